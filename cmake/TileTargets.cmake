@@ -1,0 +1,77 @@
+# The functions that declare tile's libraries, tools and unit tests.
+
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=lld TILE_HAVE_LLD)
+
+function(tile_configure_target target)
+  target_include_directories(${target} PUBLIC
+    "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+  target_include_directories(${target} SYSTEM PUBLIC
+    "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>")
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
+    -fno-exceptions -ffunction-sections -fdata-sections
+    $<$<BOOL:${TILE_WERROR}>:-Werror> $<$<BOOL:${TILE_ASSERTIONS}>:-UNDEBUG>
+    "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+endfunction()
+
+# Compiles `target` against MLIR, through the one precompiled header.
+function(tile_use_mlir target)
+  target_link_libraries(${target} PUBLIC Tile::MLIR)
+  # Most time at run time is spent inside MLIR and LLVM, and -O1 builds faster.
+  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+  add_dependencies(${target} TileGenerated)
+  if(NOT target STREQUAL "TilePrecompiled")
+    target_precompile_headers(${target} REUSE_FROM TilePrecompiled)
+  endif()
+endfunction()
+
+add_custom_target(TileGenerated)
+
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/Precompiled.cpp" CONTENT "")
+add_library(TilePrecompiled OBJECT "${PROJECT_BINARY_DIR}/Precompiled.cpp")
+tile_configure_target(TilePrecompiled)
+tile_use_mlir(TilePrecompiled)
+target_precompile_headers(TilePrecompiled PRIVATE
+  "${PROJECT_SOURCE_DIR}/cmake/Precompiled.h")
+
+function(tile_add_sources target)
+  cmake_parse_arguments(ARG "MLIR" "" "LINK" ${ARGN})
+  target_sources(${target} PRIVATE ${ARG_UNPARSED_ARGUMENTS})
+  tile_configure_target(${target})
+  target_link_libraries(${target} PUBLIC ${ARG_LINK})
+  if(ARG_MLIR)
+    tile_use_mlir(${target})
+  endif()
+endfunction()
+
+# tile_add_library(name sources... [MLIR] [LINK libraries...])
+function(tile_add_library name)
+  add_library(${name} STATIC)
+  tile_add_sources(${name} ${ARGN})
+endfunction()
+
+function(tile_add_executable name folder)
+  add_executable(${name})
+  tile_add_sources(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
+  target_link_options(${name} PRIVATE -Wl,--gc-sections -Wl,--as-needed
+    $<$<BOOL:${TILE_HAVE_LLD}>:-fuse-ld=lld>)
+endfunction()
+
+# tile_add_tool(name sources... [MLIR] [LINK libraries...]) builds bin/name.
+add_custom_target(TileTools)
+function(tile_add_tool name)
+  tile_add_executable(${name} bin ${ARGN})
+  add_dependencies(TileTools ${name})
+endfunction()
+
+# tile_add_unittest(name sources... [MLIR] [LINK libraries...]) builds a
+# GoogleTest program. Its name must end in "Tests" for lit to find it.
+add_custom_target(TileUnitTests)
+function(tile_add_unittest name)
+  tile_add_executable(${name} unittests ${ARGN})
+  target_link_libraries(${name} PRIVATE GTest::gtest_main)
+  add_dependencies(TileUnitTests ${name})
+endfunction()

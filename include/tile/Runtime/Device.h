@@ -1,0 +1,108 @@
+//===- Device.h - What a launch plan runs on --------------------*- C++ -*-===//
+//
+// The interface that the CUDA driver and the simulator both implement.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TILE_RUNTIME_DEVICE_H
+#define TILE_RUNTIME_DEVICE_H
+
+#include "tile/Runtime/Result.h"
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tile {
+
+/// An address in a device's global memory.
+using DeviceAddress = uint64_t;
+
+/// What a tensor map describes. Axis 0 is the innermost, as in the hardware.
+struct TensorMapSpec {
+  DeviceAddress base = 0;
+  /// 1, 2, 4 or 8. Copies move bits, so the size is all that they need.
+  unsigned elementBytes = 0;
+  std::vector<uint64_t> sizes;
+  /// In bytes, for every axis but the innermost.
+  std::vector<uint64_t> strides;
+  std::vector<uint32_t> box;
+  /// 0, 32, 64 or 128.
+  unsigned swizzleBytes = 0;
+};
+
+/// An encoded tensor map, passed to a kernel by value.
+struct alignas(64) TensorMap {
+  std::array<std::byte, 128> bytes{};
+};
+
+/// The resources of a launch, apart from its number of blocks.
+struct BlockShape {
+  uint32_t threads = 1;
+  /// Dynamic shared memory.
+  uint32_t sharedBytes = 0;
+  /// Blocks in a cluster, along x.
+  uint32_t clusterSize = 1;
+};
+
+struct LaunchShape {
+  std::array<uint32_t, 3> grid = {1, 1, 1};
+  BlockShape block;
+  /// The kernel may start before the previous one ends, because it runs
+  /// `griddepcontrol.wait` before it touches global memory.
+  bool startsEarly = false;
+};
+
+/// A kernel of a loaded module, which must outlive it.
+class Kernel {
+public:
+  virtual ~Kernel() = default;
+
+  /// How many blocks of this shape the device can run at once.
+  virtual Result<uint32_t> getResidentBlocks(const BlockShape &block) = 0;
+
+  /// Starts the kernel, after all earlier work of the device. `parameters`
+  /// holds the bytes of each parameter.
+  virtual Status
+  launch(const LaunchShape &shape,
+         std::span<const std::span<const std::byte>> parameters) = 0;
+};
+
+/// Code loaded on a device, which must outlive it.
+class Module {
+public:
+  virtual ~Module() = default;
+  virtual Result<std::unique_ptr<Kernel>> getKernel(std::string_view name) = 0;
+};
+
+class Device {
+public:
+  virtual ~Device() = default;
+
+  /// For people: "NVIDIA H100 80GB HBM3", or "simulator".
+  virtual std::string getName() const = 0;
+
+  /// Returns uninitialised memory, aligned to 256 bytes.
+  virtual Result<DeviceAddress> allocate(size_t bytes) = 0;
+  virtual void release(DeviceAddress address) = 0;
+  virtual Status write(DeviceAddress to, std::span<const std::byte> from) = 0;
+  virtual Status read(std::span<std::byte> to, DeviceAddress from) = 0;
+
+  virtual Result<TensorMap> encodeTensorMap(const TensorMapSpec &spec) = 0;
+
+  /// Loads PTX. Messages about it call it `name`.
+  virtual Result<std::unique_ptr<Module>> load(std::string_view code,
+                                               std::string_view name) = 0;
+
+  /// Waits for all launches, and reports a failure of any.
+  virtual Status synchronize() = 0;
+};
+
+} // namespace tile
+
+#endif // TILE_RUNTIME_DEVICE_H
