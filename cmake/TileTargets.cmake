@@ -75,3 +75,9 @@ function(tile_add_unittest name)
   target_link_libraries(${name} PRIVATE GTest::gtest_main)
   add_dependencies(TileUnitTests ${name})
 endfunction()
+
+# Gathers the preceding mlir_tablegen() calls into a target.
+function(tile_add_tablegen_target name)
+  add_custom_target(${name} DEPENDS ${TABLEGEN_OUTPUT})
+  add_dependencies(TileGenerated ${name})
+endfunction()

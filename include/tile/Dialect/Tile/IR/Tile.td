@@ -1,0 +1,9 @@
+//===- Tile.td - All of the tile dialect -------------------*- tablegen -*-===//
+
+#ifndef TILE_DIALECT_TILE_IR_TILE_TD
+#define TILE_DIALECT_TILE_IR_TILE_TD
+
+include "tile/Dialect/Tile/IR/TileOps.td"
+include "tile/Dialect/Tile/IR/TileHostOps.td"
+
+#endif // TILE_DIALECT_TILE_IR_TILE_TD

@@ -1,0 +1,51 @@
+//===- TileDialect.h - The tile dialect, its attributes and types ---------===//
+
+#ifndef TILE_DIALECT_TILE_IR_TILEDIALECT_H
+#define TILE_DIALECT_TILE_IR_TILEDIALECT_H
+
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/Dialect.h"
+#include "tile/Layout/Layout.h"
+
+#include "tile/Dialect/Tile/IR/TileDialect.h.inc"
+#include "tile/Dialect/Tile/IR/TileEnums.h.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "tile/Dialect/Tile/IR/TileAttrs.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "tile/Dialect/Tile/IR/TileTypes.h.inc"
+
+namespace tile {
+
+/// On a module: the target, as `--arch` names it.
+constexpr llvm::StringLiteral kArchAttr = "tile.arch";
+/// On an `scf.for`: the depth of its pipeline.
+constexpr llvm::StringLiteral kStagesAttr = "tile.stages";
+/// On a function: the name of the program that it is a variant of. A launch
+/// takes the first variant, in the module's order, whose facts hold.
+constexpr llvm::StringLiteral kVariantOfAttr = "tile.variant_of";
+/// The nested module that holds the outlined kernels.
+constexpr llvm::StringLiteral kKernelsModuleName = "kernels";
+
+constexpr int64_t kMaxStages = 32;
+constexpr int64_t kMaxWarps = 32;
+
+/// Registers the tile dialect, and those that programs use with it.
+void registerProgramDialects(mlir::DialectRegistry &registry);
+
+bool isSharedMemRef(mlir::Type type);
+bool isGlobalMemRef(mlir::Type type);
+
+/// The layout of a tensor, or of the buffer behind a shared memref; null
+/// before inference.
+LayoutAttr getLayoutAttr(mlir::Type type);
+const Layout &getLayout(mlir::Value value);
+/// The same tensor or shared memref type, in another layout.
+mlir::ShapedType withLayout(mlir::Type type, const Layout &layout);
+
+/// The bytes that a scalar, or an element of a shaped type, takes in memory.
+int64_t getElementBytes(mlir::Type type);
+
+} // namespace tile
+
+#endif // TILE_DIALECT_TILE_IR_TILEDIALECT_H

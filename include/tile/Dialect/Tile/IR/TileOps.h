@@ -1,0 +1,51 @@
+//===- TileOps.h - The tile dialect's ops -----------------------*- C++ -*-===//
+
+#ifndef TILE_DIALECT_TILE_IR_TILEOPS_H
+#define TILE_DIALECT_TILE_IR_TILEOPS_H
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+#include "tile/Dialect/Tile/IR/TileDialect.h"
+
+namespace tile {
+
+/// The part of a memref that a load, a store or one side of a copy touches.
+struct TileWindow {
+  /// `dims` defaults to the trailing axes.
+  TileWindow(mlir::Value memref, mlir::ValueRange indices,
+             llvm::ArrayRef<int64_t> shape,
+             std::optional<llvm::ArrayRef<int64_t>> dims = std::nullopt);
+
+  /// All of a memref of static shape.
+  static TileWindow getWhole(mlir::Value memref);
+
+  mlir::MemRefType getType() const { return memref.getType(); }
+  /// How many elements the tile spans along an axis of the memref.
+  int64_t getExtent(int64_t axis) const;
+  /// The index along `axis`, or null for zero.
+  mlir::Value getIndex(int64_t axis) const {
+    return indices.empty() ? mlir::Value() : indices[axis];
+  }
+  /// True if the tile is exactly the memref.
+  bool isWhole() const;
+  /// `dims`, or null if they are the default.
+  mlir::DenseI64ArrayAttr getDimsAttr() const;
+
+  mlir::TypedValue<mlir::MemRefType> memref;
+  /// One for each axis of the memref, or none if all are zero.
+  llvm::SmallVector<mlir::Value> indices;
+  Coordinates shape;
+  /// The axis of the memref for each coordinate of the tile.
+  Coordinates dims;
+};
+
+} // namespace tile
+
+#define GET_OP_CLASSES
+#include "tile/Dialect/Tile/IR/TileOps.h.inc"
+
+#endif // TILE_DIALECT_TILE_IR_TILEOPS_H

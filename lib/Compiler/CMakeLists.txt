@@ -1,0 +1,1 @@
+tile_add_library(TilePipeline Pipeline.cpp MLIR LINK TileDialect TileTarget)

@@ -1,0 +1,82 @@
+//===- GemmOps.cpp - Matrix products --------------------------------------===//
+
+#include "tile/Dialect/Tile/IR/TileOps.h"
+
+using namespace mlir;
+using namespace tile;
+
+using Effects = SmallVectorImpl<MemoryEffects::EffectInstance>;
+
+/// True if every value of `narrow` is one of `wide`.
+static bool holdsEveryValue(Type wide, Type narrow) {
+  if (isa<IntegerType>(wide) && isa<IntegerType>(narrow))
+    return wide.getIntOrFloatBitWidth() >= narrow.getIntOrFloatBitWidth() &&
+           !narrow.isInteger(1);
+  auto wideFloat = dyn_cast<FloatType>(wide);
+  auto narrowFloat = dyn_cast<FloatType>(narrow);
+  return wideFloat && narrowFloat && wideFloat.getWidth() >= 16 &&
+         APFloat::isRepresentableBy(narrowFloat.getFloatSemantics(),
+                                    wideFloat.getFloatSemantics());
+}
+
+template <typename ProductOp>
+static LogicalResult verifyProduct(ProductOp op) {
+  ShapedType a = op.getA().getType();
+  ShapedType b = op.getB().getType();
+  ShapedType c = op.getC().getType();
+  for (ShapedType type : {a, b, c})
+    if (type.getRank() != 2 || !type.hasStaticShape() ||
+        llvm::is_contained(type.getShape(), 0))
+      return op.emitOpError()
+             << "multiplies matrices of static, positive sizes, not " << type;
+
+  int64_t m = a.getDimSize(op.getTransposeA());
+  int64_t aK = a.getDimSize(!op.getTransposeA());
+  int64_t bK = b.getDimSize(op.getTransposeB());
+  int64_t n = b.getDimSize(!op.getTransposeB());
+  if (aK != bK)
+    return op.emitOpError()
+           << "operands disagree on K: a is " << m << "x" << aK << " and b is "
+           << bK << "x" << n << ", after any transposition";
+  if (c.getDimSize(0) != m || c.getDimSize(1) != n)
+    return op.emitOpError()
+           << "the product is " << m << "x" << n << ", but the accumulator is "
+           << c.getDimSize(0) << "x" << c.getDimSize(1);
+
+  Type aElement = a.getElementType();
+  Type bElement = b.getElementType();
+  if (!holdsEveryValue(c.getElementType(), aElement) ||
+      !holdsEveryValue(c.getElementType(), bElement))
+    return op.emitOpError()
+           << "cannot accumulate products of " << aElement << " and "
+           << bElement << " in " << c.getElementType()
+           << ": the accumulator must hold every value of both";
+  if (op.getTf32() && !(aElement.isF32() && bElement.isF32()))
+    return op.emitOpError() << "'tf32' needs f32 operands, not " << aElement
+                            << " and " << bElement;
+  return success();
+}
+
+static void addOperandReads(Operation *op, Effects &effects) {
+  for (OpOperand &operand : op->getOpOperands())
+    if (isa<MemRefType>(operand.get().getType()))
+      effects.emplace_back(MemoryEffects::Read::get(), &operand);
+}
+
+LogicalResult GemmOp::verify() { return verifyProduct(*this); }
+
+void GemmOp::getEffects(Effects &effects) {
+  addOperandReads(*this, effects);
+  // Waits count the products in flight, so none may be merged or moved.
+  if (getInFlight())
+    effects.emplace_back(MemoryEffects::Write::get());
+}
+
+LogicalResult GemmAsyncOp::verify() { return verifyProduct(*this); }
+
+void GemmAsyncOp::getEffects(Effects &effects) {
+  addOperandReads(*this, effects);
+  // Each token is a product of its own, which CSE must not merge with another.
+  effects.emplace_back(MemoryEffects::Allocate::get(),
+                       getOperation()->getOpResult(0));
+}

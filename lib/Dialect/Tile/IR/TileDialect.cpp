@@ -1,0 +1,153 @@
+//===- TileDialect.cpp - The tile dialect and its types -------------------===//
+
+#include "tile/Dialect/Tile/IR/TileDialect.h"
+
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/FoldInterfaces.h"
+#include "mlir/Transforms/InliningUtils.h"
+#include "tile/Dialect/Tile/IR/ArgumentFacts.h"
+#include "tile/Dialect/Tile/IR/TileOps.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace tile;
+
+#include "tile/Dialect/Tile/IR/TileDialect.cpp.inc"
+#define GET_TYPEDEF_CLASSES
+#include "tile/Dialect/Tile/IR/TileTypes.cpp.inc"
+
+namespace {
+
+/// Tiles exist only on the device, so constants must not leave a grid.
+struct TileFoldInterface : DialectFoldInterface {
+  using DialectFoldInterface::DialectFoldInterface;
+  bool shouldMaterializeInto(Region *) const final { return true; }
+};
+
+struct TileInlinerInterface : DialectInlinerInterface {
+  using DialectInlinerInterface::DialectInlinerInterface;
+  bool isLegalToInline(Region *, Region *, bool, IRMapping &) const final {
+    return true;
+  }
+  bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const final {
+    return true;
+  }
+};
+
+struct TileAsmInterface : OpAsmDialectInterface {
+  using OpAsmDialectInterface::OpAsmDialectInterface;
+  AliasResult getAlias(Attribute attribute, raw_ostream &os) const final {
+    auto layout = dyn_cast<LayoutAttr>(attribute);
+    if (!layout)
+      return AliasResult::NoAlias;
+    os << (layout.getValue().getSize(Axis::Lane) > 1 ? "registers" : "buffer");
+    return AliasResult::OverridableAlias;
+  }
+};
+
+} // namespace
+
+void TileDialect::initialize() {
+  registerAttributes();
+  addTypes<
+#define GET_TYPEDEF_LIST
+#include "tile/Dialect/Tile/IR/TileTypes.cpp.inc"
+      >();
+  addOperations<
+#define GET_OP_LIST
+#include "tile/Dialect/Tile/IR/TileOps.cpp.inc"
+      >();
+  addInterfaces<TileFoldInterface, TileInlinerInterface, TileAsmInterface>();
+}
+
+Operation *TileDialect::materializeConstant(OpBuilder &builder, Attribute value,
+                                            Type type, Location loc) {
+  return arith::ConstantOp::materialize(builder, value, type, loc);
+}
+
+LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
+                                                    NamedAttribute attribute) {
+  StringRef name = attribute.getName();
+  auto verifyLoopCount = [&](int64_t limit) -> LogicalResult {
+    if (!isa<scf::ForOp>(op))
+      return op->emitError() << "'" << name << "' belongs on an scf.for";
+    auto count = dyn_cast<IntegerAttr>(attribute.getValue());
+    if (!count || count.getValue().isZero() || count.getValue().ugt(limit))
+      return op->emitError()
+             << "'" << name << "' must be an integer from 1 to " << limit;
+    return success();
+  };
+  if (name == kStagesAttr)
+    return verifyLoopCount(kMaxStages);
+  if (name == kArchAttr || name == kVariantOfAttr) {
+    if (!isa<StringAttr>(attribute.getValue()))
+      return op->emitError() << "'" << name << "' must be a string";
+    return success();
+  }
+  return op->emitError() << "unknown attribute '" << name << "'";
+}
+
+LogicalResult TileDialect::verifyRegionArgAttribute(Operation *op, unsigned,
+                                                    unsigned index,
+                                                    NamedAttribute attribute) {
+  Type type = cast<FunctionOpInterface>(op).getArgumentTypes()[index];
+  return ArgumentFacts::verify(attribute, type, [&] {
+    return op->emitError() << "argument " << index << ": ";
+  });
+}
+
+void tile::registerProgramDialects(DialectRegistry &registry) {
+  registry.insert<TileDialect, arith::ArithDialect, cf::ControlFlowDialect,
+                  func::FuncDialect, math::MathDialect, memref::MemRefDialect,
+                  scf::SCFDialect, tensor::TensorDialect>();
+  func::registerInlinerExtension(registry);
+}
+
+bool tile::isSharedMemRef(Type type) {
+  auto memref = dyn_cast<MemRefType>(type);
+  return memref && isa_and_present<SharedAttr>(memref.getMemorySpace());
+}
+
+bool tile::isGlobalMemRef(Type type) {
+  auto memref = dyn_cast<MemRefType>(type);
+  return memref && !memref.getMemorySpace();
+}
+
+LayoutAttr tile::getLayoutAttr(Type type) {
+  if (auto tensor = dyn_cast<RankedTensorType>(type))
+    return dyn_cast_if_present<LayoutAttr>(tensor.getEncoding());
+  if (isSharedMemRef(type))
+    return cast<SharedAttr>(cast<MemRefType>(type).getMemorySpace())
+        .getLayout();
+  return {};
+}
+
+const Layout &tile::getLayout(Value value) {
+  LayoutAttr layout = getLayoutAttr(value.getType());
+  assert(layout && "layouts are not inferred yet");
+  return layout.getValue();
+}
+
+ShapedType tile::withLayout(Type type, const Layout &layout) {
+  auto attribute = LayoutAttr::get(type.getContext(), layout);
+  if (auto tensor = dyn_cast<RankedTensorType>(type))
+    return tensor.cloneWithEncoding(attribute);
+  return MemRefType(
+      MemRefType::Builder(cast<MemRefType>(type))
+          .setMemorySpace(SharedAttr::get(type.getContext(), attribute)));
+}
+
+int64_t tile::getElementBytes(Type type) {
+  Type element = getElementTypeOrSelf(type);
+  if (!element.isIntOrFloat())
+    return sizeof(int64_t);
+  return llvm::divideCeilSigned(int64_t{element.getIntOrFloatBitWidth()}, 8);
+}

@@ -1,0 +1,68 @@
+//===- TileOps.cpp - The generated ops, and their custom syntax -----------===//
+
+#include "tile/Dialect/Tile/IR/TileOps.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace tile;
+
+using UnresolvedOperand = OpAsmParser::UnresolvedOperand;
+
+/// `[%i, %j] dims [1, 0]`, where each part is optional.
+static ParseResult parseWindow(OpAsmParser &parser,
+                               SmallVectorImpl<UnresolvedOperand> &indices,
+                               DenseI64ArrayAttr &dims) {
+  if (parser.parseOperandList(indices, OpAsmParser::Delimiter::OptionalSquare))
+    return failure();
+  if (failed(parser.parseOptionalKeyword("dims")))
+    return success();
+  return parser.parseCustomAttributeWithFallback(dims);
+}
+
+static void printWindow(OpAsmPrinter &printer, Operation *, ValueRange indices,
+                        DenseI64ArrayAttr dims) {
+  if (!indices.empty())
+    printer << '[' << indices << ']';
+  if (dims) {
+    printer << " dims ";
+    printer.printStrippedAttrOrType(dims);
+  }
+}
+
+/// A fill has its memref's element type, which is not written again.
+static ParseResult parseFillType(OpAsmParser &,
+                                 const std::optional<UnresolvedOperand> &fill,
+                                 Type memrefType, Type &fillType) {
+  if (fill)
+    fillType = getElementTypeOrSelf(memrefType);
+  return success();
+}
+
+static void printFillType(OpAsmPrinter &, Operation *, Value, Type, Type) {}
+
+/// `via family` and the attribute dictionary, in either order.
+template <typename FamilyAttr>
+static ParseResult parseVia(OpAsmParser &parser, FamilyAttr &via,
+                            NamedAttrList &attributes) {
+  if (parser.parseOptionalAttrDict(attributes))
+    return failure();
+  if (failed(parser.parseOptionalKeyword("via")))
+    return success();
+  return failure(parser.parseCustomAttributeWithFallback(via) ||
+                 parser.parseOptionalAttrDict(attributes));
+}
+
+template <typename FamilyAttr>
+static void printVia(OpAsmPrinter &printer, Operation *op, FamilyAttr via,
+                     DictionaryAttr) {
+  if (via)
+    printer << " via " << stringifyEnum(via.getValue());
+  printer.printOptionalAttrDict(
+      op->getAttrDictionary().getValue(),
+      {"via", "source_dims", "target_dims", "shape", "operandSegmentSizes"});
+}
+
+#define GET_OP_CLASSES
+#include "tile/Dialect/Tile/IR/TileOps.cpp.inc"

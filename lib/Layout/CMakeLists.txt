@@ -1,0 +1,3 @@
+tile_add_library(TileLayout
+  Layout.cpp
+  LINK Tile::MLIR)

@@ -1,0 +1,3 @@
+tile_add_library(TileTarget
+  Target.cpp
+  LINK TileLayout)
