@@ -23,6 +23,10 @@ namespace tile {
 /// An address in a device's global memory.
 using DeviceAddress = uint64_t;
 
+/// A `CUstream`, or null for the default one. A device without streams orders
+/// all its work.
+using Stream = void *;
+
 /// What a tensor map describes. Axis 0 is the innermost, as in the hardware.
 struct TensorMapSpec {
   DeviceAddress base = 0;
@@ -56,6 +60,7 @@ struct LaunchShape {
   /// The kernel may start before the previous one ends, because it runs
   /// `griddepcontrol.wait` before it touches global memory.
   bool startsEarly = false;
+  Stream stream = nullptr;
 };
 
 /// A kernel of a loaded module, which must outlive it.
@@ -66,7 +71,7 @@ public:
   /// How many blocks of this shape the device can run at once.
   virtual Result<uint32_t> getResidentBlocks(const BlockShape &block) = 0;
 
-  /// Starts the kernel, after all earlier work of the device. `parameters`
+  /// Starts the kernel, after all earlier work of its stream. `parameters`
   /// holds the bytes of each parameter.
   virtual Status
   launch(const LaunchShape &shape,
@@ -92,6 +97,10 @@ public:
   virtual void release(DeviceAddress address) = 0;
   virtual Status write(DeviceAddress to, std::span<const std::byte> from) = 0;
   virtual Status read(std::span<std::byte> to, DeviceAddress from) = 0;
+
+  /// Fails if kernels cannot reach the memory at `address`, and says where it
+  /// is instead.
+  virtual Status checkReachable(DeviceAddress address) { return {}; }
 
   virtual Result<TensorMap> encodeTensorMap(const TensorMapSpec &spec) = 0;
 

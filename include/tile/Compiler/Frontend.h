@@ -1,0 +1,51 @@
+//===- Frontend.h - Reads programs into MLIR --------------------*- C++ -*-===//
+
+#ifndef TILE_COMPILER_FRONTEND_H
+#define TILE_COMPILER_FRONTEND_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Diagnostics.h"
+#include "tile/Compiler/Compiler.h"
+#include "llvm/Support/SourceMgr.h"
+
+namespace tile {
+
+/// The text with its parameters substituted, or the bytecode as it is. Fails if
+/// it nests too deeply for MLIR's parser.
+Result<std::string> preprocess(const Source &source);
+
+/// A verified module with a context of its own, which collects diagnostics.
+class ParsedSource {
+public:
+  static Result<std::unique_ptr<ParsedSource>> parse(const Source &source);
+
+  mlir::ModuleOp getModule() { return *module; }
+
+  /// A public function. An empty name stands for the only one.
+  Result<mlir::func::FuncOp> getProgram(std::string_view name = {});
+
+  /// The diagnostics since the last call.
+  std::string takeDiagnostics();
+  Error takeError() { return {takeDiagnostics()}; }
+
+private:
+  ParsedSource();
+
+  mlir::MLIRContext context;
+  llvm::SourceMgr sources;
+  std::string diagnostics;
+  llvm::raw_string_ostream stream{diagnostics};
+  mlir::SourceMgrDiagnosticHandler handler{sources, &context, stream};
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+};
+
+/// The runtime's name for a scalar type, if it has one.
+std::optional<ElementType> getRuntimeType(mlir::Type type);
+
+/// The name and argument types of a program that no pass has changed yet.
+mlir::FailureOr<plan::Entry> getSignature(mlir::func::FuncOp program);
+
+} // namespace tile
+
+#endif // TILE_COMPILER_FRONTEND_H

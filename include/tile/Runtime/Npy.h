@@ -1,0 +1,19 @@
+//===- Npy.h - NumPy's array files ------------------------------*- C++ -*-===//
+
+#ifndef TILE_RUNTIME_NPY_H
+#define TILE_RUNTIME_NPY_H
+
+#include "tile/Runtime/Array.h"
+
+namespace tile {
+
+/// Reads the contents of a `.npy` file of version 1 to 3, in either order of
+/// axes and of bytes, as a row-major array. Unsigned integers keep their bits.
+Result<Array> parseNpy(std::string_view contents);
+
+/// The contents of a `.npy` file. NumPy lacks bf16 and fp8, which become f32.
+Result<std::string> formatNpy(const Array &array);
+
+} // namespace tile
+
+#endif // TILE_RUNTIME_NPY_H

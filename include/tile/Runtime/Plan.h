@@ -1,0 +1,225 @@
+//===- Plan.h - Compiled programs, with all that launching them needs -----===//
+//
+// The host part of a program is a list of steps over numbered 64-bit slots. A
+// slot holds the bits of a float, or a sign-extended integer.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TILE_RUNTIME_PLAN_H
+#define TILE_RUNTIME_PLAN_H
+
+#include "tile/Runtime/Device.h"
+#include "tile/Runtime/ElementType.h"
+
+#include <limits>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace tile {
+namespace plan {
+
+/// A size or stride that only a launch gives.
+constexpr int64_t kDynamic = std::numeric_limits<int64_t>::min();
+
+/// The type of one of a program's arguments.
+struct ArgumentType {
+  /// As in "memref<?x64xf16>".
+  std::string str() const;
+
+  ElementType element = ElementType::I64;
+  bool isBuffer = false;
+  std::vector<int64_t> sizes;
+  std::vector<int64_t> strides;
+  /// The strides follow from the sizes.
+  bool isRowMajor = false;
+  bool isWritten = false;
+  bool mayAlias = false;
+};
+
+/// A condition on an argument.
+struct Fact {
+  enum class Subject : uint8_t { Value, Address, Size, Stride };
+  enum class Relation : uint8_t { MultipleOf, Equals, AtMost };
+
+  uint32_t argument = 0;
+  Subject subject = Subject::Value;
+  /// Of a size or a stride.
+  uint32_t axis = 0;
+  /// `AtMost` bounds the magnitude.
+  Relation relation = Relation::MultipleOf;
+  int64_t operand = 1;
+
+  bool operator==(const Fact &) const = default;
+};
+
+using Slot = uint32_t;
+
+/// Named after the `arith` ops. `Less` and its kin are signed, or ordered.
+enum class Operator : uint8_t {
+  Copy,
+  Select,
+  Add,
+  Sub,
+  Mul,
+  Div,
+  DivU,
+  Rem,
+  RemU,
+  CeilDiv,
+  CeilDivU,
+  FloorDiv,
+  MulHigh,
+  MulHighU,
+  Min,
+  MinU,
+  Max,
+  MaxU,
+  MinNum,
+  MaxNum,
+  And,
+  Or,
+  Xor,
+  Shl,
+  Shr,
+  ShrU,
+  Neg,
+  Equal,
+  Less,
+  LessU,
+  Unordered,
+  Convert,
+  ConvertU,
+  Bitcast,
+};
+
+std::string_view getName(Operator op);
+std::optional<Operator> parseOperator(std::string_view name);
+unsigned getNumOperands(Operator op);
+
+struct Compute {
+  Operator op = Operator::Copy;
+  /// Of the operands.
+  ElementType type = ElementType::I64;
+  /// Of the result of a conversion or a bitcast.
+  ElementType to = ElementType::I64;
+  Slot result = 0;
+  std::array<Slot, 3> operands = {};
+};
+
+/// Fails the launch unless the condition holds. Each "{}" of the message stands
+/// for the next of `values`.
+struct Check {
+  Slot condition = 0;
+  std::string message;
+  std::vector<Slot> values;
+};
+
+/// Takes workspace for a dense array, aligned to 256 bytes.
+struct Allocate {
+  Slot result = 0;
+  uint32_t elementBytes = 1;
+  std::vector<Slot> sizes;
+};
+
+struct Release {
+  Slot address = 0;
+};
+
+/// Encodes tensor map number `result`. Axis 0 has stride 1, and `strides` holds
+/// those of the others, in elements.
+struct EncodeMap {
+  uint32_t result = 0;
+  Slot address = 0;
+  uint32_t elementBytes = 1;
+  std::vector<Slot> sizes;
+  std::vector<Slot> strides;
+  std::vector<uint32_t> box;
+  uint32_t swizzleBytes = 0;
+  bool isWritten = false;
+};
+
+/// The low `bytes` of a slot or, for 128 bytes, a tensor map.
+struct KernelParameter {
+  uint32_t source = 0;
+  uint32_t bytes = 8;
+};
+
+struct Launch {
+  std::string kernel;
+  Slot blocks = 0;
+  BlockShape block;
+  /// Takes no more blocks than the device runs at once.
+  bool isPersistent = false;
+  bool startsEarly = false;
+  std::vector<KernelParameter> parameters;
+};
+
+struct Step;
+
+struct If {
+  Slot condition = 0;
+  std::vector<Step> then;
+  std::vector<Step> otherwise;
+};
+
+/// Runs `test`, stops unless the condition holds, runs `body`, and repeats.
+struct Loop {
+  std::vector<Step> test;
+  Slot condition = 0;
+  std::vector<Step> body;
+  /// Workspace that a trip takes may outlive the trip.
+  bool carriesBuffers = false;
+};
+
+struct Step {
+  std::variant<Compute, Check, Allocate, Release, EncodeMap, Launch, If, Loop>
+      action;
+  /// "file:line:column", where the step can fail.
+  std::string location;
+};
+
+/// One way to run a program. The slots start with the arguments (a scalar's
+/// value; a buffer's address, sizes and strides), and then the constants.
+struct Variant {
+  std::string name;
+  std::vector<Fact> facts;
+  std::vector<int64_t> constants;
+  uint32_t numSlots = 0;
+  uint32_t numTensorMaps = 0;
+  std::vector<Step> steps;
+};
+
+/// A program. A launch takes the first variant whose facts hold.
+struct Entry {
+  std::string name;
+  std::string location;
+  std::vector<ArgumentType> arguments;
+  std::vector<Variant> variants;
+};
+
+} // namespace plan
+
+struct Plan {
+  /// Of the JSON form.
+  static constexpr int kVersion = 1;
+
+  /// Reads JSON, and verifies the plan.
+  static Result<Plan> parse(std::string_view json);
+  std::string toJson() const;
+
+  /// Checks that running the plan stays within its slots and arguments.
+  Status verify() const;
+
+  /// An empty name stands for the only entry.
+  Result<const plan::Entry *> getEntry(std::string_view name = {}) const;
+
+  std::string arch;
+  std::string ptx;
+  std::vector<plan::Entry> entries;
+};
+
+} // namespace tile
+
+#endif // TILE_RUNTIME_PLAN_H
