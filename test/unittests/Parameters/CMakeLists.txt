@@ -1,0 +1,1 @@
+tile_add_unittest(TileParametersTests ParametersTest.cpp LINK TileParameters)
