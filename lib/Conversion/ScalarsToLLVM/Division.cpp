@@ -1,0 +1,68 @@
+//===- Division.cpp - Quotients and remainders ----------------------------===//
+
+#include "Formulas.h"
+#include "Polynomial.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace mlir::LLVM;
+
+namespace tile::scalars {
+
+/// Makes the divisor 1 where dividing is undefined behaviour. The padding of a
+/// layout holds anything, poison included, and is divided with the rest.
+static void makeDivisible(Scalar &x, Scalar &y, bool isSigned) {
+  APInt constant;
+  if (matchPattern(Value(y), m_ConstantInt(&constant)) && !constant.isZero() &&
+      !(isSigned && constant.isAllOnes()))
+    return;
+  // In one bit, 1 is -1.
+  assert(y.getWidth() > 1 && "the caller widens i1");
+  y = y.apply<FreezeOp>();
+  Scalar isUndefined = y.eq(0);
+  if (isSigned) {
+    x = x.apply<FreezeOp>();
+    isUndefined = isUndefined | (y.eq(-1) & x.eq(llvm::minIntN(x.getWidth())));
+  }
+  y = y.unless(isUndefined, 1);
+}
+
+Scalar divide(Scalar x, Scalar y, bool isSigned, Rounding rounding) {
+  if (x.getWidth() == 1)
+    return x;
+  makeDivisible(x, y, isSigned);
+  Scalar quotient = isSigned ? x / y : x.apply<UDivOp>(y);
+  if (rounding == Rounding::TowardZero)
+    return quotient;
+  Scalar isOff = (quotient * y).ne(x);
+  if (isSigned)
+    isOff = isOff & (rounding == Rounding::Down ? (x ^ y) < 0 : (x ^ y) >= 0);
+  Scalar step = isOff.resize(x.getWidth());
+  return rounding == Rounding::Down ? quotient - step : quotient + step;
+}
+
+Scalar remainder(Scalar x, Scalar y, bool isSigned) {
+  if (x.getWidth() == 1)
+    return x.like(0);
+  makeDivisible(x, y, isSigned);
+  return isSigned ? x.apply<SRemOp>(y) : x.apply<URemOp>(y);
+}
+
+// NVPTX computes `x - trunc(x / y) * y`, which is inexact. In long division
+// every step is exact.
+Scalar floatRemainder(Scalar x, Scalar y) {
+  Scalar isDefined = (x.abs() < kInfinity) & (y.abs() > 0);
+  Scalar dividend = x.like(kNaN).unless(isDefined, x.abs());
+  Scalar divisor = y.abs();
+  Scalar largest = repeatWhile(
+      {divisor}, [&](const Scalars &s) { return s[0] * 2 <= dividend; },
+      [](const Scalars &s) -> Scalars { return {s[0] * 2}; })[0];
+  Scalar rest = repeatWhile(
+      {dividend, largest}, [&](const Scalars &s) { return s[0] >= divisor; },
+      [](const Scalars &s) -> Scalars {
+        return {s[0].unless(s[0] >= s[1], s[0] - s[1]), s[1] * 0.5};
+      })[0];
+  return rest.withSignOf(x);
+}
+
+} // namespace tile::scalars

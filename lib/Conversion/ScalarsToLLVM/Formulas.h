@@ -1,0 +1,56 @@
+//===- Formulas.h - What NVPTX lacks, or gets wrong -------------*- C++ -*-===//
+
+#ifndef TILE_LIB_CONVERSION_SCALARSTOLLVM_FORMULAS_H
+#define TILE_LIB_CONVERSION_SCALARSTOLLVM_FORMULAS_H
+
+#include "Scalar.h"
+#include "tile/Target/Target.h"
+
+namespace tile::scalars {
+
+// Casts.cpp. An fp8 value is a scalar of type i8.
+
+bool isFp8(mlir::Type type);
+/// Converts between two float types, with one rounding.
+Scalar convertFloat(Scalar x, mlir::Type from, mlir::Type to,
+                    const Target &target);
+Scalar convertIntegerToFloat(Scalar x, bool isSigned, mlir::Type to,
+                             const Target &target);
+/// Truncates an f32 or f64 and saturates; NaN gives zero.
+Scalar convertFloatToInteger(Scalar x, bool isSigned, mlir::Type to);
+
+// Division.cpp. A division with no answer gives some value, and never traps.
+
+enum class Rounding : uint8_t { TowardZero, Down, Up };
+Scalar divide(Scalar x, Scalar y, bool isSigned, Rounding rounding);
+Scalar remainder(Scalar x, Scalar y, bool isSigned);
+Scalar floatRemainder(Scalar x, Scalar y);
+
+// The rest take f32 or f64. `fast` allows the hardware's approximation.
+
+// Exponentials.cpp.
+
+Scalar exp(Scalar x, bool fast = false);
+Scalar exp2(Scalar x, bool fast = false);
+Scalar expm1(Scalar x);
+Scalar log(Scalar x, bool fast = false);
+Scalar log2(Scalar x, bool fast = false);
+Scalar log10(Scalar x, bool fast = false);
+Scalar log1p(Scalar x);
+Scalar pow(Scalar x, Scalar y, bool fast);
+Scalar rsqrt(Scalar x, bool fast);
+Scalar sinh(Scalar x);
+Scalar cosh(Scalar x);
+Scalar tanh(Scalar x, bool fast, const Target &target);
+Scalar erf(Scalar x);
+
+// Trigonometry.cpp.
+
+Scalar sin(Scalar x, bool fast);
+Scalar cos(Scalar x, bool fast);
+Scalar tan(Scalar x);
+Scalar atan2(Scalar y, Scalar x);
+
+} // namespace tile::scalars
+
+#endif // TILE_LIB_CONVERSION_SCALARSTOLLVM_FORMULAS_H
