@@ -14,7 +14,7 @@ config: Any
 
 def find_cuda_tool(name: str, release: int) -> str | None:
     """Finds a CUDA tool of one major release."""
-    folders = [config.cuda12_bin, *os.environ["PATH"].split(os.pathsep)]
+    folders: list[str] = [config.cuda12_bin, *os.environ["PATH"].split(os.pathsep)]
     for folder in filter(None, folders):
         tool = shutil.which(name, path=folder)
         if tool is None:
