@@ -20,6 +20,11 @@ std::vector<int64_t> getRowMajorStrides(std::span<const int64_t> shape);
 /// "64x32", or "scalar" for rank 0.
 std::string formatShape(std::span<const int64_t> shape);
 
+/// The elements from an array's first to its last, inclusive. Nothing if a size
+/// or a stride is negative, or the array is beyond any memory.
+std::optional<int64_t> getSpan(std::span<const int64_t> shape,
+                               std::span<const int64_t> strides);
+
 /// A view of host memory. Copies share the memory, and `const` protects only
 /// the view; `convertTo` gives an array of its own. A scalar has rank 0.
 class Array {
@@ -72,6 +77,17 @@ public:
   void assign(const Array &source) const;
   /// A dense row-major copy.
   Result<Array> convertTo(ElementType newType) const;
+
+  /// A copy with the same strides, and the same bytes in the gaps.
+  Result<Array> clone() const;
+
+  struct ByteRange {
+    size_t start;
+    size_t size;
+  };
+  /// The parts of the storage that are worth copying: all of it, or for a very
+  /// sparse array the pages that hold an element.
+  std::vector<ByteRange> getOccupiedRanges() const;
 
   /// Floats are uniform in [-1, 1], and integers in [-128, 127]. The values
   /// depend on the seed, the type and the shape alone.

@@ -98,8 +98,8 @@ public:
   virtual Status write(DeviceAddress to, std::span<const std::byte> from) = 0;
   virtual Status read(std::span<std::byte> to, DeviceAddress from) = 0;
 
-  /// Fails if kernels cannot reach the memory at `address`, and says where it
-  /// is instead.
+  /// Fails if kernels cannot reach the memory at `address`. The message lacks
+  /// its subject, as in "is on another GPU".
   virtual Status checkReachable(DeviceAddress address) { return {}; }
 
   virtual Result<TensorMap> encodeTensorMap(const TensorMapSpec &spec) = 0;

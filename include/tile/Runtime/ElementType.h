@@ -47,7 +47,8 @@ double decodeReal(ElementType type, uint64_t bits);
 int64_t decodeInteger(ElementType type, uint64_t bits);
 
 /// To a float type, rounds to nearest even, and saturates finite overflow to
-/// fp8. To an integer type, rounds toward zero and saturates; NaN gives 0.
+/// fp8; an infinity gives an `E4M3` NaN. To an integer type, rounds toward zero
+/// and saturates; NaN gives 0.
 uint64_t encodeReal(ElementType type, double value);
 /// To a float type, rounds once. To an integer type, wraps.
 uint64_t encodeInteger(ElementType type, int64_t value);

@@ -56,6 +56,9 @@ struct Fact {
 
 using Slot = uint32_t;
 
+/// What a slot holds for a value with these bits. True is -1.
+int64_t toSlot(ElementType type, uint64_t bits);
+
 /// Named after the `arith` ops. `Less` and its kin are signed, or ordered.
 enum class Operator : uint8_t {
   Copy,
@@ -95,7 +98,6 @@ enum class Operator : uint8_t {
 };
 
 std::string_view getName(Operator op);
-std::optional<Operator> parseOperator(std::string_view name);
 unsigned getNumOperands(Operator op);
 
 struct Compute {
@@ -107,6 +109,10 @@ struct Compute {
   Slot result = 0;
   std::array<Slot, 3> operands = {};
 };
+
+/// The step's result for these operands, or nothing for a division by zero.
+std::optional<int64_t> evaluate(const Compute &step, int64_t a, int64_t b,
+                                int64_t c);
 
 /// Fails the launch unless the condition holds. Each "{}" of the message stands
 /// for the next of `values`.
@@ -180,12 +186,17 @@ struct Step {
   std::string location;
 };
 
-/// One way to run a program. The slots start with the arguments (a scalar's
-/// value; a buffer's address, sizes and strides), and then the constants.
+struct Constant {
+  Slot slot = 0;
+  int64_t value = 0;
+};
+
+/// One way to run a program. The first slots hold the arguments: a scalar's
+/// value, or a buffer's address, sizes and strides.
 struct Variant {
   std::string name;
   std::vector<Fact> facts;
-  std::vector<int64_t> constants;
+  std::vector<Constant> constants;
   uint32_t numSlots = 0;
   uint32_t numTensorMaps = 0;
   std::vector<Step> steps;
@@ -193,6 +204,13 @@ struct Variant {
 
 /// A program. A launch takes the first variant whose facts hold.
 struct Entry {
+  /// Of an argument or, given their number, the first after them all.
+  Slot getFirstSlot(size_t argument) const;
+
+  Status checkArgumentCount(size_t count) const;
+  /// "argument 2 of 'name' " and `problem`, at the program's location.
+  Error getArgumentError(size_t argument, const std::string &problem) const;
+
   std::string name;
   std::string location;
   std::vector<ArgumentType> arguments;

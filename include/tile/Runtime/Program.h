@@ -20,6 +20,12 @@ struct LaunchOptions {
 Status checkArgumentTypes(const plan::Entry &entry,
                           std::span<const Argument> arguments);
 
+/// The same, and gives the arguments' slots. A stride on which no element
+/// depends takes the value that the type gives it.
+Status bindArguments(const plan::Entry &entry,
+                     std::span<const Argument> arguments,
+                     std::vector<int64_t> &slots);
+
 /// An entry of a plan, loaded on a device that must outlive it. Several threads
 /// may launch it at once if the device allows that, as the GPU does.
 class Program {

@@ -1,0 +1,15 @@
+tile_add_library(TileRuntime
+  Argument.cpp
+  Arithmetic.cpp
+  Array.cpp
+  Binding.cpp
+  CudaDevice.cpp
+  CudaDriver.cpp
+  ElementType.cpp
+  Execution.cpp
+  Json.cpp
+  Npy.cpp
+  Plan.cpp
+  PlanJson.cpp
+  Program.cpp
+  LINK Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,0 +1,142 @@
+//===- Program.cpp - Runs a launch plan on a device -----------------------===//
+
+#include "tile/Runtime/Program.h"
+
+#include "Binding.h"
+#include "Execution.h"
+
+#include <algorithm>
+#include <mutex>
+
+using namespace tile;
+using namespace tile::plan;
+
+struct Program::State {
+  /// Points `options` at the stream's own workspace, grown to `bytes`.
+  Status provideWorkspace(size_t bytes, LaunchOptions &options);
+
+  Entry entry;
+  Resources resources;
+  /// Held through a launch that uses `workspaces`, so that its kernels follow
+  /// each other on the stream.
+  std::mutex mutex;
+  /// The last of a stream's is the largest. The others stay, because running
+  /// kernels and captured graphs may still use them.
+  std::unordered_map<Stream, std::vector<DeviceMemory>> workspaces;
+};
+
+Status Program::State::provideWorkspace(size_t bytes, LaunchOptions &options) {
+  std::vector<DeviceMemory> &owned = workspaces[options.stream];
+  size_t largest = owned.empty() ? 0 : owned.back().getBytes();
+  if (largest < bytes) {
+    // Doubling keeps the outgrown ones smaller, together, than the last.
+    Result<DeviceMemory> memory =
+        DeviceMemory::allocate(*resources.device, std::max(bytes, 2 * largest));
+    if (!memory)
+      return memory.error();
+    owned.push_back(std::move(*memory));
+  }
+  options.workspace = owned.back().getAddress();
+  options.workspaceBytes = owned.back().getBytes();
+  return {};
+}
+
+Program::Program(std::unique_ptr<State> state) : state(std::move(state)) {}
+Program::Program(Program &&) noexcept = default;
+Program &Program::operator=(Program &&) noexcept = default;
+Program::~Program() = default;
+
+Result<Program> Program::load(Device &device, const Plan &plan,
+                              std::string_view entry) {
+  if (Status status = plan.verify(); !status)
+    return status.error();
+  Result<const Entry *> found = plan.getEntry(entry);
+  if (!found)
+    return found.error();
+  auto state = std::make_unique<State>();
+  state->entry = **found;
+  Result<Resources> resources = Resources::load(device, plan, state->entry);
+  if (!resources)
+    return resources.error();
+  state->resources = std::move(*resources);
+  return Program(std::move(state));
+}
+
+const Entry &Program::getEntry() const { return state->entry; }
+
+static Result<const Variant *> bind(const Entry &entry,
+                                    std::span<const Argument> arguments,
+                                    std::vector<int64_t> &slots) {
+  if (Status status = bindArguments(entry, arguments, slots); !status)
+    return status.error();
+  return selectVariant(entry, slots);
+}
+
+Result<const Variant *>
+Program::selectVariant(std::span<const Argument> arguments) const {
+  std::vector<int64_t> slots;
+  return ::bind(state->entry, arguments, slots);
+}
+
+Result<size_t>
+Program::getWorkspaceBytes(std::span<const Argument> arguments) const {
+  std::vector<int64_t> slots;
+  Result<const Variant *> variant = ::bind(state->entry, arguments, slots);
+  if (!variant)
+    return variant.error();
+  return rehearse(**variant, slots);
+}
+
+static Status checkReachable(Device &device, const Entry &entry,
+                             std::span<const Argument> arguments) {
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    const Argument &argument = arguments[index];
+    if (!argument.isBuffer || std::ranges::count(argument.sizes, 0))
+      continue;
+    if (Status status = device.checkReachable(argument.bits); !status)
+      return entry.getArgumentError(index, status.error().message);
+  }
+  return {};
+}
+
+static Status checkWorkspace(Device &device, size_t bytes,
+                             const LaunchOptions &options) {
+  if (options.workspaceBytes < bytes)
+    return Error{"the launch needs " + std::to_string(bytes) +
+                 " bytes of workspace, but was given " +
+                 std::to_string(options.workspaceBytes)};
+  if (options.workspace % kWorkspaceAlignment)
+    return Error{"the workspace must be aligned to " +
+                 std::to_string(kWorkspaceAlignment) + " bytes"};
+  if (Status status = device.checkReachable(options.workspace); !status)
+    return Error{"the workspace " + status.error().message};
+  return {};
+}
+
+Status Program::launch(std::span<const Argument> arguments,
+                       const LaunchOptions &options) const {
+  const Entry &entry = state->entry;
+  Device &device = *state->resources.device;
+  std::vector<int64_t> slots;
+  Result<const Variant *> variant = ::bind(entry, arguments, slots);
+  if (!variant)
+    return variant.error();
+  if (Status status = checkOverlap(entry, arguments); !status)
+    return status;
+  if (Status status = checkReachable(device, entry, arguments); !status)
+    return status;
+  Result<size_t> bytes = rehearse(**variant, slots);
+  if (!bytes)
+    return bytes.error();
+
+  LaunchOptions actual = options;
+  std::unique_lock lock(state->mutex, std::defer_lock);
+  Status status;
+  if (*bytes && options.workspace) {
+    status = checkWorkspace(device, *bytes, options);
+  } else if (*bytes) {
+    lock.lock();
+    status = state->provideWorkspace(*bytes, actual);
+  }
+  return status ? execute(**variant, slots, state->resources, actual) : status;
+}
