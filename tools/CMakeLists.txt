@@ -1,1 +1,3 @@
+add_subdirectory(Common)
+add_subdirectory(tile-compile)
 add_subdirectory(tile-opt)

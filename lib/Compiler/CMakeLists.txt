@@ -4,3 +4,17 @@ tile_add_library(TileParameters
   ParameterExpression.cpp
   Parameters.cpp
   LINK Tile::MLIR)
+
+tile_add_library(TileCompiler
+  Assembler.cpp
+  Backend.cpp
+  Compiler.cpp
+  Explanation.cpp
+  Facts.cpp
+  Frontend.cpp
+  HostArithmetic.cpp
+  HostViews.cpp
+  Nesting.cpp
+  PlanEmitter.cpp
+  StepBuilder.cpp
+  MLIR LINK TileParameters TilePipeline TileRuntime)

@@ -96,10 +96,6 @@ static double computeReal(Operator op, double a, double b) {
   }
 }
 
-static bool isDivision(Operator op) {
-  return op >= Operator::Div && op <= Operator::FloorDiv;
-}
-
 static uint64_t divideSigned(Operator op, int64_t a, int64_t b) {
   // The least integer's quotient would trap.
   if (b == -1)

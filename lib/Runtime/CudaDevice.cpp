@@ -33,6 +33,9 @@ struct Gpu {
     driver.getDeviceAttribute(&value, attribute, handle);
     return value;
   }
+  int getCapability() const {
+    return (10 * getAttribute(kDeviceMajor)) + getAttribute(kDeviceMinor);
+  }
 
   /// Calls a driver function in the context. A thread that had another context
   /// gets it back.
@@ -153,10 +156,7 @@ public:
   }
 
   std::string getName() const override { return gpu.getName(gpu.handle); }
-  int getCapability() const override {
-    return (10 * gpu.getAttribute(kDeviceMajor)) +
-           gpu.getAttribute(kDeviceMinor);
-  }
+  int getCapability() const override { return gpu.getCapability(); }
   int getMultiprocessors() const override {
     return gpu.getAttribute(kDeviceMultiprocessors);
   }
@@ -417,8 +417,8 @@ Result<double> DriverDevice::time(const std::function<Status()> &submit,
   return 1000.0 * milliseconds;
 }
 
-Result<std::unique_ptr<CudaDevice>> CudaDevice::open(int ordinal,
-                                                     std::string library) {
+/// The result has no context yet.
+static Result<Gpu> findGpu(int ordinal, std::string library) {
   if (library.empty()) {
     const char *chosen = std::getenv("TILE_CUDA_DRIVER");
     library = chosen && *chosen ? chosen : "libcuda.so.1";
@@ -435,9 +435,27 @@ Result<std::unique_ptr<CudaDevice>> CudaDevice::open(int ordinal,
                  "; the driver has " + std::to_string(count)};
   if (code == kSuccess)
     code = driver->getDevice(&gpu.handle, ordinal);
-  if (code == kSuccess)
-    code = driver->retainContext(&gpu.context, gpu.handle);
-  if (Status status = gpu.check(code, "open the GPU"); !status)
+  if (Status status = gpu.check(code, "find the GPU"); !status)
     return status.error();
-  return std::unique_ptr<CudaDevice>(std::make_unique<DriverDevice>(gpu));
+  return gpu;
+}
+
+Result<int> CudaDevice::queryCapability() {
+  Result<Gpu> gpu = findGpu(0, {});
+  if (!gpu)
+    return gpu.error();
+  return gpu->getCapability();
+}
+
+Result<std::unique_ptr<CudaDevice>> CudaDevice::open(int ordinal,
+                                                     std::string library) {
+  Result<Gpu> gpu = findGpu(ordinal, std::move(library));
+  if (!gpu)
+    return gpu.error();
+  if (Status status =
+          gpu->check(gpu->driver.retainContext(&gpu->context, gpu->handle),
+                     "open the GPU");
+      !status)
+    return status.error();
+  return std::unique_ptr<CudaDevice>(std::make_unique<DriverDevice>(*gpu));
 }

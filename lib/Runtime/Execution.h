@@ -9,8 +9,6 @@
 
 namespace tile::plan {
 
-constexpr uint64_t kWorkspaceAlignment = 256;
-
 /// What the steps of an entry need on a device.
 struct Resources {
   struct LoadedKernel {

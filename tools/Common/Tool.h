@@ -8,14 +8,20 @@
 
 namespace tile {
 
-/// Parses the command line, showing only `category` in the help. Returns false
-/// after printing what is wrong with it.
+/// Makes failed writes and LLVM's fatal errors end in status 1, not a signal.
+void initializeTool(const char *path);
+
+/// Initialises the tool and parses the command line, showing only `category` in
+/// the help. Returns false after printing what is wrong with it.
 bool parseCommandLine(int argc, char **argv, llvm::cl::OptionCategory &category,
                       llvm::StringRef overview);
 
 /// The exit status for `status`: 0, or 1 after printing the error. A failure to
 /// write standard output is an error too.
 int finish(const Status &status);
+
+/// Prints a compilation's warnings and explanation on standard error.
+void printRemarks(const Compilation &compilation);
 
 /// Reads a file, or standard input for "-".
 Result<std::string> readFile(llvm::StringRef path);

@@ -1,12 +1,42 @@
 //===- tile-opt.cpp - Runs passes on tile programs ------------------------===//
 
+#include "Common/Tool.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "tile/Compiler/Frontend.h"
 #include "tile/Compiler/Pipeline.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+using namespace llvm;
+using namespace tile;
+
+static cl::list<std::string> definitions("D", cl::Prefix,
+                                         cl::desc("Set a kernel parameter"),
+                                         cl::value_desc("NAME=VALUE"));
 
 int main(int argc, char **argv) {
+  initializeTool(argv[0]);
   mlir::DialectRegistry registry;
-  tile::registerCompilerDialects(registry);
-  tile::registerCompilerPasses();
-  return mlir::asMainReturnCode(
-      mlir::MlirOptMain(argc, argv, "tile optimizer\n", registry));
+  registerCompilerDialects(registry);
+  registerCompilerPasses();
+  auto [inputPath, outputPath] = mlir::registerAndParseCLIOptions(
+      argc, argv, "Runs passes on tile programs\n", registry);
+  auto config = mlir::MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldShowDialects() || config.shouldListPasses())
+    return mlir::asMainReturnCode(
+        mlir::MlirOptMain(argc, argv, inputPath, outputPath, registry));
+
+  Result<Source> source = readSource(inputPath, definitions);
+  if (!source)
+    return finish(source.error());
+  Result<std::string> text = preprocess(*source);
+  if (!text)
+    return finish(text.error());
+
+  OutputFile output{outputPath};
+  raw_string_ostream buffered(output.contents);
+  if (failed(mlir::MlirOptMain(
+          outputPath == "-" ? outs() : static_cast<raw_ostream &>(buffered),
+          MemoryBuffer::getMemBuffer(*text, source->name), registry, config)))
+    return 1;
+  return finish(writeFiles(output));
 }

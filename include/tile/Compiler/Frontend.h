@@ -22,7 +22,9 @@ public:
 
   mlir::ModuleOp getModule() { return *module; }
 
-  /// A public function. An empty name stands for the only one.
+  /// The public functions.
+  llvm::SmallVector<mlir::func::FuncOp> getPrograms();
+  /// An empty name stands for the only one.
   Result<mlir::func::FuncOp> getProgram(std::string_view name = {});
 
   /// The diagnostics since the last call.
@@ -39,6 +41,9 @@ private:
   mlir::SourceMgrDiagnosticHandler handler{sources, &context, stream};
   mlir::OwningOpRef<mlir::ModuleOp> module;
 };
+
+/// "file:line:column", or nothing if the location has no such place.
+std::string formatLocation(mlir::Location location);
 
 /// The runtime's name for a scalar type, if it has one.
 std::optional<ElementType> getRuntimeType(mlir::Type type);

@@ -18,6 +18,9 @@ public:
   static Result<std::unique_ptr<CudaDevice>> open(int ordinal = 0,
                                                   std::string library = {});
 
+  /// `open()->getCapability()`, without the cost of a context.
+  static Result<int> queryCapability();
+
   /// 10 * major + minor.
   virtual int getCapability() const = 0;
   virtual int getMultiprocessors() const = 0;

@@ -99,6 +99,9 @@ enum class Operator : uint8_t {
 
 std::string_view getName(Operator op);
 unsigned getNumOperands(Operator op);
+constexpr bool isDivision(Operator op) {
+  return op >= Operator::Div && op <= Operator::FloorDiv;
+}
 
 struct Compute {
   Operator op = Operator::Copy;
@@ -122,7 +125,9 @@ struct Check {
   std::vector<Slot> values;
 };
 
-/// Takes workspace for a dense array, aligned to 256 bytes.
+constexpr uint64_t kWorkspaceAlignment = 256;
+
+/// Takes workspace for a dense array.
 struct Allocate {
   Slot result = 0;
   uint32_t elementBytes = 1;

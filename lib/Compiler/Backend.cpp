@@ -1,0 +1,182 @@
+//===- Backend.cpp - From NVVM kernels, through LLVM, to PTX --------------===//
+
+#include "Backend.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "tile/Dialect/Tile/IR/TileOps.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace mlir;
+using namespace tile;
+
+/// Kernels arrive unrolled and vectorised, and ptxas schedules them, so LLVM
+/// only cleans up. Reassociation is left out because it would move the
+/// constants that address arithmetic keeps last for instructions to absorb.
+static constexpr StringLiteral kOptimizations =
+    "always-inline,"
+    "function(nvvm-intr-range,sroa<modify-cfg>,infer-address-spaces,early-cse,"
+    "simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(licm<allowspeculation>,loop-rotate),correlated-propagation,"
+    "simplifycfg,early-cse,instcombine<no-verify-fixpoint>,adce,simplifycfg),"
+    "globaldce";
+
+static ModuleOp getKernels(ModuleOp module) {
+  return module.lookupSymbol<ModuleOp>(kKernelsModuleName);
+}
+
+void tile::legalizeKernelNames(ModuleOp module) {
+  ModuleOp kernels = getKernels(module);
+  if (!kernels)
+    return;
+  auto isIllegal = [](char c) { return !llvm::isAlnum(c) && c != '_'; };
+  DenseMap<StringAttr, StringAttr> newNames;
+  for (auto kernel : kernels.getOps<LLVM::LLVMFuncOp>()) {
+    std::string name = kernel.getName().str();
+    if (kernel.isExternal() ||
+        (llvm::isAlpha(name[0]) && llvm::none_of(name, isIllegal)))
+      continue;
+    std::ranges::replace_if(name, isIllegal, '_');
+    name.insert(0, "kernel_");
+    while (kernels.lookupSymbol(name))
+      name += '_';
+    auto newName = StringAttr::get(module.getContext(), name);
+    newNames[kernel.getNameAttr()] = newName;
+    kernel.setName(newName);
+  }
+  module.walk([&](CallKernelOp call) {
+    if (StringAttr name = newNames.lookup(call.getKernel().getLeafReference()))
+      call.setKernelAttr(SymbolRefAttr::get(kernels.getSymNameAttr(),
+                                            FlatSymbolRefAttr::get(name)));
+  });
+}
+
+static std::unique_ptr<llvm::TargetMachine>
+createTargetMachine(const Target &target) {
+  const llvm::Triple triple("nvptx64-nvidia-cuda");
+  static const llvm::Target *nvptx = [&] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    // Only this option gives shared memory 32-bit addresses.
+    static_cast<llvm::cl::opt<bool> *>(
+        llvm::cl::getRegisteredOptions().lookup("nvptx-short-ptr"))
+        ->setValue(true);
+    std::string error;
+    return llvm::TargetRegistry::lookupTarget(triple, error);
+  }();
+
+  llvm::TargetOptions options;
+  // Emits `mul.rn` and `add.rn`, which ptxas does not fuse either.
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return std::unique_ptr<llvm::TargetMachine>(nvptx->createTargetMachine(
+      triple, target.chip, "+ptx" + std::to_string(target.ptxVersion), options,
+      std::nullopt, std::nullopt, llvm::CodeGenOptLevel::Default));
+}
+
+/// Makes the PTX name a line of tile IR for each instruction, and nothing more:
+/// real debug information would stop ptxas from optimising.
+static LogicalResult addLineInformation(ModuleOp kernels) {
+  kernels.walk([](Operation *op) {
+    if (auto place = op->getLoc()->findInstanceOf<FileLineColLoc>())
+      op->setLoc(place);
+  });
+  PassManager manager(kernels.getContext());
+  manager.enableVerifier(false);
+  manager.addPass(LLVM::createDIScopeForLLVMFuncOpPass(
+      {LLVM::DIEmissionKind::DebugDirectivesOnly}));
+  return manager.run(kernels);
+}
+
+static std::unique_ptr<llvm::Module>
+exportKernels(ModuleOp module, const llvm::TargetMachine &machine,
+              llvm::LLVMContext &llvmContext) {
+  MLIRContext *context = module.getContext();
+  registerBuiltinDialectTranslation(*context);
+  registerLLVMDialectTranslation(*context);
+  registerNVVMDialectTranslation(*context);
+
+  ModuleOp kernels = getKernels(module);
+  if (!kernels) {
+    auto builder = OpBuilder::atBlockEnd(module.getBody());
+    kernels = ModuleOp::create(builder, module.getLoc());
+  }
+  if (failed(addLineInformation(kernels)))
+    return nullptr;
+  kernels->setAttr(
+      LLVM::LLVMDialect::getDataLayoutAttrName(),
+      StringAttr::get(context,
+                      machine.createDataLayout().getStringRepresentation()));
+  kernels->setAttr(LLVM::LLVMDialect::getTargetTripleAttrName(),
+                   StringAttr::get(context, machine.getTargetTriple().str()));
+  return translateModuleToLLVMIR(kernels, llvmContext, kKernelsModuleName);
+}
+
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager callGraph;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, kOptimizations));
+  passes.run(module, modules);
+}
+
+/// Without a handler, LLVM prints an error and ends the process.
+static void collectError(const llvm::DiagnosticInfo *info, void *errors) {
+  if (info->getSeverity() != llvm::DS_Error)
+    return;
+  llvm::raw_string_ostream stream(*static_cast<std::string *>(errors));
+  llvm::DiagnosticPrinterRawOStream printer(stream);
+  info->print(printer);
+  stream << "\n";
+}
+
+FailureOr<std::string>
+tile::translateKernels(ModuleOp module, const Target &target, Stage stage) {
+  std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(target);
+  std::string errors;
+  llvm::LLVMContext context;
+  context.setDiagnosticHandlerCallBack(collectError, &errors);
+  std::unique_ptr<llvm::Module> exported =
+      exportKernels(module, *machine, context);
+  if (!exported)
+    return failure();
+  optimize(*exported, *machine);
+
+  SmallString<0> text;
+  llvm::raw_svector_ostream stream(text);
+  if (stage == Stage::LLVM) {
+    exported->print(stream, nullptr);
+  } else {
+    llvm::legacy::PassManager passes;
+    machine->addPassesToEmitFile(passes, stream, nullptr,
+                                 llvm::CodeGenFileType::AssemblyFile);
+    passes.run(*exported);
+  }
+  if (!errors.empty())
+    return module.emitError() << "LLVM refused a kernel: " << errors;
+  return std::string(text);
+}

@@ -1,0 +1,54 @@
+//===- Explanation.cpp - Collects the remarks that passes make ------------===//
+
+#include "Explanation.h"
+
+#include "mlir/IR/Remarks.h"
+#include "tile/Compiler/Frontend.h"
+
+using namespace mlir;
+using namespace tile;
+using remark::detail::Remark;
+
+namespace {
+
+struct Listener : remark::detail::MLIRRemarkStreamerBase {
+  explicit Listener(std::function<void(const Remark &)> onRemark)
+      : onRemark(std::move(onRemark)) {}
+  void streamOptimizationRemark(const Remark &remark) override {
+    onRemark(remark);
+  }
+
+  std::function<void(const Remark &)> onRemark;
+};
+
+} // namespace
+
+LogicalResult Explanation::listenTo(MLIRContext &context) {
+  auto record = [this](const Remark &remark) {
+    std::string line = formatLocation(remark.getLocation());
+    if (!line.empty())
+      line += ": ";
+    llvm::ListSeparator separator("; ");
+    for (const Remark::Arg &argument : remark.getArgs())
+      line += StringRef(separator).str() + argument.val;
+    // Copies of one op, as a pipeline makes them, say the same thing.
+    auto &lines = linesOfVariant[remark.getFunction().str()];
+    if (!llvm::is_contained(lines, line))
+      lines.push_back(line);
+  };
+  const std::string category = "tile";
+  return remark::enableOptimizationRemarks(
+      context, std::make_unique<Listener>(record),
+      std::make_unique<remark::RemarkEmittingPolicyAll>(),
+      {.passed = category,
+       .missed = category,
+       .analysis = category,
+       .failed = category});
+}
+
+std::string Explanation::str() const {
+  std::string text;
+  for (const auto &[variant, lines] : linesOfVariant)
+    text += "variant " + variant + ":\n" + llvm::join(lines, "\n") + "\n";
+  return text;
+}

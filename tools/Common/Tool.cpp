@@ -1,0 +1,170 @@
+//===- Tool.cpp - What the command-line tools share -----------------------===//
+
+#include "Common/Tool.h"
+
+#include "tile/Compiler/Parameters.h"
+#include "tile/Runtime/CudaDevice.h"
+#include "tile/Target/Target.h"
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
+
+#include <csignal>
+
+using namespace llvm;
+using tile::Result;
+using tile::Status;
+
+static std::string toolName = "tile";
+
+void tile::initializeTool(const char *path) {
+  toolName = sys::path::filename(path);
+  // A closed pipe or a full quota then makes a write fail, which is reported.
+  (void)std::signal(SIGPIPE, SIG_IGN);
+  (void)std::signal(SIGXFSZ, SIG_IGN);
+  install_fatal_error_handler([](void *, const char *reason, bool) {
+    errs() << toolName << ": internal error: " << reason << "\n";
+    std::_Exit(1);
+  });
+}
+
+bool tile::parseCommandLine(int argc, char **argv, cl::OptionCategory &category,
+                            StringRef overview) {
+  initializeTool(argv[0]);
+  cl::HideUnrelatedOptions(category);
+  cl::SetVersionPrinter(
+      [](raw_ostream &stream) { stream << toolName << " " TILE_VERSION "\n"; });
+  return cl::ParseCommandLineOptions(argc, argv, overview, &errs());
+}
+
+/// Takes the stream's error, which it would otherwise treat as fatal.
+static Status checkStream(raw_fd_ostream &stream, StringRef name) {
+  stream.flush();
+  std::error_code error = stream.error();
+  stream.clear_error();
+  if (error)
+    return tile::Error{"cannot write " + name.str() + ": " + error.message()};
+  return {};
+}
+
+int tile::finish(const Status &status) {
+  Status written = checkStream(outs(), "standard output");
+  if (status && written)
+    return 0;
+  StringRef message = (status ? written : status).error().message;
+  if (!message.contains("error: "))
+    errs() << toolName << ": error: ";
+  errs() << message.rtrim('\n') << "\n";
+  return 1;
+}
+
+void tile::printRemarks(const Compilation &compilation) {
+  if (!compilation.warnings.empty())
+    errs() << compilation.warnings << "\n";
+  errs() << compilation.explanation;
+}
+
+Result<std::string> tile::readFile(StringRef path) {
+  ErrorOr<std::unique_ptr<MemoryBuffer>> buffer =
+      MemoryBuffer::getFileOrSTDIN(path);
+  if (!buffer)
+    return Error{"cannot read " + path.str() + ": " +
+                 buffer.getError().message()};
+  return (*buffer)->getBuffer().str();
+}
+
+Result<tile::Source> tile::readSource(StringRef path,
+                                      ArrayRef<std::string> definitions) {
+  Source source{.name = path == "-" ? "<stdin>" : path.str()};
+  for (StringRef definition : definitions)
+    if (Status status = parseParameterDefinition(definition, source.parameters);
+        !status)
+      return status.error();
+  Result<std::string> contents = readFile(path);
+  if (!contents)
+    return contents.error();
+  source.contents = std::move(*contents);
+  return source;
+}
+
+static tile::Error refuse(const tile::OutputFile &file, std::error_code error) {
+  return {"cannot write " + file.path + ": " + error.message()};
+}
+
+static Status writeInPlace(const tile::OutputFile &file) {
+  if (file.path == "-") {
+    outs() << file.contents;
+    return checkStream(outs(), "standard output");
+  }
+  std::error_code error;
+  raw_fd_ostream stream(file.path, error);
+  if (error)
+    return refuse(file, error);
+  stream << file.contents;
+  return checkStream(stream, file.path);
+}
+
+namespace {
+
+struct Draft {
+  const tile::OutputFile *file;
+  /// With links followed, so that they survive.
+  SmallString<128> destination;
+  SmallString<128> path;
+};
+
+} // namespace
+
+static Status writeDraft(Draft &draft) {
+  const tile::OutputFile &file = *draft.file;
+  if (sys::fs::real_path(file.path, draft.destination))
+    draft.destination = file.path;
+  ErrorOr<sys::fs::perms> old = sys::fs::getPermissions(draft.destination);
+  int descriptor = 0;
+  SmallString<128> path;
+  if (std::error_code error = sys::fs::createUniqueFile(
+          draft.destination + ".%%%%%%.tmp", descriptor, path, sys::fs::OF_None,
+          old ? *old : sys::fs::all_read | sys::fs::all_write))
+    return refuse(file, error);
+  draft.path = path;
+  raw_fd_ostream stream(descriptor, /*shouldClose=*/true);
+  stream << file.contents;
+  stream.close();
+  return checkStream(stream, file.path);
+}
+
+Status tile::writeFiles(ArrayRef<OutputFile> files) {
+  std::vector<Draft> drafts;
+  scope_exit removeDrafts([&] {
+    for (const Draft &draft : drafts)
+      (void)sys::fs::remove(draft.path);
+  });
+  for (const OutputFile &file : files) {
+    // A pipe or a device cannot be replaced.
+    bool isStream = file.path == "-" || (sys::fs::exists(file.path) &&
+                                         !sys::fs::is_regular_file(file.path));
+    if (Status status = isStream ? writeInPlace(file)
+                                 : writeDraft(drafts.emplace_back(&file));
+        !status)
+      return status;
+  }
+  for (const Draft &draft : drafts)
+    if (std::error_code error = sys::fs::rename(draft.path, draft.destination))
+      return refuse(*draft.file, error);
+  return {};
+}
+
+Result<std::string> tile::resolveArch(StringRef arch) {
+  if (!arch.empty()) {
+    Expected<const Target &> target = Target::lookup(arch);
+    if (!target)
+      return Error{toString(target.takeError())};
+    return target->name.str();
+  }
+  if (Result<int> capability = CudaDevice::queryCapability())
+    for (const Target &target : reverse(Target::getAll()))
+      if (target.runsOn(*capability))
+        return target.name.str();
+  return std::string("sm_90");
+}
