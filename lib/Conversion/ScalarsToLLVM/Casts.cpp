@@ -9,7 +9,6 @@ using namespace mlir::LLVM;
 namespace tile::scalars {
 
 constexpr int kFp8NaN = 0x7f;
-constexpr int kE5M2Infinity = 0x7c;
 
 bool isFp8(Type type) { return isa<Float8E4M3FNType, Float8E5M2Type>(type); }
 
@@ -65,9 +64,8 @@ static Scalar encodeFp8(Scalar x, FloatType type, const Target &target) {
                                 x.getBuilder().getI16Type(), Value(x))
                           .resize(8)
                     : encodeFp8InSoftware(x, type);
-  if (!isE5M2)
-    return code;
-  return code.unless(x.abs().eq(kInfinity), (code & 0x80) | kE5M2Infinity);
+  // After the largest finite code comes infinity in e5m2, and NaN in e4m3.
+  return code + x.abs().eq(kInfinity).resize(8);
 }
 
 /// Rounding to odd in f32 keeps all that a later rounding to a narrower type
