@@ -1,0 +1,9 @@
+tile_add_library(TileReference
+  Elementwise.cpp
+  Interpreter.cpp
+  Memory.cpp
+  Tiles.cpp
+  Views.cpp
+  MLIR LINK TileDialect TileRuntime)
+# Checking a large product spends its time in one loop of this library.
+target_compile_options(TileReference PRIVATE -ftree-vectorize)

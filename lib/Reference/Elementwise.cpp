@@ -1,0 +1,290 @@
+//===- Elementwise.cpp - The arith and math ops, and reductions -----------===//
+
+#include "Frame.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "llvm/ADT/APSInt.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace mlir::arith;
+using namespace mlir::math;
+using namespace tile;
+using namespace tile::reference;
+using llvm::APIntOps::RoundingSDiv;
+using llvm::APIntOps::RoundingUDiv;
+
+/// Computes an element of a result from the bits of up to three operands.
+using Kernel = std::function<Element(uint64_t, uint64_t, uint64_t)>;
+
+// A function of one operand ignores the second.
+using RealFunction = double (*)(double, double);
+using Int = const APInt &;
+/// Gives nothing where the result is undefined.
+using IntegerFunction = std::optional<APInt> (*)(Int, Int);
+
+static double maximum(double x, double y) {
+  return llvm::maximum(APFloat(x), APFloat(y)).convertToDouble();
+}
+static double minimum(double x, double y) { return -maximum(-x, -y); }
+static double maxNum(double x, double y) {
+  return maximum(std::isnan(x) ? y : x, std::isnan(y) ? x : y);
+}
+static double minNum(double x, double y) { return -maxNum(-x, -y); }
+
+static bool isDivisible(Int x, Int y) {
+  return !y.isZero() && !(x.isMinSignedValue() && y.isAllOnes());
+}
+
+#define REAL(NAME, RESULT)                                                     \
+  {NAME, [](double x, double y) -> double { return RESULT; }}
+#define INTEGER_IF(NAME, CONDITION, RESULT)                                    \
+  {NAME, [](Int x, Int y) -> std::optional<APInt> {                            \
+     if (CONDITION)                                                            \
+       return RESULT;                                                          \
+     return std::nullopt;                                                      \
+   }}
+#define INTEGER(NAME, RESULT) INTEGER_IF(NAME, true, RESULT)
+
+/// By the op's name without its dialect, which is also a combiner's name.
+/// Rounding the result from f64 gives the same as rounding it once.
+static RealFunction findRealFunction(StringRef name) {
+  static const llvm::StringMap<RealFunction> functions = {
+      REAL("addf", x + y),
+      REAL("subf", x - y),
+      REAL("mulf", (x * y)),
+      REAL("divf", x / y),
+      REAL("remf", std::fmod(x, y)),
+      REAL("negf", -x),
+      REAL("extf", x),
+      REAL("truncf", x),
+      {"maximumf", maximum},
+      {"minimumf", minimum},
+      {"maxnumf", maxNum},
+      {"minnumf", minNum},
+      REAL("absf", std::fabs(x)),
+      REAL("copysign", std::copysign(x, y)),
+      REAL("ceil", std::ceil(x)),
+      REAL("floor", std::floor(x)),
+      REAL("round", std::round(x)),
+      REAL("roundeven", std::nearbyint(x)),
+      REAL("trunc", std::trunc(x)),
+      REAL("sqrt", std::sqrt(x)),
+      REAL("rsqrt", 1 / std::sqrt(x)),
+      REAL("exp", std::exp(x)),
+      REAL("exp2", std::exp2(x)),
+      REAL("expm1", std::expm1(x)),
+      REAL("log", std::log(x)),
+      REAL("log2", std::log2(x)),
+      REAL("log10", std::log10(x)),
+      REAL("log1p", std::log1p(x)),
+      REAL("powf", std::pow(x, y)),
+      REAL("sinh", std::sinh(x)),
+      REAL("cosh", std::cosh(x)),
+      REAL("tanh", std::tanh(x)),
+      REAL("erf", std::erf(x)),
+      REAL("sin", std::sin(x)),
+      REAL("cos", std::cos(x)),
+      REAL("tan", std::tan(x)),
+      REAL("atan", std::atan(x)),
+      REAL("atan2", std::atan2(x, y)),
+      REAL("isnan", std::isnan(x)),
+      REAL("isinf", std::isinf(x)),
+      REAL("isfinite", std::isfinite(x)),
+  };
+  return functions.lookup(name);
+}
+
+/// The result is truncated to its type.
+static IntegerFunction findIntegerFunction(StringRef name) {
+  using enum APInt::Rounding;
+  static const llvm::StringMap<IntegerFunction> functions = {
+      INTEGER("addi", x + y),
+      INTEGER("subi", x - y),
+      INTEGER("muli", (x * y)),
+      INTEGER("andi", (x & y)),
+      INTEGER("ori", x | y),
+      INTEGER("xori", x ^ y),
+      INTEGER("maxsi", llvm::APIntOps::smax(x, y)),
+      INTEGER("minsi", llvm::APIntOps::smin(x, y)),
+      INTEGER("maxui", llvm::APIntOps::umax(x, y)),
+      INTEGER("minui", llvm::APIntOps::umin(x, y)),
+      INTEGER_IF("divsi", isDivisible(x, y), x.sdiv(y)),
+      INTEGER_IF("ceildivsi", isDivisible(x, y), RoundingSDiv(x, y, UP)),
+      INTEGER_IF("floordivsi", isDivisible(x, y), RoundingSDiv(x, y, DOWN)),
+      INTEGER_IF("divui", !y.isZero(), x.udiv(y)),
+      INTEGER_IF("ceildivui", !y.isZero(), RoundingUDiv(x, y, UP)),
+      INTEGER_IF("remsi", !y.isZero(), x.srem(y)),
+      INTEGER_IF("remui", !y.isZero(), x.urem(y)),
+      INTEGER_IF("shli", y.ult(x.getBitWidth()), x.shl(y)),
+      INTEGER_IF("shrsi", y.ult(x.getBitWidth()), x.ashr(y)),
+      INTEGER_IF("shrui", y.ult(x.getBitWidth()), x.lshr(y)),
+      INTEGER("extsi", x.sext(64)),
+      INTEGER("index_cast", x.sext(64)),
+      INTEGER("extui", x),
+      INTEGER("index_castui", x),
+      INTEGER("trunci", x),
+      INTEGER("bitcast", x),
+      INTEGER("absi", x.abs()),
+      INTEGER("ctlz", APInt(64, x.countl_zero())),
+      INTEGER("cttz", APInt(64, x.countr_zero())),
+      INTEGER("ctpop", APInt(64, x.popcount())),
+      // The two results of each extended op.
+      INTEGER("addui_extended", x + y),
+      INTEGER("addui_extended#1", APInt(1, (x + y).ult(x))),
+      INTEGER("mulsi_extended", (x * y)),
+      INTEGER("mulsi_extended#1", llvm::APIntOps::mulhs(x, y)),
+      INTEGER("mului_extended", (x * y)),
+      INTEGER("mului_extended#1", llvm::APIntOps::mulhu(x, y)),
+  };
+  return functions.lookup(name);
+}
+
+#undef REAL
+#undef INTEGER_IF
+#undef INTEGER
+
+static Kernel findNamedKernel(StringRef name, ElementType from,
+                              ElementType to) {
+  if (RealFunction function = findRealFunction(name))
+    return [=](uint64_t x, uint64_t y, uint64_t) -> Element {
+      return {
+          encodeReal(to, function(decodeReal(from, x), decodeReal(from, y)))};
+    };
+  IntegerFunction function = findIntegerFunction(name);
+  if (!function)
+    return nullptr;
+  return [function, width = getBitWidth(from),
+          mask = llvm::maxUIntN(getBitWidth(to))](uint64_t x, uint64_t y,
+                                                  uint64_t) {
+    std::optional<APInt> result = function(APInt(width, x), APInt(width, y));
+    return result ? Element{result->getZExtValue() & mask} : kUndefined;
+  };
+}
+
+static uint64_t convertUnsigned(ElementType to, uint64_t value) {
+  if (value <= INT64_MAX)
+    return encodeInteger(to, static_cast<int64_t>(value));
+  // The last bit, kept sticky, is all that the rounding needs of it.
+  auto half = static_cast<int64_t>((value >> 1) | (value & 1));
+  return encodeReal(to, 2 * decodeReal(to, encodeInteger(to, half)));
+}
+
+static Kernel findKernel(OpResult result) {
+  Operation *op = result.getOwner();
+  ElementType from = getElementType(op->getOperand(0));
+  ElementType to = getElementType(result);
+  unsigned width = getBitWidth(from);
+  auto real = [from](uint64_t bits) { return decodeReal(from, bits); };
+  using Bits = uint64_t;
+  return TypeSwitch<Operation *, Kernel>(op)
+      .Case([&](CmpIOp compare) {
+        return [=, predicate = compare.getPredicate()](Bits x, Bits y, Bits) {
+          return Element{
+              applyCmpPredicate(predicate, APInt(width, x), APInt(width, y))};
+        };
+      })
+      .Case([&](CmpFOp compare) {
+        return [=, predicate = compare.getPredicate()](Bits x, Bits y, Bits) {
+          return Element{
+              applyCmpPredicate(predicate, APFloat(real(x)), APFloat(real(y)))};
+        };
+      })
+      .Case([&](SIToFPOp) {
+        return [=](Bits x, Bits, Bits) {
+          return Element{encodeInteger(to, llvm::SignExtend64(x, width))};
+        };
+      })
+      .Case([&](UIToFPOp) {
+        return
+            [=](Bits x, Bits, Bits) { return Element{convertUnsigned(to, x)}; };
+      })
+      .Case<FPToSIOp, FPToUIOp>([&](Operation *) {
+        return [=, isUnsigned = isa<FPToUIOp>(op)](Bits x, Bits, Bits) {
+          llvm::APSInt saturated(getBitWidth(to), isUnsigned);
+          bool isExact = false;
+          APFloat(real(x)).convertToInteger(saturated, APFloat::rmTowardZero,
+                                            &isExact);
+          return Element{saturated.getZExtValue()};
+        };
+      })
+      .Case([&](FmaOp) {
+        return [=](Bits x, Bits y, Bits z) {
+          auto single = [&](Bits bits) {
+            return static_cast<float>(real(bits));
+          };
+          return Element{
+              encodeReal(to, to == ElementType::F32
+                                 ? std::fma(single(x), single(y), single(z))
+                                 : std::fma(real(x), real(y), real(z)))};
+        };
+      })
+      .Case([&](ClampFOp) {
+        return [=](Bits x, Bits low, Bits high) {
+          return Element{
+              encodeReal(to, maximum(minimum(real(x), real(high)), real(low)))};
+        };
+      })
+      .Default([&](Operation *) {
+        std::string name = op->getName().stripDialect().str();
+        return findNamedKernel(result.getResultNumber() ? name + "#1" : name,
+                               from, to);
+      });
+}
+
+bool Frame::executeElementwise(Operation *op) {
+  if (!isa_and_present<ArithDialect, MathDialect>(op->getDialect()) ||
+      isa<arith::ConstantOp, SelectOp>(op) ||
+      isa<MemRefType>(op->getOperand(0).getType()))
+    return false;
+  if (auto truncation = dyn_cast<TruncFOp>(op))
+    if (truncation.getRoundingmode().value_or(RoundingMode::to_nearest_even) !=
+        RoundingMode::to_nearest_even)
+      return false;
+  // Operands that the op lacks repeat the first.
+  auto getOperand = [&](unsigned index) -> ArrayRef<Element> {
+    return getTile(op->getOperand(index < op->getNumOperands() ? index : 0))
+        .elements;
+  };
+  for (OpResult result : op->getResults()) {
+    Kernel kernel = findKernel(result);
+    if (!kernel)
+      return false;
+    for (auto [element, x, y, z] : llvm::zip_equal(
+             define(result), getOperand(0), getOperand(1), getOperand(2)))
+      element = x.isDefined && y.isDefined && z.isDefined
+                    ? kernel(x.bits, y.bits, z.bits)
+                    : kUndefined;
+  }
+  return true;
+}
+
+void Frame::executeReduce(ReduceOp reduce) {
+  if (reduce.getPartial())
+    return fail("is partial, which only the compiler's passes give a meaning");
+  ElementType type = getElementType(reduce);
+  std::string name = stringifyCombiner(reduce.getCombiner()).str();
+  if (name == "add" || name == "mul")
+    name += isFloat(type) ? "f" : "i";
+  // Floats are combined in f64, and rounded at the end.
+  ElementType working = isFloat(type) ? ElementType::F64 : type;
+  Kernel combine = findNamedKernel(name, working, working);
+
+  ArrayRef<Element> source = getTile(reduce.getSource()).elements;
+  ArrayRef<int64_t> shape = reduce.getSource().getType().getShape();
+  int64_t length = shape[reduce.getDim()];
+  if (length == 0)
+    return fail("has no elements to combine");
+  int64_t inner = Strided::getRowMajor(shape).strides[reduce.getDim()];
+  for (auto [index, result] : llvm::enumerate(define(reduce))) {
+    size_t first = index / inner * inner * length + index % inner;
+    for (int64_t i = 0; i < length; ++i) {
+      Element element = source[first + i * inner];
+      uint64_t bits = convertBits(type, working, element.bits);
+      result.bits = i == 0 ? bits : combine(result.bits, bits, 0).bits;
+      result.isDefined &= element.isDefined;
+    }
+    result.bits = convertBits(working, type, result.bits);
+  }
+}

@@ -1,0 +1,190 @@
+//===- Frame.h - The interpreter's values and state -------------*- C++ -*-===//
+
+#ifndef TILE_LIB_REFERENCE_FRAME_H
+#define TILE_LIB_REFERENCE_FRAME_H
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/SymbolTable.h"
+#include "tile/Dialect/Tile/IR/TileOps.h"
+#include "tile/Reference/Interpreter.h"
+
+namespace tile::reference {
+
+std::optional<ElementType> findElementType(mlir::Type type);
+/// Of a value whose type has been checked.
+inline ElementType getElementType(mlir::Value value) {
+  return findElementType(value.getType()).value_or(ElementType::I64);
+}
+
+/// Bounds the memory that a mistyped shape can ask for.
+inline bool isTooLargeForTile(llvm::ArrayRef<int64_t> shape) {
+  double count = 1;
+  for (int64_t size : shape)
+    count *= static_cast<double>(size);
+  return count > 1 << 26;
+}
+
+/// A scalar, or an element of a tile.
+struct Element {
+  uint64_t bits = 0;
+  bool isDefined = true;
+};
+constexpr Element kUndefined = {0, false};
+
+/// A tensor in row-major order, a scalar, or a token's product.
+struct Tile {
+  mlir::Type type;
+  llvm::SmallVector<Element, 1> elements;
+};
+
+/// An allocation, or the memory behind an argument.
+struct Buffer {
+  Array data;
+  /// The position to which `memref.reinterpret_cast` adds its offset.
+  int64_t origin = 0;
+  /// A flag for each element. An argument has none, and must stay defined.
+  std::optional<Array> defined;
+  /// For each element of the storage, which iterations have touched it.
+  std::optional<Array> touches;
+  bool isLive = true;
+};
+
+/// Maps coordinates to `offset` plus each one times its stride.
+struct Strided {
+  int64_t offset = 0;
+  Coordinates strides;
+
+  static Strided getRowMajor(llvm::ArrayRef<int64_t> shape);
+};
+
+/// A memref.
+struct View : Strided {
+  Coordinates sizes;
+  std::shared_ptr<Buffer> buffer;
+
+  /// Whether the sizes and strides are ones that `type` allows.
+  bool matches(mlir::MemRefType type) const;
+};
+
+using Datum = std::variant<std::shared_ptr<const Tile>, View>;
+using Data = llvm::SmallVector<Datum, 2>;
+
+/// Calls `visit` with both images of each coordinate, in row-major order.
+template <typename Visitor>
+void forEachPair(llvm::ArrayRef<int64_t> shape, const Strided &a,
+                 const Strided &b, Visitor &&visit) {
+  auto walk = [&](auto &self, size_t dim, int64_t x, int64_t y) -> void {
+    for (int64_t i = 0; i < shape[dim]; ++i) {
+      int64_t nextX = x + i * a.strides[dim];
+      int64_t nextY = y + i * b.strides[dim];
+      if (dim + 1 == shape.size())
+        visit(nextX, nextY);
+      else
+        self(self, dim + 1, nextX, nextY);
+    }
+  };
+  if (shape.empty())
+    visit(a.offset, b.offset);
+  else
+    walk(walk, 0, a.offset, b.offset);
+}
+
+/// Why a program stopped. Threads do not emit diagnostics themselves.
+struct Fault {
+  mlir::Operation *op;
+  std::string message;
+};
+
+/// What all frames of a run share.
+struct Run {
+  InterpreterOptions options;
+  mlir::SymbolTable symbols;
+  /// Iterations are numbered from 1, on through all grids.
+  uint64_t firstIterationOfGrid = 1;
+};
+
+/// The values of one call, or of one iteration of a grid.
+///
+/// Frames run on several threads, in a context that may not be thread-safe, so
+/// they must not create types or attributes.
+class Frame {
+public:
+  explicit Frame(Run &run, const Frame *parent = nullptr)
+      : run(run), parent(parent), depth(parent ? parent->depth + 1 : 0),
+        iteration(parent ? parent->iteration : 0) {}
+
+  /// Runs a region's block, and replaces `data`, its arguments, by the
+  /// operands of its terminator.
+  void runRegion(mlir::Region &region, Data &data);
+
+  /// The first fault. After one, results are placeholders and nothing more is
+  /// run.
+  std::optional<Fault> fault;
+
+private:
+  void fail(const llvm::Twine &message);
+
+  const Datum &get(mlir::Value value) const;
+  Data get(mlir::ValueRange values) const;
+  const Tile &getTile(mlir::Value value) const {
+    return *std::get<0>(get(value));
+  }
+  const View &getView(mlir::Value value) const {
+    return std::get<View>(get(value));
+  }
+  /// An integer that steers the program, and so must be defined.
+  int64_t getInteger(mlir::Value value);
+  /// `sizes`, with `values` in place of the dynamic ones.
+  Coordinates getMixed(llvm::ArrayRef<int64_t> sizes, mlir::ValueRange values);
+
+  void set(mlir::Value value, Datum datum) { values[value] = std::move(datum); }
+  void set(mlir::ValueRange range, const Data &data);
+  /// Defines a tile of zeros for the caller to fill in.
+  llvm::MutableArrayRef<Element> define(mlir::Value value);
+
+  // Interpreter.cpp.
+  void execute(mlir::Operation *op);
+  bool executeControlFlow(mlir::Operation *op);
+  void executeGrid(GridOp grid);
+
+  // Elementwise.cpp.
+  bool executeElementwise(mlir::Operation *op);
+  void executeReduce(ReduceOp reduce);
+
+  // Tiles.cpp.
+  bool executeOnTiles(mlir::Operation *op);
+  template <typename ProductOp>
+  void executeProduct(ProductOp op);
+
+  // Views.cpp.
+  bool executeOnViews(mlir::Operation *op);
+  void allocate(mlir::Value memref, mlir::ValueRange dynamicSizes);
+  View takeSubview(mlir::memref::SubViewOp op);
+  View reinterpret(mlir::memref::ReinterpretCastOp op);
+  View collapse(mlir::memref::CollapseShapeOp op);
+  View expand(mlir::memref::ExpandShapeOp op);
+
+  // Memory.cpp.
+  bool executeOnMemory(mlir::Operation *op);
+  /// Visits the elements of a window that lie inside its memref, with their
+  /// place in the tile and in the buffer, and returns how many there are.
+  template <typename Visitor>
+  int64_t forEachInside(const TileWindow &window, bool isWrite,
+                        Visitor &&visit);
+  /// Both leave alone the elements that lie outside the memref, and return how
+  /// many lie inside.
+  int64_t read(const TileWindow &window, llvm::MutableArrayRef<Element> tile);
+  int64_t write(const TileWindow &window, llvm::ArrayRef<Element> tile);
+
+  Run &run;
+  const Frame *parent;
+  unsigned depth;
+  /// Zero outside grids.
+  uint64_t iteration;
+  mlir::Operation *current = nullptr;
+  llvm::DenseMap<mlir::Value, Datum> values;
+};
+
+} // namespace tile::reference
+
+#endif // TILE_LIB_REFERENCE_FRAME_H

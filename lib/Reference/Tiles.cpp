@@ -1,0 +1,213 @@
+//===- Tiles.cpp - Constants, rearrangements and products -----------------===//
+
+#include "Frame.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::reference;
+
+Strided Strided::getRowMajor(ArrayRef<int64_t> shape) {
+  return {0, llvm::to_vector<4>(getRowMajorStrides(shape))};
+}
+
+static bool fillConstant(Attribute value, MutableArrayRef<Element> tile) {
+  auto toElement = [](const APInt &bits) {
+    return Element{bits.getZExtValue()};
+  };
+  return TypeSwitch<Attribute, bool>(value)
+      .Case([&](IntegerAttr integer) {
+        tile.front() = toElement(integer.getValue());
+        return true;
+      })
+      .Case([&](FloatAttr real) {
+        tile.front() = toElement(real.getValue().bitcastToAPInt());
+        return true;
+      })
+      .Case([&](DenseIntElementsAttr integers) {
+        llvm::transform(integers, tile.begin(), toElement);
+        return true;
+      })
+      .Case([&](DenseFPElementsAttr reals) {
+        for (auto [element, real] : llvm::zip_equal(tile, reals))
+          element = toElement(real.bitcastToAPInt());
+        return true;
+      })
+      .Default([](Attribute) { return false; });
+}
+
+namespace {
+/// An operand of a product in row-major order, after any transposition. An
+/// integer is held as unsigned, so that sums wrap.
+template <typename Number>
+struct Matrix {
+  Matrix(ArrayRef<Element> tile, Value value, bool isTransposed) {
+    ArrayRef<int64_t> shape = cast<ShapedType>(value.getType()).getShape();
+    rows = shape[isTransposed];
+    columns = shape[!isTransposed];
+    numbers.resize(tile.size());
+    undefinedRows.resize(rows);
+    undefinedColumns.resize(columns);
+    ElementType type = getElementType(value);
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t column = 0; column < columns; ++column) {
+        Element element =
+            tile[isTransposed ? column * rows + row : row * columns + column];
+        if constexpr (std::is_floating_point_v<Number>)
+          getRow(row)[column] = decodeReal(type, element.bits);
+        else
+          getRow(row)[column] = decodeInteger(type, element.bits);
+        if (!element.isDefined)
+          undefinedRows[row] = undefinedColumns[column] = true;
+      }
+    }
+  }
+
+  Number *getRow(int64_t row) { return &numbers[row * columns]; }
+
+  int64_t rows, columns;
+  std::vector<Number> numbers;
+  std::vector<bool> undefinedRows, undefinedColumns;
+};
+} // namespace
+
+/// Adds the product of `a` and `b` to `result`, whose values `c` holds.
+template <typename Number>
+static void accumulate(Matrix<Number> a, Matrix<Number> b, Matrix<Number> c,
+                       ElementType type, MutableArrayRef<Element> result) {
+  int64_t n = c.columns;
+  for (int64_t i = 0; i < c.rows; ++i) {
+    Number *__restrict sums = c.getRow(i);
+    for (int64_t k = 0; k < a.columns; ++k) {
+      Number factor = a.getRow(i)[k];
+      const Number *__restrict row = b.getRow(k);
+      for (int64_t j = 0; j < n; ++j)
+        sums[j] += factor * row[j];
+    }
+    for (int64_t j = 0; j < n; ++j) {
+      Element &element = result[i * n + j];
+      if (a.undefinedRows[i] || b.undefinedColumns[j])
+        element = kUndefined;
+      else if constexpr (std::is_floating_point_v<Number>)
+        element.bits = encodeReal(type, sums[j]);
+      else
+        element.bits = encodeInteger(type, static_cast<int64_t>(sums[j]));
+    }
+  }
+}
+
+template <typename ProductOp>
+void Frame::executeProduct(ProductOp op) {
+  auto getOperand = [&](Value value) {
+    auto type = dyn_cast<MemRefType>(value.getType());
+    if (!type)
+      return getTile(value).elements;
+    SmallVector<Element, 1> elements(type.getNumElements());
+    read(TileWindow::getWhole(value), elements);
+    return elements;
+  };
+  auto result = std::make_shared<Tile>(getTile(op.getC()));
+  ElementType type = getElementType(op.getC());
+  auto multiply = [&]<typename Number>(Number) {
+    accumulate<Number>({getOperand(op.getA()), op.getA(), op.getTransposeA()},
+                       {getOperand(op.getB()), op.getB(), op.getTransposeB()},
+                       {result->elements, op.getC(), false}, type,
+                       result->elements);
+  };
+  if (isFloat(type))
+    multiply(double());
+  else
+    multiply(uint64_t());
+  set(op->getResult(0), result);
+}
+
+bool Frame::executeOnTiles(Operation *op) {
+  bool isKnown = true;
+  // Defines the result by where in the source each of its elements is.
+  auto rearrange = [&](auto op, function_ref<void(Strided &)> adjust) {
+    Strided from = Strided::getRowMajor(op.getSource().getType().getShape());
+    adjust(from);
+    ArrayRef<int64_t> shape = op.getType().getShape();
+    ArrayRef<Element> source = getTile(op.getSource()).elements;
+    MutableArrayRef<Element> result = define(op);
+    forEachPair(shape, Strided::getRowMajor(shape), from,
+                [&](int64_t to, int64_t at) { result[to] = source[at]; });
+  };
+  TypeSwitch<Operation *>(op)
+      .Case([&](arith::ConstantOp constant) {
+        isKnown = fillConstant(constant.getValue(), define(constant));
+      })
+      .Case([&](arith::SelectOp select) {
+        Value condition = select.getCondition();
+        if (isa<MemRefType, TokenType>(select.getType()))
+          return set(select,
+                     get(getInteger(condition) ? select.getTrueValue()
+                                               : select.getFalseValue()));
+        ArrayRef<Element> conditions = getTile(condition).elements;
+        ArrayRef<Element> ifTrue = getTile(select.getTrueValue()).elements;
+        ArrayRef<Element> ifFalse = getTile(select.getFalseValue()).elements;
+        for (auto [index, result] : llvm::enumerate(define(select))) {
+          Element choice = conditions[conditions.size() == 1 ? 0 : index];
+          result = (choice.bits ? ifTrue : ifFalse)[index];
+          result.isDefined &= choice.isDefined;
+        }
+      })
+      .Case([&](tensor::SplatOp splat) {
+        llvm::fill(define(splat), getTile(splat.getInput()).elements.front());
+      })
+      .Case([&](tensor::ExtractOp extract) {
+        int64_t ordinal = 0;
+        for (auto [value, size] :
+             llvm::zip_equal(extract.getIndices(),
+                             extract.getTensor().getType().getShape())) {
+          int64_t index = getInteger(value);
+          if (index < 0 || index >= size)
+            return fail("reads outside its tile");
+          ordinal = ordinal * size + index;
+        }
+        define(extract).front() =
+            getTile(extract.getTensor()).elements[ordinal];
+      })
+      .Case([&](IotaOp iota) {
+        ArrayRef<int64_t> shape = iota.getType().getShape();
+        Strided coordinate = {0, Coordinates(shape.size(), 0)};
+        coordinate.strides[iota.getDim()] = 1;
+        ElementType type = getElementType(iota);
+        MutableArrayRef<Element> result = define(iota);
+        forEachPair(shape, Strided::getRowMajor(shape), coordinate,
+                    [&](int64_t to, int64_t value) {
+                      result[to].bits = encodeInteger(type, value);
+                    });
+      })
+      .Case([&](BroadcastOp broadcast) {
+        rearrange(broadcast, [&](Strided &from) {
+          from.strides.insert(from.strides.begin() + broadcast.getDim(), 0);
+        });
+      })
+      .Case([&](TransposeOp transpose) {
+        rearrange(transpose, [&](Strided &from) {
+          applyPermutationToVector(from.strides, transpose.getOrder());
+        });
+      })
+      .Case([&](SliceOp slice) {
+        rearrange(slice, [&](Strided &from) {
+          from.offset = linearize(slice.getOffsets(), from.strides);
+        });
+      })
+      .Case([&](ConvertLayoutOp convert) {
+        rearrange(convert, [](Strided &) {});
+      })
+      .Case([&](ReduceOp reduce) { executeReduce(reduce); })
+      .Case<GemmOp, GemmAsyncOp>([&](auto product) { executeProduct(product); })
+      .Case([&](WaitOp wait) {
+        if (!wait.getResult())
+          return;
+        if (getTile(wait.getToken()).type != wait.getResult().getType())
+          return fail("has another type than its product's accumulator");
+        set(wait.getResult(), get(wait.getToken()));
+      })
+      .Default([&](Operation *) { isKnown = false; });
+  return isKnown;
+}

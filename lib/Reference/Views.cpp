@@ -1,0 +1,199 @@
+//===- Views.cpp - Allocations, and views of them -------------------------===//
+
+#include "Frame.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::reference;
+
+bool View::matches(MemRefType type) const {
+  if (type.getRank() != std::ssize(sizes))
+    return false;
+  auto layout = dyn_cast<StridedLayoutAttr>(type.getLayout());
+  Coordinates required =
+      layout ? Coordinates(layout.getStrides()) : getRowMajor(sizes).strides;
+  auto allows = [](int64_t pattern, int64_t value) {
+    return ShapedType::isDynamic(pattern) || pattern == value;
+  };
+  // A stride matters only if some element is reached by it.
+  bool isEmpty = llvm::is_contained(sizes, 0);
+  return llvm::all_of(llvm::seq(type.getRank()), [&](int64_t axis) {
+    return allows(type.getDimSize(axis), sizes[axis]) &&
+           (isEmpty || sizes[axis] == 1 ||
+            allows(required[axis], strides[axis]));
+  });
+}
+
+void Frame::allocate(Value memref, ValueRange dynamicSizes) {
+  auto type = cast<MemRefType>(memref.getType());
+  if (!type.getLayout().isIdentity())
+    return fail("cannot allocate with strides");
+  Coordinates sizes = getMixed(type.getShape(), dynamicSizes);
+  if (llvm::any_of(sizes, [](int64_t size) { return size < 0; }))
+    return fail("is given a negative size");
+  auto create = [&](ElementType element) -> std::optional<Array> {
+    Result<Array> array = Array::create(element, {sizes.begin(), sizes.end()});
+    if (array)
+      return *array;
+    fail("fails: " + array.error().message);
+    return std::nullopt;
+  };
+  std::optional<Array> data = create(getElementType(memref));
+  if (!data)
+    return;
+  auto buffer = std::make_shared<Buffer>(Buffer{*data});
+  buffer->defined = create(ElementType::I1);
+  if (!iteration && run.options.checkRaces)
+    buffer->touches = create(ElementType::I64);
+  set(memref, View{Strided::getRowMajor(sizes), sizes, buffer});
+}
+
+View Frame::takeSubview(memref::SubViewOp op) {
+  const View &parent = getView(op.getSource());
+  Coordinates offsets = getMixed(op.getStaticOffsets(), op.getOffsets());
+  Coordinates sizes = getMixed(op.getStaticSizes(), op.getSizes());
+  Coordinates steps = getMixed(op.getStaticStrides(), op.getStrides());
+  View view = {{parent.offset}, {}, parent.buffer};
+  ArrayRef<int64_t> kept = op.getType().getShape();
+  for (auto [axis, offset, size, step, limit] :
+       llvm::enumerate(offsets, sizes, steps, parent.sizes)) {
+    __int128 last = offset + (__int128{size} - 1) * step;
+    bool fits = size == 0 ? offset <= limit
+                          : offset < limit && last >= 0 && last < limit;
+    if (size < 0 || offset < 0 || !fits) {
+      fail(llvm::formatv("does not fit its parent: it takes {0} elements at "
+                         "offset {1} and step {2} from the {3} of axis {4}",
+                         size, offset, step, limit, axis));
+      return view;
+    }
+    view.offset += offset * parent.strides[axis];
+    // Which of several axes of size 1 is dropped makes no difference.
+    if (kept.empty() || kept.front() != op.getStaticSizes()[axis])
+      continue;
+    kept = kept.drop_front();
+    view.sizes.push_back(size);
+    view.strides.push_back(size > 1 ? step * parent.strides[axis] : 0);
+  }
+  return view;
+}
+
+View Frame::reinterpret(memref::ReinterpretCastOp op) {
+  View view = getView(op.getSource());
+  const Array &data = view.buffer->data;
+  __int128 first = __int128{view.buffer->origin} +
+                   getMixed(op.getStaticOffsets(), op.getOffsets()).front();
+  view.offset = static_cast<int64_t>(first);
+  view.sizes = getMixed(op.getStaticSizes(), op.getSizes());
+  view.strides = getMixed(op.getStaticStrides(), op.getStrides());
+  if (llvm::is_contained(view.sizes, 0))
+    return view;
+
+  int64_t begin = -data.getOffset();
+  int64_t end =
+      begin + std::ssize(data.getStorage()) / getElementBytes(data.getType());
+  __int128 last = first;
+  auto isInside = [&] { return first >= begin && last < end; };
+  for (auto [size, stride] : llvm::zip_equal(view.sizes, view.strides)) {
+    if (size < 0)
+      fail("is given a negative size");
+    else if (isInside())
+      (stride < 0 ? first : last) += __int128{size - 1} * stride;
+  }
+  if (!isInside())
+    fail("reaches outside its buffer");
+  return view;
+}
+
+View Frame::collapse(memref::CollapseShapeOp op) {
+  const View &source = getView(op.getSrc());
+  View view = {{source.offset}, {}, source.buffer};
+  for (const ReassociationIndices &group : op.getReassociationIndices()) {
+    int64_t size = 1;
+    int64_t stride = 0;
+    for (int64_t axis : llvm::reverse(group)) {
+      if (size == 1)
+        stride = source.strides[axis];
+      else if (source.sizes[axis] > 1 &&
+               source.strides[axis] != size * stride &&
+               !llvm::is_contained(source.sizes, 0))
+        fail("joins axes that are not contiguous");
+      size *= source.sizes[axis];
+    }
+    view.sizes.push_back(size);
+    view.strides.push_back(stride);
+  }
+  return view;
+}
+
+View Frame::expand(memref::ExpandShapeOp op) {
+  const View &source = getView(op.getSrc());
+  View view = source;
+  view.sizes = getMixed(op.getStaticOutputShape(), op.getOutputShape());
+  view.strides.assign(view.sizes.size(), 0);
+  for (auto [from, group] : llvm::enumerate(op.getReassociationIndices())) {
+    int64_t size = 1;
+    bool isValid = true;
+    for (int64_t axis : llvm::reverse(group)) {
+      isValid &=
+          view.sizes[axis] >= 0 &&
+          !llvm::MulOverflow(size, source.strides[from], view.strides[axis]) &&
+          !llvm::MulOverflow(size, view.sizes[axis], size);
+    }
+    if (!isValid || size != source.sizes[from])
+      fail(
+          llvm::formatv("has sizes that do not multiply to the {0} of axis {1}",
+                        source.sizes[from], from));
+  }
+  return view;
+}
+
+bool Frame::executeOnViews(Operation *op) {
+  bool isKnown = true;
+  TypeSwitch<Operation *>(op)
+      .Case([&](AllocOp alloc) {
+        if (isTooLargeForTile(alloc.getType().getShape()))
+          return fail("allocates too large a tile");
+        allocate(alloc, {});
+      })
+      .Case([&](memref::AllocOp alloc) {
+        allocate(alloc, alloc.getDynamicSizes());
+      })
+      .Case([&](memref::DeallocOp dealloc) {
+        Buffer &buffer = *getView(dealloc.getMemref()).buffer;
+        if (!buffer.defined || !buffer.isLive || iteration)
+          return fail("can only release live workspace, outside grids");
+        buffer.isLive = false;
+      })
+      .Case([&](memref::DimOp dim) {
+        const Coordinates &sizes = getView(dim.getSource()).sizes;
+        int64_t axis = getInteger(dim.getIndex());
+        if (axis < 0 || axis >= std::ssize(sizes))
+          return fail("names an axis that the memref lacks");
+        define(dim).front().bits = sizes[axis];
+      })
+      .Case([&](memref::CastOp cast) {
+        View view = getView(cast.getSource());
+        if (!view.matches(llvm::cast<MemRefType>(cast.getType())))
+          fail("is given sizes or strides that its result type does not allow");
+        set(cast, view);
+      })
+      .Case([&](memref::TransposeOp transpose) {
+        const View &source = getView(transpose.getIn());
+        View view = source;
+        for (size_t axis = 0; axis < view.sizes.size(); ++axis) {
+          unsigned from = transpose.getPermutation().getDimPosition(axis);
+          view.sizes[axis] = source.sizes[from];
+          view.strides[axis] = source.strides[from];
+        }
+        set(transpose, view);
+      })
+      .Case([&](memref::SubViewOp view) { set(view, takeSubview(view)); })
+      .Case(
+          [&](memref::ReinterpretCastOp view) { set(view, reinterpret(view)); })
+      .Case([&](memref::CollapseShapeOp view) { set(view, collapse(view)); })
+      .Case([&](memref::ExpandShapeOp view) { set(view, expand(view)); })
+      .Default([&](Operation *) { isKnown = false; });
+  return isKnown;
+}
