@@ -1,0 +1,167 @@
+// RUN: tile-opt %s --split-input-file --verify-diagnostics
+
+func.func @integer_combiner(%x: tensor<4x6xf32>) {
+  // expected-error @below {{<maxsi> does not apply to 'f32'}}
+  %0 = tile.reduce <maxsi> %x dim 0 : tensor<4x6xf32> -> tensor<6xf32>
+  return
+}
+
+// -----
+
+func.func @float_combiner(%x: tensor<4x6xi32>) {
+  // expected-error @below {{<maximumf> does not apply to 'i32'}}
+  %0 = tile.reduce <maximumf> %x dim 0 : tensor<4x6xi32> -> tensor<6xi32>
+  return
+}
+
+// -----
+
+func.func @reduce_past_the_rank(%x: tensor<4x6xf32>) {
+  // expected-error @below {{dim 2 is not a coordinate of}}
+  %0 = tile.reduce <add> %x dim 2 : tensor<4x6xf32> -> tensor<6xf32>
+  return
+}
+
+// -----
+
+func.func @reduce_negative_dim(%x: tensor<4x6xf32>) {
+  // expected-error @below {{dim -1 is not a coordinate of}}
+  %0 = tile.reduce <add> %x dim -1 : tensor<4x6xf32> -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @partial_past_the_rank(%x: tensor<4x6xf32>) {
+  // expected-error @below {{dim 2 is not a coordinate of}}
+  %0 = tile.reduce <add> %x dim 2 {partial} : tensor<4x6xf32> -> tensor<4x2xf32>
+  return
+}
+
+// -----
+
+func.func @reduce_to_another_shape(%x: tensor<4x6xf32>) {
+  // expected-error @below {{expects a result of shape [6]}}
+  %0 = tile.reduce <add> %x dim 0 : tensor<4x6xf32> -> tensor<4xf32>
+  return
+}
+
+// -----
+
+func.func @converting_reduce(%x: tensor<4x6xf32>) {
+  // expected-error @below {{all of {source, result} have same element type}}
+  %0 = tile.reduce <add> %x dim 0 : tensor<4x6xf32> -> tensor<6xf64>
+  return
+}
+
+// -----
+
+func.func @broadcast_past_the_rank(%x: tensor<4x6xf32>) {
+  // expected-error @below {{dim 3 is not a coordinate of}}
+  %0 = tile.broadcast %x dim 3 : tensor<4x6xf32> -> tensor<4x6x2xf32>
+  return
+}
+
+// -----
+
+func.func @broadcast_of_another_shape(%x: tensor<4x6xf32>) {
+  // expected-error @below {{expects a source of shape [6, 2]}}
+  %0 = tile.broadcast %x dim 0 : tensor<4x6xf32> -> tensor<4x6x2xf32>
+  return
+}
+
+// -----
+
+func.func @short_order(%x: tensor<4x6xf32>) {
+  // expected-error @below {{needs a permutation of the 2 coordinates, not [0]}}
+  %0 = tile.transpose %x [0] : tensor<4x6xf32> -> tensor<4x6xf32>
+  return
+}
+
+// -----
+
+func.func @repeated_coordinate(%x: tensor<4x6xf32>) {
+  // expected-error @below {{needs a permutation of the 2 coordinates, not [1, 1]}}
+  %0 = tile.transpose %x [1, 1] : tensor<4x6xf32> -> tensor<6x6xf32>
+  return
+}
+
+// -----
+
+func.func @coordinate_past_the_rank(%x: tensor<4x6xf32>) {
+  // expected-error @below {{needs a permutation of the 2 coordinates, not [0, 2]}}
+  %0 = tile.transpose %x [0, 2] : tensor<4x6xf32> -> tensor<4x6xf32>
+  return
+}
+
+// -----
+
+func.func @negative_coordinate(%x: tensor<4x6xf32>) {
+  // expected-error @below {{needs a permutation of the 2 coordinates, not [0, -1]}}
+  %0 = tile.transpose %x [0, -1] : tensor<4x6xf32> -> tensor<4x6xf32>
+  return
+}
+
+// -----
+
+func.func @transpose_to_another_shape(%x: tensor<4x6xf32>) {
+  // expected-error @below {{expects a result of shape [6, 4]}}
+  %0 = tile.transpose %x [1, 0] : tensor<4x6xf32> -> tensor<4x6xf32>
+  return
+}
+
+// -----
+
+func.func @missing_offset(%x: tensor<4x6xf32>) {
+  // expected-error @below {{needs an offset and a size for each coordinate}}
+  %0 = tile.slice %x [0] : tensor<4x6xf32> -> tensor<2x2xf32>
+  return
+}
+
+// -----
+
+func.func @slice_of_lower_rank(%x: tensor<4x6xf32>) {
+  // expected-error @below {{needs an offset and a size for each coordinate}}
+  %0 = tile.slice %x [0, 0] : tensor<4x6xf32> -> tensor<6xf32>
+  return
+}
+
+// -----
+
+func.func @slice_past_the_end(%x: tensor<4x6xf32>) {
+  // expected-error @below {{takes 3 elements at offset 4, outside}}
+  %0 = tile.slice %x [0, 4] : tensor<4x6xf32> -> tensor<4x3xf32>
+  return
+}
+
+// -----
+
+func.func @slice_before_the_start(%x: tensor<4x6xf32>) {
+  // expected-error @below {{takes 2 elements at offset -1, outside}}
+  %0 = tile.slice %x [-1, 0] : tensor<4x6xf32> -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
+func.func @reshaping_conversion(%x: tensor<4x6xf32>) {
+  // expected-error @below {{expects a result of shape [4, 6]}}
+  %0 = tile.convert_layout %x : tensor<4x6xf32> -> tensor<6x4xf32>
+  return
+}
+
+// -----
+
+func.func @iota_past_the_rank() {
+  // expected-error @below {{dim 0 is not a coordinate of}}
+  %0 = tile.iota dim 0 : tensor<i32>
+  return
+}
+
+// -----
+
+func.func @float_iota() {
+  // expected-error @below {{signless integer or index values}}
+  %0 = tile.iota dim 0 : tensor<4xf32>
+  return
+}
