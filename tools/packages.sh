@@ -35,7 +35,7 @@ install_conda() {
     have "$client" || continue
     echo "Installing $* into $prefix" >&2
     rm -rf -- "$prefix"
-    "$client" create --yes --quiet --prefix "$prefix" \
+    "$client" create --yes --prefix "$prefix" \
       --override-channels --channel conda-forge "$@" >&2 || return 1
     echo "$*" >"$prefix/.packages"
     return 0
