@@ -22,6 +22,7 @@ include(TileTargets)
 
 add_subdirectory(include/tile)
 add_subdirectory(lib)
+add_subdirectory(lib/Library)
 add_subdirectory(lib/Runtime)
 add_subdirectory(tools)
 if(TILE_BUILD_TESTS)

@@ -81,3 +81,17 @@ function(tile_add_tablegen_target name)
   add_custom_target(${name} DEPENDS ${TABLEGEN_OUTPUT})
   add_dependencies(TileGenerated ${name})
 endfunction()
+
+# Turns each text file into "<file>.inc", a string literal that the sources of
+# `target` can include.
+function(tile_embed_text target)
+  foreach(file IN LISTS ARGN)
+    set(script "${PROJECT_SOURCE_DIR}/cmake/EmbedText.cmake")
+    add_custom_command(OUTPUT "${file}.inc"
+      COMMAND "${CMAKE_COMMAND}" "-DINPUT=${CMAKE_CURRENT_SOURCE_DIR}/${file}"
+              "-DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/${file}.inc" -P "${script}"
+      DEPENDS "${file}" "${script}" VERBATIM)
+    target_sources(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${file}.inc")
+  endforeach()
+  target_include_directories(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+endfunction()

@@ -1,3 +1,5 @@
 add_subdirectory(Common)
 add_subdirectory(tile-compile)
 add_subdirectory(tile-opt)
+add_subdirectory(tile-bench)
+add_subdirectory(tile-gen)

@@ -1,0 +1,52 @@
+//===- Gemm.h - Requests for a matrix product -------------------*- C++ -*-===//
+
+#ifndef TILE_LIBRARY_GEMM_H
+#define TILE_LIBRARY_GEMM_H
+
+#include "tile/Library/Request.h"
+
+namespace tile {
+
+/// c = a * b, where a is m x k and b is k x n.
+class GemmRequest final : public Request {
+public:
+  static Result<GemmRequest> parse(llvm::ArrayRef<std::string> words);
+  static bool classof(const Request *request) {
+    return request->getKind() == Kind::Gemm;
+  }
+
+  Kind getKind() const override { return Kind::Gemm; }
+  std::string getKernelName() const override { return "gemm"; }
+  std::string str() const override;
+  Status verify() const override;
+  std::vector<Operand> getOperands() const override;
+  double getFlops() const override;
+  Source getTemplate() const override;
+  Result<std::vector<ParameterValues>>
+  chooseParameters(const Machine &machine, const ParameterValues &fixed,
+                   size_t count) const override;
+
+  /// `acc`, which defaults to f32; to i32 for i8, and to f64 for f64.
+  ElementType getAccumulatorType() const;
+  /// `out`, which defaults to `dtype`; to bf16 for fp8, and to i32 for i8.
+  ElementType getOutputType() const;
+
+  int64_t m = kDynamicSize;
+  int64_t n = kDynamicSize;
+  int64_t k = kDynamicSize;
+  /// With a batch, every operand has it as one more leading axis.
+  std::optional<int64_t> batch;
+  /// a is stored as k x m.
+  bool transposeA = false;
+  /// b is stored as n x k.
+  bool transposeB = true;
+  ElementType dtype = ElementType::F16;
+  /// The product may round f32 inputs to tf32.
+  bool tf32 = false;
+  std::optional<ElementType> acc;
+  std::optional<ElementType> out;
+};
+
+} // namespace tile
+
+#endif // TILE_LIBRARY_GEMM_H

@@ -1,0 +1,65 @@
+//===- Request.h - What all requests for a library kernel have --*- C++ -*-===//
+
+#ifndef TILE_LIBRARY_REQUEST_H
+#define TILE_LIBRARY_REQUEST_H
+
+#include "tile/Compiler/Compiler.h"
+#include "tile/Compiler/Parameters.h"
+#include "tile/Library/Machine.h"
+
+namespace tile {
+
+/// A size that only a launch gives, written `?`.
+constexpr int64_t kDynamicSize = plan::kDynamic;
+
+/// A dense row-major argument of a library kernel.
+struct Operand {
+  std::string name;
+  ElementType type;
+  std::vector<int64_t> shape;
+  bool isOutput = false;
+};
+
+/// A problem that a library kernel solves.
+class Request {
+public:
+  enum class Kind : uint8_t { Gemm };
+
+  /// Reads an operation's name and its "key=value" words, and verifies them.
+  static Result<std::unique_ptr<Request>>
+  parse(llvm::StringRef operation, llvm::ArrayRef<std::string> words);
+  /// The names that `parse` takes.
+  static llvm::ArrayRef<llvm::StringLiteral> getOperations();
+  /// True if `chooseParameters` sets a parameter of that name.
+  static bool hasParameter(llvm::StringRef operation, llvm::StringRef name);
+
+  virtual ~Request() = default;
+
+  virtual Kind getKind() const = 0;
+  /// The name of the kernel's function.
+  virtual std::string getKernelName() const = 0;
+  /// As `parse` takes it, with every key.
+  virtual std::string str() const = 0;
+  /// The error names the key that is wrong.
+  virtual Status verify() const = 0;
+  virtual std::vector<Operand> getOperands() const = 0;
+  /// Only for static sizes.
+  virtual double getFlops() const = 0;
+
+  /// The kernel's text, with the parameters set that state the problem.
+  virtual Source getTemplate() const = 0;
+
+  /// Up to `count` settings of the other parameters, the one that should be
+  /// fastest first. All of them agree with `fixed`, and there is at least one.
+  virtual Result<std::vector<ParameterValues>>
+  chooseParameters(const Machine &machine, const ParameterValues &fixed,
+                   size_t count) const = 0;
+
+  /// The kernel as plain tile IR, with the first choice of parameters.
+  Result<Source> generate(const Machine &machine,
+                          const ParameterValues &fixed = {}) const;
+};
+
+} // namespace tile
+
+#endif // TILE_LIBRARY_REQUEST_H

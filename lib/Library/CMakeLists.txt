@@ -1,0 +1,14 @@
+tile_add_library(TileLibrary
+  Gemm.cpp
+  GemmModel.cpp
+  GemmTilings.cpp
+  Keys.cpp
+  Machine.cpp
+  Measurement.cpp
+  Request.cpp
+  Tuner.cpp
+  TuningCache.cpp
+  LINK TileCompiler TileParameters TileRuntime TileTarget)
+tile_embed_text(TileLibrary kernels/gemm.mlir)
+set_source_files_properties(TuningCache.cpp PROPERTIES
+  COMPILE_DEFINITIONS "TILE_VERSION=\"${PROJECT_VERSION}\"")

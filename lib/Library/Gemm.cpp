@@ -1,0 +1,171 @@
+//===- Gemm.cpp - Requests for a matrix product ---------------------------===//
+
+#include "tile/Library/Gemm.h"
+
+#include "GemmModel.h"
+#include "Keys.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/MathExtras.h"
+
+using namespace llvm;
+using namespace tile;
+
+constexpr StringLiteral kKernel =
+#include "kernels/gemm.mlir.inc"
+    ;
+
+Result<GemmRequest> GemmRequest::parse(ArrayRef<std::string> words) {
+  KeyReader keys(words,
+                 {"m", "n", "k", "batch", "layout", "dtype", "acc", "out"});
+  GemmRequest request;
+  request.m = keys.getSize("m").value_or(0);
+  request.n = keys.getSize("n").value_or(0);
+  request.k = keys.getSize("k").value_or(0);
+  request.batch = keys.getSize("batch");
+  if (auto layout = keys.getChoice("layout", {"nn", "nt", "tn", "tt"})) {
+    request.transposeA = layout->front() == 't';
+    request.transposeB = layout->back() == 't';
+  }
+  if (auto type = keys.getChoice("dtype", {"f16", "bf16", "f32", "tf32", "f64",
+                                           "e4m3", "e5m2", "i8"})) {
+    request.tf32 = type == "tf32";
+    request.dtype = parseElementType(*type).value_or(ElementType::F32);
+  }
+  if (auto type = keys.getChoice("acc", {"f16", "f32", "f64", "i32"}))
+    request.acc = parseElementType(*type);
+  if (auto type = keys.getChoice("out", {"f16", "bf16", "f32", "tf32", "f64",
+                                         "e4m3", "e5m2", "i8", "i32"}))
+    request.out = parseElementType(*type).value_or(ElementType::F32);
+  for (StringRef key : {"m", "n", "k"})
+    keys.require(key);
+
+  if (!keys.getStatus())
+    return keys.getStatus().error();
+  if (Status valid = request.verify(); !valid)
+    return valid.error();
+  return request;
+}
+
+static bool isFp8(ElementType type) {
+  return type == ElementType::E4M3 || type == ElementType::E5M2;
+}
+
+ElementType GemmRequest::getAccumulatorType() const {
+  if (dtype == ElementType::I8)
+    return acc.value_or(ElementType::I32);
+  return acc.value_or(dtype == ElementType::F64 ? dtype : ElementType::F32);
+}
+
+ElementType GemmRequest::getOutputType() const {
+  if (dtype == ElementType::I8)
+    return out.value_or(ElementType::I32);
+  return out.value_or(isFp8(dtype) ? ElementType::BF16 : dtype);
+}
+
+std::string GemmRequest::str() const {
+  return formatv("gemm {0}m={1} n={2} k={3} layout={4}{5} dtype={6} acc={7} "
+                 "out={8}",
+                 batch ? "batch=" + formatSize(*batch) + " " : "",
+                 formatSize(m), formatSize(n), formatSize(k),
+                 transposeA ? "t" : "n", transposeB ? "t" : "n",
+                 tf32 ? "tf32" : getName(dtype), getName(getAccumulatorType()),
+                 getName(getOutputType()));
+}
+
+static bool canAccumulate(ElementType acc, ElementType input) {
+  switch (acc) {
+  case ElementType::I32:
+    return input == ElementType::I8;
+  case ElementType::F16:
+    return input == acc || isFp8(input);
+  case ElementType::F32:
+    return isFloat(input) && input != ElementType::F64;
+  default:
+    return acc == ElementType::F64 && isFloat(input);
+  }
+}
+
+static Status verifyTypes(const GemmRequest &request) {
+  ElementType acc = request.getAccumulatorType();
+  ElementType out = request.getOutputType();
+  if (!isFloat(request.dtype) && request.dtype != ElementType::I8)
+    return tile::Error{formatv("key 'dtype' takes a float type or i8, not {0}",
+                               getName(request.dtype))};
+  if (request.tf32 &&
+      (request.dtype != ElementType::F32 || acc != ElementType::F32))
+    return tile::Error{"keys 'dtype' and 'acc': tf32 needs f32 inputs and an "
+                       "f32 accumulator"};
+  if (!canAccumulate(acc, request.dtype))
+    return tile::Error{formatv("key 'acc': {0} cannot accumulate {1} inputs",
+                               getName(acc), getName(request.dtype))};
+  if (!isFloat(out) && (isFloat(acc) || (out != acc && out != ElementType::I8)))
+    return tile::Error{formatv("key 'out': {0} sums cannot be stored as {1}",
+                               getName(acc), getName(out))};
+  return {};
+}
+
+Status GemmRequest::verify() const {
+  for (auto [key, size] :
+       {std::pair("m", m), {"n", n}, {"k", k}, {"batch", batch.value_or(1)}})
+    if (size < 0 && size != kDynamicSize)
+      return tile::Error{formatv("key '{0}' is negative: {1}", key, size)};
+
+  // Leaves room to round any size or offset up to whole tiles.
+  constexpr uint64_t maxBytes = uint64_t{1} << 60;
+  constexpr StringLiteral keys[] = {"'m' and 'k'", "'n' and 'k'",
+                                    "'m' and 'n'"};
+  for (auto [operand, names] : zip_equal(getOperands(), keys)) {
+    uint64_t bytes = getElementBytes(operand.type);
+    for (int64_t size : operand.shape)
+      bytes = SaturatingMultiply<uint64_t>(bytes, std::max<int64_t>(size, 1));
+    if (bytes > maxBytes)
+      return tile::Error{
+          formatv("keys {0}{1} make {2} larger than the limit of 2^60 bytes",
+                  batch ? "'batch', " : "", names, operand.name)};
+  }
+  return verifyTypes(*this);
+}
+
+std::vector<Operand> GemmRequest::getOperands() const {
+  auto getShape = [&](int64_t rows, int64_t columns, bool isTransposed) {
+    if (isTransposed)
+      std::swap(rows, columns);
+    return batch ? std::vector{*batch, rows, columns}
+                 : std::vector{rows, columns};
+  };
+  return {{"a", dtype, getShape(m, k, transposeA)},
+          {"b", dtype, getShape(k, n, transposeB)},
+          {"c", getOutputType(), getShape(m, n, false), /*isOutput=*/true}};
+}
+
+double GemmRequest::getFlops() const {
+  return 2.0 * batch.value_or(1) * m * n * k;
+}
+
+Source GemmRequest::getTemplate() const {
+  return {kKernel.str(),
+          "gemm.mlir",
+          {{"M", formatSize(m)},
+           {"N", formatSize(n)},
+           {"K", formatSize(k)},
+           {"BATCH", batch ? formatSize(*batch) : "none"},
+           {"TRANSPOSE_A", transposeA ? "1" : "0"},
+           {"TRANSPOSE_B", transposeB ? "1" : "0"},
+           {"DTYPE", getMLIRName(dtype)},
+           {"ACC", getMLIRName(getAccumulatorType())},
+           {"OUT", getMLIRName(getOutputType())},
+           {"TF32", tf32 ? "1" : "0"}}};
+}
+
+Result<std::vector<ParameterValues>> GemmRequest::chooseParameters(
+    const Machine &machine, const ParameterValues &fixed, size_t count) const {
+  if (Status valid = verify(); !valid)
+    return valid.error();
+  Result<GemmTiling> pinned = GemmTiling::parse(fixed);
+  if (!pinned)
+    return pinned.error();
+  std::vector<ParameterValues> choices;
+  for (const GemmTiling &tiling : rankTilings(*this, machine, *pinned, count))
+    choices.push_back(tiling.getParameters());
+  return choices;
+}

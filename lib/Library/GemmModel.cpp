@@ -1,0 +1,225 @@
+//===- GemmModel.cpp - Estimates the time of a gemm's tiling --------------===//
+
+#include "GemmModel.h"
+
+#include <algorithm>
+#include <cmath>
+
+using namespace tile;
+
+/// What stands for a size that only the launch gives.
+constexpr double kTypicalSize = 4096;
+constexpr double kTypicalBatch = 8;
+
+/// Bytes per cycle of one multiprocessor.
+constexpr double kSharedRate = 128;
+constexpr double kPeakL2Rate = 64;
+constexpr double kStoreRate = 24;
+
+/// In cycles.
+constexpr double kLoadLatency = 1100;
+constexpr double kLaunchLatency = 3500;
+
+/// Shared memory that the compiler keeps for itself.
+constexpr int64_t kTmaEpilogueBytes = int64_t{32} * 1024;
+constexpr int64_t kBarrierBytes = 2048;
+
+/// The time of activities that overlap, though not perfectly.
+static double overlap(std::initializer_list<double> times) {
+  constexpr double sharpness = 4;
+  double sum = 0;
+  for (double time : times)
+    sum += std::pow(time, sharpness);
+  return std::pow(sum, 1 / sharpness);
+}
+
+static GemmEngine getEngine(const GemmRequest &request, const Target &target) {
+  int since = 80;
+  switch (request.dtype) {
+  case ElementType::F16:
+    since = request.transposeA ? 75 : 70;
+    break;
+  case ElementType::I8:
+    since = 75;
+    break;
+  case ElementType::E4M3:
+  case ElementType::E5M2:
+    since = 89;
+    break;
+  default:
+    break;
+  }
+  if (target.capability < since ||
+      request.getAccumulatorType() == ElementType::F64 ||
+      (request.dtype == ElementType::F32 && !request.tf32))
+    return GemmEngine::Fma;
+  return target.hasWgmma() ? GemmEngine::Wgmma : GemmEngine::Mma;
+}
+
+GemmModel::Rates GemmModel::getRates(const Target &chip) {
+  switch (chip.capability) {
+  case 70:
+    return {512, 64, 32, 24, 550};
+  case 75:
+    return {256, 64, 2, 20, 350};
+  case 80:
+    return {1024, 64, 32, 36, 1100};
+  case 90:
+    return {1300, 128, 64, 48, 1750};
+  case 100:
+    return {1024, 128, 64, 48, 3800};
+  default:
+    return {256, 128, 2, 20, 450};
+  }
+}
+
+static double estimateSize(int64_t size, double typical = kTypicalSize) {
+  return size == kDynamicSize ? typical : std::max<double>(size, 1);
+}
+
+GemmModel::GemmModel(const GemmRequest &request, const Machine &machine)
+    : machine(machine), m(estimateSize(request.m)), n(estimateSize(request.n)),
+      k(estimateSize(request.k)),
+      batch(estimateSize(request.batch.value_or(1), kTypicalBatch)),
+      inputBytes(getElementBytes(request.dtype)),
+      accumulatorBytes(getElementBytes(request.getAccumulatorType())),
+      outputBytes(getElementBytes(request.getOutputType())),
+      engine(getEngine(request, *machine.target)),
+      isContiguousAlongM(request.transposeA),
+      isContiguousAlongN(!request.transposeB), rates(getRates(*machine.chip)) {}
+
+int64_t GemmModel::getStageBudget() const {
+  return machine.target->sharedBytes -
+         (machine.target->hasTma() ? kTmaEpilogueBytes + kBarrierBytes : 0);
+}
+
+int64_t GemmModel::getAccumulatorRegisters(const GemmTiling &tiling) const {
+  return tiling.m * tiling.n * (accumulatorBytes == 8 ? 2 : 1) /
+         (32 * tiling.warps);
+}
+
+double GemmModel::countTiles(const GemmTiling &tiling) const {
+  return batch * std::ceil(m / tiling.m) * std::ceil(n / tiling.n);
+}
+
+double GemmModel::getBusyShare(const GemmTiling &tiling) const {
+  return std::min(1.0,
+                  countTiles(tiling) * tiling.split / machine.multiprocessors);
+}
+
+int64_t GemmModel::countResidentBlocks(const GemmTiling &tiling) const {
+  // A block with a producer warp is planned to have the multiprocessor alone.
+  if (engine == GemmEngine::Wgmma)
+    return 1;
+  int64_t registers = 64 + getAccumulatorRegisters(tiling) * 3 / 2;
+  int64_t byRegisters =
+      Target::kRegistersPerBlock / (registers * 32 * tiling.warps);
+  int64_t byMemory =
+      (machine.chip->sharedBytes + Target::kReservedSharedBytes) /
+      (getStageBytes(tiling) * tiling.stages + Target::kReservedSharedBytes);
+  return std::max<int64_t>(1, std::min(byRegisters, byMemory));
+}
+
+/// The rows plus the columns of the squarest part of a tile that each of
+/// `parts` can own.
+static double getHalfPerimeter(const GemmTiling &tiling, int64_t parts) {
+  double best = tiling.m + tiling.n;
+  for (int64_t along = 1; along <= parts; along *= 2)
+    best =
+        std::min(best, 1.0 * tiling.m / along + 1.0 * tiling.n * along / parts);
+  return best;
+}
+
+/// Of one step along K, when `blocks` share the multiprocessor.
+double GemmModel::estimateArithmetic(const GemmTiling &tiling,
+                                     double blocks) const {
+  double work = 1.0 * tiling.m * tiling.n * tiling.k;
+  // With one warp on each scheduler, nothing runs while it waits.
+  double warps = blocks * tiling.warps;
+  double busy = warps >= 8 ? 1 : engine == GemmEngine::Wgmma ? 0.9 : 0.8;
+  busy *= std::min(1.0, warps / 4);
+
+  switch (engine) {
+  case GemmEngine::Wgmma:
+    return work * inputBytes / (4096 * busy);
+  case GemmEngine::Mma:
+    return work * inputBytes / (2 * rates.mma * busy);
+  case GemmEngine::Fma:
+    break;
+  }
+  // Loads and conversions take issue slots from the arithmetic.
+  int64_t threads = 32 * tiling.warps;
+  double operands = getHalfPerimeter(tiling, threads) * threads * tiling.k;
+  // A step that is too long does not stay in the instruction cache.
+  if (work / threads > 2048)
+    busy *= 0.9;
+  return (work + operands * (inputBytes < 4 ? 1.25 : 0.5)) /
+         ((accumulatorBytes == 8 ? rates.f64 : rates.f32) * busy);
+}
+
+double GemmModel::estimateSharedTraffic(const GemmTiling &tiling) const {
+  // Each wgmma reads 64 rows and all columns; each warp reads its own operands.
+  double rowsRead =
+      engine == GemmEngine::Wgmma
+          ? std::ceil(tiling.getRows() / 64.0) * (64 + tiling.getColumns())
+          : getHalfPerimeter(tiling, tiling.warps) * tiling.warps;
+  return (rowsRead * tiling.k * inputBytes + 0.5 * getStageBytes(tiling)) /
+         kSharedRate;
+}
+
+/// What one step along K of one block adds to its multiprocessor's time.
+double GemmModel::estimateStep(const GemmTiling &tiling, double blocks) const {
+
+  double l2 = getStageBytes(tiling) /
+              std::min(kPeakL2Rate, rates.l2 / getBusyShare(tiling));
+  // One stage is being read, and the next is needed before that ends.
+  double latency = kLoadLatency / (std::max(0.5, tiling.stages - 1.5) * blocks);
+  double barrier = engine == GemmEngine::Wgmma ? 12 : 60 / blocks;
+  return barrier + overlap({estimateArithmetic(tiling, blocks),
+                            estimateSharedTraffic(tiling), l2, latency});
+}
+
+/// What starting and storing a tile adds, beyond what other work hides.
+double GemmModel::estimateEpilogue(const GemmTiling &tiling,
+                                   double blocks) const {
+  // Partial sums are stored as whole tiles.
+  double bytes = tiling.split > 1
+                     ? 1.0 * tiling.m * tiling.n * accumulatorBytes
+                     : std::min<double>(m, tiling.m) *
+                           std::min<double>(n, tiling.n) * outputBytes;
+  double store = bytes / kStoreRate * (tiling.swap ? 2 : 1);
+  if (engine == GemmEngine::Wgmma)
+    return 300 + store / 2;
+  return (kLoadLatency + store) / blocks;
+}
+
+double GemmModel::estimateDram(const GemmTiling &tiling) const {
+  // A wave covers a patch of c that is as square as the problem allows. If the
+  // operands do not stay in L2, each wave reads its panels again.
+  double panels = m + n;
+  if (panels * k * inputBytes > machine.l2Bytes / 2.0) {
+    double area = std::min(m * n, 1.0 * machine.multiprocessors * tiling.m *
+                                      tiling.n / tiling.split);
+    double side = std::min({std::sqrt(area), m, n});
+    panels = std::max(panels, m * n / area * (side + area / side));
+  }
+  // It takes most of the multiprocessors to keep DRAM busy.
+  double rate = rates.dram * std::min(1.0, getBusyShare(tiling) / 0.75);
+  return batch * (panels * k * inputBytes + m * n * outputBytes) / rate;
+}
+
+double GemmModel::estimate(const GemmTiling &tiling) const {
+  double tiles = countTiles(tiling);
+  double waves = std::ceil(tiles * tiling.split / machine.multiprocessors);
+  double blocks = std::min<double>(waves, countResidentBlocks(tiling));
+  double steps = std::ceil(std::ceil(k / tiling.k) / tiling.split);
+  double onChip = waves * (steps * estimateStep(tiling, blocks) +
+                           estimateEpilogue(tiling, blocks));
+
+  double time = kLaunchLatency + overlap({onChip, estimateDram(tiling)});
+  if (tiling.split == 1)
+    return time;
+  double partialBytes =
+      tiles * tiling.split * tiling.m * tiling.n * accumulatorBytes;
+  return time + kLaunchLatency + partialBytes / rates.dram;
+}

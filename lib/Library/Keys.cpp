@@ -1,0 +1,71 @@
+//===- Keys.cpp - The key=value words of a request ------------------------===//
+
+#include "Keys.h"
+
+#include "tile/Library/Request.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace llvm;
+using namespace tile;
+
+KeyReader::KeyReader(ArrayRef<std::string> words,
+                     ArrayRef<StringRef> knownKeys) {
+  for (StringRef word : words) {
+    auto [key, value] = word.split('=');
+    if (!word.contains('='))
+      fail("expected key=value, not '" + word + "'");
+    else if (!is_contained(knownKeys, key))
+      fail("unknown key '" + key + "'; the known ones are " +
+           join(knownKeys, ", "));
+    else if (!values.try_emplace(key, value).second)
+      fail("key '" + key + "' is given twice");
+  }
+}
+
+void KeyReader::fail(const Twine &message) {
+  if (status)
+    status = tile::Error{message.str()};
+}
+
+void KeyReader::require(StringRef key) {
+  if (!values.contains(key))
+    fail("key '" + key + "' is missing");
+}
+
+std::optional<int64_t> KeyReader::getSize(StringRef key) {
+  if (!values.contains(key))
+    return std::nullopt;
+  StringRef value = values[key];
+  if (value == "?")
+    return kDynamicSize;
+  int64_t size = 0;
+  if (!value.getAsInteger(10, size) && size >= 0)
+    return size;
+  fail("key '" + key + "' takes a size from 0 to 2^63 - 1 or '?', not '" +
+       value + "'");
+  return std::nullopt;
+}
+
+std::optional<StringRef> KeyReader::getChoice(StringRef key,
+                                              ArrayRef<StringRef> choices) {
+  if (!values.contains(key))
+    return std::nullopt;
+  for (StringRef choice : choices)
+    if (choice.equals_insensitive(values[key]))
+      return choice;
+  fail("key '" + key + "' takes one of " + join(choices, ", ") + ", not '" +
+       values[key] + "'");
+  return std::nullopt;
+}
+
+std::string tile::formatSize(int64_t size) {
+  return size == kDynamicSize ? "?" : std::to_string(size);
+}
+
+std::string tile::getMLIRName(ElementType type) {
+  if (type == ElementType::E4M3)
+    return "f8E4M3FN";
+  if (type == ElementType::E5M2)
+    return "f8E5M2";
+  return std::string(getName(type));
+}

@@ -1,0 +1,44 @@
+//===- Keys.h - The key=value words of a request ----------------*- C++ -*-===//
+
+#ifndef TILE_LIB_LIBRARY_KEYS_H
+#define TILE_LIB_LIBRARY_KEYS_H
+
+#include "tile/Runtime/ElementType.h"
+#include "tile/Runtime/Result.h"
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/Twine.h"
+
+namespace tile {
+
+/// Converts the values of keys, and keeps the first error. A key that is absent
+/// or wrong gives nothing.
+class KeyReader {
+public:
+  KeyReader(llvm::ArrayRef<std::string> words,
+            llvm::ArrayRef<llvm::StringRef> knownKeys);
+
+  void require(llvm::StringRef key);
+  /// A number from zero up, or `?`.
+  std::optional<int64_t> getSize(llvm::StringRef key);
+  std::optional<llvm::StringRef>
+  getChoice(llvm::StringRef key, llvm::ArrayRef<llvm::StringRef> choices);
+
+  const Status &getStatus() const { return status; }
+
+private:
+  void fail(const llvm::Twine &message);
+
+  llvm::StringMap<llvm::StringRef> values;
+  Status status;
+};
+
+/// The number, or `?`.
+std::string formatSize(int64_t size);
+
+/// As MLIR spells it.
+std::string getMLIRName(ElementType type);
+
+} // namespace tile
+
+#endif // TILE_LIB_LIBRARY_KEYS_H

@@ -1,0 +1,106 @@
+// c = a * b, for any sizes and on every target.
+
+$param M = ?
+$param N = ?
+$param K = ?
+$param BATCH = none  // Or the size of one more leading axis.
+$param TRANSPOSE_A = 0  // a is stored as K x M.
+$param TRANSPOSE_B = 1  // b is stored as N x K.
+$param DTYPE = f16
+$param ACC = f32
+$param OUT = f16
+$param TF32 = 0
+
+$param BM = 128 in [64, 128, 256]  // The tile of c, and the step along K.
+$param BN = 128 in [64, 128, 256]
+$param BK = 32 in [32, 64]
+$param WARPS = 4 in [4, 8]
+$param STAGES = 3 in [3, 4]
+$param SPLIT = 1  // How many blocks share the sum for one tile.
+$param SWAP = 0  // Computes the transpose: tensor cores need many rows, but few columns.
+
+$let BATCHED = BATCH != "none"
+$let BATCH_SIZE = BATCHED ? BATCH + "x" : ""
+$let BATCH_INDEX = BATCHED ? "%item, " : ""
+$let SUMS = SWAP ? BN + "x" + BM : BM + "x" + BN
+!a = memref<${BATCH_SIZE}${TRANSPOSE_A ? K + "x" + M : M + "x" + K}x${DTYPE}>
+!b = memref<${BATCH_SIZE}${TRANSPOSE_B ? N + "x" + K : K + "x" + N}x${DTYPE}>
+!c = memref<${BATCH_SIZE}${M}x${N}x${OUT}>
+!a_tile = memref<${TRANSPOSE_A ? BK + "x" + BM : BM + "x" + BK}x${DTYPE}, #tile.shared>
+!b_tile = memref<${TRANSPOSE_B ? BN + "x" + BK : BK + "x" + BN}x${DTYPE}, #tile.shared>
+!acc = tensor<${SUMS}x${ACC}>
+!out = tensor<${SUMS}x${OUT}>
+
+func.func @gemm(%a: !a, %b: !b, %c: !c) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  $if BATCHED
+  %c2 = arith.constant 2 : index
+  %batch = memref.dim %c, %c0 : !c
+  $end
+  %m = memref.dim %c, %c${BATCHED} : !c
+  %n = memref.dim %c, %c${BATCHED + 1} : !c
+  %k = memref.dim %a, %c${BATCHED + !TRANSPOSE_A} : !a
+  %step = arith.constant ${BK} : index
+
+  $if BATCH == "?"
+  %a_batch = memref.dim %a, %c0 : !a
+  %b_batch = memref.dim %b, %c0 : !b
+  %a_batch_agrees = arith.cmpi eq, %a_batch, %batch : index
+  %b_batch_agrees = arith.cmpi eq, %b_batch, %batch : index
+  cf.assert %a_batch_agrees, "a and c disagree on the batch"
+  cf.assert %b_batch_agrees, "b and c disagree on the batch"
+  $end
+  $if M == "?"
+  %a_m = memref.dim %a, %c${BATCHED + TRANSPOSE_A} : !a
+  %m_agrees = arith.cmpi eq, %a_m, %m : index
+  cf.assert %m_agrees, "a and c disagree on m"
+  $end
+  $if N == "?"
+  %b_n = memref.dim %b, %c${BATCHED + !TRANSPOSE_B} : !b
+  %n_agrees = arith.cmpi eq, %b_n, %n : index
+  cf.assert %n_agrees, "b and c disagree on n"
+  $end
+  $if K == "?"
+  %b_k = memref.dim %b, %c${BATCHED + TRANSPOSE_B} : !b
+  %k_agrees = arith.cmpi eq, %b_k, %k : index
+  cf.assert %k_agrees, "a and b disagree on k"
+  $end
+
+  $if BATCHED
+  tile.grid (%item, %i, %j) to (%batch, %m, %n) step (1, ${BM}, ${BN}) warps ${WARPS} {
+  $else
+  tile.grid (%i, %j) to (%m, %n) step (${BM}, ${BN}) warps ${WARPS} {
+  $end
+    %sa = tile.alloc : !a_tile
+    %sb = tile.alloc : !b_tile
+    %zero = arith.constant dense<${ACC == "i32" ? "0" : "0.0"}> : !acc
+    %sum = scf.for %p = %c0 to %k step %step iter_args(%acc = %zero) -> (!acc) {
+      tile.copy %a[${BATCH_INDEX}${TRANSPOSE_A ? "%p, %i" : "%i, %p"}] to %sa : !a to !a_tile
+      tile.copy %b[${BATCH_INDEX}${TRANSPOSE_B ? "%j, %p" : "%p, %j"}] to %sb : !b to !b_tile
+      $let FLIP_FIRST = SWAP ? !TRANSPOSE_B : TRANSPOSE_A
+      $let FLIP_SECOND = SWAP ? !TRANSPOSE_A : TRANSPOSE_B
+      $let FIRST = FLIP_FIRST ? "transpose_a" + (FLIP_SECOND || TF32 ? ", " : "") : ""
+      $let SECOND = FLIP_SECOND ? "transpose_b" + (TF32 ? ", " : "") : ""
+      $let FLAGS = FIRST + SECOND + (TF32 ? "tf32" : "")
+      $if SWAP
+      %next = tile.gemm %sb, %sa, %acc {${FLAGS}} : !b_tile, !a_tile, !acc
+      $else
+      %next = tile.gemm %sa, %sb, %acc {${FLAGS}} : !a_tile, !b_tile, !acc
+      $end
+      scf.yield %next : !acc
+    } {tile.stages = ${STAGES}, tile.split = ${SPLIT}}
+    $if OUT == ACC
+    $elif ACC == "i32"
+    %out = arith.${OUT == "i8" ? "trunci" : "sitofp"} %sum : !acc to !out
+    $elif bits(OUT) != bits(ACC)
+    %out = arith.${bits(OUT) < bits(ACC) ? "truncf" : "extf"} %sum : !acc to !out
+    $else
+    %wide = arith.extf %sum : !acc to tensor<${SUMS}xf32>
+    %out = arith.truncf %wide : tensor<${SUMS}xf32> to !out
+    $end
+    $let DIMS = SWAP ? " dims [" + (BATCHED + 1) + ", " + BATCHED + "]" : ""
+    tile.store ${OUT == ACC ? "%sum" : "%out"}, %c[${BATCH_INDEX}%i, %j]${DIMS} : !out, !c
+  }
+  return
+}

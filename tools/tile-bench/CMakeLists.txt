@@ -1,0 +1,11 @@
+tile_add_library(TileBenchmark
+  Benchmark.cpp
+  Csv.cpp
+  CublasLt.cpp
+  DeviceData.cpp
+  Report.cpp
+  Workload.cpp
+  LINK TileLibrary)
+target_include_directories(TileBenchmark INTERFACE .)
+
+tile_add_tool(tile-bench tile-bench.cpp LINK TileBenchmark TileToolCommon)

@@ -1,0 +1,154 @@
+//===- DeviceData.cpp - Makes and compares large arrays on a GPU ----------===//
+
+#include "DeviceData.h"
+
+#include "llvm/Support/Parallel.h"
+
+#include <cmath>
+#include <cstring>
+
+using namespace tile;
+
+Status tile::fillRandom(CudaDevice &device, const DeviceMemory &memory,
+                        ElementType type, uint64_t seed) {
+  constexpr int64_t period = 262139;
+  int64_t count = memory.getBytes() / getElementBytes(type);
+  Result<Array> values = Array::create(type, {std::min(period, count)});
+  if (!values)
+    return values.error();
+  values->fillRandom(seed);
+
+  DeviceAddress start = memory.getAddress();
+  size_t done = values->getNumElements() * getElementBytes(type);
+  Status status = device.write(start, {values->getData(), done});
+  for (; status && done < memory.getBytes(); done *= 2)
+    status = device.copy(start + done, start,
+                         std::min(done, memory.getBytes() - done));
+  return status;
+}
+
+Status tile::poison(CudaDevice &device, const DeviceMemory &memory) {
+  return device.fill(memory.getAddress(), 0xFF, memory.getBytes());
+}
+
+bool Difference::isWithin(double tolerance) const {
+  // The largest of a billion normal errors is under 7 standard deviations.
+  return relative <= tolerance && outlier <= 8 * tolerance;
+}
+
+namespace {
+
+struct Sums {
+  void add(const Sums &other) {
+    squaredDifference += other.squaredDifference;
+    squaredExpected += other.squaredExpected;
+    if (other.worst.outlier > worst.outlier)
+      worst = other.worst;
+  }
+
+  double squaredDifference = 0;
+  double squaredExpected = 0;
+  /// Its `outlier` is not scaled yet.
+  Difference worst;
+};
+
+/// Compares runs of elements of one type.
+class Comparer {
+public:
+  explicit Comparer(ElementType type)
+      : type(type), rounding(isFloat(type) ? getEpsilon(type) : 0) {
+    if (getElementBytes(type) > 2)
+      return;
+    for (uint64_t bits = 0; bits < uint64_t{1} << getBitWidth(type); ++bits)
+      decoded.push_back(decodeReal(type, bits));
+  }
+
+  Sums compare(const std::byte *actual, const std::byte *expected,
+               int64_t count) const {
+    auto lookUp = [&](size_t bits) { return decoded[bits]; };
+    if (getElementBytes(type) == 1)
+      return compareAs<uint8_t>(actual, expected, count, lookUp);
+    if (getElementBytes(type) == 2)
+      return compareAs<uint16_t>(actual, expected, count, lookUp);
+    if (type == ElementType::F32)
+      return compareAs<float>(actual, expected, count, std::identity());
+    if (type == ElementType::F64)
+      return compareAs<double>(actual, expected, count, std::identity());
+    assert(type == ElementType::I32 && "no kernel has such a result");
+    return compareAs<int32_t>(actual, expected, count, std::identity());
+  }
+
+private:
+  template <typename Stored, typename Decode>
+  Sums compareAs(const std::byte *actual, const std::byte *expected,
+                 int64_t count, Decode decode) const {
+    auto read = [&](const std::byte *data, int64_t index) -> double {
+      Stored stored;
+      std::memcpy(&stored, data + index * sizeof stored, sizeof stored);
+      return decode(stored);
+    };
+    Sums sums;
+    for (int64_t i = 0; i < count; ++i) {
+      double ours = read(actual, i);
+      double theirs = read(expected, i);
+      double difference = std::abs(ours - theirs);
+      sums.squaredDifference += difference * difference;
+      sums.squaredExpected += theirs * theirs;
+      double excess = std::isfinite(difference)
+                          ? difference - rounding * std::abs(theirs)
+                          : INFINITY;
+      if (excess > sums.worst.outlier)
+        sums.worst = {0, excess, i, ours, theirs};
+    }
+    return sums;
+  }
+
+  ElementType type;
+  double rounding;
+  /// The value of every bit pattern of a narrow type.
+  std::vector<double> decoded;
+};
+
+} // namespace
+
+Result<Difference> tile::compareOnAllCores(Device &device,
+                                           const DeviceMemory &actual,
+                                           const DeviceMemory &expected,
+                                           ElementType type) {
+  constexpr size_t chunkBytes = size_t{16} << 20;
+  constexpr size_t sliceBytes = size_t{256} << 10;
+  size_t elementBytes = getElementBytes(type);
+  std::vector<std::byte> ours(std::min(chunkBytes, expected.getBytes()));
+  std::vector<std::byte> theirs(ours.size());
+  Comparer comparer(type);
+
+  Sums total;
+  for (size_t start = 0; start < expected.getBytes(); start += chunkBytes) {
+    size_t bytes = std::min(chunkBytes, expected.getBytes() - start);
+    Status read =
+        device.read({ours.data(), bytes}, actual.getAddress() + start);
+    if (read)
+      read = device.read({theirs.data(), bytes}, expected.getAddress() + start);
+    if (!read)
+      return read.error();
+
+    std::vector<Sums> slices(llvm::divideCeil(bytes, sliceBytes));
+    llvm::parallelFor(0, slices.size(), [&](size_t i) {
+      size_t offset = i * sliceBytes;
+      slices[i] =
+          comparer.compare(&ours[offset], &theirs[offset],
+                           std::min(sliceBytes, bytes - offset) / elementBytes);
+      slices[i].worst.position += (start + offset) / elementBytes;
+    });
+    for (const Sums &slice : slices)
+      total.add(slice);
+  }
+
+  size_t count = expected.getBytes() / elementBytes;
+  double norm =
+      total.squaredExpected > 0 ? std::sqrt(total.squaredExpected) : 1;
+  Difference difference = total.worst;
+  difference.relative = std::sqrt(total.squaredDifference) / norm;
+  difference.outlier *= std::sqrt(count) / norm;
+  return difference;
+}

@@ -1,0 +1,59 @@
+//===- Report.h - The tables that the benchmark writes ----------*- C++ -*-===//
+
+#ifndef TILE_TOOLS_TILE_BENCH_REPORT_H
+#define TILE_TOOLS_TILE_BENCH_REPORT_H
+
+#include "Benchmark.h"
+#include "Workload.h"
+#include "tile/Library/Tuner.h"
+#include "llvm/Support/raw_ostream.h"
+
+namespace tile {
+
+/// Prints each row as it arrives, and keeps it for the summary and the files.
+class Report {
+public:
+  Report(llvm::raw_ostream &os, llvm::ArrayRef<Workload> workloads);
+
+  void printHeader();
+  void addMeasurement(const Workload &workload, const Measurement &measurement,
+                      const ParameterValues &parameters);
+  void addSkipped(const Workload &workload, llvm::StringRef reason);
+  void addFailure(const Workload &workload, const Error &error);
+  /// `modelChoice` is what would have run without tuning.
+  void addTrials(const Workload &workload, llvm::ArrayRef<Trial> trials,
+                 const ParameterValues &modelChoice);
+
+  /// The geometric mean and the worst row of each suite.
+  void printSummary();
+  /// Fails if any row did, or if none was measured.
+  Status getStatus() const;
+
+  const std::string &getCsv() const { return csv; }
+  const std::string &getTrials() const { return trialLog; }
+
+private:
+  struct Suite {
+    std::string name;
+    size_t rows = 0;
+    /// Of the rows that were measured, with their names.
+    std::vector<std::pair<double, std::string>> speedups;
+  };
+
+  Suite &getSuite(const Workload &workload);
+  void startRow(const Workload &workload);
+
+  llvm::raw_ostream &os;
+  std::vector<Suite> suites;
+  size_t labelWidth = 0;
+  size_t totalRows = 0;
+  size_t finishedRows = 0;
+  size_t measuredRows = 0;
+  std::vector<std::string> failures;
+  std::string csv;
+  std::string trialLog;
+};
+
+} // namespace tile
+
+#endif // TILE_TOOLS_TILE_BENCH_REPORT_H
