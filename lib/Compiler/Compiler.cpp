@@ -4,9 +4,9 @@
 
 #include "Backend.h"
 #include "Explanation.h"
-#include "Facts.h"
 #include "PlanEmitter.h"
 #include "mlir/Transforms/Passes.h"
+#include "tile/Compiler/Facts.h"
 #include "tile/Compiler/Frontend.h"
 #include "tile/Compiler/Pipeline.h"
 

@@ -1,6 +1,6 @@
 //===- Facts.cpp - Facts, between a function's attributes and a launch ----===//
 
-#include "Facts.h"
+#include "tile/Compiler/Facts.h"
 
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
 #include "tile/Dialect/Tile/IR/TileDialect.h"

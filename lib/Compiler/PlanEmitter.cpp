@@ -2,13 +2,13 @@
 
 #include "PlanEmitter.h"
 
-#include "Facts.h"
 #include "HostArithmetic.h"
 #include "HostViews.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
+#include "tile/Compiler/Facts.h"
 #include "tile/Compiler/Frontend.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 #include "llvm/ADT/TypeSwitch.h"

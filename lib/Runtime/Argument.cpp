@@ -14,6 +14,13 @@ Argument Argument::getBuffer(ElementType type, DeviceAddress address,
   return {type, true, address, std::move(sizes), std::move(strides)};
 }
 
+Argument Argument::getBuffer(const Array &array, DeviceAddress base) {
+  return getBuffer(array.getType(),
+                   base +
+                       (array.getOffset() * getElementBytes(array.getType())),
+                   array.getShape(), array.getStrides());
+}
+
 Result<DeviceMemory> DeviceMemory::allocate(Device &device, size_t bytes) {
   // The driver refuses to allocate nothing.
   Result<DeviceAddress> address = device.allocate(std::max<size_t>(bytes, 1));
@@ -49,13 +56,6 @@ Result<DeviceMemory> DeviceMemory::upload(Device &device, const Array &array) {
         !status)
       return status.error();
   return memory;
-}
-
-Argument DeviceMemory::getArgument(const Array &array) const {
-  return Argument::getBuffer(
-      array.getType(),
-      address + (array.getOffset() * getElementBytes(array.getType())),
-      array.getShape(), array.getStrides());
 }
 
 Status DeviceMemory::download(const Array &array) const {

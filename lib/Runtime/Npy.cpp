@@ -101,7 +101,18 @@ static Result<Header> parseHeader(std::string_view text) {
   return header;
 }
 
-static Result<Array> readElements(const Header &header, std::string_view data) {
+static Result<Array> zeroExtend(const Array &array) {
+  auto wider = static_cast<ElementType>(static_cast<int>(array.getType()) + 1);
+  Result<Array> result = Array::create(wider, array.getShape());
+  int64_t next = 0;
+  if (result)
+    array.forEachPosition(
+        [&](int64_t at) { result->setBits(next++, array.getBits(at)); });
+  return result;
+}
+
+static Result<Array> readElements(const Header &header, std::string_view data,
+                                  UnsignedIntegers treatment) {
   std::string_view code = header.description;
   bool isBigEndian = code.starts_with('>');
   if (code.find_first_of("<>|=") == 0)
@@ -137,10 +148,14 @@ static Result<Array> readElements(const Header &header, std::string_view data) {
   if (type == ElementType::I1)
     for (std::byte &byte : bytes)
       byte = std::min(byte, std::byte{1});
+  if (code.starts_with('u') && treatment == UnsignedIntegers::KeepValue &&
+      type != ElementType::I64)
+    return zeroExtend(*array);
   return array->isRowMajor() ? array : array->convertTo(type);
 }
 
-Result<Array> tile::parseNpy(std::string_view contents) {
+Result<Array> tile::parseNpy(std::string_view contents,
+                             UnsignedIntegers treatment) {
   if (!contents.starts_with(kMagic))
     return Error{"it is not a .npy file"};
   const Error cutShort{"it is cut short in its header"};
@@ -161,7 +176,7 @@ Result<Array> tile::parseNpy(std::string_view contents) {
   Result<Header> header = parseHeader(scanner.take(length));
   if (!header)
     return header.error();
-  return readElements(*header, scanner.getRest());
+  return readElements(*header, scanner.getRest(), treatment);
 }
 
 Result<std::string> tile::formatNpy(const Array &array) {

@@ -72,6 +72,13 @@ static Result<const Variant *> bind(const Entry &entry,
   return selectVariant(entry, slots);
 }
 
+Status tile::checkArguments(const Entry &entry,
+                            std::span<const Argument> arguments) {
+  std::vector<int64_t> slots;
+  Result<const Variant *> variant = ::bind(entry, arguments, slots);
+  return variant ? checkOverlap(entry, arguments) : variant.error();
+}
+
 Result<const Variant *>
 Program::selectVariant(std::span<const Argument> arguments) const {
   std::vector<int64_t> slots;

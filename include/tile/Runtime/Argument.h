@@ -14,6 +14,8 @@ struct Argument {
   static Argument getBuffer(ElementType type, DeviceAddress address,
                             std::vector<int64_t> sizes,
                             std::vector<int64_t> strides = {});
+  /// The view that `array` is of its storage, with that storage at `base`.
+  static Argument getBuffer(const Array &array, DeviceAddress base);
   static Argument getScalar(ElementType type, uint64_t bits) {
     return {.type = type, .bits = bits};
   }
@@ -38,8 +40,9 @@ public:
 
   /// Allocates a copy of an array's storage.
   static Result<DeviceMemory> upload(Device &device, const Array &array);
-  /// The view that `array` is of its storage, on this copy of the storage.
-  Argument getArgument(const Array &array) const;
+  Argument getArgument(const Array &array) const {
+    return Argument::getBuffer(array, address);
+  }
   /// Overwrites the array's storage with this memory.
   Status download(const Array &array) const;
 

@@ -7,9 +7,18 @@
 
 namespace tile {
 
+/// Arrays have only signed integers.
+enum class UnsignedIntegers : uint8_t {
+  KeepBits,
+  /// In the next wider type, if there is one.
+  KeepValue,
+};
+
 /// Reads the contents of a `.npy` file of version 1 to 3, in either order of
-/// axes and of bytes, as a row-major array. Unsigned integers keep their bits.
-Result<Array> parseNpy(std::string_view contents);
+/// axes and of bytes, as a row-major array.
+Result<Array>
+parseNpy(std::string_view contents,
+         UnsignedIntegers treatment = UnsignedIntegers::KeepValue);
 
 /// The contents of a `.npy` file. NumPy lacks bf16 and fp8, which become f32.
 Result<std::string> formatNpy(const Array &array);

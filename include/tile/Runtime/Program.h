@@ -26,6 +26,10 @@ Status bindArguments(const plan::Entry &entry,
                      std::span<const Argument> arguments,
                      std::vector<int64_t> &slots);
 
+/// Checks all that a launch demands of arguments: types, facts and overlap.
+Status checkArguments(const plan::Entry &entry,
+                      std::span<const Argument> arguments);
+
 /// An entry of a plan, loaded on a device that must outlive it. Several threads
 /// may launch it at once if the device allows that, as the GPU does.
 class Program {

@@ -1,7 +1,7 @@
 //===- Facts.h - Facts, between a function's attributes and a launch ------===//
 
-#ifndef TILE_LIB_COMPILER_FACTS_H
-#define TILE_LIB_COMPILER_FACTS_H
+#ifndef TILE_COMPILER_FACTS_H
+#define TILE_COMPILER_FACTS_H
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "tile/Runtime/Program.h"
@@ -17,4 +17,4 @@ Status specialize(mlir::func::FuncOp program, const plan::Entry &signature,
 
 } // namespace tile
 
-#endif // TILE_LIB_COMPILER_FACTS_H
+#endif // TILE_COMPILER_FACTS_H

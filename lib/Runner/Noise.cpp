@@ -1,0 +1,189 @@
+//===- Noise.cpp - How far a correct result may be from the reference's ---===//
+
+#include "Noise.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "tile/Compiler/Frontend.h"
+#include "tile/Dialect/Tile/IR/TileOps.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace tile;
+
+/// Zero for anything but floats.
+static double getEpsilonOf(Value value) {
+  std::optional<ElementType> type = getRuntimeType(getElementTypeOrSelf(value));
+  return type && isFloat(*type) ? getEpsilon(*type) : 0;
+}
+
+/// Roundings to nearest add up like a random walk. This is about ten standard
+/// deviations of it.
+static double getSumNoise(double epsilon, double terms) {
+  return epsilon * (4 + (1.5 * std::sqrt(terms)));
+}
+
+template <typename ProductOp>
+static double getProductNoise(ProductOp op, double terms) {
+  double epsilon = getEpsilonOf(op.getC());
+  if (epsilon == 0)
+    return 0;
+  terms = std::max<double>(
+      terms, llvm::max_element(op.getA().getType().getShape())[0]);
+  // Tensor cores truncate each instruction's sum, so those errors have one
+  // sign. For fp8 inputs, Hopper's keep only 13 bits of its fraction.
+  double truncation =
+      std::min(epsilon, getEpsilon(ElementType::F32)) * terms / 4;
+  if (getElementBytes(op.getA().getType()) == 1)
+    truncation = 0x1p-13 * (8 + (terms / 32));
+  return getSumNoise(epsilon, terms) + truncation +
+         (op.getTf32() ? 4 * 0x1p-10 : 0);
+}
+
+/// The error that `op` may add to exact operands.
+static double getOwnNoise(Operation *op, double terms) {
+  if (op->getNumResults() == 0)
+    return 0;
+  double epsilon = getEpsilonOf(op->getResult(0));
+  if (auto fast = dyn_cast<arith::ArithFastMathInterface>(op)) {
+    arith::FastMathFlagsAttr flags = fast.getFastMathFlagsAttr();
+    if (epsilon > 0 && flags && flags.getValue() != arith::FastMathFlags::none)
+      // The hardware's least accurate function, tanh, has 11 good bits.
+      return (8 * epsilon) + (isa<math::MathDialect>(op->getDialect()) &&
+                                      epsilon > getEpsilon(ElementType::F64)
+                                  ? 0x1p-10
+                                  : 0);
+  }
+  return llvm::TypeSwitch<Operation *, double>(op)
+      .Case<GemmOp, GemmAsyncOp>(
+          [&](auto product) { return getProductNoise(product, terms); })
+      .Case([&](ReduceOp reduce) {
+        auto length = static_cast<double>(
+            reduce.getSource().getType().getDimSize(reduce.getDim()));
+        arith::AtomicRMWKind kind = reduce.getArithKind();
+        bool rounds = kind == arith::AtomicRMWKind::addf ||
+                      kind == arith::AtomicRMWKind::mulf;
+        return rounds ? getSumNoise(epsilon, length) : 0;
+      })
+      .Case<math::AbsFOp, math::CeilOp, math::CopySignOp, math::FloorOp,
+            math::FmaOp, math::RoundEvenOp, math::RoundOp, math::SqrtOp,
+            math::TruncOp>([](auto) { return 0; })
+      .Default([&](Operation *op) {
+        // Narrow types are computed in f32, and then rounded.
+        return isa<math::MathDialect>(op->getDialect())
+                   ? epsilon +
+                         (8 * std::min(epsilon, getEpsilon(ElementType::F32)))
+                   : 0;
+      });
+}
+
+/// True if `user` makes new numbers of its operands, and does not just move
+/// them.
+static bool computes(Operation *user) {
+  if (auto copy = dyn_cast<CopyOp>(user))
+    return getEpsilonOf(copy.getSource()) != getEpsilonOf(copy.getTarget());
+  return isa<GemmOp, GemmAsyncOp, ReduceOp>(user) ||
+         isa<arith::ArithDialect, math::MathDialect>(user->getDialect());
+}
+
+namespace {
+
+/// The float values and memrefs that depend on some value, and the coarsest
+/// rounding on the way to anything that is computed from them.
+class Influence {
+public:
+  explicit Influence(Value source) {
+    reached.insert(source);
+    for (size_t next = 0; next < reached.size(); ++next) {
+      Value value = reached[next];
+      for (OpOperand &use : value.getUses())
+        follow(use);
+      if (isa<MemRefType>(value.getType()))
+        addParents(value);
+    }
+  }
+
+  bool reaches(Value value) const { return reached.contains(value); }
+  double getCoarsestEpsilon() const { return coarsestEpsilon; }
+
+private:
+  void add(ValueRange values) {
+    for (Value value : values)
+      if (getEpsilonOf(value) > 0 || isa<TokenType>(value.getType()))
+        reached.insert(value);
+  }
+
+  void follow(OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (isa<MemoryEffectOpInterface>(user) &&
+        hasEffect<MemoryEffects::Write>(user, use.get()))
+      return;
+    if (computes(user))
+      coarsestEpsilon = std::max(coarsestEpsilon, getEpsilonOf(use.get()));
+    for (Value operand : user->getOperands())
+      if (isa<MemoryEffectOpInterface>(user) &&
+          hasEffect<MemoryEffects::Write>(user, operand))
+        add(operand);
+
+    if (user->hasTrait<OpTrait::IsTerminator>())
+      user = user->getParentOp();
+    if (!isa<RegionBranchOpInterface>(user))
+      return add(user->getResults());
+    // Loops and conditions pass values on without changing their types.
+    auto addAlike = [&](ValueRange values) {
+      for (Value value : values)
+        if (value.getType() == use.get().getType())
+          add(value);
+    };
+    addAlike(user->getResults());
+    for (Region &region : user->getRegions())
+      addAlike(region.getArguments());
+  }
+
+  /// What is written to a view is in its parent too.
+  void addParents(Value memref) {
+    Operation *maker = memref.getDefiningOp();
+    if (!maker)
+      maker = memref.getParentBlock()->getParentOp();
+    auto addMemRefs = [&](Operation *op) {
+      for (Value operand : op->getOperands())
+        if (isa<MemRefType>(operand.getType()))
+          add(operand);
+    };
+    addMemRefs(maker);
+    for (Region &region : maker->getRegions())
+      for (Block &block : region)
+        addMemRefs(&block.back());
+  }
+
+  SetVector<Value> reached;
+  double coarsestEpsilon = 0;
+};
+
+} // namespace
+
+SmallVector<double> tile::estimateNoise(func::FuncOp program,
+                                        int64_t longestSum) {
+  SmallVector<double> noise(program.getNumArguments());
+  SmallVector<double> coarsest(noise.size());
+  program.walk([&](Operation *op) {
+    double own = getOwnNoise(op, static_cast<double>(longestSum));
+    if (own == 0)
+      return;
+    const Influence influence(op->getResult(0));
+    for (auto [index, argument] : llvm::enumerate(program.getArguments())) {
+      if (!influence.reaches(argument))
+        continue;
+      noise[index] = std::hypot(noise[index], own);
+      coarsest[index] =
+          std::max(coarsest[index], influence.getCoarsestEpsilon());
+    }
+  });
+  // The least error can tip the rounding of an intermediate value.
+  for (auto [total, epsilon] : llvm::zip_equal(noise, coarsest))
+    total += 4 * epsilon;
+  return noise;
+}
