@@ -1,5 +1,8 @@
+add_subdirectory(Dialect/Tile/Analysis)
 add_subdirectory(Dialect/Tile/IR)
+add_subdirectory(Dialect/Tile/Transforms)
 add_subdirectory(Layout)
 add_subdirectory(Target)
 add_subdirectory(Compiler)
 add_subdirectory(Conversion/ScalarsToLLVM)
+add_subdirectory(Conversion/TileToNVVM)

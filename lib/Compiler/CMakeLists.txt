@@ -1,4 +1,4 @@
-tile_add_library(TilePipeline Pipeline.cpp MLIR LINK TileDialect TileTarget)
+tile_add_library(TilePipeline Pipeline.cpp MLIR LINK TileToNVVM TileTransforms)
 
 tile_add_library(TileParameters
   ParameterExpression.cpp

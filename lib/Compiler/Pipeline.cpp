@@ -4,12 +4,40 @@
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Transforms/Passes.h"
-#include "tile/Dialect/Tile/IR/TileDialect.h"
+#include "tile/Conversion/TileToNVVM/Passes.h"
+#include "tile/Dialect/Tile/Transforms/Passes.h"
+#include "tile/Target/Target.h"
 
 using namespace mlir;
 
 void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
-  manager.addPass(createInlinerPass());
+  // The canonicaliser never runs: it merges roundings, which changes results.
+  manager.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+  manager.addPass(createCheckProgramPass({arch.str()}));
+  manager.addPass(createSymbolDCEPass());
+  manager.addPass(createNormalizePass());
+  manager.addPass(createCSEPass());
+  manager.addPass(createMakeVariantsPass());
+
+  manager.addPass(createDispatchPass());
+  manager.addPass(createInferLayoutsPass());
+  manager.addPass(createSplitGemmsPass());
+  manager.addPass(createCSEPass());
+  manager.addPass(createMaterializeScratchPass());
+  manager.addPass(createAssignBufferLayoutsPass());
+  manager.addPass(createPredicateTailsPass());
+
+  manager.addPass(createPipelineLoopsPass());
+  manager.addPass(createAwaitCopiesPass());
+  manager.addPass(createAllocateSharedPass());
+  manager.addPass(createInsertBarriersPass());
+  manager.addPass(createOverlapGemmsPass());
+
+  manager.addPass(createNarrowIndicesPass());
+  manager.addPass(createPeelInteriorPass());
+  manager.addPass(createDistributeGridsPass());
+  manager.addPass(createOutlineKernelsPass());
+  manager.addPass(createConvertTileToNVVMPass());
 }
 
 void tile::registerCompilerDialects(DialectRegistry &registry) {
@@ -17,7 +45,24 @@ void tile::registerCompilerDialects(DialectRegistry &registry) {
   registry.insert<LLVM::LLVMDialect, NVVM::NVVMDialect>();
 }
 
+namespace {
+struct LowerToNVVMOptions : PassPipelineOptions<LowerToNVVMOptions> {
+  Option<std::string> arch{*this, "arch", llvm::cl::desc("The target"),
+                           llvm::cl::init(tile::Target::kDefaultName.str())};
+};
+} // namespace
+
 void tile::registerCompilerPasses() {
   registerCanonicalizerPass();
   registerCSEPass();
+  registerInlinerPass();
+  registerSymbolDCEPass();
+  registerTilePasses();
+  registerTileConversionPasses();
+  PassPipelineRegistration<LowerToNVVMOptions>(
+      "tile-lower-to-nvvm",
+      "Compiles tile programs to host code and NVVM kernels",
+      [](OpPassManager &manager, const LowerToNVVMOptions &options) {
+        buildLowerToNVVMPipeline(manager, options.arch);
+      });
 }

@@ -1,3 +1,4 @@
 tile_add_library(TileTarget
+  MatrixInstruction.cpp
   Target.cpp
   LINK TileLayout)

@@ -10,6 +10,7 @@
 namespace tile {
 
 struct Target {
+  static constexpr llvm::StringLiteral kDefaultName = "sm_90";
   static constexpr int64_t kRegistersPerBlock = 65536;
   static constexpr int64_t kRegistersPerThread = 255;
   /// Shared memory that the system takes from each block.

@@ -4,7 +4,8 @@ tile_add_library(TileDialect
   GridOp.cpp
   MemoryOps.cpp
   RegisterOps.cpp
+  ScheduleOps.cpp
   TileAttrs.cpp
   TileDialect.cpp
   TileOps.cpp
-  MLIR LINK TileLayout)
+  MLIR LINK TileTarget)

@@ -15,6 +15,7 @@
 #include "mlir/Transforms/InliningUtils.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
+#include "tile/Target/Target.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -87,9 +88,15 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
   };
   if (name == kStagesAttr)
     return verifyLoopCount(kMaxStages);
+  if (name == kSteadyAttr && isa<scf::IfOp>(op))
+    return success();
   if (name == kArchAttr || name == kVariantOfAttr) {
-    if (!isa<StringAttr>(attribute.getValue()))
+    auto text = dyn_cast<StringAttr>(attribute.getValue());
+    if (!text)
       return op->emitError() << "'" << name << "' must be a string";
+    if (name == kArchAttr)
+      if (llvm::Error error = Target::lookup(text).takeError())
+        return op->emitError() << llvm::toString(std::move(error));
     return success();
   }
   return op->emitError() << "unknown attribute '" << name << "'";
@@ -150,4 +157,18 @@ int64_t tile::getElementBytes(Type type) {
   if (!element.isIntOrFloat())
     return sizeof(int64_t);
   return llvm::divideCeilSigned(int64_t{element.getIntOrFloatBitWidth()}, 8);
+}
+
+int64_t tile::getBufferAlignment(MemRefType type) {
+  LayoutAttr layout = getLayoutAttr(type);
+  return (layout ? layout.getValue().getSwizzle() : Swizzle()).getPeriod();
+}
+
+int64_t tile::getBufferBytes(MemRefType type) {
+  LayoutAttr layout = getLayoutAttr(type);
+  int64_t elements =
+      layout ? layout.getValue().getSize(Axis::Offset) : type.getNumElements();
+  int64_t alignment = getBufferAlignment(type);
+  return llvm::divideCeilSigned(elements * getElementBytes(type), alignment) *
+         alignment;
 }

@@ -64,5 +64,13 @@ static void printVia(OpAsmPrinter &printer, Operation *op, FamilyAttr via,
       {"via", "source_dims", "target_dims", "shape", "operandSegmentSizes"});
 }
 
+static ParseResult parseSameTypes(OpAsmParser &, ArrayRef<Type> operands,
+                                  SmallVectorImpl<Type> &results) {
+  llvm::append_range(results, operands);
+  return success();
+}
+
+static void printSameTypes(OpAsmPrinter &, Operation *, TypeRange, TypeRange) {}
+
 #define GET_OP_CLASSES
 #include "tile/Dialect/Tile/IR/TileOps.cpp.inc"

@@ -21,6 +21,8 @@ namespace tile {
 constexpr llvm::StringLiteral kArchAttr = "tile.arch";
 /// On an `scf.for`: the depth of its pipeline.
 constexpr llvm::StringLiteral kStagesAttr = "tile.stages";
+/// On an `scf.if`: its condition holds in all but a loop's last iterations.
+constexpr llvm::StringLiteral kSteadyAttr = "tile.steady";
 /// On a function: the name of the program that it is a variant of. A launch
 /// takes the first variant, in the module's order, whose facts hold.
 constexpr llvm::StringLiteral kVariantOfAttr = "tile.variant_of";
@@ -45,6 +47,11 @@ mlir::ShapedType withLayout(mlir::Type type, const Layout &layout);
 
 /// The bytes that a scalar, or an element of a shaped type, takes in memory.
 int64_t getElementBytes(mlir::Type type);
+
+/// The alignment of a shared buffer of this type, and the bytes that it takes,
+/// which are a multiple of that. Without a layout the rows count as dense.
+int64_t getBufferAlignment(mlir::MemRefType type);
+int64_t getBufferBytes(mlir::MemRefType type);
 
 } // namespace tile
 

@@ -32,7 +32,7 @@ def Tile_Dialect : Dialect {
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
-    "::mlir::scf::SCFDialect"
+    "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"
   ];
   let hasConstantMaterializer = 1;
   let hasOperationAttrVerify = 1;

@@ -1,0 +1,33 @@
+//===- Products.h - The instruction behind a gemm ---------------*- C++ -*-===//
+
+#ifndef TILE_DIALECT_TILE_ANALYSIS_PRODUCTS_H
+#define TILE_DIALECT_TILE_ANALYSIS_PRODUCTS_H
+
+#include "tile/Dialect/Tile/IR/TileOps.h"
+#include "tile/Target/MatrixInstruction.h"
+
+namespace tile {
+
+/// The target that the enclosing module names, or else the default one.
+const Target &getTarget(mlir::Operation *op);
+
+/// Nothing if no matrix instruction knows one of the three types.
+std::optional<ProductTypes> getProductTypes(GemmOp gemm);
+
+/// The instruction that dispatch has recorded on a gemm.
+MatrixInstruction getInstruction(GemmOp gemm, const Target &target);
+
+/// The layout that operand 0 or 1 needs in registers, in the operand's own
+/// coordinates, for `k` elements of the sum.
+Layout getOperandLayout(GemmOp gemm, const MatrixInstruction &instruction,
+                        unsigned operand, const Layout &accumulator, int64_t k);
+
+/// The 32-bit registers that a tensor takes in each thread.
+int64_t countRegisters(const Layout &layout, mlir::Type type);
+
+/// The registers that each thread of a block can have.
+int64_t getRegisterLimit(int64_t threads);
+
+} // namespace tile
+
+#endif // TILE_DIALECT_TILE_ANALYSIS_PRODUCTS_H

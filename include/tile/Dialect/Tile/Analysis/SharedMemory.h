@@ -1,0 +1,23 @@
+//===- SharedMemory.h - Where a launch's buffers go in shared memory ------===//
+
+#ifndef TILE_DIALECT_TILE_ANALYSIS_SHAREDMEMORY_H
+#define TILE_DIALECT_TILE_ANALYSIS_SHAREDMEMORY_H
+
+#include "tile/Dialect/Tile/IR/TileOps.h"
+#include "llvm/ADT/MapVector.h"
+
+namespace tile {
+
+/// Places the buffers and channels of a launch. Buffers that are never live
+/// together share bytes.
+struct SharedMemoryPlan {
+  explicit SharedMemoryPlan(LaunchOp launch);
+
+  /// For each `tile.alloc` and `tile.channel`.
+  llvm::MapVector<mlir::Operation *, int64_t> offsets;
+  int64_t bytes = 0;
+};
+
+} // namespace tile
+
+#endif // TILE_DIALECT_TILE_ANALYSIS_SHAREDMEMORY_H

@@ -1,0 +1,326 @@
+//===- TileScheduleOps.td - The ops in which passes write a schedule ------===//
+
+#ifndef TILE_DIALECT_TILE_IR_TILESCHEDULEOPS_TD
+#define TILE_DIALECT_TILE_IR_TILESCHEDULEOPS_TD
+
+include "mlir/Interfaces/SideEffectInterfaces.td"
+include "mlir/Interfaces/ViewLikeInterface.td"
+include "tile/Dialect/Tile/IR/TileAttrs.td"
+
+def Tile_LaunchOp : Tile_Op<"launch", [
+    RecursiveMemoryEffects, SingleBlock, NoTerminator]> {
+  let summary = "what each block of one kernel does";
+  let description = [{
+    A `tile.grid` inside it stands for this block's share of the iterations:
+    one, or many if the launch is `persistent`. `warps` share each iteration's
+    tiles, and `added_warps` follow them. With `cluster_size` above one, the
+    blocks of a cluster take neighbouring tiles along `cluster_dim`.
+
+    Distributing the grid sets `blocks`, and puts the region's arguments to
+    use: the block's index, and the number of blocks.
+
+    ```mlir
+    tile.launch warps 4 {
+    ^bb0(%block: index, %blocks: index):
+      tile.grid (%i) to (%n) step (128) {
+      }
+    }
+    ```
+  }];
+  let arguments = (ins Optional<Index>:$blocks, I64Attr:$warps,
+                       DefaultValuedAttr<I64Attr, "0">:$added_warps,
+                       DefaultValuedAttr<I64Attr, "0">:$shared_bytes,
+                       DefaultValuedAttr<I64Attr, "1">:$cluster_size,
+                       DefaultValuedAttr<I64Attr, "0">:$cluster_dim,
+                       DefaultValuedAttr<I64Attr, "1">:$blocks_per_sm,
+                       UnitAttr:$persistent);
+  let regions = (region SizedRegion<1>:$region);
+  let skipDefaultBuilders = 1;
+  let builders = [OpBuilder<(ins "int64_t":$warps)>];
+  let assemblyFormat = [{
+    (`blocks` $blocks^)? `warps` $warps attr-dict-with-keyword $region
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    int64_t getThreads() {
+      return static_cast<int64_t>(getWarps() + getAddedWarps()) * kWarpSize;
+    }
+  }];
+}
+
+def Tile_RolesOp : Tile_Op<"roles", [
+    RecursiveMemoryEffects, SingleBlock, NoTerminator, NoRegionArguments]> {
+  let summary = "gives each group of warps its own work";
+  let description = [{
+    The regions run concurrently, each on the next `warps` warps of the block.
+    If `registers` is given, each role's threads first trade up or down to that
+    many. Barriers inside a role involve only its warps.
+
+    ```mlir
+    tile.roles warps [8, 4] registers [232, 40] {
+    }, {
+    }
+    ```
+  }];
+  let arguments = (ins DenseI64ArrayAttr:$warps,
+                       OptionalAttr<DenseI64ArrayAttr>:$registers);
+  let regions = (region VariadicRegion<SizedRegion<1>>:$roles);
+  let assemblyFormat = [{
+    `warps` $warps (`registers` $registers^)? $roles attr-dict
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_SingleThreadOp : Tile_Op<"single_thread", [
+    RecursiveMemoryEffects, SingleBlock, NoTerminator, NoRegionArguments]> {
+  let summary = "runs a region on one thread of one warp";
+  let description = [{
+    It is the same thread each time.
+
+    ```mlir
+    tile.single_thread warp 8 {
+    }
+    ```
+  }];
+  let arguments = (ins I64Attr:$warp);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "`warp` $warp $region attr-dict";
+}
+
+def Tile_SlotOp : Tile_Op<"slot", [
+    Pure, ViewLikeOpInterface, AllTypesMatch<["ring", "result"]>]> {
+  let summary = "one buffer of a ring";
+  let description = [{
+    The buffers are `stride` bytes apart. The pass that makes a ring also
+    orders all accesses to it, so the barrier
+    pass takes them to be in no conflict with each other.
+
+    ```mlir
+    %ring = tile.alloc slots 3 : memref<128x32xf16, #tile.shared>
+    %buffer = tile.slot %ring[%i] stride 8192
+      : memref<128x32xf16, #tile.shared>
+    ```
+  }];
+  let arguments = (ins Tile_SharedMemRef:$ring, I32:$index,
+                       I64Attr:$stride);
+  let results = (outs Tile_SharedMemRef:$result);
+  let builders = [OpBuilder<(ins "::mlir::Value":$ring, "::mlir::Value":$index)>];
+  let assemblyFormat = [{
+    $ring `[` $index `]` `stride` $stride attr-dict `:` type($result)
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::Value getViewSource() { return getRing(); }
+  }];
+}
+
+def Tile_BarrierOp : Tile_Op<"barrier"> {
+  let summary = "orders memory accesses among warps";
+  let description = [{
+    Hardware barrier `id` holds `warps` warps until all have come. With
+    `proxy_fence`, what they wrote to shared memory also becomes visible to TMA
+    and the tensor cores.
+
+    ```mlir
+    tile.barrier id 0 warps 4
+    ```
+  }];
+  let arguments = (ins I64Attr:$id, I64Attr:$warps, UnitAttr:$proxy_fence);
+  let assemblyFormat = "`id` $id `warps` $warps attr-dict";
+}
+
+def Tile_BlockSyncOp : Tile_Op<"block_sync"> {
+  let summary = "a barrier for all roles, or for a whole cluster";
+  let description = [{
+    It also publishes the channels that have been made so far.
+
+    ```mlir
+    tile.block_sync {cluster}
+    ```
+  }];
+  let arguments = (ins UnitAttr:$cluster);
+  let assemblyFormat = "attr-dict";
+}
+
+def Tile_CommitCopiesOp : Tile_Op<"commit_copies"> {
+  let summary = "closes a group of `cp.async` copies";
+  let description = [{
+    A group may be empty.
+
+    ```mlir
+    tile.commit_copies
+    ```
+  }];
+  let assemblyFormat = "attr-dict";
+}
+
+def Tile_AwaitCopiesOp : Tile_Op<"await_copies"> {
+  let summary = "waits for all but the newest groups of `cp.async` copies";
+  let description = [{
+    Each thread waits for its own copies; a barrier shows them to the others.
+
+    ```mlir
+    tile.await_copies pending 1
+    ```
+  }];
+  let arguments = (ins I64Attr:$pending);
+  let assemblyFormat = "`pending` $pending attr-dict";
+}
+
+def Tile_AwaitGemmsOp : Tile_Op<"await_gemms"> {
+  let summary = "waits for all but the newest products in flight";
+  let description = [{
+    The result of a gemm marked `in_flight` may only be another's accumulator,
+    until it has passed through this op.
+
+    ```mlir
+    %done = tile.await_gemms pending 0 %sum : tensor<64x64xf32>
+    ```
+  }];
+  let arguments = (ins Variadic<Tile_Tensor>:$values, I64Attr:$pending);
+  let results = (outs Variadic<Tile_Tensor>:$results);
+  let assemblyFormat = [{
+    `pending` $pending ($values^ `:` type($values))? attr-dict
+    `` custom<SameTypes>(ref(type($values)), type($results))
+  }];
+}
+
+def Tile_InBoundsOp : Tile_Op<"in_bounds", [Pure]> {
+  let summary = "whether a tile lies wholly inside a memref";
+  let description = [{
+    The tile spans `extents` from `indices`. Only the axes that `access` guards
+    are checked.
+
+    ```mlir
+    %inside = tile.in_bounds %a[%i, %k] extents [128, 32]
+      {access = #tile.access<dim = 1, width = 8, above = [0, 1]>}
+      : memref<?x?xf16>
+    ```
+  }];
+  let arguments = (ins Tile_MemRef:$memref, Variadic<Index>:$indices,
+                       DenseI64ArrayAttr:$extents, Tile_AccessAttr:$access);
+  let results = (outs I1:$result);
+  let assemblyFormat = [{
+    $memref `[` $indices `]` `extents` $extents attr-dict `:` type($memref)
+  }];
+}
+
+def Tile_ChannelOp : Tile_Op<"channel"> {
+  let summary = "mbarriers that hand slots from a producer to consumers";
+  let description = [{
+    Each slot has a "full" and an "empty" barrier, at `offset` in shared
+    memory. A slot is empty once `warps` warps in each of `blocks` blocks have
+    released it. `tile.acquire`, `tile.receive` and `tile.release` each go
+    round the slots in order, with a cursor of their own.
+
+    ```mlir
+    %channel = tile.channel slots 4 warps 8 blocks 1
+    ```
+  }];
+  let arguments = (ins I64Attr:$slots, I64Attr:$warps, I64Attr:$blocks,
+                       OptionalAttr<I64Attr>:$offset);
+  let results = (outs Tile_ChannelType:$result);
+  let assemblyFormat = [{
+    `slots` $slots `warps` $warps `blocks` $blocks (`offset` $offset^)?
+    attr-dict
+  }];
+}
+
+def Tile_AcquireOp : Tile_Op<"acquire"> {
+  let summary = "waits for the next slot to be empty";
+  let description = [{
+    The slot is full once `tile.tma_load` has brought `bytes` bytes.
+
+    ```mlir
+    %slot = tile.acquire %channel bytes 16384
+    ```
+  }];
+  let arguments = (ins Tile_ChannelType:$channel, I64Attr:$bytes);
+  let results = (outs I32:$slot);
+  let assemblyFormat = "$channel `bytes` $bytes attr-dict";
+}
+
+def Tile_ReceiveOp : Tile_Op<"receive"> {
+  let summary = "waits for the next slot to be full";
+  let description = [{
+    ```mlir
+    %slot = tile.receive %channel
+    ```
+  }];
+  let arguments = (ins Tile_ChannelType:$channel);
+  let results = (outs I32:$slot);
+  let assemblyFormat = "$channel attr-dict";
+}
+
+def Tile_ReleaseOp : Tile_Op<"release"> {
+  let summary = "gives back the oldest slot that this warp holds";
+  let description = [{
+    With a condition that is false, it does nothing.
+
+    ```mlir
+    tile.release %channel if %started
+    ```
+  }];
+  let arguments = (ins Tile_ChannelType:$channel, Optional<I1>:$condition);
+  let assemblyFormat = "$channel (`if` $condition^)? attr-dict";
+}
+
+def Tile_TmaLoadOp : Tile_Op<"tma_load"> {
+  let summary = "fills a buffer through a tensor map";
+  let description = [{
+    `coordinates` are in the order of the map's axes, and `box` is the part of
+    the buffer that one instruction moves. The bytes count towards `slot` of
+    the channel. With `multicast` N, each block of the cluster fetches one Nth
+    of the rows for all of them.
+
+    ```mlir
+    tile.tma_load %map[%k, %i] to %buffer box [128, 64] signal %channel[%slot]
+      : memref<128x64xf16, #tile.shared<#rows>>
+    ```
+  }];
+  let arguments = (ins Tile_TensorMapType:$map, Variadic<Index>:$coordinates,
+                       Arg<Tile_SharedMemRef, "", [MemWrite]>:$buffer,
+                       DenseI64ArrayAttr:$box,
+                       Tile_ChannelType:$channel, I32:$slot,
+                       DefaultValuedAttr<I64Attr, "1">:$multicast);
+  let assemblyFormat = [{
+    $map `[` $coordinates `]` `to` $buffer `box` $box
+    `signal` $channel `[` $slot `]` attr-dict `:` type($buffer)
+  }];
+}
+
+def Tile_TmaStoreOp : Tile_Op<"tma_store"> {
+  let summary = "starts writing a buffer out through a tensor map";
+  let description = [{
+    Each warp sends the boxes in which the layout `writers` gives it elements,
+    and which it has just written, as one group.
+
+    ```mlir
+    tile.tma_store %buffer box [16, 64] to %map[%j, %i] {writers = #registers}
+      : memref<128x64xf16, #tile.shared<#rows>>
+    ```
+  }];
+  let arguments = (ins Arg<Tile_SharedMemRef, "", [MemRead]>:$buffer,
+                       DenseI64ArrayAttr:$box,
+                       Arg<Tile_TensorMapType, "", [MemWrite]>:$map,
+                       Variadic<Index>:$coordinates, Tile_LayoutAttr:$writers);
+  let assemblyFormat = [{
+    $buffer `box` $box `to` $map `[` $coordinates `]` attr-dict
+    `:` type($buffer)
+  }];
+}
+
+def Tile_AwaitStoresOp : Tile_Op<"await_stores"> {
+  let summary = "waits for all but the warp's newest groups of TMA stores";
+  let description = [{
+    It waits until they have read their buffers or, with `written`, until they
+    are complete.
+
+    ```mlir
+    tile.await_stores pending 1
+    ```
+  }];
+  let arguments = (ins I64Attr:$pending, UnitAttr:$written);
+  let assemblyFormat = "`pending` $pending attr-dict";
+}
+
+#endif // TILE_DIALECT_TILE_IR_TILESCHEDULEOPS_TD

@@ -1,0 +1,157 @@
+//===- Passes.td - The passes that decide how a program runs --------------===//
+
+#ifndef TILE_DIALECT_TILE_TRANSFORMS_PASSES_TD
+#define TILE_DIALECT_TILE_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class Tile_Pass<string flag> : Pass<flag, "::mlir::ModuleOp"> {
+  let dependentDialects = ["::tile::TileDialect"];
+}
+
+def CheckProgramPass : Tile_Pass<"tile-check-program"> {
+  let summary = "Sets the target, and refuses what cannot be compiled";
+  let description = [{
+    Checks what no single op's verifier can: which ops and types may stand on
+    the host and which in a grid, that buffers stay within their regions, and
+    that pinned layouts suit their tiles. Helpers must have been inlined.
+  }];
+  let options = [
+    Option<"arch", "arch", "std::string", "\"sm_90\"", "The target">
+  ];
+}
+
+def NormalizePass : Tile_Pass<"tile-normalize"> {
+  let summary = "Rewrites a program into fewer forms";
+  let description = [{
+    Tiles that the host defines move into the grids that use them. Scalar loads
+    and stores become those of tiles of rank 0. `tile.gemm_async` becomes
+    `tile.gemm`, and its token the result: `--tile-overlap-gemms` later lets
+    every product run until it is needed, which is never before its wait.
+  }];
+}
+
+def MakeVariantsPass : Tile_Pass<"tile-make-variants"> {
+  let summary = "Copies each program for the facts that make it fast";
+  let description = [{
+    The first variant needs aligned arguments and sizes that fit in 32 bits,
+    the second less, and the last only what the program states and what its
+    pinned instructions need.
+  }];
+}
+
+def DispatchPass : Tile_Pass<"tile-dispatch"> {
+  let summary = "Chooses the warps, and each product's instruction";
+  let description = [{
+    Wraps each grid in a `tile.launch`. Each family of instructions is legal or
+    says why not, and the fastest legal one is recorded as `via`. Copies that
+    can only go through registers become loads and stores.
+  }];
+}
+
+def InferLayoutsPass : Tile_Pass<"tile-infer-layouts"> {
+  let summary = "Gives each register tile a layout";
+  let description = [{
+    Starts from pins, accumulators, operands and coalesced global accesses, in
+    that order, and spreads each choice through the ops that relate layouts.
+    Cheap values are recomputed for each use, and other conflicts get a
+    `tile.convert_layout`.
+  }];
+}
+
+def SplitGemmsPass : Tile_Pass<"tile-split-gemms"> {
+  let summary = "Feeds products from registers, a slice of K at a time";
+  let description = [{
+    `mma.sync` and FMA take their operands in registers. Each slice is loaded or
+    converted in the layout that the instruction needs.
+  }];
+}
+
+def MaterializeScratchPass : Tile_Pass<"tile-materialize-scratch"> {
+  let summary = "Routes what crosses warps through shared memory";
+  let description = [{
+    Splits reductions that cross warps, and turns each conversion or slice that
+    registers and shuffles cannot do into stores and loads, in several rounds
+    if shared memory is short.
+  }];
+}
+
+def AssignBufferLayoutsPass : Tile_Pass<"tile-assign-buffer-layouts"> {
+  let summary = "Gives each shared buffer a layout";
+  let description = [{
+    Among swizzled and padded layouts, takes the one whose accesses need the
+    fewest instructions and bank cycles.
+  }];
+}
+
+def PredicateTailsPass : Tile_Pass<"tile-predicate-tails"> {
+  let summary = "Settles each access's instruction, width and guards";
+  let description = [{
+    A copy becomes `cp.async` if it can move 4, 8 or 16 bytes at a time and
+    fills with zeros, and otherwise a load and a store.
+  }];
+}
+
+def PipelineLoopsPass : Tile_Pass<"tile-pipeline-loops"> {
+  let summary = "Runs a loop's copies ahead, into rings of buffers";
+  let description = [{
+    Applies to loops with `tile.stages`. A copy that cannot run ahead stays
+    where it is, and a ring that does not fit in shared memory gets fewer
+    slots. The first operands of the next iteration's products are loaded
+    before the last product of this one.
+  }];
+}
+
+def AwaitCopiesPass : Tile_Pass<"tile-await-copies"> {
+  let summary = "Waits for the `cp.async` copies outside pipelines";
+  let description = [{
+    Neighbouring copies share one wait, as late as their data allows.
+  }];
+}
+
+def AllocateSharedPass : Tile_Pass<"tile-allocate-shared"> {
+  let summary = "Places buffers in shared memory, reusing dead ones";
+}
+
+def InsertBarriersPass : Tile_Pass<"tile-insert-barriers"> {
+  let summary = "Separates conflicting accesses by barriers";
+  let description = [{
+    Covers shared and global memory within one iteration of a grid, and shared
+    memory between a persistent block's iterations.
+  }];
+}
+
+def OverlapGemmsPass : Tile_Pass<"tile-overlap-gemms"> {
+  let summary = "Lets each wgmma run until its result or its buffers are needed";
+  let description = [{
+    A product whose result only feeds the next iteration's stays in flight
+    across the loop's end, and its slots are released an iteration later.
+  }];
+}
+
+def NarrowIndicesPass : Tile_Pass<"tile-narrow-indices"> {
+  let summary = "Computes indices in 32 bits where they are proved to fit";
+}
+
+def PeelInteriorPass : Tile_Pass<"tile-peel-interior"> {
+  let summary = "Gives interior tiles a path without guards";
+  let description = [{
+    An innermost loop first runs a copy of its body that has no guards, for as
+    long as all its tiles lie inside. Other accesses branch on the same test.
+  }];
+}
+
+def DistributeGridsPass : Tile_Pass<"tile-distribute-grids"> {
+  let summary = "Shares each grid's iterations among blocks";
+  let description = [{
+    Grids that multiply are walked in bands, so that the blocks that run
+    together share operands in L2. A grid with more tiles than the hardware has
+    blocks takes several launches.
+  }];
+}
+
+def OutlineKernelsPass : Tile_Pass<"tile-outline-kernels"> {
+  let summary = "Moves each launch into a function of its own";
+}
+
+#endif // TILE_DIALECT_TILE_TRANSFORMS_PASSES_TD

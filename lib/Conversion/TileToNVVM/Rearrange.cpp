@@ -1,0 +1,149 @@
+//===- Rearrange.cpp - Moves and reductions among registers and lanes -----===//
+
+#include "Lowering.h"
+#include "tile/Layout/Transfer.h"
+
+using namespace mlir;
+using namespace tile;
+
+/// Fills each register of the result from the source's register whose element
+/// has the coordinates that `toSource` makes of its own.
+static Values renameRegisters(Emitter &emitter, Operation *op,
+                              ValueRange lowered,
+                              function_ref<Coordinates(Coordinates)> toSource) {
+  Value source = op->getOperand(0);
+  Value result = op->getResult(0);
+  Values scalars = emitter.unpack(lowered, source.getType());
+  Values renamed;
+  for (int64_t reg : llvm::seq(getLayout(result).getSize(Axis::Register)))
+    renamed.push_back(scalars[getLayout(source).locate(
+        toSource(getLayout(result).getCoordinates(Axis::Register,
+                                                  reg)))[Axis::Register]]);
+  return emitter.pack(renamed, result.getType());
+}
+
+static Values lowerBroadcast(BroadcastOp op, Operands<BroadcastOp> operands,
+                             Emitter &emitter) {
+  return renameRegisters(emitter, op, operands.getSource(),
+                         [&](Coordinates element) {
+                           element.erase(element.begin() + op.getDim());
+                           return element;
+                         });
+}
+
+/// The result's layout is the source's, permuted.
+static Values lowerTranspose(TransposeOp, Operands<TransposeOp> operands,
+                             Emitter &) {
+  return operands.getSource();
+}
+
+static Values lowerTransfer(Emitter &emitter, Operation *op, ValueRange lowered,
+                            ArrayRef<int64_t> offsets) {
+  const Layout &source = getLayout(op->getOperand(0));
+  const Layout &target = getLayout(op->getResult(0));
+  Values scalars = emitter.unpack(lowered, op->getOperand(0).getType());
+  Thread thread = emitter.getThread(target);
+  Ints first = thread.getCoordinates(target);
+  Transfer transfer = Transfer::plan(source, target, offsets).value();
+
+  Values moved;
+  for (auto [reg, from] : llvm::enumerate(transfer.sources)) {
+    if (from.registers.size() <= 1 && !from.needsShuffle) {
+      moved.push_back(scalars[from.registers.empty() ? 0 : from.registers[0]]);
+      continue;
+    }
+    Coordinates added =
+        target.getCoordinates(Axis::Register, static_cast<int64_t>(reg));
+    Ints element = first;
+    for (auto [dim, coordinate] : llvm::enumerate(element))
+      coordinate += added[dim] + (offsets.empty() ? 0 : offsets[dim]);
+    Int lane = locate(source, Axis::Lane, element);
+    Int wanted = locate(source, Axis::Register, element);
+    Value value;
+    for (int64_t candidate : from.registers) {
+      Value next = from.needsShuffle ? emitter.shuffle(NVVM::ShflKind::idx,
+                                                       scalars[candidate], lane)
+                                     : scalars[candidate];
+      value = value ? arith::SelectOp::create(
+                          emitter, emitter.i1(equals(wanted, candidate)), next,
+                          value)
+                    : next;
+    }
+    moved.push_back(value);
+  }
+  return emitter.pack(moved, op->getResultTypes().front());
+}
+
+static Values lowerConvert(ConvertLayoutOp op,
+                           Operands<ConvertLayoutOp> operands,
+                           Emitter &emitter) {
+  return lowerTransfer(emitter, op, operands.getSource(), {});
+}
+
+static Values lowerSlice(SliceOp op, Operands<SliceOp> operands,
+                         Emitter &emitter) {
+  return lowerTransfer(emitter, op, operands.getSource(), op.getOffsets());
+}
+
+static Values lowerReduce(ReduceOp op, Operands<ReduceOp> operands,
+                          Emitter &emitter) {
+  const Layout &source = getLayout(op.getSource());
+  const Layout &result = getLayout(op);
+  auto dim = static_cast<int>(op.getDim());
+  Type element = op.getType().getElementType();
+  auto combine = [&](Value a, Value b) {
+    return arith::getReductionOp(op.getArithKind(), emitter, op.getLoc(), a, b);
+  };
+
+  // Within the thread. Padding counts as the combiner's identity.
+  Values scalars =
+      emitter.unpack(operands.getSource(), op.getSource().getType());
+  Int first = emitter.getThread(source).getCoordinates(source)[dim];
+  Value identity;
+  if (source.isPadded(dim)) {
+    Type type = element.isIndex() ? emitter.getI64Type() : element;
+    bool lacksInfinity = isa<Float8E4M3FNType>(element);
+    identity = arith::getIdentityValue(op.getArithKind(), type, emitter,
+                                       op.getLoc(), lacksInfinity);
+    if (element.isIndex())
+      identity = arith::IndexCastOp::create(emitter, element, identity);
+  }
+  SmallVector<Values> terms(result.getSize(Axis::Register));
+  for (auto [reg, scalar] : llvm::enumerate(scalars)) {
+    Coordinates coordinates =
+        source.getCoordinates(Axis::Register, static_cast<int64_t>(reg));
+    Int isReal = first < source.getShape()[dim] - coordinates[dim];
+    if (isReal.is(0))
+      continue;
+    if (!isReal.is(1))
+      scalar = arith::SelectOp::create(emitter, emitter.i1(isReal), scalar,
+                                       identity);
+    if (op.getPartial())
+      coordinates[dim] = 0;
+    else
+      coordinates.erase(coordinates.begin() + dim);
+    terms[result.locate(coordinates)[Axis::Register]].push_back(scalar);
+  }
+
+  Values sums;
+  for (Values &queue : terms) {
+    // A tree has a shorter chain, and less rounding error, than a running sum.
+    for (size_t next = 0; next + 1 < queue.size(); next += 2)
+      queue.push_back(combine(queue[next], queue[next + 1]));
+    Value sum = queue.back();
+    for (const Digit &digit : source.getDigits(Axis::Lane))
+      for (int64_t step = 1; digit.dim == dim && step < digit.size; step *= 2)
+        sum = combine(sum, emitter.shuffle(NVVM::ShflKind::bfly, sum,
+                                           digit.weight * step));
+    sums.push_back(sum);
+  }
+  return emitter.pack(sums, op.getType());
+}
+
+void tile::addRearrangeLowerings(Lowerings &lowerings) {
+  lowerings.add(lowerBroadcast);
+  lowerings.add(lowerTranspose);
+  lowerings.add(lowerConvert);
+  lowerings.add(lowerSlice);
+  lowerings.add(lowerReduce);
+}

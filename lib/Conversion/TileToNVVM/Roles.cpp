@@ -1,0 +1,88 @@
+//===- Roles.cpp - Warp roles and the barriers among them -----------------===//
+
+#include "Lowering.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace tile;
+
+/// Moves what a region without a terminator holds to the insertion point.
+static void inlineHere(Emitter &emitter, Region &region) {
+  emitter.getBlock()->getOperations().splice(emitter.getInsertionPoint(),
+                                             region.front().getOperations());
+}
+
+/// ptxas honours `setmaxnreg` only if the roles are branches of one if-else.
+static void lowerRoles(RolesOp op, Emitter &emitter) {
+  Int warp = emitter.getUniformWarp();
+  int64_t end = 0;
+  for (auto [index, role] : llvm::enumerate(op.getRoles())) {
+    end += op.getWarps()[index];
+    scf::IfOp branch;
+    if (index + 1 < op.getNumRegions()) {
+      branch = scf::IfOp::create(emitter, emitter.i1(warp < end),
+                                 /*withElseRegion=*/true);
+      emitter.setInsertionPointToStart(branch.thenBlock());
+    }
+    if (std::optional<ArrayRef<int64_t>> registers = op.getRegisters()) {
+      bool isLeast = (*registers)[index] == *llvm::min_element(*registers);
+      NVVM::SetMaxRegisterOp::create(
+          emitter, (*registers)[index],
+          isLeast ? NVVM::SetMaxRegisterAction::decrease
+                  : NVVM::SetMaxRegisterAction::increase);
+    }
+    inlineHere(emitter, role);
+    if (branch)
+      emitter.setInsertionPointToStart(branch.elseBlock());
+  }
+}
+
+static void lowerSingleThread(SingleThreadOp op, Emitter &emitter) {
+  emitter.when(equals(emitter.getUniformWarp(), op.getWarpAttr().getInt()),
+               [&] {
+                 emitter.when(emitter.elect(),
+                              [&] { inlineHere(emitter, op.getRegion()); });
+                 emitter.syncWarp();
+               });
+}
+
+static void lowerBarrier(BarrierOp op, Operands<BarrierOp>, Emitter &emitter) {
+  if (op.getProxyFence())
+    emitter.fenceAsyncProxy();
+  if (op.getId() == 0) {
+    NVVM::BarrierOp::create(emitter);
+    return;
+  }
+  NVVM::BarrierOp::create(
+      emitter, TypeRange(), emitter.i32(op.getIdAttr().getInt()),
+      emitter.i32(op.getWarpsAttr().getInt() * kWarpSize),
+      /*reductionOp=*/nullptr, /*reductionPredicate=*/nullptr);
+}
+
+static void lowerBlockSync(BlockSyncOp op, Operands<BlockSyncOp>,
+                           Emitter &emitter) {
+  if (!op.getCluster()) {
+    NVVM::BarrierOp::create(emitter);
+    return;
+  }
+  NVVM::ClusterArriveOp::create(emitter, emitter.getUnitAttr());
+  NVVM::ClusterWaitOp::create(emitter, emitter.getUnitAttr());
+}
+
+void tile::expandRoles(Operation *kernel) {
+  kernel->walk([](Operation *op) {
+    Emitter emitter(op->getLoc(), op);
+    if (auto roles = dyn_cast<RolesOp>(op))
+      lowerRoles(roles, emitter);
+    else if (auto single = dyn_cast<SingleThreadOp>(op))
+      lowerSingleThread(single, emitter);
+    else
+      return;
+    op->erase();
+  });
+}
+
+void tile::addRoleLowerings(Lowerings &lowerings) {
+  lowerings.add(lowerBarrier);
+  lowerings.add(lowerBlockSync);
+}

@@ -1,0 +1,269 @@
+//===- Tma.cpp - TMA, and channels of mbarriers ---------------------------===//
+
+#include "Lowering.h"
+#include "MemRefs.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "tile/Layout/Shared.h"
+
+using namespace mlir;
+using namespace tile;
+
+static constexpr int64_t kBarrierBytes = 8;
+
+namespace {
+
+/// A lowered channel: its barriers, this thread's cursors, and two constants.
+class Channel {
+public:
+  enum Cursor : uint8_t { Acquired, Received, Released, NumCursors };
+
+  Channel(Emitter &emitter, ValueRange values)
+      : emitter(emitter), barriers(values[0]), cursors(values[1]),
+        slots(emitter.wrap(values[2]).getMin()),
+        blocks(emitter.wrap(values[3]).getMin()) {}
+
+  Value getFull(const Int &slot) {
+    return emitter.addBytes(barriers, slot * kBarrierBytes);
+  }
+  Value getEmpty(const Int &slot) { return getFull(slot + slots); }
+
+  /// Returns the cursor's slot and the parity of its round, and moves it on if
+  /// `condition` holds.
+  std::pair<Int, Int> advance(Cursor cursor, const Int &condition = 1);
+  /// Waits until the phase of that parity is over.
+  void wait(Value barrier, const Int &parity);
+
+  Emitter &emitter;
+  Value barriers;
+  Value cursors;
+  int64_t slots;
+  int64_t blocks;
+};
+
+} // namespace
+
+std::pair<Int, Int> Channel::advance(Cursor cursor, const Int &condition) {
+  auto getField = [&](int64_t field) {
+    return emitter.addBytes(cursors, (2 * cursor + field) * 4);
+  };
+  auto read = [&](int64_t field, int64_t most) {
+    return Int(
+        emitter,
+        LLVM::LoadOp::create(emitter, emitter.getI32Type(), getField(field)), 0,
+        most);
+  };
+  Int slot = read(0, slots - 1);
+  Int parity = read(1, 1);
+  Int next = slot + condition;
+  Int wraps = equals(next, slots);
+  LLVM::StoreOp::create(emitter, emitter.i32(select(wraps, 0, next)),
+                        getField(0));
+  LLVM::StoreOp::create(emitter, emitter.i32(parity ^ wraps), getField(1));
+  return {slot, parity};
+}
+
+void Channel::wait(Value barrier, const Int &parity) {
+  Value phase = emitter.i32(parity);
+  scf::WhileOp::create(
+      emitter, TypeRange(), ValueRange(),
+      [&](OpBuilder &, Location, ValueRange) {
+        Value isOver = NVVM::MBarrierTryWaitOp::create(
+            emitter, emitter.getI1Type(), barrier, phase, /*ticks=*/nullptr);
+        scf::ConditionOp::create(
+            emitter, LLVM::XOrOp::create(emitter, isOver, emitter.i1(1)),
+            ValueRange());
+      },
+      [&](OpBuilder &, Location, ValueRange) {
+        scf::YieldOp::create(emitter);
+      });
+}
+
+static Values lowerChannel(ChannelOp op, Operands<ChannelOp>,
+                           Emitter &emitter) {
+  // LLVM turns the cursors into registers, and threads them through the loops.
+  Value cursors;
+  auto type = LLVM::LLVMArrayType::get(emitter.getI32Type(),
+                                       uint64_t{2} * Channel::NumCursors);
+  {
+    OpBuilder::InsertionGuard guard(emitter);
+    emitter.setInsertionPointToStart(
+        &op->getParentOfType<LLVM::LLVMFuncOp>().front());
+    cursors = LLVM::AllocaOp::create(
+        emitter, LLVM::LLVMPointerType::get(op.getContext()), type,
+        emitter.i32(1));
+  }
+  LLVM::StoreOp::create(emitter, LLVM::ZeroOp::create(emitter, type), cursors);
+
+  Values values = {emitter.getSharedMemory(op.getOffsetAttr().getInt()),
+                   cursors, emitter.i32(op.getSlotsAttr().getInt()),
+                   emitter.i32(op.getBlocksAttr().getInt())};
+  Channel channel(emitter, values);
+  emitter.when(equals(emitter.getThreadIndex(), 0), [&] {
+    for (int64_t slot : llvm::seq(channel.slots)) {
+      NVVM::MBarrierInitOp::create(emitter, channel.getFull(slot),
+                                   emitter.i32(1), Value());
+      NVVM::MBarrierInitOp::create(
+          emitter, channel.getEmpty(slot),
+          emitter.i32(op.getWarpsAttr().getInt() * channel.blocks), Value());
+    }
+    NVVM::FenceMbarrierInitOp::create(emitter);
+  });
+  return values;
+}
+
+static Values lowerAcquire(AcquireOp op, Operands<AcquireOp> operands,
+                           Emitter &emitter) {
+  Channel channel(emitter, operands.getChannel());
+  auto [slot, parity] = channel.advance(Channel::Acquired);
+  // In the first round this passes at once.
+  channel.wait(channel.getEmpty(slot), parity ^ 1);
+  NVVM::MBarrierArriveExpectTxOp::create(
+      emitter, TypeRange(), channel.getFull(slot),
+      emitter.i32(op.getBytesAttr().getInt()), NVVM::MemScopeKind::CTA,
+      /*relaxed=*/false, Value());
+  return {emitter.i32(slot)};
+}
+
+static Values lowerReceive(ReceiveOp, Operands<ReceiveOp> operands,
+                           Emitter &emitter) {
+  Channel channel(emitter, operands.getChannel());
+  auto [slot, parity] = channel.advance(Channel::Received);
+  channel.wait(channel.getFull(slot), parity);
+  return {emitter.i32(slot)};
+}
+
+static Value toClusterSpace(Emitter &emitter, Value pointer) {
+  return LLVM::AddrSpaceCastOp::create(
+      emitter, LLVM::LLVMPointerType::get(emitter.getContext(), kClusterSpace),
+      pointer);
+}
+
+/// Lane b tells block b, once the whole warp is done with the slot.
+static void lowerRelease(ReleaseOp op, Operands<ReleaseOp> operands,
+                         Emitter &emitter) {
+  Channel channel(emitter, operands.getChannel());
+  Int condition = op.getCondition()
+                      ? emitter.wrap(operands.getCondition().front())
+                      : Int(1);
+  Value barrier =
+      channel.getEmpty(channel.advance(Channel::Released, condition).first);
+  Int lane = emitter.getThreadIndex() % kWarpSize;
+  emitter.syncWarp();
+  emitter.when(condition & (lane < channel.blocks), [&] {
+    if (channel.blocks > 1)
+      barrier = NVVM::MapaOp::create(
+          emitter, LLVM::LLVMPointerType::get(op.getContext(), kClusterSpace),
+          barrier, emitter.i32(lane));
+    NVVM::MBarrierArriveOp::create(emitter, TypeRange(), barrier,
+                                   /*count=*/nullptr);
+  });
+}
+
+/// Calls `move` with the shared address and the map's coordinates of the box
+/// that starts at `corner` of the buffer.
+static void locateBox(Emitter &emitter, Value buffer, Value pointer,
+                      ArrayRef<ValueRange> start, ArrayRef<Int> corner,
+                      function_ref<void(Value, ValueRange)> move) {
+  const Layout &layout = getLayout(buffer);
+  int64_t elementBytes = getElementBytes(buffer.getType());
+  Panels panels = Panels::match(layout, elementBytes).value();
+  Values coordinates;
+  for (auto [axis, index] : llvm::enumerate(start)) {
+    Int coordinate = emitter.wrap(index.front()).withBits(32);
+    if (axis < 2)
+      coordinate += corner[axis == 0 ? panels.inner : panels.rows];
+    coordinates.push_back(emitter.i32(coordinate));
+  }
+  move(emitter.addBytes(pointer,
+                        locate(layout, Axis::Offset, corner) * elementBytes),
+       coordinates);
+}
+
+static void lowerTmaLoad(TmaLoadOp op, Operands<TmaLoadOp> operands,
+                         Emitter &emitter) {
+  Value barrier = Channel(emitter, operands.getChannel())
+                      .getFull(emitter.wrap(operands.getSlot().front()));
+  const Layout &layout = getLayout(op.getBuffer());
+  int rows = Panels::match(layout, getElementBytes(op.getBuffer().getType()))
+                 .value()
+                 .rows;
+  int64_t blocks = op.getMulticastAttr().getInt();
+  Coordinates share(layout.getShape());
+  share[rows] /= blocks;
+  Int firstRow;
+  Value mask;
+  if (blocks > 1) {
+    firstRow =
+        Int(emitter, NVVM::ClusterId::create(emitter, emitter.getI32Type()), 0,
+            blocks - 1) *
+        share[rows];
+    mask = Int((1 << blocks) - 1).get(emitter, 16);
+  }
+  for (SmallVector<int64_t> offsets :
+       StaticTileOffsetRange(share, op.getBox())) {
+    Ints corner(offsets.begin(), offsets.end());
+    corner[rows] += firstRow;
+    locateBox(emitter, op.getBuffer(), operands.getBuffer().front(),
+              operands.getCoordinates(), corner,
+              [&](Value address, ValueRange coordinates) {
+                NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
+                    emitter, toClusterSpace(emitter, address),
+                    operands.getMap().front(), coordinates, barrier,
+                    /*im2colOffsets=*/ValueRange(), mask,
+                    /*l2CacheHint=*/nullptr, NVVM::TMALoadMode::TILE,
+                    /*isCTAOnly=*/false,
+                    /*group=*/nullptr, /*predicate=*/nullptr);
+              });
+  }
+}
+
+static void lowerTmaStore(TmaStoreOp op, Operands<TmaStoreOp> operands,
+                          Emitter &emitter) {
+  const Layout &writers = op.getWriters().getValue();
+  Ints first = Thread{0, emitter.getUniformWarp() % writers.getSize(Axis::Warp)}
+                   .getCoordinates(writers);
+  emitter.fenceAsyncProxy();
+  emitter.syncWarp();
+  emitter.when(emitter.elect(), [&] {
+    for (int64_t reg : llvm::seq(writers.getSize(Axis::Register))) {
+      Coordinates offsets = writers.getCoordinates(Axis::Register, reg);
+      if (!llvm::equal(offsets, op.getBox(), [](int64_t offset, int64_t side) {
+            return offset % side == 0;
+          }))
+        continue;
+      Ints corner = first;
+      for (auto [coordinate, offset] : llvm::zip_equal(corner, offsets))
+        coordinate += offset;
+      locateBox(emitter, op.getBuffer(), operands.getBuffer().front(),
+                operands.getCoordinates(), corner,
+                [&](Value address, ValueRange coordinates) {
+                  NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(
+                      emitter, operands.getMap().front(), address, coordinates,
+                      /*l2CacheHint=*/nullptr, NVVM::TMAStoreMode::TILE,
+                      /*predicate=*/nullptr);
+                });
+    }
+    NVVM::CpAsyncBulkCommitGroupOp::create(emitter);
+  });
+}
+
+/// Lanes that have sent nothing pass at once, and then wait for the one that
+/// has.
+static void lowerAwaitStores(AwaitStoresOp op, Operands<AwaitStoresOp>,
+                             Emitter &emitter) {
+  NVVM::CpAsyncBulkWaitGroupOp::create(emitter, op.getPending(),
+                                       op.getWritten() ? UnitAttr()
+                                                       : emitter.getUnitAttr());
+  emitter.syncWarp();
+}
+
+void tile::addTmaLowerings(Lowerings &lowerings) {
+  lowerings.add(lowerChannel);
+  lowerings.add(lowerAcquire);
+  lowerings.add(lowerReceive);
+  lowerings.add(lowerRelease);
+  lowerings.add(lowerTmaLoad);
+  lowerings.add(lowerTmaStore);
+  lowerings.add(lowerAwaitStores);
+}

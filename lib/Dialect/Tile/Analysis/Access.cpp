@@ -1,0 +1,119 @@
+//===- Access.cpp - Contiguity, alignment and bounds of an access ---------===//
+
+#include "tile/Dialect/Tile/Analysis/Access.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "tile/Dialect/Tile/Analysis/SharedView.h"
+#include "tile/Layout/Shared.h"
+#include "tile/Layout/Tiling.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace tile;
+
+/// A divisor of the element offset of every vector along `dim`, or nothing if
+/// global memory is not contiguous there.
+static std::optional<int64_t> getGlobalAlignment(const TileWindow &window,
+                                                 int dim, Facts &facts) {
+  MemRefFacts memref = facts.getMemRef(window.memref);
+  if (memref.strides[window.dims[dim]].getValue() != 1)
+    return std::nullopt;
+  int64_t alignment =
+      facts.getAlignment(window.memref) / getElementBytes(window.getType());
+  for (auto [axis, stride] : llvm::enumerate(memref.strides)) {
+    auto index = static_cast<int64_t>(axis);
+    alignment = std::gcd(alignment,
+                         (facts.get(window.getIndex(index)) * stride).divisor);
+    if (index != window.dims[dim] && window.getExtent(index) > 1)
+      alignment = std::gcd(alignment, stride.divisor);
+  }
+  return alignment;
+}
+
+/// The same for a shared memref whose buffer has the layout `buffer`.
+static std::optional<int64_t> getSharedAlignment(const TileWindow &window,
+                                                 int dim, Facts &facts,
+                                                 const Layout &buffer) {
+  SharedView view(window.getType(), buffer.getShape());
+  int64_t axis = window.dims[dim];
+  int64_t run = buffer.getRunLength(Axis::Offset, view.dims[axis]);
+  if (run == 1 || view.steps[axis] != 1)
+    return std::nullopt;
+  Fact start = SharedView::getOrigin(window.memref, facts)[view.dims[axis]] +
+               facts.get(window.getIndex(axis));
+  // A run that is the whole buffer puts no later row out of line.
+  if (run == buffer.getSize(Axis::Offset))
+    run = kVectorBytes;
+  return std::gcd(run, start.divisor);
+}
+
+WindowAnalysis::WindowAnalysis(const TileWindow &window, Facts &facts,
+                               const Layout *buffer) {
+  for (int64_t axis : llvm::seq(window.getType().getRank())) {
+    Value index = window.getIndex(axis);
+    if (facts.get(index).min < 0)
+      below.push_back(axis);
+    if (!facts.endsInside(index, window.getExtent(axis), window.memref, axis))
+      above.push_back(axis);
+  }
+  if (window.shape.empty())
+    return;
+
+  bool isShared = isSharedMemRef(window.getType());
+  if (isShared && !buffer)
+    buffer = &getLayout(window.memref);
+  dim = static_cast<int>(llvm::max_element(window.dims) - window.dims.begin());
+  for (int candidate : llvm::seq<int>(std::ssize(window.shape))) {
+    std::optional<int64_t> alignment =
+        isShared ? getSharedAlignment(window, candidate, facts, *buffer)
+                 : getGlobalAlignment(window, candidate, facts);
+    if (!alignment || window.shape[candidate] == 1)
+      continue;
+    dim = candidate;
+    isContiguous = true;
+    int64_t widest = kVectorBytes / getElementBytes(window.getType());
+    interiorWidth = std::gcd(std::gcd(widest, *alignment), window.shape[dim]);
+  }
+
+  // The edges of the memref must fall between vectors.
+  width = interiorWidth;
+  int64_t axis = window.dims[dim];
+  if (llvm::is_contained(below, axis) || llvm::is_contained(above, axis))
+    width = std::gcd(width, facts.get(window.getIndex(axis)).divisor);
+  if (llvm::is_contained(above, axis))
+    width = std::gcd(width, facts.getMemRef(window.memref).sizes[axis].divisor);
+}
+
+AccessAttr tile::planAccess(const TileWindow &window,
+                            const WindowAnalysis &memory,
+                            const Layout &registers, bool isStore,
+                            const Target &target) {
+  int64_t elementBytes = getElementBytes(window.getType());
+  MatrixForm form = MatrixForm::None;
+  if (isSharedMemRef(window.getType()) && !memory.isGuarded() &&
+      memory.width * elementBytes == kVectorBytes &&
+      (isStore ? target.hasStmatrix() : target.hasLdmatrix()))
+    form = matchMatrices(registers, memory.dim, elementBytes);
+  // A whole warp stores, so no lane can sit out for padding or for a replica.
+  if (isStore && computeProduct(window.shape) !=
+                     registers.getSize(Axis::Register) * kWarpSize *
+                         registers.getSize(Axis::Warp))
+    form = MatrixForm::None;
+
+  int64_t run = registers.getRunLength(Axis::Register, memory.dim);
+  return AccessAttr::get(
+      window.memref.getContext(), memory.dim, std::gcd(memory.width, run),
+      std::gcd(memory.interiorWidth, run), static_cast<unsigned>(form),
+      memory.below, memory.above);
+}
+
+Layout tile::getCoalescedLayout(const TileWindow &window,
+                                const WindowAnalysis &memory, int64_t warps) {
+  // Idle threads cost more than narrow vectors.
+  int64_t width = memory.interiorWidth;
+  while (width > 1 && width * warps * kWarpSize > computeProduct(window.shape))
+    width /= 2;
+  return getCoalescedLayout(window.shape, memory.dim, width,
+                            getElementBytes(window.getType()), warps);
+}

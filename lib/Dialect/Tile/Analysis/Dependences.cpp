@@ -1,0 +1,243 @@
+//===- Dependences.cpp - Which ops touch the same memory ------------------===//
+
+#include "tile/Dialect/Tile/Analysis/Dependences.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "tile/Dialect/Tile/IR/ArgumentFacts.h"
+
+using namespace mlir;
+using namespace tile;
+
+SmallVector<Value> tile::getOrigins(Value value) {
+  auto argument = dyn_cast<BlockArgument>(value);
+  Operation *op =
+      argument ? argument.getOwner()->getParentOp() : value.getDefiningOp();
+  unsigned number = argument ? argument.getArgNumber()
+                             : cast<OpResult>(value).getResultNumber();
+  if (auto loop = dyn_cast<scf::ForOp>(op)) {
+    if (value == loop.getInductionVar())
+      return {};
+    number -= argument ? 1 : 0;
+    return {loop.getInitArgs()[number], loop.getYieldedValues()[number]};
+  }
+  if (auto loop = dyn_cast<scf::WhileOp>(op)) {
+    if (argument && argument.getOwner() == loop.getBeforeBody())
+      return {loop.getInits()[number], loop.getYieldOp().getOperand(number)};
+    return {loop.getConditionOp().getArgs()[number]};
+  }
+  if (auto branch = dyn_cast<scf::IfOp>(op))
+    return {branch.thenYield().getOperand(number),
+            branch.elseYield().getOperand(number)};
+  if (auto select = dyn_cast<arith::SelectOp>(op))
+    return {select.getTrueValue(), select.getFalseValue()};
+  if (isa<ViewLikeOpInterface, memref::TransposeOp, TensorMapOp>(op) &&
+      !value.getType().isIndex())
+    return {op->getOperand(0)};
+  return {};
+}
+
+SmallVector<Value> tile::getRoots(Value memref) {
+  SmallVector<Value> roots;
+  llvm::SmallSetVector<Value, 8> reached;
+  reached.insert(memref);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    SmallVector<Value> origins = getOrigins(reached[next]);
+    if (origins.empty())
+      roots.push_back(reached[next]);
+    reached.insert_range(origins);
+  }
+  return roots;
+}
+
+llvm::SetVector<Value> tile::getAliases(Value memref) {
+  llvm::SetVector<Value> aliases;
+  aliases.insert(memref);
+  for (size_t next = 0; next < aliases.size(); ++next) {
+    Value value = aliases[next];
+    aliases.insert_range(getOrigins(value));
+    for (Operation *user : value.getUsers()) {
+      Operation *op =
+          user->hasTrait<OpTrait::IsTerminator>() ? user->getParentOp() : user;
+      SmallVector<Value> defined(op->getResults());
+      for (Region &region : op->getRegions())
+        llvm::append_range(defined, region.getArguments());
+      for (Value candidate : defined)
+        if (llvm::is_contained(getOrigins(candidate), value))
+          aliases.insert(candidate);
+    }
+  }
+  return aliases;
+}
+
+SmallVector<MemoryUse> tile::getMemoryUses(Operation *op) {
+  SmallVector<MemoryUse> uses;
+  op->walk([&](MemoryEffectOpInterface nested) {
+    SmallVector<MemoryEffects::EffectInstance> effects;
+    nested.getEffects(effects);
+    for (const MemoryEffects::EffectInstance &effect : effects) {
+      bool isWrite = isa<MemoryEffects::Write>(effect.getEffect());
+      if (!effect.getValue() ||
+          !(isWrite || isa<MemoryEffects::Read>(effect.getEffect())))
+        continue;
+      for (Value root : getRoots(effect.getValue()))
+        if (MemoryUse use{root, isWrite}; !llvm::is_contained(uses, use))
+          uses.push_back(use);
+    }
+  });
+  return uses;
+}
+
+static bool isMarkedMayAlias(BlockArgument argument) {
+  auto function =
+      dyn_cast<FunctionOpInterface>(argument.getOwner()->getParentOp());
+  return !function ||
+         function.getArgAttr(argument.getArgNumber(), kMayAliasAttr);
+}
+
+bool tile::mayOverlap(Value a, Value b) {
+  if (a == b)
+    return true;
+  if (isa<BlockArgument>(a) && isa<BlockArgument>(b))
+    return isMarkedMayAlias(cast<BlockArgument>(a)) ||
+           isMarkedMayAlias(cast<BlockArgument>(b));
+  auto first = a.getDefiningOp<AllocOp>();
+  auto second = b.getDefiningOp<AllocOp>();
+  if (!first || !second || !first.getOffset() || !second.getOffset())
+    return false;
+  auto getEnd = [](AllocOp alloc) {
+    return *alloc.getOffset() +
+           alloc.getSlots().value_or(1) * getBufferBytes(alloc.getType());
+  };
+  return *first.getOffset() < getEnd(second) &&
+         *second.getOffset() < getEnd(first);
+}
+
+bool tile::conflict(const MemoryUse &a, const MemoryUse &b) {
+  return (a.isWrite || b.isWrite) && mayOverlap(a.root, b.root);
+}
+
+bool tile::conflict(ArrayRef<MemoryUse> a, ArrayRef<MemoryUse> b) {
+  return llvm::any_of(a, [&](const MemoryUse &first) {
+    return llvm::any_of(
+        b, [&](const MemoryUse &second) { return conflict(first, second); });
+  });
+}
+
+bool tile::isWrittenIn(Value memref, Operation *scope) {
+  auto reads = llvm::map_to_vector(
+      getRoots(memref), [](Value root) { return MemoryUse{root, false}; });
+  return conflict(reads, getMemoryUses(scope));
+}
+
+LogicalResult ScalarSlice::addOperandsOf(Operation *op) {
+  return success(llvm::all_of(
+      op->getOperands(), [&](Value value) { return succeeded(add(value)); }));
+}
+
+LogicalResult ScalarSlice::addControlOf(Operation *op) {
+  Operation *parent = op->getParentOp();
+  if (parent == scope || !ops.insert(parent).second)
+    return success();
+  SmallVector<Value> control;
+  if (auto loop = dyn_cast<scf::ForOp>(parent))
+    control = {loop.getLowerBound(), loop.getUpperBound(), loop.getStep()};
+  else if (auto whileLoop = dyn_cast<scf::WhileOp>(parent))
+    control = {whileLoop.getConditionOp().getCondition()};
+  else
+    control = parent->getOperands();
+  for (Value value : control)
+    if (failed(add(value)))
+      return failure();
+  return addControlOf(parent);
+}
+
+LogicalResult ScalarSlice::add(Value value) {
+  if (!scope->isAncestor(value.getParentRegion()->getParentOp()) ||
+      !values.insert(value).second)
+    return success();
+  auto tensor = dyn_cast<RankedTensorType>(value.getType());
+  if ((tensor && tensor.getRank() > 0) || isSharedMemRef(value.getType()))
+    return failure();
+
+  Operation *op = value.getDefiningOp();
+  if (op && op->getNumRegions() == 0) {
+    ops.insert(op);
+    auto load = dyn_cast<LoadOp>(op);
+    if (load ? isWrittenIn(load.getSource(), scope) : !isMemoryEffectFree(op))
+      return failure();
+    return success(succeeded(addOperandsOf(op)) && succeeded(addControlOf(op)));
+  }
+  Block *block = op ? &op->getRegion(0).front() : value.getParentBlock();
+  if (!block->empty() && failed(addControlOf(&block->front())))
+    return failure();
+  return success(llvm::all_of(
+      getOrigins(value), [&](Value origin) { return succeeded(add(origin)); }));
+}
+
+std::optional<BufferFill> BufferFill::match(Operation *write) {
+  std::optional<BufferFill> fill;
+  if (auto copy = dyn_cast<CopyOp>(write)) {
+    fill = {{write}, copy.getSourceWindow(), copy.getTargetWindow()};
+  } else if (auto store = dyn_cast<StoreOp>(write)) {
+    SmallVector<Operation *> ops = {write};
+    while (Operation *op = ops.front()->getOperand(0).getDefiningOp()) {
+      if (op->getBlock() != write->getBlock() || !op->hasOneUse())
+        break;
+      ops.insert(ops.begin(), op);
+      if (auto load = dyn_cast<LoadOp>(op))
+        fill = {ops, load.getWindow(), store.getWindow()};
+      if (!op->hasTrait<OpTrait::Elementwise>() || op->getNumOperands() != 1)
+        break;
+    }
+  }
+  if (fill && isGlobalMemRef(fill->source.getType()) &&
+      isSharedMemRef(fill->target.getType()))
+    return fill;
+  return std::nullopt;
+}
+
+LogicalResult BufferFill::addInputs(ScalarSlice &slice) const {
+  for (Value operand : getRead()->getOperands())
+    if (operand != target.memref && failed(slice.add(operand)))
+      return failure();
+  return slice.addControlOf(getRead());
+}
+
+const char *BufferFill::whyNotAhead(Operation *scope) const {
+  Value buffer = target.memref;
+  auto alloc = buffer.getDefiningOp<AllocOp>();
+  if (!alloc || alloc.getSlots() || !target.isWhole())
+    return "it does not fill a whole buffer";
+  if (isWrittenIn(source.memref, scope))
+    return "its source may be written meanwhile";
+  // Then no value passes from one run of the fill's block to the next.
+  Operation *write = getWrite();
+  for (Value alias : getAliases(buffer)) {
+    if (alias != buffer && !alias.getDefiningOp<memref::SubViewOp>())
+      return "its buffer is selected or carried by control flow";
+    for (Operation *user : alias.getUsers()) {
+      if (user == write)
+        continue;
+      Operation *ancestor = write->getBlock()->findAncestorOpInBlock(*user);
+      if (!ancestor || !write->isBeforeInBlock(ancestor))
+        return "its buffer is also used before it, or outside its block";
+      if (isWrittenIn(buffer, user))
+        return "its buffer has another writer";
+    }
+  }
+  ScalarSlice slice(scope);
+  if (failed(addInputs(slice)))
+    return "where or whether it reads depends on computed tiles";
+  return nullptr;
+}
+
+Operation *tile::getLastUse(Value memref, Block *block) {
+  Operation *last = nullptr;
+  for (Value alias : getAliases(memref))
+    for (Operation *user : alias.getUsers())
+      if (Operation *ancestor = block->findAncestorOpInBlock(*user))
+        if (!last || last->isBeforeInBlock(ancestor))
+          last = ancestor;
+  return last;
+}

@@ -1,0 +1,24 @@
+tile_add_library(TileTransforms
+  AccumulatorLayout.cpp
+  AllocateShared.cpp
+  AssignBufferLayouts.cpp
+  AwaitCopies.cpp
+  CheckProgram.cpp
+  Dispatch.cpp
+  DistributeGrids.cpp
+  GemmFamilies.cpp
+  InferLayouts.cpp
+  InsertBarriers.cpp
+  LayoutSolver.cpp
+  MakeVariants.cpp
+  MaterializeScratch.cpp
+  NarrowIndices.cpp
+  Normalize.cpp
+  OutlineKernels.cpp
+  OverlapGemms.cpp
+  PassSupport.cpp
+  PeelInterior.cpp
+  PipelineLoops.cpp
+  PredicateTails.cpp
+  SplitGemms.cpp
+  MLIR LINK TileAnalysis)

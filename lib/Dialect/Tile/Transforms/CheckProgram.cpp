@@ -1,0 +1,215 @@
+//===- CheckProgram.cpp - Refuses what cannot be compiled -----------------===//
+
+#include "PassSupport.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Dialect/Tile/Transforms/Passes.h"
+#include "tile/Target/Target.h"
+#include "llvm/Support/CheckedArithmetic.h"
+
+using namespace mlir;
+using namespace tile;
+
+namespace tile {
+#define GEN_PASS_DEF_CHECKPROGRAMPASS
+#include "tile/Dialect/Tile/Transforms/Passes.h.inc"
+} // namespace tile
+
+static constexpr int64_t kMaxTileElements = int64_t{1} << 22;
+static constexpr int64_t kMaxRank = 8;
+
+static bool isSupportedScalar(Type type) {
+  if (type.isSignlessInteger())
+    return llvm::is_contained({1U, 8U, 16U, 32U, 64U},
+                              type.getIntOrFloatBitWidth());
+  return isa<IndexType, Float16Type, BFloat16Type, Float32Type, Float64Type,
+             Float8E4M3FNType, Float8E5M2Type>(type);
+}
+
+static LogicalResult checkTileShape(Operation *op, ArrayRef<int64_t> shape) {
+  std::optional<int64_t> elements = 1;
+  for (int64_t size : shape) {
+    if (size < 1)
+      return op->emitError("a tile needs static, positive sizes");
+    elements = elements ? llvm::checkedMul(*elements, size) : elements;
+  }
+  if (!elements || *elements > kMaxTileElements || std::ssize(shape) > kMaxRank)
+    return op->emitError() << "a tile has at most " << kMaxTileElements
+                           << " elements, and rank at most " << kMaxRank;
+  return success();
+}
+
+static LogicalResult checkTensor(Operation *op, RankedTensorType type) {
+  if (failed(checkTileShape(op, type.getShape())))
+    return failure();
+  if (!type.getEncoding())
+    return success();
+  LayoutAttr pin = getLayoutAttr(type);
+  if (!pin || pin.getValue().getShape() != type.getShape())
+    return op->emitError() << "the encoding of " << type
+                           << " must be a #tile.layout of that shape";
+  const Layout &layout = pin.getValue();
+  if (layout.getSize(Axis::Lane) != kWarpSize ||
+      layout.getSize(Axis::Offset) != 1 || !layout.getSwizzle().isIdentity())
+    return op->emitError("a register layout has 32 lanes, and no offset or "
+                         "swizzle");
+  if (llvm::any_of(layout.getDigits(Axis::Register),
+                   [](const Digit &digit) { return digit.isReplicated(); }))
+    return op->emitError("a layout cannot repeat elements among registers");
+  return success();
+}
+
+static LogicalResult checkType(Operation *op, Type type) {
+  if (isa<TokenType>(type))
+    return success();
+  if (!isSupportedScalar(getElementTypeOrSelf(type)) ||
+      (isa<ShapedType>(type) && !isa<RankedTensorType, MemRefType>(type)))
+    return op->emitError() << "tile programs have no type " << type;
+  if (auto tensor = dyn_cast<RankedTensorType>(type))
+    return checkTensor(op, tensor);
+  auto memref = dyn_cast<MemRefType>(type);
+  if (memref && (!memref.isStrided() || memref.getElementType().isIndex() ||
+                 !(isGlobalMemRef(type) || isSharedMemRef(type))))
+    return op->emitError() << "a memref must be strided, global or shared, and "
+                              "of integers or floats, unlike "
+                           << type;
+  if (isSharedMemRef(type) &&
+      llvm::any_of(memref.getStridesAndOffset().first,
+                   [](int64_t stride) { return stride < 1; }))
+    return op->emitError("a view of shared memory needs constant, positive "
+                         "steps");
+  return success();
+}
+
+static bool isCommonOp(Operation *op) {
+  return isa_and_present<arith::ArithDialect, math::MathDialect>(
+             op->getDialect()) ||
+         isa<scf::ForOp, scf::IfOp, scf::WhileOp, scf::YieldOp,
+             scf::ConditionOp, memref::DimOp, memref::SubViewOp, memref::CastOp,
+             tensor::SplatOp, IotaOp, BroadcastOp>(op);
+}
+
+static bool isDeviceOp(Operation *op) {
+  return isa<AllocOp, CopyOp, LoadOp, StoreOp, GemmOp, GemmAsyncOp, WaitOp,
+             ReduceOp, TransposeOp, SliceOp, ConvertLayoutOp, tensor::ExtractOp,
+             memref::LoadOp, memref::StoreOp>(op);
+}
+
+static bool isHostOp(Operation *op) {
+  return isa<GridOp, func::ReturnOp, cf::AssertOp, memref::AllocOp,
+             memref::DeallocOp, memref::ReinterpretCastOp,
+             memref::CollapseShapeOp, memref::ExpandShapeOp,
+             memref::TransposeOp, memref::ExtractStridedMetadataOp,
+             memref::ExtractAlignedPointerAsIndexOp>(op);
+}
+
+/// A shared memref must come from buffers that are still in scope, and that
+/// agree on the coordinates which its strides refer to.
+static LogicalResult checkBuffers(Operation *op, Value memref) {
+  SmallVector<Value> roots = getRoots(memref);
+  for (Value root : roots) {
+    if (!root.getDefiningOp<AllocOp>())
+      return op->emitError("shared memory comes only from tile.alloc");
+    if (!root.getParentRegion()->isAncestor(memref.getParentRegion()) ||
+        op->isProperAncestor(root.getDefiningOp()))
+      return op->emitError("a shared buffer cannot leave the region that "
+                           "allocates it");
+    if (root.getType() != roots.front().getType())
+      return op->emitError()
+             << "chooses between buffers of different types, " << root.getType()
+             << " and " << roots.front().getType();
+  }
+  return success();
+}
+
+static LogicalResult checkOp(Operation *op) {
+  bool inGrid = op->getParentOfType<GridOp>() != nullptr;
+  if (isa<func::CallOp>(op))
+    return op->emitError("cannot inline this call: a helper needs a body, and "
+                         "must not be recursive");
+  if (!isCommonOp(op) && !(inGrid ? isDeviceOp(op) : isHostOp(op))) {
+    if (isDeviceOp(op) || isHostOp(op))
+      return op->emitOpError()
+             << "must stand " << (inGrid ? "outside" : "inside")
+             << " a tile.grid";
+    return op->emitOpError("is not part of the tile language");
+  }
+
+  for (Value result : op->getResults()) {
+    if (failed(checkType(op, result.getType())) ||
+        (isSharedMemRef(result.getType()) && failed(checkBuffers(op, result))))
+      return failure();
+    if (!inGrid && op->getNumRegions() > 0 && isa<TensorType>(result.getType()))
+      return op->emitError("control flow outside a grid cannot carry tiles");
+  }
+  if (auto alloc = dyn_cast<AllocOp>(op)) {
+    if (alloc.getSlots() || alloc.getOffset())
+      return op->emitOpError("takes its slots and offset from the compiler");
+    return checkTileShape(op, alloc.getType().getShape());
+  }
+  if (auto copy = dyn_cast<CopyOp>(op))
+    return checkTileShape(op, copy.getTileShape());
+  if (auto extract = dyn_cast<tensor::ExtractOp>(op);
+      extract && !extract.getIndices().empty())
+    return op->emitOpError("takes only a tile of rank 0: reduce it first");
+  if (auto dim = dyn_cast<memref::DimOp>(op);
+      dim && inGrid &&
+      static_cast<uint64_t>(dim.getConstantIndex().value_or(-1)) >=
+          static_cast<uint64_t>(
+              cast<ShapedType>(dim.getSource().getType()).getRank()))
+    return op->emitOpError("needs a constant that names an axis");
+  if (op->hasAttr("partial") || op->hasAttr("in_flight"))
+    return op->emitOpError("has an attribute that only the compiler may set");
+  return success();
+}
+
+static LogicalResult checkFunction(func::FuncOp function) {
+  if (function.isExternal() || !function.getBody().hasOneBlock() ||
+      function.getNumResults() != 0)
+    return function.emitError("a program is one block that returns nothing");
+  for (Type type : function.getArgumentTypes()) {
+    if (!type.isIntOrIndexOrFloat() && !isGlobalMemRef(type))
+      return function.emitError()
+             << "arguments are global memrefs and scalars, not " << type;
+    if (failed(checkType(function, type)))
+      return failure();
+  }
+  // Types that flow through a region op are checked where they are defined.
+  return failure(
+      function.getBody()
+          .walk([](Operation *op) -> WalkResult { return checkOp(op); })
+          .wasInterrupted());
+}
+
+namespace {
+struct CheckProgramPass : tile::impl::CheckProgramPassBase<CheckProgramPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    if (failed(check(getOperation())))
+      signalPassFailure();
+  }
+
+  LogicalResult check(ModuleOp module) {
+    llvm::Expected<const Target &> target = Target::lookup(arch);
+    if (!target)
+      return emitError(module.getLoc()) << llvm::toString(target.takeError());
+    module->setAttr(kArchAttr, StringAttr::get(&getContext(), target->name));
+    for (Operation &op : *module.getBody()) {
+      auto function = dyn_cast<func::FuncOp>(op);
+      if (!function)
+        return op.emitOpError("cannot stand outside a func.func");
+      // What is left of a helper is refused where it is called.
+      if (function.isPublic() && failed(checkFunction(function)))
+        return failure();
+    }
+    return success();
+  }
+};
+} // namespace

@@ -1,0 +1,94 @@
+//===- Dispatch.cpp - Chooses warps and instruction families --------------===//
+
+#include "GemmFamilies.h"
+#include "PassSupport.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/Tile/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace tile;
+
+namespace tile {
+#define GEN_PASS_DEF_DISPATCHPASS
+#include "tile/Dialect/Tile/Transforms/Passes.h.inc"
+} // namespace tile
+
+/// Four warps, or more if a tile would crowd their registers.
+static FailureOr<int64_t> chooseWarps(GridOp grid) {
+  constexpr int64_t accumulatorRegisters = 128;
+  constexpr int64_t mostWarps = 16;
+  std::optional<int64_t> required = grid.getWarps();
+  int64_t warps = 4;
+  WalkResult result = grid.walk([&](Operation *op) -> WalkResult {
+    for (Type type : op->getResultTypes()) {
+      auto tensor = dyn_cast<RankedTensorType>(type);
+      if (!tensor)
+        continue;
+      int64_t words = tensor.getNumElements() * getElementBytes(tensor) / 4;
+      while (warps < mostWarps &&
+             words > warps * kWarpSize * accumulatorRegisters)
+        warps *= 2;
+      LayoutAttr pin = getLayoutAttr(tensor);
+      if (!pin)
+        continue;
+      int64_t pinned = pin.getValue().getSize(Axis::Warp);
+      if (pinned != required.value_or(std::min(pinned, kMaxWarps)))
+        return op->emitError()
+               << "this layout is for " << pinned << " warps, but the grid has "
+               << required.value_or(kMaxWarps);
+      required = pinned;
+    }
+    return success();
+  });
+  if (result.wasInterrupted())
+    return failure();
+  return required.value_or(warps);
+}
+
+/// Leaves only the copies that an asynchronous instruction may yet take.
+static LogicalResult dispatchCopy(CopyOp copy) {
+  MemRefType source = copy.getSource().getType();
+  MemRefType target = copy.getTarget().getType();
+  const char *reason = nullptr;
+  if (!isGlobalMemRef(source) || !isSharedMemRef(target))
+    reason = "copies only from global to shared memory";
+  else if (source.getElementType() != target.getElementType())
+    reason = "cannot convert elements";
+  if (reason && copy.getVia() == CopyFamily::CpAsync)
+    return copy.emitError() << "cp.async " << reason;
+  if (reason || copy.getVia() == CopyFamily::Registers) {
+    explainChoice(copy, "copy goes through registers");
+    expandCopy(copy);
+  }
+  return success();
+}
+
+static LogicalResult dispatch(GridOp grid) {
+  FailureOr<int64_t> warps = chooseWarps(grid);
+  if (failed(warps))
+    return failure();
+  OpBuilder builder(grid);
+  auto launch = LaunchOp::create(builder, grid.getLoc(), *warps);
+  grid->moveBefore(launch.getBody(), launch.getBody()->end());
+  grid.removeWarpsAttr();
+  explainChoice(grid, "grid uses " + Twine(*warps) + " warps");
+
+  Facts facts;
+  for (GemmOp gemm : collect<GemmOp>(grid))
+    if (failed(dispatchGemm(gemm, facts)))
+      return failure();
+  for (CopyOp copy : collect<CopyOp>(grid))
+    if (failed(dispatchCopy(copy)))
+      return failure();
+  return success();
+}
+
+namespace {
+struct DispatchPass : tile::impl::DispatchPassBase<DispatchPass> {
+  void runOnOperation() override {
+    for (GridOp grid : collect<GridOp>(getOperation()))
+      if (!grid->getParentOfType<LaunchOp>() && failed(dispatch(grid)))
+        return signalPassFailure();
+  }
+};
+} // namespace

@@ -1,0 +1,174 @@
+//===- DistributeGrids.cpp - Shares iterations among blocks ---------------===//
+
+#include "PassSupport.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/PatternMatch.h"
+#include "tile/Dialect/Tile/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace tile;
+
+namespace tile {
+#define GEN_PASS_DEF_DISTRIBUTEGRIDSPASS
+#include "tile/Dialect/Tile/Transforms/Passes.h.inc"
+} // namespace tile
+
+static constexpr int64_t kMaxBlocks = std::numeric_limits<int32_t>::max();
+/// The height of a band of tiles, in elements. One wave of blocks then covers a
+/// squarish part of the output, and reads the fewest operand rows.
+static constexpr int64_t kBandHeight = 2048;
+
+namespace {
+
+/// Arithmetic on counts of tiles, in one integer type.
+class Counting {
+public:
+  Counting(OpBuilder &builder, Location loc, Type type)
+      : builder(builder), loc(loc), type(type) {}
+
+  Value get(int64_t value) { return createInteger(builder, loc, type, value); }
+  Value get(Value value) { return cast(value, type); }
+  Value toIndex(Value value) { return cast(value, builder.getIndexType()); }
+
+  template <typename OpT, typename... Args>
+  Value apply(Args... operands) {
+    return builder.createOrFold<OpT>(loc, operands...);
+  }
+  /// Returns the remainder, and leaves the quotient in `value`.
+  Value takeDigit(Value &value, Value size) {
+    Value digit = apply<arith::RemUIOp>(value, size);
+    value = apply<arith::DivUIOp>(value, size);
+    return digit;
+  }
+
+private:
+  Value cast(Value value, Type to) {
+    return value.getType() == to ? value : apply<arith::IndexCastOp>(to, value);
+  }
+
+  OpBuilder &builder;
+  Location loc;
+  Type type;
+};
+
+} // namespace
+
+/// The row and column of tile number `tile`, in an order that goes down each
+/// column of a band of rows, and along neighbouring bands in opposite ways.
+static std::pair<Value, Value> walkInBands(Counting &count, Value tile,
+                                           Value rows, Value columns,
+                                           int64_t bandRows) {
+  using namespace arith;
+  Value fullHeight = count.apply<MinUIOp>(count.get(bandRows), rows);
+  Value inBand =
+      count.takeDigit(tile, count.apply<MulIOp>(fullHeight, columns));
+  Value top = count.apply<MulIOp>(tile, fullHeight);
+  Value height =
+      count.apply<MinUIOp>(count.apply<SubIOp>(rows, top), fullHeight);
+  Value row = count.apply<AddIOp>(top, count.takeDigit(inBand, height));
+  Value goesBack = count.apply<CmpIOp>(
+      CmpIPredicate::ne, count.apply<AndIOp>(tile, count.get(1)), count.get(0));
+  Value fromEnd =
+      count.apply<SubIOp>(count.apply<SubIOp>(columns, count.get(1)), inBand);
+  return {row, count.apply<SelectOp>(goesBack, fromEnd, inBand)};
+}
+
+/// Which tile along each of the grid's indices is tile number `tile`.
+static SmallVector<Value> getTileCoordinates(Counting &count, Value tile,
+                                             ArrayRef<Value> counts,
+                                             int64_t bandRows) {
+  SmallVector<Value> coordinates(counts.size());
+  size_t left = counts.size();
+  if (left >= 2 && bandRows > 1) {
+    left -= 2;
+    Value rows = count.get(counts[left]);
+    Value columns = count.get(counts[left + 1]);
+    Value inPlane =
+        left == 0
+            ? tile
+            : count.takeDigit(tile, count.apply<arith::MulIOp>(rows, columns));
+    std::tie(coordinates[left], coordinates[left + 1]) =
+        walkInBands(count, inPlane, rows, columns, bandRows);
+  }
+  while (left-- > 0)
+    coordinates[left] =
+        left == 0 ? tile : count.takeDigit(tile, count.get(counts[left]));
+  return coordinates;
+}
+
+static LogicalResult distributeGrids(LaunchOp launch) {
+  SmallVector<GridOp> grids = collect<GridOp>(launch);
+  if (grids.empty())
+    return success();
+  IRRewriter rewriter(launch);
+  Location loc = launch.getLoc();
+  Counting host(rewriter, loc, rewriter.getIndexType());
+  Facts facts;
+
+  // Each role has a copy of the same grid.
+  SmallVector<int64_t> steps(grids.front().getSteps());
+  SmallVector<Value> counts;
+  Value total = host.get(1);
+  Fact most = Fact::getConstant(1);
+  for (auto [bound, step] : llvm::zip_equal(grids.front().getBounds(), steps)) {
+    Value size = getValueOrCreateConstantIndexOp(rewriter, loc, bound);
+    counts.push_back(host.apply<arith::CeilDivUIOp>(
+        host.apply<arith::MaxSIOp>(size, host.get(0)), host.get(step)));
+    total = host.apply<arith::MulIOp>(total, counts.back());
+    most =
+        most * Fact{0, llvm::divideCeilSigned(
+                           std::max<int64_t>(facts.get(bound).max, 0), step)};
+  }
+  bool isSmall = most.min >= 0 && most.max <= kMaxBlocks / 2;
+
+  Value first = host.get(0);
+  Value blocks = total;
+  if (!isSmall && !launch.getPersistent()) {
+    Value limit = host.get(kMaxBlocks);
+    auto launches = scf::ForOp::create(rewriter, loc, first, total, limit);
+    launch->moveBefore(launches.getBody()->getTerminator());
+    rewriter.setInsertionPoint(launch);
+    first = launches.getInductionVar();
+    blocks = host.apply<arith::MinUIOp>(host.apply<arith::SubIOp>(total, first),
+                                        limit);
+  }
+  launch.getBlocksMutable().assign(blocks);
+
+  int64_t bandRows = 1;
+  if (steps.size() >= 2 && !collect<GemmOp>(launch).empty())
+    bandRows =
+        std::clamp<int64_t>(kBandHeight / steps[steps.size() - 2], 4, 32);
+  for (GridOp grid : grids) {
+    rewriter.setInsertionPoint(grid);
+    Counting count(rewriter, loc, rewriter.getIntegerType(isSmall ? 32 : 64));
+    Value tile = count.apply<arith::AddIOp>(
+        count.get(first), count.get(launch.getBody()->getArgument(0)));
+    if (launch.getPersistent()) {
+      auto loop =
+          scf::ForOp::create(rewriter, loc, tile, count.get(total),
+                             count.get(launch.getBody()->getArgument(1)));
+      rewriter.setInsertionPointToStart(loop.getBody());
+      tile = loop.getInductionVar();
+    }
+    SmallVector<Value> indices =
+        getTileCoordinates(count, tile, counts, bandRows);
+    for (auto [index, step] : llvm::zip_equal(indices, steps))
+      index = host.apply<arith::MulIOp>(count.toIndex(index), host.get(step));
+    rewriter.inlineBlockBefore(grid.getBody(), rewriter.getInsertionBlock(),
+                               rewriter.getInsertionPoint(), indices);
+    rewriter.eraseOp(grid);
+  }
+  return success();
+}
+
+namespace {
+struct DistributeGridsPass
+    : tile::impl::DistributeGridsPassBase<DistributeGridsPass> {
+  void runOnOperation() override {
+    if (failed(forEachLaunch(getOperation(), Decided::Instructions,
+                             distributeGrids)))
+      signalPassFailure();
+  }
+};
+} // namespace

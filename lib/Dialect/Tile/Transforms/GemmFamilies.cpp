@@ -1,0 +1,258 @@
+//===- GemmFamilies.cpp - Which instructions can compute a product --------===//
+
+#include "GemmFamilies.h"
+
+#include "PassSupport.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/Tile/Analysis/SharedView.h"
+#include "tile/Layout/Shared.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace tile;
+
+namespace {
+
+/// What a family is asked about.
+struct Product {
+  GemmOp gemm;
+  const Target &target;
+  Facts &facts;
+};
+
+using Choice = llvm::Expected<MatrixInstruction>;
+
+struct Family {
+  GemmFamily kind;
+  /// The instruction, or the reason why there is none.
+  Choice (*choose)(Product &);
+};
+
+} // namespace
+
+template <typename... Args>
+static llvm::Error refuse(const char *format, Args &&...args) {
+  return llvm::createStringError(
+      llvm::formatv(format, std::forward<Args>(args)...).str());
+}
+
+static llvm::Error refuseTypes(Product &product) {
+  Type a = getElementTypeOrSelf(product.gemm.getA());
+  Type b = getElementTypeOrSelf(product.gemm.getB());
+  if (a != b)
+    return refuse("A and B have different types, {0} and {1}", a, b);
+  return refuse("{0} has no such instruction for {1} operands with an {2} "
+                "accumulator{3}",
+                product.target.name, a,
+                getElementTypeOrSelf(product.gemm.getC()),
+                a.isF32() && !product.gemm.getTf32() ? ", and tf32 was not "
+                                                       "asked for"
+                                                     : "");
+}
+
+static Choice chooseFma(Product &) { return MatrixInstruction::getFma(); }
+
+static llvm::Error checkVolta(GemmOp gemm) {
+  if (!isa<MemRefType>(gemm.getB().getType()))
+    return refuse("m8n8k4 needs B in shared memory");
+  if (gemm.getTransposeA())
+    return refuse("m8n8k4 needs an A that is not transposed");
+  if (gemm.getM() % 16 != 0 || gemm.getN() % 16 != 0 || gemm.getK() % 4 != 0)
+    return refuse("m8n8k4 needs m and n to be multiples of 16 and k of 4, but "
+                  "the tile is {0}x{1}x{2}",
+                  gemm.getM(), gemm.getN(), gemm.getK());
+  return llvm::Error::success();
+}
+
+static Choice chooseMma(Product &product) {
+  GemmOp gemm = product.gemm;
+  std::vector<MatrixInstruction> instructions;
+  if (std::optional<ProductTypes> types = getProductTypes(gemm))
+    instructions = MatrixInstruction::getMmas(product.target, *types,
+                                              gemm.getTransposeB());
+  if (instructions.empty())
+    return refuseTypes(product);
+  if (product.target.capability == 70)
+    if (llvm::Error error = checkVolta(gemm))
+      return error;
+  // Rows and columns can be padded, but padding in K would join the sum.
+  for (MatrixInstruction &instruction : instructions)
+    if (gemm.getK() % instruction.getK() == 0)
+      return instruction;
+  return refuse("k = {0} is not a multiple of {1}", gemm.getK(),
+                instructions.back().getK());
+}
+
+/// The panels in which wgmma can read a shared operand, of which one
+/// instruction takes `span` rows or columns.
+static llvm::Expected<Panels> choosePanels(Product &product, unsigned operand,
+                                           int64_t span) {
+  constexpr int64_t kBytes = 32;
+  constexpr int64_t atomRows = 8;
+  Value memref = product.gemm->getOperand(operand);
+  const char *name = operand == 0 ? "A" : "B";
+  int64_t elementBytes = getElementBytes(memref.getType());
+  SharedView view = SharedView::get(memref);
+  if (view.steps != Coordinates{1, 1} || view.dims[0] == view.dims[1])
+    return refuse("{0} is a view with steps", name);
+  SmallVector<Fact> origin = SharedView::getOrigin(memref, product.facts);
+  int kDim = view.dims[product.gemm.getKDim(operand)];
+  int otherDim = view.dims[1 - product.gemm.getKDim(operand)];
+
+  auto isReadable = [&](const Panels &panels) {
+    bool alongK = panels.inner == kDim && panels.rows == otherDim;
+    // Only 16-bit operands can be transposed by the instruction.
+    bool acrossK =
+        panels.inner == otherDim && panels.rows == kDim && elementBytes == 2;
+    int64_t unit = (alongK ? kBytes : panels.bytes) / elementBytes;
+    return (alongK || (acrossK && span % unit == 0)) &&
+           panels.bytes >= kBytes && origin[panels.inner].isMultipleOf(unit) &&
+           origin[panels.rows].isMultipleOf(atomRows) &&
+           view.bufferShape[panels.rows] % atomRows == 0;
+  };
+  if (LayoutAttr fixed = getLayoutAttr(memref.getType())) {
+    std::optional<Panels> panels =
+        Panels::match(fixed.getValue(), elementBytes);
+    if (panels && isReadable(*panels))
+      return *panels;
+    return refuse("the layout of {0}'s buffer is not one that it reads", name);
+  }
+  // Rows as the program wrote them need no transposition on the way in.
+  for (int inner : {std::max(kDim, otherDim), kDim})
+    for (int64_t bytes : {128, 64, 32}) {
+      Panels panels{inner, inner == kDim ? otherDim : kDim, bytes};
+      if (view.bufferShape[inner] * elementBytes % bytes == 0 &&
+          isReadable(panels))
+        return panels;
+    }
+  return refuse("{0} does not lie on multiples of 8 rows and 32 bytes in its "
+                "buffer",
+                name);
+}
+
+/// Puts the operands where wgmma reads them. Changes nothing if it cannot.
+static llvm::Error placeWgmmaOperands(Product &product,
+                                      const MatrixInstruction &instruction) {
+  GemmOp gemm = product.gemm;
+  auto getPanels = [&](unsigned operand) {
+    return choosePanels(product, operand,
+                        operand == 0 ? instruction.getM() : instruction.getN());
+  };
+  auto isShared = [&](unsigned operand) {
+    return isa<MemRefType>(gemm->getOperand(operand).getType());
+  };
+  for (unsigned operand : {0, 1})
+    if (isShared(operand))
+      if (llvm::Error error = getPanels(operand).takeError())
+        return error;
+
+  OpBuilder builder(gemm);
+  if (!isShared(1))
+    gemm.getBMutable().assign(
+        stageInShared(builder, gemm.getLoc(), gemm.getB()));
+  for (unsigned operand : {1, 0}) {
+    if (!isShared(operand))
+      continue;
+    Value memref = gemm->getOperand(operand);
+    std::optional<Panels> panels = llvm::expectedToOptional(getPanels(operand));
+    if (panels) {
+      setBufferLayout(memref,
+                      panels->getLayout(SharedView::get(memref).bufferShape,
+                                        getElementBytes(memref.getType())));
+      continue;
+    }
+    // A shares its buffer with B, which needed it the other way round.
+    gemm.getAMutable().assign(
+        LoadOp::create(builder, gemm.getLoc(), TileWindow::getWhole(memref)));
+  }
+  return llvm::Error::success();
+}
+
+static Choice chooseWgmma(Product &product) {
+  constexpr int64_t groupWarps = 4;
+  constexpr int64_t groupRows = 64;
+  GemmOp gemm = product.gemm;
+  if (!product.target.hasWgmma())
+    return refuse("it needs sm_90, not {0}", product.target.name);
+  std::optional<ProductTypes> types = getProductTypes(gemm);
+  std::optional<MatrixInstruction> narrowest =
+      types ? MatrixInstruction::getWgmma(*types, 8) : std::nullopt;
+  if (!narrowest)
+    return refuseTypes(product);
+  int64_t warps = getWarps(gemm);
+  if (warps % groupWarps != 0)
+    return refuse("{0} warps are not whole groups of 4", warps);
+  if (gemm.getM() % groupRows != 0 || gemm.getK() % narrowest->getK() != 0)
+    return refuse("it needs m to be a multiple of 64 and k of {0}, but the "
+                  "tile is {1}x{2}x{3}",
+                  narrowest->getK(), gemm.getM(), gemm.getN(), gemm.getK());
+
+  // Groups take rows while there are any, and then share out the columns.
+  int64_t groups = warps / groupWarps;
+  int64_t sideBySide = groups / std::gcd(groups, gemm.getM() / groupRows);
+  for (int64_t n = gemm.getN() / sideBySide; n > 0; --n) {
+    if (gemm.getN() % (n * sideBySide) != 0)
+      continue;
+    std::optional<MatrixInstruction> instruction =
+        MatrixInstruction::getWgmma(*types, n);
+    // ptxas needs room for one instruction's accumulator, and some to spare.
+    if (!instruction || countRegisters(instruction->c, gemm.getType()) + 32 >
+                            getRegisterLimit(warps * kWarpSize))
+      continue;
+    if (llvm::Error error = placeWgmmaOperands(product, *instruction))
+      return error;
+    return *instruction;
+  }
+  return refuse("n = {0} does not split into multiples of 8 among {1} "
+                "warpgroups",
+                gemm.getN(), sideBySide);
+}
+
+/// Fastest first.
+static constexpr Family kFamilies[] = {
+    {GemmFamily::Wgmma, chooseWgmma},
+    {GemmFamily::Mma, chooseMma},
+    {GemmFamily::Fma, chooseFma},
+};
+
+static std::string describe(GemmFamily family, const MatrixInstruction &chosen,
+                            const Target &target) {
+  if (family == GemmFamily::Fma)
+    return "FMA";
+  if (target.capability == 70)
+    return "mma.sync.m8n8k4";
+  return llvm::formatv("{0}.m{1}n{2}k{3}",
+                       family == GemmFamily::Mma ? "mma.sync" : "wgmma",
+                       chosen.getM(), chosen.getN(), chosen.getK());
+}
+
+LogicalResult tile::dispatchGemm(GemmOp gemm, Facts &facts) {
+  Product product{gemm, getTarget(gemm), facts};
+  std::optional<GemmFamily> pin = gemm.getVia();
+  for (const Family &family : kFamilies) {
+    if (pin && pin != family.kind)
+      continue;
+    StringRef name = stringifyGemmFamily(family.kind);
+    Choice choice = family.choose(product);
+    if (!choice) {
+      std::string reason = llvm::toString(choice.takeError());
+      if (pin)
+        return gemm.emitOpError() << "cannot use " << name << ": " << reason;
+      explainRefusal(gemm, "gemm cannot use " + name + ": " + reason);
+      continue;
+    }
+    gemm.setVia(family.kind);
+    gemm.setInstruction(
+        ArrayRef<int64_t>{choice->getM(), choice->getN(), choice->getK()});
+    explainChoice(gemm, "gemm uses " +
+                            describe(family.kind, *choice, product.target));
+    return success();
+  }
+  return gemm.emitOpError()
+         << "cannot use " << stringifyGemmFamily(gemm.getViaAttr().getValue())
+         << ": the compiler has no such instructions for "
+         << product.target.name;
+}

@@ -1,0 +1,17 @@
+//===- GemmFamilies.h - Which instructions can compute a product ----------===//
+
+#ifndef TILE_LIB_DIALECT_TILE_TRANSFORMS_GEMMFAMILIES_H
+#define TILE_LIB_DIALECT_TILE_TRANSFORMS_GEMMFAMILIES_H
+
+#include "tile/Dialect/Tile/Analysis/Facts.h"
+#include "tile/Dialect/Tile/IR/TileOps.h"
+
+namespace tile {
+
+/// Records the fastest legal family and instruction on a gemm, or checks its
+/// pin. Operands move to where that family takes them.
+mlir::LogicalResult dispatchGemm(GemmOp gemm, Facts &facts);
+
+} // namespace tile
+
+#endif // TILE_LIB_DIALECT_TILE_TRANSFORMS_GEMMFAMILIES_H

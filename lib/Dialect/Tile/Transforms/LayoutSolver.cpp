@@ -1,0 +1,231 @@
+//===- LayoutSolver.cpp - Chooses the layouts of register tiles -----------===//
+
+#include "LayoutSolver.h"
+
+#include "AccumulatorLayout.h"
+#include "PassSupport.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "tile/Dialect/Tile/Analysis/Access.h"
+#include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Layout/Shared.h"
+#include "tile/Layout/Tiling.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace tile;
+
+/// An operand that would take more registers than this is fed in slices.
+static constexpr int64_t kMaxOperandRegisters = 64;
+
+static bool isTile(Value value) { return isa<TensorType>(value.getType()); }
+
+/// Sorts by a descending key, keeping the order of equals.
+template <typename T, typename Key>
+static void sortDescending(SmallVector<T> &items, Key getKey) {
+  SmallVector<std::pair<int64_t, size_t>> order;
+  for (auto [index, item] : llvm::enumerate(items))
+    order.emplace_back(-getKey(item), index);
+  llvm::sort(order);
+  items = llvm::map_to_vector(order,
+                              [&](auto entry) { return items[entry.second]; });
+}
+
+static int64_t countElements(Value tile) {
+  return cast<ShapedType>(tile.getType()).getNumElements();
+}
+
+std::optional<Layout> tile::getSourceLayout(Operation *op,
+                                            const Layout &result) {
+  if (auto broadcast = dyn_cast<BroadcastOp>(op))
+    return result.withoutDim(static_cast<int>(broadcast.getDim()));
+  if (auto transpose = dyn_cast<TransposeOp>(op))
+    return result.permute(invertPermutationVector(transpose.getOrder()));
+  return std::nullopt;
+}
+
+LayoutSolver::LayoutSolver(LaunchOp launch)
+    : launch(launch), target(getTarget(launch)),
+      warps(static_cast<int64_t>(launch.getWarps())) {}
+
+void LayoutSolver::formClasses() {
+  launch.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    SmallVector<Value> defined(op->getResults());
+    for (Region &region : op->getRegions())
+      llvm::append_range(defined, region.getArguments());
+    for (Value tile : llvm::make_filter_range(defined, isTile)) {
+      tiles.push_back(tile);
+      classes.insert(tile);
+      SmallVector<Value> tied = getOrigins(tile);
+      if (op->hasTrait<OpTrait::Elementwise>())
+        tied = llvm::to_vector(
+            llvm::concat<Value>(op->getOperands(), op->getResults()));
+      else if (auto gemm = dyn_cast<GemmOp>(op))
+        tied = {gemm.getC()};
+      for (Value other : llvm::make_filter_range(tied, isTile))
+        classes.unionSets(tile, other);
+    }
+  });
+
+  DenseSet<Value> products;
+  for (GemmOp gemm : collect<GemmOp>(launch))
+    products.insert(classes.getLeaderValue(gemm));
+  launch.walk([&](Operation *op) {
+    auto gemm = dyn_cast<GemmOp>(op);
+    if (!gemm &&
+        !isa<ReduceOp, BroadcastOp, TransposeOp, SliceOp, ConvertLayoutOp>(op))
+      return;
+    if (!isTile(op->getOperand(0)))
+      return;
+    Value source = classes.getLeaderValue(op->getOperand(0));
+    Value result = classes.getLeaderValue(op->getResult(0));
+    auto reduce = dyn_cast<ReduceOp>(op);
+    if (gemm && products.contains(source) && !gemm.getTransposeA())
+      wantWholeRows.insert_range(std::array{source, result});
+    if (reduce && reduce.getDim() == 1)
+      wantWholeRows.insert(source);
+    if (!gemm) {
+      relations[source].push_back(op);
+      relations[result].push_back(op);
+    }
+  });
+}
+
+LayoutAttr LayoutSolver::lookup(Value tile) const {
+  return layouts.lookup(classes.getLeaderValue(tile));
+}
+
+const Layout &LayoutSolver::get(Value tile) const {
+  return lookup(tile).getValue();
+}
+
+void LayoutSolver::offer(Value tile, const Layout &layout) {
+  Value leader = classes.getLeaderValue(tile);
+  if (layouts.try_emplace(leader, LayoutAttr::get(tile.getContext(), layout))
+          .second)
+    llvm::append_range(worklist, relations.lookup(leader));
+  if (isSpreading)
+    return;
+  llvm::SaveAndRestore spreading(isSpreading, true);
+  while (!worklist.empty())
+    spreadThrough(worklist.pop_back_val());
+}
+
+void LayoutSolver::spreadThrough(Operation *op) {
+  Value source = op->getOperand(0);
+  Value result = op->getResult(0);
+  if (lookup(result) && !lookup(source)) {
+    if (isa<ConvertLayoutOp>(op))
+      offer(source, get(result));
+    else if (std::optional<Layout> layout = getSourceLayout(op, get(result)))
+      offer(source, *layout);
+  } else if (lookup(source) && !lookup(result)) {
+    const Layout &layout = get(source);
+    if (auto reduce = dyn_cast<ReduceOp>(op))
+      offer(result, layout.withoutDim(static_cast<int>(reduce.getDim())));
+    else if (auto transpose = dyn_cast<TransposeOp>(op))
+      offer(result, layout.permute(transpose.getOrder()));
+    else if (!isa<BroadcastOp>(op))
+      offer(result,
+            shrink(layout, cast<ShapedType>(result.getType()).getShape()));
+  }
+}
+
+Layout LayoutSolver::getAccumulatorLayout(GemmOp gemm) const {
+  MatrixInstruction instruction = getInstruction(gemm, target);
+  // A warpgroup cannot read operand rows that are only padding.
+  if (LayoutAttr given = lookup(gemm);
+      given && divide(given.getValue(), instruction.c) &&
+      !(gemm.getVia() == GemmFamily::Wgmma &&
+        (given.getValue().isPadded(0) || given.getValue().isPadded(1))))
+    return given.getValue();
+  return chooseAccumulatorLayout(
+      gemm, instruction, warps,
+      wantWholeRows.contains(classes.getLeaderValue(gemm)));
+}
+
+void LayoutSolver::offerToOperands(GemmOp gemm) {
+  for (unsigned index : {0, 1}) {
+    Value operand = gemm->getOperand(index);
+    if (!isTile(operand))
+      continue;
+    Layout layout = getOperandLayout(gemm, getInstruction(gemm, target), index,
+                                     getAccumulatorLayout(gemm), gemm.getK());
+    if (countRegisters(layout, operand.getType()) <= kMaxOperandRegisters)
+      offer(operand, layout);
+  }
+}
+
+Layout LayoutSolver::getCoalescedLayout(const TileWindow &window) {
+  return tile::getCoalescedLayout(window, WindowAnalysis(window, facts), warps);
+}
+
+LogicalResult LayoutSolver::solve() {
+  formClasses();
+  // All pins are in place before any spreads.
+  isSpreading = true;
+  for (Value tile : tiles) {
+    LayoutAttr pin = getLayoutAttr(tile.getType());
+    if (!pin)
+      continue;
+    offer(tile, pin.getValue());
+    if (lookup(tile) != pin)
+      return emitError(tile.getLoc(),
+                       "an elementwise op cannot change a pinned "
+                       "layout: use tile.convert_layout");
+  }
+  isSpreading = false;
+
+  // Tensor cores are stricter than FMA, and inner loops matter most.
+  SmallVector<GemmOp> gemms = collect<GemmOp>(launch);
+  sortDescending(gemms, [](GemmOp gemm) {
+    return (4 * getLoopDepth(gemm)) + static_cast<int64_t>(*gemm.getVia());
+  });
+  isSpreading = true;
+  for (GemmOp gemm : gemms)
+    offer(gemm, getAccumulatorLayout(gemm));
+  isSpreading = false;
+  for (GemmOp gemm : gemms)
+    offer(gemm, get(gemm));
+  for (GemmOp gemm : gemms)
+    offerToOperands(gemm);
+
+  DenseMap<Value, TileWindow> globalWindows;
+  launch.walk([&](Operation *op) {
+    auto add = [&](Value tile, const TileWindow &window) {
+      if (isGlobalMemRef(window.getType()))
+        globalWindows.try_emplace(classes.getLeaderValue(tile), window);
+    };
+    if (auto load = dyn_cast<LoadOp>(op))
+      add(load, load.getWindow());
+    else if (auto store = dyn_cast<StoreOp>(op))
+      add(store.getValue(), store.getWindow());
+  });
+
+  // Large tiles choose first, and small ones follow them.
+  SmallVector<Value> bySize = tiles;
+  sortDescending(bySize, [&](Value tile) {
+    return (2 * countElements(tile)) +
+           (globalWindows.contains(classes.getLeaderValue(tile)) ? 1 : 0);
+  });
+  for (Value tile : bySize) {
+    if (lookup(tile))
+      continue;
+    auto window = globalWindows.find(classes.getLeaderValue(tile));
+    if (window != globalWindows.end()) {
+      offer(tile, getCoalescedLayout(window->second));
+      continue;
+    }
+    ArrayRef<int64_t> shape = cast<ShapedType>(tile.getType()).getShape();
+    int64_t bytes = getElementBytes(tile.getType());
+    int64_t width =
+        std::gcd(shape.empty() ? 1 : shape.back(), kVectorBytes / bytes);
+    while (width > 1 && width * warps * kWarpSize > countElements(tile))
+      width /= 2;
+    offer(tile,
+          tile::getCoalescedLayout(shape, static_cast<int>(shape.size()) - 1,
+                                   width, bytes, warps));
+  }
+  return success();
+}

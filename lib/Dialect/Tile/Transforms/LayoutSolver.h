@@ -1,0 +1,60 @@
+//===- LayoutSolver.h - Chooses the layouts of register tiles ---*- C++ -*-===//
+
+#ifndef TILE_LIB_DIALECT_TILE_TRANSFORMS_LAYOUTSOLVER_H
+#define TILE_LIB_DIALECT_TILE_TRANSFORMS_LAYOUTSOLVER_H
+
+#include "tile/Dialect/Tile/Analysis/Facts.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
+#include "llvm/ADT/EquivalenceClasses.h"
+
+namespace tile {
+
+/// Gives one layout to each class of tiles that elementwise ops, accumulation
+/// and control flow tie together. It changes no IR.
+class LayoutSolver {
+public:
+  explicit LayoutSolver(LaunchOp launch);
+
+  /// Fails if pins contradict each other.
+  mlir::LogicalResult solve();
+
+  llvm::ArrayRef<mlir::Value> getTiles() const { return tiles; }
+  const Layout &get(mlir::Value tile) const;
+
+  /// The accumulator layout that a gemm works in: its class's if it can.
+  Layout getAccumulatorLayout(GemmOp gemm) const;
+
+  /// The layout that suits an access to global memory.
+  Layout getCoalescedLayout(const TileWindow &window);
+
+private:
+  void formClasses();
+  LayoutAttr lookup(mlir::Value tile) const;
+  /// Gives the tile's class this layout unless it has one, and spreads it.
+  void offer(mlir::Value tile, const Layout &layout);
+  void spreadThrough(mlir::Operation *op);
+  void offerToOperands(GemmOp gemm);
+
+  LaunchOp launch;
+  const Target &target;
+  int64_t warps;
+  Facts facts;
+  llvm::SmallVector<mlir::Value> tiles;
+  llvm::EquivalenceClasses<mlir::Value> classes;
+  /// These three are keyed by a class's leader.
+  llvm::DenseMap<mlir::Value, LayoutAttr> layouts;
+  llvm::DenseMap<mlir::Value, llvm::SmallVector<mlir::Operation *>> relations;
+  /// Products whose rows are reduced or multiplied again, and their consumers.
+  llvm::DenseSet<mlir::Value> wantWholeRows;
+  llvm::SmallVector<mlir::Operation *> worklist;
+  bool isSpreading = false;
+};
+
+/// The layout that an op's only tile operand needs, given its result's.
+/// Nothing if any layout will do.
+std::optional<Layout> getSourceLayout(mlir::Operation *op,
+                                      const Layout &result);
+
+} // namespace tile
+
+#endif // TILE_LIB_DIALECT_TILE_TRANSFORMS_LAYOUTSOLVER_H

@@ -1,0 +1,120 @@
+//===- Normalize.cpp - Rewrites a program into fewer forms ----------------===//
+
+#include "PassSupport.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/Transforms/RegionUtils.h"
+#include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Dialect/Tile/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace tile;
+
+namespace tile {
+#define GEN_PASS_DEF_NORMALIZEPASS
+#include "tile/Dialect/Tile/Transforms/Passes.h.inc"
+} // namespace tile
+
+/// True if the host cannot compute `value`, or need not pass it.
+static bool belongsOnDevice(Value value, DenseMap<Value, bool> &known) {
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getNumRegions() > 0 || isa<MemRefType>(value.getType()))
+    return false;
+  if (auto found = known.find(value); found != known.end())
+    return found->second;
+  bool belongs = isa<TensorType>(value.getType()) ||
+                 isa<math::MathDialect>(op->getDialect()) ||
+                 llvm::any_of(op->getOperands(), [&](Value operand) {
+                   return belongsOnDevice(operand, known);
+                 });
+  return known[value] = belongs;
+}
+
+static void sinkIntoGrid(GridOp grid) {
+  DenseMap<Value, bool> known;
+  for (bool changed = true; changed;) {
+    changed = false;
+    llvm::SetVector<Value> captured;
+    getUsedValuesDefinedAbove(grid.getRegion(), captured);
+    for (Value value : captured) {
+      if (!belongsOnDevice(value, known))
+        continue;
+      Operation *clone =
+          OpBuilder::atBlockBegin(grid.getBody()).clone(*value.getDefiningOp());
+      replaceAllUsesInRegionWith(
+          value, clone->getResult(cast<OpResult>(value).getResultNumber()),
+          grid.getRegion());
+      changed = true;
+    }
+  }
+}
+
+static void rewriteScalarAccesses(GridOp grid) {
+  IRRewriter rewriter(grid.getContext());
+  for (memref::LoadOp load : collect<memref::LoadOp>(grid)) {
+    rewriter.setInsertionPoint(load);
+    Value tile = LoadOp::create(
+        rewriter, load.getLoc(),
+        TileWindow(load.getMemRef(), load.getIndices(), /*shape=*/{}));
+    rewriter.replaceOpWithNewOp<tensor::ExtractOp>(load, tile, ValueRange());
+  }
+  for (memref::StoreOp store : collect<memref::StoreOp>(grid)) {
+    rewriter.setInsertionPoint(store);
+    Value scalar = store.getValueToStore();
+    Value tile = tensor::SplatOp::create(
+        rewriter, store.getLoc(), RankedTensorType::get({}, scalar.getType()),
+        scalar, ValueRange());
+    rewriter.replaceOpWithNewOp<StoreOp>(
+        store, tile,
+        TileWindow(store.getMemRef(), store.getIndices(), /*shape=*/{}));
+  }
+}
+
+/// Gives each token the type of the tile that it stands for, and drops the
+/// difference between the two.
+static LogicalResult replaceTokens(GridOp grid) {
+  IRRewriter rewriter(grid.getContext());
+  for (GemmAsyncOp start : collect<GemmAsyncOp>(grid)) {
+    Type type = start.getC().getType();
+    for (Value alias : getAliases(start->getResult(0))) {
+      if (!isa<TokenType>(alias.getType()) && alias.getType() != type)
+        return start.emitOpError()
+               << "has an accumulator of type " << type
+               << ", but its token is mixed with one for " << alias.getType();
+      alias.setType(type);
+    }
+    rewriter.setInsertionPoint(start);
+    rewriter.replaceOpWithNewOp<GemmOp>(
+        start, type, start.getA(), start.getB(), start.getC(),
+        start.getTransposeA(), start.getTransposeB(), start.getTf32(),
+        start.getViaAttr(), /*instruction=*/nullptr);
+  }
+  for (WaitOp wait : collect<WaitOp>(grid)) {
+    Value product = wait->getOperand(0);
+    if (wait.getResult() && wait.getResult().getType() != product.getType())
+      return wait.emitOpError()
+             << "yields " << wait.getResult().getType()
+             << ", but the product's accumulator is " << product.getType();
+    rewriter.replaceOp(wait,
+                       wait.getResult() ? ValueRange(product) : ValueRange());
+  }
+  return success();
+}
+
+namespace {
+struct NormalizePass : tile::impl::NormalizePassBase<NormalizePass> {
+  void runOnOperation() override {
+    for (GridOp grid : collect<GridOp>(getOperation())) {
+      sinkIntoGrid(grid);
+      rewriteScalarAccesses(grid);
+      if (failed(replaceTokens(grid)))
+        return signalPassFailure();
+    }
+    eraseDeadOps(getOperation());
+  }
+};
+} // namespace

@@ -1,0 +1,171 @@
+//===- PassSupport.cpp - What the passes share ----------------------------===//
+
+#include "PassSupport.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/Remarks.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
+#include "tile/Dialect/Tile/Analysis/Access.h"
+
+using namespace mlir;
+using namespace tile;
+
+/// The flag of the pass that `op` still needs, or nothing.
+static StringRef getMissingPass(Operation *op, Decided needed) {
+  auto gemm = dyn_cast<GemmOp>(op);
+  if (isa<GemmAsyncOp>(op) || (gemm && !gemm.getInstruction()))
+    return "tile-dispatch";
+  for (Type type : op->getResultTypes()) {
+    if (needed >= Decided::Registers && isa<TensorType>(type) &&
+        !getLayoutAttr(type))
+      return "tile-infer-layouts";
+    if (needed >= Decided::Buffers && isSharedMemRef(type) &&
+        !getLayoutAttr(type))
+      return "tile-assign-buffer-layouts";
+  }
+  if (needed >= Decided::Accesses && isa<LoadOp, StoreOp, CopyOp>(op) &&
+      !op->hasAttr("access"))
+    return "tile-predicate-tails";
+  return {};
+}
+
+LogicalResult
+tile::forEachLaunch(ModuleOp module, Decided needed,
+                    function_ref<LogicalResult(LaunchOp)> rewrite) {
+  for (GridOp grid : collect<GridOp>(module))
+    if (!grid->getParentOfType<LaunchOp>())
+      return grid.emitOpError("needs --tile-dispatch first");
+  for (LaunchOp launch : collect<LaunchOp>(module)) {
+    WalkResult checked = launch.walk([&](Operation *op) -> WalkResult {
+      StringRef pass = getMissingPass(op, needed);
+      if (pass.empty())
+        return success();
+      return op->emitOpError() << "needs --" << pass << " first";
+    });
+    if (checked.wasInterrupted() || failed(rewrite(launch)))
+      return failure();
+  }
+  return success();
+}
+
+static remark::RemarkOpts getRemarkOptions(Operation *op) {
+  auto function = op->getParentOfType<func::FuncOp>();
+  return remark::RemarkOpts::name(op->getName().stripDialect())
+      .category("tile")
+      .function(function ? function.getName() : "");
+}
+
+void tile::explainChoice(Operation *op, const Twine &text) {
+  remark::passed(op->getLoc(), getRemarkOptions(op))
+      << remark::add("{0}", text.str());
+}
+
+void tile::explainRefusal(Operation *op, const Twine &text) {
+  remark::missed(op->getLoc(), getRemarkOptions(op))
+      << remark::add("{0}", text.str());
+}
+
+void tile::eraseDeadOps(Operation *root) {
+  for (Operation *op : llvm::reverse(collect<Operation *>(root))) {
+    // An op with regions is kept: its contents are later in this list.
+    if (op != root && op->getNumRegions() == 0 && isOpTriviallyDead(op))
+      op->erase();
+  }
+}
+
+int tile::getLoopDepth(Operation *op) {
+  int depth = 0;
+  for (op = op->getParentOp(); op && !isa<LaunchOp>(op); op = op->getParentOp())
+    depth += isa<LoopLikeOpInterface>(op) ? 1 : 0;
+  return depth;
+}
+
+int64_t tile::getWarps(Operation *op) {
+  return static_cast<int64_t>(op->getParentOfType<LaunchOp>().getWarps());
+}
+
+BarrierOp tile::createBarrier(OpBuilder &builder, Location loc) {
+  for (Region *region = builder.getBlock()->getParent();;
+       region = region->getParentRegion()) {
+    unsigned role = region->getRegionNumber();
+    if (auto roles = dyn_cast<RolesOp>(region->getParentOp()))
+      return BarrierOp::create(builder, loc, role + 1, roles.getWarps()[role]);
+    if (auto launch = dyn_cast<LaunchOp>(region->getParentOp()))
+      return BarrierOp::create(builder, loc, 0,
+                               launch.getThreads() / kWarpSize);
+  }
+}
+
+Value tile::createInteger(OpBuilder &builder, Location loc, Type type,
+                          int64_t value) {
+  return arith::ConstantOp::create(builder, loc,
+                                   builder.getIntegerAttr(type, value));
+}
+
+Value tile::convertElements(OpBuilder &builder, Location loc, Value tensor,
+                            Type element) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  Type from = type.getElementType();
+  if (from == element)
+    return tensor;
+  Type to = type.clone(element);
+  bool widens = element.getIntOrFloatBitWidth() > from.getIntOrFloatBitWidth();
+  if (isa<IntegerType>(from)) {
+    if (isa<FloatType>(element))
+      return arith::SIToFPOp::create(builder, loc, to, tensor);
+    if (widens)
+      return arith::ExtSIOp::create(builder, loc, to, tensor);
+    return arith::TruncIOp::create(builder, loc, to, tensor);
+  }
+  if (isa<IntegerType>(element))
+    return arith::FPToSIOp::create(builder, loc, to, tensor);
+  if (widens)
+    return arith::ExtFOp::create(builder, loc, to, tensor);
+  // Between floats of one width, f32 holds the value exactly on the way.
+  if (element.getIntOrFloatBitWidth() == from.getIntOrFloatBitWidth())
+    tensor = convertElements(builder, loc, tensor, builder.getF32Type());
+  return arith::TruncFOp::create(builder, loc, to, tensor);
+}
+
+Value tile::convertLayout(OpBuilder &builder, Location loc, Value tensor,
+                          const Layout &layout) {
+  Type type = withLayout(tensor.getType(), layout);
+  if (type == tensor.getType())
+    return tensor;
+  return ConvertLayoutOp::create(builder, loc, type, tensor);
+}
+
+AllocOp tile::createBuffer(OpBuilder &builder, Location loc,
+                           ArrayRef<int64_t> shape, Type element) {
+  return AllocOp::create(
+      builder, loc,
+      MemRefType::get(shape, element, MemRefLayoutAttrInterface(),
+                      SharedAttr::get(builder.getContext(), {})));
+}
+
+Value tile::stageInShared(OpBuilder &builder, Location loc, Value tensor) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  Value buffer =
+      createBuffer(builder, loc, type.getShape(), type.getElementType());
+  StoreOp::create(builder, loc, tensor, TileWindow::getWhole(buffer));
+  return buffer;
+}
+
+void tile::expandCopy(CopyOp copy, LayoutAttr layout) {
+  OpBuilder builder(copy);
+  Location loc = copy.getLoc();
+  Value tile = LoadOp::create(builder, loc, copy.getSourceWindow(), layout,
+                              copy.getFill());
+  tile = convertElements(builder, loc, tile,
+                         copy.getTarget().getType().getElementType());
+  StoreOp::create(builder, loc, tile, copy.getTargetWindow());
+  copy.erase();
+}
+
+bool tile::fillsWithZeros(CopyOp copy, Facts &facts) {
+  Value fill = copy.getFill();
+  return !fill || matchPattern(fill, m_Zero()) ||
+         matchPattern(fill, m_PosZeroFloat()) ||
+         !WindowAnalysis(copy.getSourceWindow(), facts).isGuarded();
+}
