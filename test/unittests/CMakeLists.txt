@@ -1,1 +1,2 @@
 add_subdirectory(Parameters)
+add_subdirectory(Simulator)

@@ -19,8 +19,9 @@ struct SimulatorProgress {
 };
 
 struct SimulatorOptions {
-  /// How many instructions one warp may run before it counts as endless.
-  uint64_t stepLimit = 100'000'000;
+  /// How many instructions the warps of one block may run, all together, before
+  /// the block counts as endless.
+  uint64_t stepLimit = 200'000'000;
   /// Makes the fences that other compilers leave out (a proxy fence after
   /// `cp.async`, the `tcgen05.fence` pair) warnings rather than errors.
   bool allowOmittedFences = false;

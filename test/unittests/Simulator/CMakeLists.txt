@@ -1,0 +1,9 @@
+tile_add_unittest(SimulatorTests
+  ForeignPtxTest.cpp
+  Harness.cpp
+  LINK TileSimulator)
+target_include_directories(SimulatorTests PRIVATE "${PROJECT_SOURCE_DIR}/lib")
+target_compile_definitions(SimulatorTests PRIVATE
+  TILE_TEST_DATA="${TILE_TEST_DATA}")
+# The time goes into the simulator, and -O0 builds faster.
+target_compile_options(SimulatorTests PRIVATE -O0)
