@@ -41,7 +41,8 @@ static int countRecomputedOps(Value tile, int budget = kMaxRecomputedOps) {
 /// Gives each use of a cheap tile its own copy, so that the uses need not agree
 /// on a layout. CSE merges the copies that do.
 static void separateCheapTiles(LaunchOp launch) {
-  for (Operation *op : llvm::reverse(collect<Operation *>(launch))) {
+  SmallVector<Operation *> ops = collect<Operation *>(launch);
+  for (Operation *op : llvm::reverse(ops)) {
     if (op->getNumResults() != 1 || !isa<TensorType>(op->getResultTypes()[0]) ||
         op->hasOneUse() ||
         countRecomputedOps(op->getResult(0)) > kMaxRecomputedOps)

@@ -67,7 +67,8 @@ void tile::explainRefusal(Operation *op, const Twine &text) {
 }
 
 void tile::eraseDeadOps(Operation *root) {
-  for (Operation *op : llvm::reverse(collect<Operation *>(root))) {
+  SmallVector<Operation *> ops = collect<Operation *>(root);
+  for (Operation *op : llvm::reverse(ops)) {
     // An op with regions is kept: its contents are later in this list.
     if (op != root && op->getNumRegions() == 0 && isOpTriviallyDead(op))
       op->erase();
