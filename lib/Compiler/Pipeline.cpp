@@ -18,6 +18,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createNormalizePass());
   manager.addPass(createCSEPass());
   manager.addPass(createMakeVariantsPass());
+  manager.addPass(createSplitReductionsPass());
 
   manager.addPass(createDispatchPass());
   manager.addPass(createInferLayoutsPass());

@@ -147,3 +147,11 @@ func.func private @f(memref<?x?xf16> {tile.multiple_of = [8]})
 
 // expected-error @below {{argument 0: 'tile.stride_multiple_of' must hold a divisor from 1 to 2^30 for each axis}}
 func.func private @f(memref<?x?xf16> {tile.stride_multiple_of = 8})
+
+// -----
+
+func.func @too_many_parts(%n: index) {
+  // expected-error @below {{'tile.split' must be an integer from 1 to 256}}
+  scf.for %i = %n to %n step %n {} {tile.split = 257}
+  return
+}

@@ -88,6 +88,8 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
   };
   if (name == kStagesAttr)
     return verifyLoopCount(kMaxStages);
+  if (name == kSplitAttr)
+    return verifyLoopCount(kMaxSplit);
   if (name == kSteadyAttr && isa<scf::IfOp>(op))
     return success();
   if (name == kArchAttr || name == kVariantOfAttr) {

@@ -21,4 +21,7 @@ tile_add_library(TileTransforms
   PipelineLoops.cpp
   PredicateTails.cpp
   SplitGemms.cpp
+  SplitLegality.cpp
+  SplitReduction.cpp
+  SubdivideGrid.cpp
   MLIR LINK TileAnalysis)

@@ -21,6 +21,8 @@ namespace tile {
 constexpr llvm::StringLiteral kArchAttr = "tile.arch";
 /// On an `scf.for`: the depth of its pipeline.
 constexpr llvm::StringLiteral kStagesAttr = "tile.stages";
+/// On an `scf.for`: how many blocks share the sum that it computes.
+constexpr llvm::StringLiteral kSplitAttr = "tile.split";
 /// On an `scf.if`: its condition holds in all but a loop's last iterations.
 constexpr llvm::StringLiteral kSteadyAttr = "tile.steady";
 /// On a function: the name of the program that it is a variant of. A launch
@@ -30,6 +32,7 @@ constexpr llvm::StringLiteral kVariantOfAttr = "tile.variant_of";
 constexpr llvm::StringLiteral kKernelsModuleName = "kernels";
 
 constexpr int64_t kMaxStages = 32;
+constexpr int64_t kMaxSplit = 256;
 constexpr int64_t kMaxWarps = 32;
 
 /// Registers the tile dialect, and those that programs use with it.

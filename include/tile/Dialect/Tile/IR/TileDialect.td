@@ -29,6 +29,7 @@ def Tile_Dialect : Dialect {
     | `tile.may_alias` | memref | It may overlap other arguments although one of them is written |
 
     `tile.stages = N` on an `scf.for` asks for a pipeline N deep.
+    `tile.split = N` on one that sums products shares the sum among N blocks.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",

@@ -40,6 +40,16 @@ def MakeVariantsPass : Tile_Pass<"tile-make-variants"> {
   }];
 }
 
+def SplitReductionsPass : Tile_Pass<"tile-split-reductions"> {
+  let summary = "Shares a long sum of products among blocks";
+  let description = [{
+    Applies to a loop with `tile.split`, and to one without where static sizes
+    show few tiles and a long sum. One grid writes partial sums to workspace. A
+    second adds them in a fixed order and runs the rest of the body, on smaller
+    tiles if that is elementwise. A loop that cannot be split stays whole.
+  }];
+}
+
 def DispatchPass : Tile_Pass<"tile-dispatch"> {
   let summary = "Chooses the warps, and each product's instruction";
   let description = [{
