@@ -1,2 +1,3 @@
 add_subdirectory(Parameters)
 add_subdirectory(Simulator)
+add_subdirectory(Library)

@@ -1,0 +1,136 @@
+//===- BenchmarkTest.cpp - Tests of how the benchmark checks and times ----===//
+
+#include "Benchmark.h"
+
+#include "DeviceData.h"
+#include "Report.h"
+#include "StandInCublasLt.h"
+#include "gtest/gtest.h"
+
+#include <cstdlib>
+
+using namespace tile;
+
+static std::vector<Workload> readRows(const std::string &rows) {
+  return std::move(*readWorkloads("suite,name,dtype,shape\n" + rows, "w"));
+}
+
+namespace {
+
+class BenchmarkTest : public testing::Test {
+protected:
+  void SetUp() override {
+    standInGpu = &gpu;
+    setenv("TILE_CUBLASLT", "", /*replace=*/1);
+    auto opened = openCublasLt(gpu);
+    ASSERT_TRUE(opened) << opened.error().message;
+    peer = std::move(*opened);
+  }
+
+  /// Measures a row, with `from` replaced by `to` in its kernel.
+  Result<std::optional<Measurement>> measure(const std::string &row,
+                                             const std::string &from = "",
+                                             const std::string &to = "") {
+    std::vector<Workload> rows = readRows("gemm,row," + row);
+    const Request &request = *rows[0].request;
+    Source source = *request.generate(
+        *Machine::get("sm_80"), {{"BM", "32"}, {"BN", "32"}, {"BK", "32"}});
+    source.contents.replace(source.contents.find(from), from.size(), to);
+    auto program = buildProgram(
+        gpu, source,
+        {.arch = "sm_80", .arguments = Problem::describeArguments(request)});
+    if (!program)
+      return program.error();
+    return Problem::create(gpu, request)->measure(*program, *peer);
+  }
+
+  Difference compare(const Array &actual, const Array &expected) {
+    return *compareOnAllCores(gpu, *DeviceMemory::upload(gpu, actual),
+                              *DeviceMemory::upload(gpu, expected),
+                              expected.getType());
+  }
+
+  SimulatedGpu gpu;
+  std::unique_ptr<Peer> peer;
+};
+
+} // namespace
+
+TEST_F(BenchmarkTest, AgreesWithAColumnMajorPeer) {
+  for (const char *row :
+       {"f16,m=5 n=9 k=12 layout=nn", "bf16,m=5 n=9 k=12 layout=nt",
+        "f32,m=5 n=9 k=12 layout=tn", "f64,m=5 n=9 k=12 layout=tt",
+        "i8,m=5 n=9 k=12", "e4m3,m=5 n=9 k=12", "tf32,m=5 n=9 k=12",
+        "f16,batch=2 m=5 n=9 k=12 acc=f16"}) {
+    auto measurement = measure(row);
+    ASSERT_TRUE(measurement) << row << ": " << measurement.error().message;
+    EXPECT_TRUE(measurement->has_value()) << row;
+  }
+}
+
+TEST_F(BenchmarkTest, TimesThePeersFastestAlgorithm) {
+  auto result = measure("f16,m=33 n=8 k=8");
+  ASSERT_TRUE(result) << result.error().message;
+  const Measurement &measurement = result->value();
+  EXPECT_EQ(measurement.microseconds, 2);
+  EXPECT_EQ(measurement.peerMicroseconds, 10);
+  EXPECT_DOUBLE_EQ(measurement.teraflops, 33 * 8 * 8 / 1e6);
+}
+
+TEST_F(BenchmarkTest, RejectsWrongKernels) {
+  for (auto [from, to] :
+       {std::pair("%p = %c0", "%p = %c1"), {"%c[%i, %j]", "%c[%i, %c1]"}}) {
+    auto measurement = measure("bf16,m=8 n=8 k=200", from, to);
+    ASSERT_FALSE(measurement) << to;
+    EXPECT_TRUE(measurement.error().message.starts_with("wrong result"))
+        << measurement.error().message;
+  }
+}
+
+TEST_F(BenchmarkTest, SkipsWhatThePeerLacks) {
+  auto measurement = measure("e5m2,m=8 n=8 k=8");
+  ASSERT_TRUE(measurement) << measurement.error().message;
+  EXPECT_FALSE(measurement->has_value());
+}
+
+TEST_F(BenchmarkTest, FindsOneWrongElementAmongMillions) {
+  Array expected = *Array::create(ElementType::F32, {5'000'000});
+  DeviceMemory memory = std::move(*DeviceMemory::upload(gpu, expected));
+  ASSERT_TRUE(fillRandom(gpu, memory, ElementType::F32, 1));
+  ASSERT_TRUE(memory.download(expected));
+  EXPECT_NE(expected.getReal(4'999'999), 0);
+
+  Array actual = *expected.convertTo(ElementType::F32);
+  EXPECT_TRUE(compare(actual, expected).isWithin(0));
+  actual.setReal(4'999'999, expected.getReal(4'999'999) + 0.5);
+  Difference difference = compare(actual, expected);
+  EXPECT_LT(difference.relative, 1e-3);
+  EXPECT_FALSE(difference.isWithin(1e-3));
+  EXPECT_EQ(difference.position, 4'999'999);
+}
+
+TEST(Report, SummarisesSuitesAndKeepsNamesAsText) {
+  std::vector<Workload> rows = readRows("gemm,\"=a,\"\"b\",f16,m=1 n=1 k=1\n"
+                                        "gemm,slow,f16,m=1 n=1 k=1\n"
+                                        "gemm,wrong,f16,m=1 n=1 k=1\n");
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  Report report(os, rows);
+  EXPECT_FALSE(report.getStatus());
+  report.addMeasurement(rows[0], {1, 3, "cublas", 8, 0.001}, {});
+  report.addMeasurement(rows[1], {2, 3, "cublas", 1, 0}, {});
+  EXPECT_TRUE(report.getStatus());
+  report.addFailure(rows[2], {"wrong result"});
+  report.printSummary();
+
+  EXPECT_EQ(report.getStatus().error().message,
+            "w:4: error: wrong: wrong result");
+  EXPECT_TRUE(text.ends_with(
+      "gemm: 2 of 3 measured, geometric mean 2.000, worst 0.500 (slow)\n"))
+      << text;
+  EXPECT_EQ(report.getCsv(),
+            "suite,name,pass,microseconds,tflops,peer,peer_microseconds,"
+            "speedup,relative_error\n"
+            "gemm,\"'=a,\"\"b\",,1.00,3.00,cublas,8.00,8.0000,1.00e-03\n"
+            "gemm,slow,,2.00,3.00,cublas,1.00,0.5000,0.00e+00\n");
+}

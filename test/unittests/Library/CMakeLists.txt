@@ -1,0 +1,9 @@
+tile_add_unittest(TileLibraryTests
+  BenchmarkTest.cpp
+  GemmTest.cpp
+  StandInCublasLt.cpp
+  TunerTest.cpp
+  WorkloadTest.cpp
+  LINK TileBenchmark TileSimulator)
+target_link_options(TileLibraryTests PRIVATE
+  "LINKER:--export-dynamic-symbol=cublasLt*")
