@@ -37,15 +37,20 @@ struct Tile {
   llvm::SmallVector<Element, 1> elements;
 };
 
-/// An allocation, or the memory behind an argument.
+/// Zeros whose pages cost nothing until they are touched; null on failure.
+std::shared_ptr<std::byte> allocateZeros(int64_t count, int64_t bytesEach);
+
+/// An allocation, or all the storage behind an argument.
 struct Buffer {
-  Array data;
+  std::byte *data = nullptr;
+  int64_t size = 0;
   /// The position to which `memref.reinterpret_cast` adds its offset.
   int64_t origin = 0;
-  /// A flag for each element. An argument has none, and must stay defined.
-  std::optional<Array> defined;
-  /// For each element of the storage, which iterations have touched it.
-  std::optional<Array> touches;
+  /// An allocation's data, and a flag for each element. An argument has
+  /// neither, and must stay defined.
+  std::shared_ptr<std::byte> storage, defined;
+  /// For each element, 64 bits on which iterations have touched it.
+  std::shared_ptr<std::byte> touches;
   bool isLive = true;
 };
 

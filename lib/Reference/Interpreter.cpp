@@ -284,14 +284,18 @@ static FailureOr<Datum> bindArgument(BlockArgument argument,
   if (array.getType() == findElementType(type)) {
     if (type.isIntOrIndexOrFloat() && array.getRank() == 0)
       return makeScalar(type, array.getBits(0));
-    View view = {{0, llvm::to_vector<4>(array.getStrides())},
+    Buffer buffer = {array.getStorage().data(),
+                     std::ssize(array.getStorage()) /
+                         getElementBytes(array.getType()),
+                     array.getOffset()};
+    View view = {{array.getOffset(), llvm::to_vector<4>(array.getStrides())},
                  llvm::to_vector<4>(array.getShape()),
-                 std::make_shared<Buffer>(Buffer{array})};
+                 std::make_shared<Buffer>(buffer)};
     auto memref = dyn_cast<MemRefType>(type);
     if (memref && view.matches(memref)) {
       auto layout = dyn_cast<StridedLayoutAttr>(memref.getLayout());
       if (layout && ShapedType::isStatic(layout.getOffset()))
-        view.buffer->origin = -layout.getOffset();
+        view.buffer->origin -= layout.getOffset();
       return Datum(view);
     }
   }
@@ -310,17 +314,14 @@ static LogicalResult trackTouches(func::FuncOp function, const Data &data) {
     const View *view = std::get_if<View>(&datum);
     if (!view || view->buffer->touches || !mayBeWritten(argument))
       continue;
-    const Array &array = view->buffer->data;
-    Result<Array> touches =
-        Array::create(ElementType::I64, {std::ssize(array.getStorage()) /
-                                         getElementBytes(array.getType())});
+    auto touches = allocateZeros(view->buffer->size, sizeof(uint64_t));
     if (!touches)
-      return emitError(argument.getLoc(), touches.error().message);
+      return emitError(argument.getLoc(),
+                       "no memory to check this argument for races");
     for (const Datum &other : data)
       if (const View *alias = std::get_if<View>(&other))
-        if (alias->buffer->data.getStorage().data() ==
-            array.getStorage().data())
-          alias->buffer->touches = *touches;
+        if (alias->buffer->data == view->buffer->data)
+          alias->buffer->touches = touches;
   }
   return success();
 }

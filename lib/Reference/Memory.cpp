@@ -5,10 +5,31 @@
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <atomic>
+#include <cstring>
+#include <sys/mman.h>
 
 using namespace mlir;
 using namespace tile;
 using namespace tile::reference;
+
+static_assert(std::endian::native == std::endian::little,
+              "an element is copied to and from the low bytes of its bits");
+
+std::shared_ptr<std::byte> reference::allocateZeros(int64_t count,
+                                                    int64_t bytesEach) {
+  int64_t bytes = 0;
+  if (llvm::MulOverflow(count, bytesEach, bytes))
+    return nullptr;
+  if (bytes < 1 << 24)
+    return {static_cast<std::byte *>(std::calloc(bytes + 1, 1)), std::free};
+  // The system refuses to calloc more than it has, although little is touched.
+  void *pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages == MAP_FAILED)
+    return nullptr;
+  return {static_cast<std::byte *>(pages),
+          [bytes](std::byte *start) { munmap(start, bytes); }};
+}
 
 /// Records an access to an element, and tells if it is free of races. A record
 /// is the number of an iteration, above two bits that say what has happened.
@@ -66,8 +87,7 @@ int64_t Frame::forEachInside(const TileWindow &window, bool isWrite,
 
   uint64_t *records = nullptr;
   if (iteration && buffer.touches)
-    records = reinterpret_cast<uint64_t *>(buffer.touches->getData()) +
-              buffer.data.getOffset();
+    records = reinterpret_cast<uint64_t *>(buffer.touches.get());
   forEachPair(shape, inTile, inBuffer, [&](int64_t ordinal, int64_t position) {
     if (!records ||
         touch(records[position], iteration, run.firstIterationOfGrid, isWrite))
@@ -81,20 +101,23 @@ int64_t Frame::forEachInside(const TileWindow &window, bool isWrite,
 
 int64_t Frame::read(const TileWindow &window, MutableArrayRef<Element> tile) {
   const Buffer &buffer = *getView(window.memref).buffer;
-  const std::byte *defined =
-      buffer.defined ? buffer.defined->getData() : nullptr;
+  const std::byte *defined = buffer.defined.get();
+  int64_t bytes = getElementBytes(getElementType(window.memref));
+  uint64_t mask = llvm::maxUIntN(getBitWidth(getElementType(window.memref)));
   return forEachInside(window, false, [&](int64_t ordinal, int64_t position) {
-    tile[ordinal] = {buffer.data.getBits(position),
-                     !defined || defined[position] != std::byte()};
+    tile[ordinal] = {0, !defined || defined[position] != std::byte()};
+    std::memcpy(&tile[ordinal].bits, buffer.data + position * bytes, bytes);
+    tile[ordinal].bits &= mask;
   });
 }
 
 int64_t Frame::write(const TileWindow &window, ArrayRef<Element> tile) {
   const Buffer &buffer = *getView(window.memref).buffer;
-  std::byte *defined = buffer.defined ? buffer.defined->getData() : nullptr;
+  std::byte *defined = buffer.defined.get();
+  int64_t bytes = getElementBytes(getElementType(window.memref));
   return forEachInside(window, true, [&](int64_t ordinal, int64_t position) {
     Element element = tile[ordinal];
-    buffer.data.setBits(position, element.bits);
+    std::memcpy(buffer.data + position * bytes, &element.bits, bytes);
     if (defined)
       defined[position] = std::byte(element.isDefined);
     else if (!element.isDefined)

@@ -31,22 +31,18 @@ void Frame::allocate(Value memref, ValueRange dynamicSizes) {
   if (!type.getLayout().isIdentity())
     return fail("cannot allocate with strides");
   Coordinates sizes = getMixed(type.getShape(), dynamicSizes);
-  if (llvm::any_of(sizes, [](int64_t size) { return size < 0; }))
-    return fail("is given a negative size");
-  auto create = [&](ElementType element) -> std::optional<Array> {
-    Result<Array> array = Array::create(element, {sizes.begin(), sizes.end()});
-    if (array)
-      return *array;
-    fail("fails: " + array.error().message);
-    return std::nullopt;
-  };
-  std::optional<Array> data = create(getElementType(memref));
-  if (!data)
-    return;
-  auto buffer = std::make_shared<Buffer>(Buffer{*data});
-  buffer->defined = create(ElementType::I1);
-  if (!iteration && run.options.checkRaces)
-    buffer->touches = create(ElementType::I64);
+  auto buffer = std::make_shared<Buffer>(Buffer{.size = 1});
+  for (int64_t size : sizes)
+    if (size < 0 || llvm::MulOverflow(buffer->size, size, buffer->size))
+      return fail("is given a size that is negative or too large");
+  buffer->storage = allocateZeros(buffer->size, getElementBytes(type));
+  buffer->data = buffer->storage.get();
+  buffer->defined = allocateZeros(buffer->size, 1);
+  bool canRace = !iteration && run.options.checkRaces;
+  if (canRace)
+    buffer->touches = allocateZeros(buffer->size, sizeof(uint64_t));
+  if (!buffer->data || !buffer->defined || (canRace && !buffer->touches))
+    return fail("does not fit in the host's memory");
   set(memref, View{Strided::getRowMajor(sizes), sizes, buffer});
 }
 
@@ -81,7 +77,7 @@ View Frame::takeSubview(memref::SubViewOp op) {
 
 View Frame::reinterpret(memref::ReinterpretCastOp op) {
   View view = getView(op.getSource());
-  const Array &data = view.buffer->data;
+
   __int128 first = __int128{view.buffer->origin} +
                    getMixed(op.getStaticOffsets(), op.getOffsets()).front();
   view.offset = static_cast<int64_t>(first);
@@ -90,11 +86,8 @@ View Frame::reinterpret(memref::ReinterpretCastOp op) {
   if (llvm::is_contained(view.sizes, 0))
     return view;
 
-  int64_t begin = -data.getOffset();
-  int64_t end =
-      begin + std::ssize(data.getStorage()) / getElementBytes(data.getType());
   __int128 last = first;
-  auto isInside = [&] { return first >= begin && last < end; };
+  auto isInside = [&] { return first >= 0 && last < view.buffer->size; };
   for (auto [size, stride] : llvm::zip_equal(view.sizes, view.strides)) {
     if (size < 0)
       fail("is given a negative size");
