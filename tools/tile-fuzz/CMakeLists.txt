@@ -1,0 +1,13 @@
+tile_add_library(TileRandomPrograms
+  Generator.cpp
+  Memory.cpp
+  Products.cpp
+  Tensors.cpp
+  MLIR LINK TileDialect TileTarget)
+
+tile_add_tool(tile-fuzz
+  Checker.cpp
+  Reducer.cpp
+  Worker.cpp
+  tile-fuzz.cpp
+  MLIR LINK TileRandomPrograms TileRunner TileSimulator TileToolCommon)

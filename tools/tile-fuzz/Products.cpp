@@ -1,0 +1,169 @@
+//===- Products.cpp - Random matrix products, and loops of them -----------===//
+
+#include "ProgramBuilder.h"
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::fuzz;
+
+namespace {
+/// How a product gets one of its operands.
+struct OperandPlan {
+  Type type;
+  Coordinates shape;
+  bool isTransposed = false;
+  /// The coordinate that is summed over.
+  int kDim = 0;
+  /// A buffer from outside the loop, which each trip refills.
+  Value buffer;
+  /// The operand, if it is the same for each trip.
+  Value invariant;
+};
+} // namespace
+
+ProductTypes ProgramBuilder::pickProductTypes(int64_t terms) {
+  ProductTypes picked;
+  picked.a = random.percent(90) ? types.front() : types.back();
+  picked.b = picked.a;
+  Type other = pickType();
+  if (other.isFloat() == picked.a.isFloat() && random.percent(10))
+    picked.b = other;
+  unsigned width = std::max(picked.a.getIntOrFloatBitWidth(),
+                            picked.b.getIntOrFloatBitWidth());
+  if (picked.a.isInteger()) {
+    picked.accumulator =
+        b.getIntegerType(random.percent(90) ? std::max(width, 32U) : width);
+    picked.limit = INFINITY;
+    return picked;
+  }
+
+  picked.accumulator = width == 64 ? b.getF64Type() : b.getF32Type();
+  picked.limit = 0x1p22;
+  bool fitsHalf = width <= 16 && !picked.a.isBF16() && !picked.b.isBF16() &&
+                  terms * kMemoryBound * kMemoryBound <= 1024;
+  if (fitsHalf && random.percent(30)) {
+    picked.accumulator = b.getF16Type();
+    picked.limit = getExactLimit(picked.accumulator);
+  }
+  // Tensor cores sum fp8 products with fewer bits than f32 has.
+  if (width == 8)
+    picked.limit = std::min(picked.limit, 0x1p13);
+  picked.isTf32 = picked.a.isF32() && picked.b.isF32() && random.percent(50);
+  return picked;
+}
+
+Bounded ProgramBuilder::makeProduct(Shape shape, bool inLoop) {
+  int64_t k = random.percent(75) ? extents[2] : pickExtent();
+  LoopPlan loop = inLoop ? planLoop(k) : LoopPlan{1, k, 0};
+  int64_t terms = k * (loop.trips + 1);
+  ProductTypes picked = pickProductTypes(terms);
+  // Half of the limit is for the products, and one operand may use the slack.
+  double slack = picked.limit / 2 / static_cast<double>(terms * kMemoryBound);
+  isTooLarge |= slack < kMemoryBound && picked.limit > 2048;
+  isTooLarge |= shape[0] * shape[1] * getElementBytes(picked.accumulator) >
+                target.sharedBytes / 2;
+  slack = std::min(slack, picked.isTf32 ? 1024 : 0x1p20);
+  int wideOperand = random.percent(75) ? 0 : 1;
+  double largest = kMemoryBound;
+
+  std::array<OperandPlan, 2> plans = {{{picked.a}, {picked.b}}};
+  auto makeOperand = [&](int which, const Index &index) -> Value {
+    OperandPlan &plan = plans[which];
+    if (plan.invariant)
+      return plan.invariant;
+    std::array<Index, 2> hints;
+    hints[plan.kDim] = index;
+    if (which < std::ssize(gridIndices) &&
+        gridIndices[which].step == shape[which])
+      hints[1 - plan.kDim] = gridIndices[which];
+    if (plan.buffer) {
+      overwrite(TileWindow::getWhole(plan.buffer), hints);
+      scope.buffers.push_back(plan.buffer);
+      return plan.buffer;
+    }
+    if (random.percent(which == 0 ? 55 : 80))
+      return makeBuffer(plan.shape, plan.type, hints);
+    Bounded tensor = random.weighted<Bounded>(
+        {{2, [&] { return load(makeInput(plan.shape, plan.type, hints)); }},
+         {2, [&] { return makeTensor(plan.shape, plan.type); }},
+         {fuel > 0 ? 2 : 0, [&] {
+            fuel -= 2;
+            return convert(makeProduct(plan.shape, false), plan.type);
+          }}});
+    tensor = limit(tensor, which == wideOperand ? slack : 0);
+    largest = std::max(largest, tensor.bound);
+    return tensor.value;
+  };
+  for (auto [which, plan] : llvm::enumerate(plans)) {
+    plan.isTransposed = random.percent(which == 0 ? 20 : 55);
+    plan.kDim = (which == 0) != plan.isTransposed ? 1 : 0;
+    plan.shape = {shape[which], shape[which]};
+    plan.shape[plan.kDim] = k;
+    if (inLoop && random.percent(10)) {
+      plan.invariant = makeOperand(static_cast<int>(which), {});
+    } else if (inLoop && random.percent(55)) {
+      plan.buffer = allocate(plan.shape, plan.type, loop.stages);
+    }
+  }
+
+  auto type = RankedTensorType::get(shape, picked.accumulator);
+  Bounded sum = {getSplat(type, 0), 0};
+  if (random.percent(25))
+    sum = limit(makeTensor(shape, picked.accumulator), picked.limit / 2);
+  bool isPinned = random.percent(4);
+  // Tensor cores take far less code and time than FMAs.
+  bool isCheap = isTidy && !isPinned &&
+                 (picked.a.isF16() || target.capability >= 80) &&
+                 (picked.a.getIntOrFloatBitWidth() <= 16 || picked.isTf32);
+  auto start = [&]<typename Op>(std::type_identity<Op>, Type result,
+                                const Index &index,
+                                function_ref<Value()> getSum) {
+    Value a = makeOperand(0, index);
+    Value other = makeOperand(1, index);
+    charge(shape, 1 + k / (isCheap ? 64 : 4));
+    auto op = Op::create(b, TypeRange(result), ValueRange{a, other, getSum()});
+    op.setTransposeA(plans[0].isTransposed);
+    op.setTransposeB(plans[1].isTransposed);
+    op.setTf32(picked.isTf32);
+    if (isPinned)
+      op.setVia(GemmFamily::Fma);
+    // Whatever this overwrites, the product must have read first.
+    if (fuel > 0 && random.percent(15))
+      buildStatement();
+    return op->getResult(0);
+  };
+  auto startAsync = [&](const Index &index, function_ref<Value()> getSum) {
+    return start(std::type_identity<GemmAsyncOp>(), b.getType<TokenType>(),
+                 index, getSum);
+  };
+  auto wait = [&](Value token) -> Value {
+    return WaitOp::create(b, type, token).getResult();
+  };
+  auto step = [&](const Index &index, ValueRange carried) {
+    auto getSum = [&] { return carried.front(); };
+    return SmallVector<Value>{
+        random.percent(85)
+            ? start(std::type_identity<GemmOp>(), type, index, getSum)
+            : wait(startAsync(index, getSum))};
+  };
+
+  if (!inLoop) {
+    sum.value = step({}, sum.value).front();
+  } else if (random.percent(15)) {
+    Value token = startAsync({}, [&] { return sum.value; });
+    auto body = [&](const Index &index, ValueRange carried) {
+      return SmallVector<Value>{
+          startAsync(index, [&] { return wait(carried.front()); })};
+    };
+    sum.value = wait(buildLoop(loop, token, body).front());
+  } else {
+    // After a trip, the buffers hold the last tiles.
+    bool keepsBuffers = loop.trips > 0 && random.percent(30);
+    sum.value = buildLoop(loop, sum.value, step, !keepsBuffers).front();
+    for (const OperandPlan &plan : plans)
+      if (keepsBuffers && plan.buffer)
+        scope.buffers.push_back(plan.buffer);
+  }
+  sum.bound += static_cast<double>(terms * kMemoryBound) * largest;
+  return sum;
+}
