@@ -1,3 +1,6 @@
+add_subdirectory(Compiler)
 add_subdirectory(Parameters)
+add_subdirectory(Runner)
+add_subdirectory(Runtime)
 add_subdirectory(Simulator)
 add_subdirectory(Library)

@@ -1,0 +1,1 @@
+tile_add_unittest(TileRunnerTests CheckTest.cpp LINK TileRunner)
