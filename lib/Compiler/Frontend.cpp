@@ -130,18 +130,27 @@ static std::optional<plan::ArgumentType> getArgumentType(Type type) {
       .isRowMajor = memref.getLayout().isIdentity()};
 }
 
-static bool mayWrite(Operation *op, Value memref) {
-  if (isa<MemoryEffectOpInterface>(op))
-    return hasEffect<MemoryEffects::Write>(op, memref);
-  // The analysis follows a memref into regions and into functions.
-  return !isa<CallOpInterface, RegionBranchOpInterface>(op);
-}
-
 static bool isWritten(Value argument, const BufferViewFlowAnalysis &views) {
-  return llvm::any_of(views.resolve(argument), [](Value view) {
-    return llvm::any_of(view.getUsers(),
-                        [&](Operation *user) { return mayWrite(user, view); });
-  });
+  SetVector<Value> aliases;
+  auto include = [&](Value root) { aliases.insert_range(views.resolve(root)); };
+  include(argument);
+  for (size_t next = 0; next < aliases.size(); ++next) {
+    for (OpOperand &use : aliases[next].getUses()) {
+      Operation *user = use.getOwner();
+      if (auto call = dyn_cast<func::CallOp>(user)) {
+        auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
+            call, call.getCalleeAttr());
+        if (callee.isExternal())
+          return true;
+        include(callee.getArgument(use.getOperandNumber()));
+      } else if (isa<MemoryEffectOpInterface>(user)
+                     ? hasEffect<MemoryEffects::Write>(user, use.get())
+                     : !isa<RegionBranchOpInterface>(user)) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 FailureOr<plan::Entry> tile::getSignature(func::FuncOp program) {

@@ -22,7 +22,7 @@ static bool isNameCharacter(char c) {
 static size_t getTokenLength(StringRef text) {
   if (text.starts_with("//"))
     return std::min(text.find_first_of("\r\n"), text.size());
-  if (text.starts_with("->") || text.starts_with(">="))
+  if (llvm::is_contained({"->", "<=", ">="}, text.take_front(2)))
     return 2;
   size_t length = 1;
   if (text.front() == '"') {
@@ -74,7 +74,7 @@ private:
     if (size_t kind = openers.find(c); kind != StringRef::npos) {
       open += closers[kind];
     } else if (closers.contains(c)) {
-      // A '<' or a '>' may be a comparison, which has no partner.
+      // A '<' or a '>' may lack a partner, as in "i < = 4".
       while (c != '>' && open.ends_with('>'))
         open.pop_back();
       if (open.ends_with(c))
