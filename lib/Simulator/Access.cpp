@@ -118,6 +118,12 @@ void Warp::checkCell(Record &cell, bool hasAtomics, const Place &place,
       !team.isStream(cell.getActor()))
     checkProxy(cell, place, access);
 
+  if (cell && access.isNonCoherent)
+    return fail(access.viewers,
+                concat("ld.global.nc may miss this launch's write to ",
+                       team.describe(place)),
+                team.describe(cell));
+
   bool isInitialized = bool(cell);
   if (hasAtomics || isWrite(effect)) {
     for (uint32_t at = cell.next; at; at = team.records[at].next) {

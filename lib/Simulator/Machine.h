@@ -69,6 +69,8 @@ struct Access {
   uint8_t warps = 1;
   /// It is made by a bulk copy or a tensor core.
   bool isAsyncProxy = false;
+  /// It goes through a cache that sees no write of this launch.
+  bool isNonCoherent = false;
 };
 
 /// Asynchronous operations that are committed in groups, and finish in order.
@@ -265,6 +267,9 @@ public:
   Clock observed;
   std::map<unsigned, ThreadStreams> threadStreams;
   AsyncStream tensorLoads, tensorStores;
+  /// Counts its successful mbarrier waits. It has no lanes, because a warp that
+  /// waits as one keeps up with a barrier if any of its lanes does.
+  AsyncStream mbarrierWaits;
   std::vector<RegisterWatch> watches;
 
 private:
@@ -283,6 +288,7 @@ private:
   void addPath(Path path);
   void runPath(uint32_t mergePoint);
   bool converge(const Instruction &instruction, Mask lanes);
+  void failDivergent(Mask lanes, std::string_view detail);
   Mask getMissingLanes(const Instruction &instruction, Mask lanes) const;
   void touchWatched(const Instruction &instruction, Mask lanes);
   Time getOwnTime(bool ofCopies, bool proxied, unsigned lane) const;
@@ -327,6 +333,8 @@ struct Mbarrier {
   Clock gathered, completed;
   Record init;
   uint32_t lastArrival = 0;
+  /// The waits that have passed since the last phase change.
+  std::vector<Record> waits;
   /// Whether a fence has published the initialisation to the cluster.
   bool isPublished = false;
 };

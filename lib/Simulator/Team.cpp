@@ -107,15 +107,15 @@ std::optional<std::string> Team::run() {
       warp.timedOut = allLanes;
   }
   if (uninitializedRead)
-    fail(*uninitializedRead);
+    failure = failure ? concat(*failure, "\nthis may follow from an earlier ",
+                               *uninitializedRead)
+                      : uninitializedRead;
   if (!failure)
     settleWithLedger();
   return failure;
 }
 
 void Team::reportDeadlock() {
-  if (uninitializedRead)
-    return fail(*uninitializedRead);
   std::vector<std::pair<std::string, std::string>> stalls;
   for (Warp &warp : warps) {
     warp.reportDivergence();
@@ -193,6 +193,7 @@ void Team::reportRace(std::string_view where, const Record &earlier,
                       const Record &later) {
   if (failure)
     return;
+  uninitializedRead.reset();
   auto isAsync = [&](const Record &record) {
     return isStream(record.getActor()) || record.getActor() % 2;
   };

@@ -129,8 +129,19 @@ bool Warp::converge(const Instruction &instruction, Mask lanes) {
       }
   if (!getMissingLanes(instruction, lanes))
     return true;
+  if (lanes != active && instruction.convergence != Convergence::Members)
+    failDivergent(lanes,
+                  concat("its guard is false in ", describe(active & ~lanes)));
   stall(lanes);
   return false;
+}
+
+void Warp::failDivergent(Mask lanes, std::string_view detail) {
+  fail(lanes,
+       team.launch.kernel.info[pc].opcode.starts_with("bar")
+           ? "divergent barrier"
+           : "divergent warp at an instruction that needs all its lanes",
+       detail);
 }
 
 void Warp::reportDivergence() {
@@ -153,12 +164,7 @@ void Warp::reportDivergence() {
         detail += concat("\n  elsewhere: ", describe(other.lanes), ": ",
                          team.launch.describe(other.pc));
     pc = path.pc;
-    return fail(
-        path.lanes,
-        team.launch.kernel.info[pc].opcode.starts_with("bar")
-            ? "divergent barrier"
-            : "divergent warp at an instruction that needs all its lanes",
-        detail);
+    return failDivergent(path.lanes, detail);
   }
 }
 
@@ -283,10 +289,8 @@ std::string Warp::describe(Mask lanes) const {
 }
 
 void Warp::fail(Mask lanes, std::string_view title, std::string_view detail) {
-  if (team.hasFailed())
-    return;
-  // Whatever goes wrong after garbage was read is likely its consequence.
-  team.fail(team.uninitializedRead.value_or(
-      concat(title, "\n  ", describe(lanes), ": ", team.launch.describe(pc),
-             detail.empty() ? "" : "\n  ", detail)));
+  if (!team.hasFailed())
+    team.fail(concat(title, "\n  ", describe(lanes), ": ",
+                     team.launch.describe(pc), detail.empty() ? "" : "\n  ",
+                     detail));
 }

@@ -56,10 +56,34 @@ static std::string describeState(const Mbarrier &barrier) {
                 barrier.expected, " arrivals and ", barrier.bytes, " bytes");
 }
 
-static void advanceIfComplete(Team &team, Mbarrier &barrier) {
+/// A wait knows only a phase's parity, so it hangs if the next one ends first.
+static void checkWaitsKeepUp(Team &team, Mbarrier &barrier, uint32_t site) {
+  for (const Record &wait : barrier.waits)
+    if (barrier.gathered.seen.get(wait.getActor()) < wait.getTime())
+      return team.fail(concat(
+          "a wait may fall two phases behind its mbarrier, and deadlock\n  ",
+          team.describe(wait),
+          "\n  nothing makes it come before the end of phase ", barrier.phase,
+          ": ", team.launch.describe(site)));
+  barrier.waits.clear();
+}
+
+static void noteWait(Warp &warp, Mask lanes, Mbarrier &barrier) {
+  AsyncStream &stream = warp.open(warp.mbarrierWaits, warp.existing);
+  warp.learn(lanes, stream.actor, stream.now);
+  std::erase_if(barrier.waits, [&](const Record &wait) {
+    return wait.getActor() == stream.actor;
+  });
+  barrier.waits.emplace_back(stream.actor, 1, stream.now++, warp.pc,
+                             Effect::Read);
+}
+
+static void advanceIfComplete(Warp &warp, Mbarrier &barrier) {
+  Team &team = warp.team;
   ++team.signals;
   if (barrier.pending || barrier.bytes)
     return;
+  checkWaitsKeepUp(team, barrier, warp.pc);
   barrier.gathered.seen.raise(barrier.actor, barrier.start + ++barrier.phase);
   barrier.completed = barrier.gathered;
   barrier.pending = barrier.expected;
@@ -81,7 +105,7 @@ void tile::sim::arrive(Warp &warp, Mask lanes, Mbarrier &barrier,
                             warp.team.launch.describe(barrier.lastArrival)));
   barrier.lastArrival = warp.pc;
   barrier.pending -= count;
-  advanceIfComplete(warp.team, barrier);
+  advanceIfComplete(warp, barrier);
 }
 
 void tile::sim::expectBytes(Warp &warp, Mask lanes, Mbarrier &barrier,
@@ -90,7 +114,7 @@ void tile::sim::expectBytes(Warp &warp, Mask lanes, Mbarrier &barrier,
   if (barrier.bytes > maxCount || barrier.bytes < -maxCount)
     return warp.fail(lanes, "mbarrier byte count out of range",
                      describeState(barrier));
-  advanceIfComplete(warp.team, barrier);
+  advanceIfComplete(warp, barrier);
 }
 
 Mask tile::sim::readBlockMask(Warp &warp, Slot slot, unsigned lane) {
@@ -252,8 +276,10 @@ static Action decodeWait(Decoder &d, Space space, bool mayBlock) {
                            concat("the parity ", wanted, " is not 0 or 1"));
         done |= Mask((wanted ^ barrier->phase) & 1) << lane;
       }
-      if (done)
+      if (done && warp.team.checksRaces) {
         warp.acquire(done, barrier->completed);
+        noteWait(warp, done, *barrier);
+      }
       passed |= done;
     });
     if (!passed && !(all & warp.timedOut))

@@ -28,7 +28,7 @@ struct MemoryOperation {
   bool isWide;
   unsigned elements, bytes;
   bool hasPolicy;
-  bool acquires = false, releases = false;
+  bool acquires = false, releases = false, isNonCoherent = false;
   Effect effect;
   Address address;
 };
@@ -126,7 +126,9 @@ void MemoryOperation::forEachLane(Warp &warp, Mask lanes, Move move) const {
     } else if (place.allocation) {
       global |= laneBit(lane);
     }
-    warp.track(place, bytes, warp.makeAccess(laneBit(lane), effect));
+    Access access = warp.makeAccess(laneBit(lane), effect);
+    access.isNonCoherent = isNonCoherent;
+    warp.track(place, bytes, access);
     if (isAtomic(effect))
       synchronize(warp, lane, place);
     move(lane, place);
@@ -155,8 +157,7 @@ static void storeElement(std::byte *to, uint64_t value, unsigned bytes) {
 static Action decodeLoad(Decoder &d) {
   MemoryOperation load(d, Effect::Read);
   d.takeOneOf({"ca", "cg", "cs", "lu", "cv"});
-  if (load.space == Space::Global)
-    d.take("nc");
+  load.isNonCoherent = load.space == Space::Global && d.take("nc");
   std::vector<Slot> results;
   load.takeValues(d, results, true);
   load.takeAddress(d);

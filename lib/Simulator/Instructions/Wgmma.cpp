@@ -90,6 +90,10 @@ void Wgmma::operator()(Warp &last, Mask lanes) const {
       return warp.fail(lanes, "the threads of a warpgroup disagree on scale-d");
     if (!team.checksRaces)
       continue;
+    // The product cannot end before every warp has got past its waits.
+    if (const AsyncStream &waits = warp.mbarrierWaits; waits.actor)
+      for (Warp &other : warps)
+        other.learn(lanes, waits.actor, waits.now - 1);
     claimRegisters(warp, a, 0);
     claimRegisters(warp, d, shape.n * 64 + shape.k);
   }

@@ -1,6 +1,11 @@
 tile_add_unittest(SimulatorTests
+  BlackwellTest.cpp
+  CheckTest.cpp
   ForeignPtxTest.cpp
+  GoldenTest.cpp
   Harness.cpp
+  HopperTest.cpp
+  InstructionTest.cpp
   LINK TileSimulator)
 target_include_directories(SimulatorTests PRIVATE "${PROJECT_SOURCE_DIR}/lib")
 target_compile_definitions(SimulatorTests PRIVATE

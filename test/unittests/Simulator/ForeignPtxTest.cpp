@@ -38,8 +38,7 @@ struct Gemm {
 
 Gemm::Gemm(const CsvRow &row, bool allowOmittedFences)
     : harness({.allowOmittedFences = allowOmittedFences}),
-      block{uint32_t(row.getNumber("threads")),
-            uint32_t(row.getNumber("shared_bytes"))},
+      block{row.getNumber("threads"), row.getNumber("shared_bytes")},
       type(parseType(row.at("dtype")).value_or(Type{Kind::Signed, 8})),
       a(Matrix::random(row.getNumber("m"), row.getNumber("k"), 1)),
       b(Matrix::random(row.getNumber("k"), row.getNumber("n"), 2)),

@@ -55,6 +55,11 @@ std::string makeKernel(std::string_view target, std::string_view body,
 std::string replace(std::string text, std::string_view part,
                     std::string_view by, bool everywhere = false);
 
+/// A change to correct PTX, and words from the report that it must draw.
+struct Mutation {
+  std::string_view part, by, report;
+};
+
 testing::AssertionResult
 mentions(const std::string &message,
          std::initializer_list<std::string_view> parts);
@@ -74,8 +79,8 @@ struct Matrix {
 std::optional<std::string> readTestData(std::string_view path);
 
 struct CsvRow : std::map<std::string, std::string> {
-  uint64_t getNumber(const std::string &column) const {
-    return std::stoull(at(column), nullptr, 0);
+  uint32_t getNumber(const std::string &column) const {
+    return std::stoul(at(column), nullptr, 0);
   }
 };
 /// Empty if the folder is not given.
