@@ -175,6 +175,9 @@ double GemmModel::estimateStep(const GemmTiling &tiling, double blocks) const {
   // One stage is being read, and the next is needed before that ends.
   double latency = kLoadLatency / (std::max(0.5, tiling.stages - 1.5) * blocks);
   double barrier = engine == GemmEngine::Wgmma ? 12 : 60 / blocks;
+  // With two stages, the copies can start only once the barrier has passed.
+  if (tiling.stages < 3 && machine.target->hasCpAsync())
+    barrier += kLoadLatency / 4 / blocks;
   return barrier + overlap({estimateArithmetic(tiling, blocks),
                             estimateSharedTraffic(tiling), l2, latency});
 }

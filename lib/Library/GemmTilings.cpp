@@ -115,19 +115,19 @@ Values TilingSpace::getKs(const GemmTiling &) const {
 }
 
 Values TilingSpace::getStages(const GemmTiling &tiling) const {
-  // Without cp.async the pipeline goes through registers.
-  if (!model.machine.target->hasCpAsync())
+  // Without cp.async the pipeline goes through registers, in two stages.
+  if (!model.machine.target->hasCpAsync() ||
+      3 * model.getStageBytes(tiling) > model.getStageBudget())
     return {2};
   int64_t deepest = model.engine == GemmEngine::Wgmma ? 8
                     : model.engine == GemmEngine::Mma ? 5
                                                       : 3;
   deepest =
-      std::min(deepest, std::max<int64_t>(2, model.getStageBudget() /
-                                                 model.getStageBytes(tiling)));
+      std::min(deepest, model.getStageBudget() / model.getStageBytes(tiling));
   // A shallower pipeline pays only by letting more blocks be resident.
   if (model.engine == GemmEngine::Wgmma)
     return {deepest};
-  return to_vector(seq_inclusive(std::min<int64_t>(3, deepest), deepest));
+  return to_vector(seq_inclusive<int64_t>(3, deepest));
 }
 
 Values TilingSpace::getSplits(const GemmTiling &tiling) const {
@@ -167,11 +167,15 @@ std::vector<GemmTiling> TilingSpace::enumerate(const GemmTiling &pinned) const {
 /// The most registers that the accumulator can have without spills.
 static int64_t getAccumulatorLimit(const GemmModel &model,
                                    const GemmTiling &tiling) {
+  // FMA holds narrow operands twice, before and after it widens them.
+  if (model.engine == GemmEngine::Fma && model.inputBytes < 4)
+    return model.inputBytes == 1 ? 32 : 64;
   if (model.machine.target->hasCpAsync())
     return 128;
   // The next stage waits in registers.
   int64_t staged = model.getStageBytes(tiling) / (tiling.warps * 32 * 4);
-  return std::min<int64_t>(128, 160 - staged);
+  return std::min<int64_t>(128,
+                           (model.accumulatorBytes == 8 ? 128 : 160) - staged);
 }
 
 /// How many of the limits of the target and the instruction a tiling breaks.
