@@ -9,8 +9,7 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
-#include "tile/Dialect/Tile/IR/TileOps.h"
-#include "llvm/ADT/StringExtras.h"
+#include "tile/Dialect/Tile/IR/TileDialect.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -34,36 +33,6 @@ static constexpr StringLiteral kOptimizations =
     "loop-mssa(licm<allowspeculation>,loop-rotate),correlated-propagation,"
     "simplifycfg,early-cse,instcombine<no-verify-fixpoint>,adce,simplifycfg),"
     "globaldce";
-
-static ModuleOp getKernels(ModuleOp module) {
-  return module.lookupSymbol<ModuleOp>(kKernelsModuleName);
-}
-
-void tile::legalizeKernelNames(ModuleOp module) {
-  ModuleOp kernels = getKernels(module);
-  if (!kernels)
-    return;
-  auto isIllegal = [](char c) { return !llvm::isAlnum(c) && c != '_'; };
-  DenseMap<StringAttr, StringAttr> newNames;
-  for (auto kernel : kernels.getOps<LLVM::LLVMFuncOp>()) {
-    std::string name = kernel.getName().str();
-    if (kernel.isExternal() ||
-        (llvm::isAlpha(name[0]) && llvm::none_of(name, isIllegal)))
-      continue;
-    std::ranges::replace_if(name, isIllegal, '_');
-    name.insert(0, "kernel_");
-    while (kernels.lookupSymbol(name))
-      name += '_';
-    auto newName = StringAttr::get(module.getContext(), name);
-    newNames[kernel.getNameAttr()] = newName;
-    kernel.setName(newName);
-  }
-  module.walk([&](CallKernelOp call) {
-    if (StringAttr name = newNames.lookup(call.getKernel().getLeafReference()))
-      call.setKernelAttr(SymbolRefAttr::get(kernels.getSymNameAttr(),
-                                            FlatSymbolRefAttr::get(name)));
-  });
-}
 
 static std::unique_ptr<llvm::TargetMachine>
 createTargetMachine(const Target &target) {
@@ -111,7 +80,7 @@ exportKernels(ModuleOp module, const llvm::TargetMachine &machine,
   registerLLVMDialectTranslation(*context);
   registerNVVMDialectTranslation(*context);
 
-  ModuleOp kernels = getKernels(module);
+  auto kernels = module.lookupSymbol<ModuleOp>(kKernelsModuleName);
   if (!kernels) {
     auto builder = OpBuilder::atBlockEnd(module.getBody());
     kernels = ModuleOp::create(builder, module.getLoc());

@@ -9,9 +9,6 @@
 
 namespace tile {
 
-/// Renames the kernels of a lowered module whose names PTX cannot spell.
-void legalizeKernelNames(mlir::ModuleOp module);
-
 /// The kernels of a lowered module, as optimised LLVM IR or as PTX.
 mlir::FailureOr<std::string>
 translateKernels(mlir::ModuleOp module, const Target &target, Stage stage);

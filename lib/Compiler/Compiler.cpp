@@ -64,7 +64,6 @@ static LogicalResult runStages(ModuleOp module, const Target &target,
     return success();
   }
 
-  legalizeKernelNames(module);
   for (plan::Entry &entry : result.plan.entries)
     if (failed(emitVariants(module, entry)))
       return failure();

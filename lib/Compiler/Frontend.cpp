@@ -4,6 +4,7 @@
 
 #include "Nesting.h"
 #include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/Transforms/BufferViewFlowAnalysis.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -137,7 +138,10 @@ static bool isWritten(Value argument, const BufferViewFlowAnalysis &views) {
   for (size_t next = 0; next < aliases.size(); ++next) {
     for (OpOperand &use : aliases[next].getUses()) {
       Operation *user = use.getOwner();
-      if (auto call = dyn_cast<func::CallOp>(user)) {
+      // The analysis sees through neither of these two.
+      if (auto select = dyn_cast<arith::SelectOp>(user)) {
+        include(select);
+      } else if (auto call = dyn_cast<func::CallOp>(user)) {
         auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
             call, call.getCalleeAttr());
         if (callee.isExternal())
