@@ -33,6 +33,16 @@ static double maxNum(double x, double y) {
 }
 static double minNum(double x, double y) { return -maxNum(-x, -y); }
 
+/// An inexact sum is made odd, so that rounding it again to a narrower type
+/// gives what rounding the exact sum would.
+static double addToOdd(double x, double y) {
+  double sum = x + y;
+  double error = std::fabs(x) > std::fabs(y) ? (x - sum) + y : (y - sum) + x;
+  if (!std::isfinite(sum) || error == 0 || (std::bit_cast<uint64_t>(sum) & 1))
+    return sum;
+  return std::nextafter(sum, std::copysign(INFINITY, error));
+}
+
 static bool isDivisible(Int x, Int y) {
   return !y.isZero() && !(x.isMinSignedValue() && y.isAllOnes());
 }
@@ -211,13 +221,10 @@ static Kernel findKernel(OpResult result) {
       })
       .Case([&](FmaOp) {
         return [=](Bits x, Bits y, Bits z) {
-          auto single = [&](Bits bits) {
-            return static_cast<float>(real(bits));
-          };
           return Element{
-              encodeReal(to, to == ElementType::F32
-                                 ? std::fma(single(x), single(y), single(z))
-                                 : std::fma(real(x), real(y), real(z)))};
+              encodeReal(to, to == ElementType::F64
+                                 ? std::fma(real(x), real(y), real(z))
+                                 : addToOdd(real(x) * real(y), real(z)))};
         };
       })
       .Case([&](ClampFOp) {

@@ -74,6 +74,12 @@ static Scalar makeOddIfInexact(Scalar truncated, Scalar isInexact) {
   return (truncated.bits() | isInexact.resize(32)).asFloat(truncated.getType());
 }
 
+Scalar fmaToOdd(Scalar x, Scalar y, Scalar z) {
+  Scalar down = x.call("llvm.nvvm.fma.rm.f", x.getType(), {Value(y), Value(z)});
+  Scalar up = x.call("llvm.nvvm.fma.rp.f", x.getType(), {Value(y), Value(z)});
+  return up.unless((down.bits() & 1).ne(0), down);
+}
+
 static bool roundsDirectlyTo(Type type, const Target &target) {
   return !isFp8(type) && (!type.isBF16() || target.capability >= 90);
 }

@@ -19,6 +19,9 @@ Scalar convertIntegerToFloat(Scalar x, bool isSigned, mlir::Type to,
 /// Truncates an f32 or f64 and saturates; NaN gives zero.
 Scalar convertFloatToInteger(Scalar x, bool isSigned, mlir::Type to);
 
+/// An f32 from which the exact result can be rounded to a narrower type.
+Scalar fmaToOdd(Scalar x, Scalar y, Scalar z);
+
 // Division.cpp. A division with no answer gives some value, and never traps.
 
 enum class Rounding : uint8_t { TowardZero, Down, Up };

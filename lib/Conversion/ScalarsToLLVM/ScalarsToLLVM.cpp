@@ -95,8 +95,7 @@ Type Expander::getWorkingType(Type type) {
     return type;
   if (isa<math::FmaOp>(op)) {
     bool isNative = type.isF16() || (type.isBF16() && target.capability >= 80);
-    // The sum in f32 would be rounded twice.
-    return isNative ? type : builder.getF64Type();
+    return isNative ? type : builder.getF32Type();
   }
   bool needsFormula =
       isa<math::MathDialect>(op->getDialect())
@@ -192,6 +191,11 @@ std::optional<Scalar> Expander::expandMath() {
       .Case([&](AtanOp) {
         Scalar y = get(0);
         return atan2(y, y.like(1));
+      })
+      .Case([&](FmaOp fma) -> std::optional<Scalar> {
+        if (getWorkingType(fma.getType()) == fma.getType())
+          return std::nullopt;
+        return fmaToOdd(get(0), get(1), get(2));
       })
       .Case([&](ClampFOp) {
         return get(0).apply<LLVM::MinimumOp>(get(2)).apply<LLVM::MaximumOp>(
