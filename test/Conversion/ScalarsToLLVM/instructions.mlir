@@ -1,0 +1,34 @@
+// RUN: tile-compile %s --arch=sm_90 --entry=fast | FileCheck %s --check-prefix=FAST --implicit-check-not=fma
+// RUN: tile-compile %s --arch=sm_80 --entry=fused | FileCheck %s --check-prefix=FUSED --implicit-check-not=mul.rn --implicit-check-not=add.rn
+
+!array = memref<256xf32>
+!tile = tensor<256xf32>
+
+// FAST-DAG: ex2.approx.ftz.f32
+// FAST-DAG: lg2.approx.ftz.f32
+// FAST-DAG: tanh.approx.f32
+// FAST-DAG: sin.approx.ftz.f32
+func.func @fast(%x: !array {tile.align = 16}) {
+  tile.grid () to () step () {
+    %0 = tile.load %x : !array -> !tile
+    %1 = math.exp %0 fastmath<afn> : !tile
+    %2 = math.log2 %1 fastmath<afn> : !tile
+    %3 = math.tanh %2 fastmath<afn> : !tile
+    %4 = math.sin %3 fastmath<afn> : !tile
+    tile.store %4, %x : !tile, !array
+  }
+  return
+}
+
+// FUSED: fma.rn.f32
+// FUSED: cvt.rn.f16x2.f32
+func.func @fused(%x: !array {tile.align = 16},
+                 %y: memref<256xf16> {tile.align = 16}) {
+  tile.grid () to () step () {
+    %0 = tile.load %x : !array -> !tile
+    %1 = math.fma %0, %0, %0 : !tile
+    %2 = arith.truncf %1 : !tile to tensor<256xf16>
+    tile.store %2, %y : tensor<256xf16>, memref<256xf16>
+  }
+  return
+}
