@@ -18,6 +18,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createNormalizePass());
   manager.addPass(createCSEPass());
   manager.addPass(createMakeVariantsPass());
+  manager.addPass(createRepackOperandsPass());
   manager.addPass(createSplitReductionsPass());
 
   manager.addPass(createDispatchPass());
@@ -25,9 +26,11 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createSplitGemmsPass());
   manager.addPass(createCSEPass());
   manager.addPass(createMaterializeScratchPass());
+  manager.addPass(createStageStoresPass());
   manager.addPass(createAssignBufferLayoutsPass());
   manager.addPass(createPredicateTailsPass());
 
+  manager.addPass(createSpecializeWarpsPass());
   manager.addPass(createPipelineLoopsPass());
   manager.addPass(createAwaitCopiesPass());
   manager.addPass(createAllocateSharedPass());

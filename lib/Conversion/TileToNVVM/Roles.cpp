@@ -48,7 +48,8 @@ static void lowerSingleThread(SingleThreadOp op, Emitter &emitter) {
 
 static void lowerBarrier(BarrierOp op, Operands<BarrierOp>, Emitter &emitter) {
   if (op.getProxyFence())
-    emitter.fenceAsyncProxy();
+    NVVM::FenceProxyOp::create(emitter, NVVM::ProxyKind::async,
+                               /*space=*/nullptr);
   if (op.getId() == 0) {
     NVVM::BarrierOp::create(emitter);
     return;

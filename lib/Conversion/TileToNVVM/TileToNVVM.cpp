@@ -105,6 +105,14 @@ static void createKernel(func::FuncOp function,
                         emitter.getI64IntegerAttr(kTensorMapAlignment));
       kernel.setArgAttr(index, NVVM::NVVMDialect::getGridConstantAttrName(),
                         emitter.getUnitAttr());
+      emitter.when(equals(emitter.getThreadIndex(),
+                          kWarpSize * (launch.getThreads() / kWarpSize - 1)),
+                   [&] {
+                     NVVM::PrefetchOp::create(emitter, /*cacheLevel=*/nullptr,
+                                              /*evictPriority=*/nullptr,
+                                              parts[0], /*predicate=*/nullptr,
+                                              /*tensormap=*/true);
+                   });
     }
     argument.replaceAllUsesWith(
         type.isIntOrIndexOrFloat()

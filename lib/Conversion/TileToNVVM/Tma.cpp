@@ -220,7 +220,26 @@ static void lowerTmaLoad(TmaLoadOp op, Operands<TmaLoadOp> operands,
 
 static void lowerTmaStore(TmaStoreOp op, Operands<TmaStoreOp> operands,
                           Emitter &emitter) {
-  const Layout &writers = op.getWriters().getValue();
+  auto send = [&](ArrayRef<Int> corner) {
+    locateBox(emitter, op.getBuffer(), operands.getBuffer().front(),
+              operands.getCoordinates(), corner,
+              [&](Value address, ValueRange coordinates) {
+                NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(
+                    emitter, operands.getMap().front(), address, coordinates,
+                    /*l2CacheHint=*/nullptr, NVVM::TMAStoreMode::TILE,
+                    /*predicate=*/nullptr);
+              });
+  };
+  if (!op.getWriters()) {
+    for (SmallVector<int64_t> corner : StaticTileOffsetRange(
+             op.getBuffer().getType().getShape(), op.getBox()))
+      send(Ints(corner.begin(), corner.end()));
+    NVVM::CpAsyncBulkCommitGroupOp::create(emitter);
+    NVVM::CpAsyncBulkWaitGroupOp::create(emitter, 0, /*read=*/nullptr);
+    return;
+  }
+
+  const Layout &writers = op.getWritersAttr().getValue();
   Ints first = Thread{0, emitter.getUniformWarp() % writers.getSize(Axis::Warp)}
                    .getCoordinates(writers);
   emitter.fenceAsyncProxy();
@@ -235,14 +254,7 @@ static void lowerTmaStore(TmaStoreOp op, Operands<TmaStoreOp> operands,
       Ints corner = first;
       for (auto [coordinate, offset] : llvm::zip_equal(corner, offsets))
         coordinate += offset;
-      locateBox(emitter, op.getBuffer(), operands.getBuffer().front(),
-                operands.getCoordinates(), corner,
-                [&](Value address, ValueRange coordinates) {
-                  NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(
-                      emitter, operands.getMap().front(), address, coordinates,
-                      /*l2CacheHint=*/nullptr, NVVM::TMAStoreMode::TILE,
-                      /*predicate=*/nullptr);
-                });
+      send(corner);
     }
     NVVM::CpAsyncBulkCommitGroupOp::create(emitter);
   });
@@ -253,8 +265,7 @@ static void lowerTmaStore(TmaStoreOp op, Operands<TmaStoreOp> operands,
 static void lowerAwaitStores(AwaitStoresOp op, Operands<AwaitStoresOp>,
                              Emitter &emitter) {
   NVVM::CpAsyncBulkWaitGroupOp::create(emitter, op.getPending(),
-                                       op.getWritten() ? UnitAttr()
-                                                       : emitter.getUnitAttr());
+                                       /*read=*/emitter.getUnitAttr());
   emitter.syncWarp();
 }
 

@@ -36,3 +36,13 @@ void SlotOp::build(OpBuilder &builder, OperationState &state, Value ring,
   auto type = cast<MemRefType>(ring.getType());
   build(builder, state, type, ring, index, getBufferBytes(type));
 }
+
+void TmaStoreOp::getEffects(
+    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  effects.emplace_back(MemoryEffects::Read::get(), &getBufferMutable());
+  // Memory that nothing else touches needs no barriers.
+  if (getWriters())
+    effects.emplace_back(MemoryEffects::Write::get());
+  else
+    effects.emplace_back(MemoryEffects::Write::get(), &getMapMutable());
+}

@@ -49,14 +49,18 @@ Layout tile::chooseAccumulatorLayout(GemmOp gemm,
       if (units % across != 0)
         continue;
       int64_t down = units / across;
-      Layout arrangement =
-          Layout(counts)
-              .extend(Axis::Register, 1,
-                      llvm::divideCeilSigned(counts[1], across))
-              .extend(Axis::Register, 0,
-                      llvm::divideCeilSigned(counts[0], down))
-              .extend(Axis::Warp, 1, across)
-              .extend(Axis::Warp, 0, down);
+      // Taking turns lets a warpgroup's tile leave in chunks. A lone warp keeps
+      // its fragments together, so that one load fetches several.
+      Layout arrangement(counts);
+      if (gemm.getVia() != GemmFamily::Wgmma)
+        arrangement
+            .extend(Axis::Register, 1,
+                    llvm::divideCeilSigned(counts[1], across))
+            .extend(Axis::Register, 0, llvm::divideCeilSigned(counts[0], down));
+      arrangement.extend(Axis::Warp, 1, across)
+          .extend(Axis::Warp, 0, down)
+          .cover(Axis::Register, 1)
+          .cover(Axis::Register, 0);
       Layout layout =
           multiply(fragment, arrangement, gemm.getType().getShape());
       auto countLoads = [&](unsigned operand) {

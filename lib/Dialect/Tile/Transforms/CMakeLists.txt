@@ -4,6 +4,7 @@ tile_add_library(TileTransforms
   AssignBufferLayouts.cpp
   AwaitCopies.cpp
   CheckProgram.cpp
+  CopyFamilies.cpp
   Dispatch.cpp
   DistributeGrids.cpp
   GemmFamilies.cpp
@@ -20,8 +21,13 @@ tile_add_library(TileTransforms
   PeelInterior.cpp
   PipelineLoops.cpp
   PredicateTails.cpp
+  RepackOperands.cpp
+  Skeleton.cpp
+  SpecializeWarps.cpp
   SplitGemms.cpp
   SplitLegality.cpp
   SplitReduction.cpp
+  StageStores.cpp
   SubdivideGrid.cpp
+  TmaLegality.cpp
   MLIR LINK TileAnalysis)

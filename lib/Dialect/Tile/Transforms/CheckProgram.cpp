@@ -164,7 +164,8 @@ static LogicalResult checkOp(Operation *op) {
           static_cast<uint64_t>(
               cast<ShapedType>(dim.getSource().getType()).getRank()))
     return op->emitOpError("needs a constant that names an axis");
-  if (op->hasAttr("partial") || op->hasAttr("in_flight"))
+  if (op->hasAttr("partial") || op->hasAttr("staged") ||
+      op->hasAttr("access") || op->hasAttr("in_flight"))
     return op->emitOpError("has an attribute that only the compiler may set");
   return success();
 }

@@ -1,5 +1,6 @@
 //===- Dispatch.cpp - Chooses warps and instruction families --------------===//
 
+#include "CopyFamilies.h"
 #include "GemmFamilies.h"
 #include "PassSupport.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
@@ -45,24 +46,6 @@ static FailureOr<int64_t> chooseWarps(GridOp grid) {
   return required.value_or(warps);
 }
 
-/// Leaves only the copies that an asynchronous instruction may yet take.
-static LogicalResult dispatchCopy(CopyOp copy) {
-  MemRefType source = copy.getSource().getType();
-  MemRefType target = copy.getTarget().getType();
-  const char *reason = nullptr;
-  if (!isGlobalMemRef(source) || !isSharedMemRef(target))
-    reason = "copies only from global to shared memory";
-  else if (source.getElementType() != target.getElementType())
-    reason = "cannot convert elements";
-  if (reason && copy.getVia() == CopyFamily::CpAsync)
-    return copy.emitError() << "cp.async " << reason;
-  if (reason || copy.getVia() == CopyFamily::Registers) {
-    explainChoice(copy, "copy goes through registers");
-    expandCopy(copy);
-  }
-  return success();
-}
-
 static LogicalResult dispatch(GridOp grid) {
   FailureOr<int64_t> warps = chooseWarps(grid);
   if (failed(warps))
@@ -77,10 +60,7 @@ static LogicalResult dispatch(GridOp grid) {
   for (GemmOp gemm : collect<GemmOp>(grid))
     if (failed(dispatchGemm(gemm, facts)))
       return failure();
-  for (CopyOp copy : collect<CopyOp>(grid))
-    if (failed(dispatchCopy(copy)))
-      return failure();
-  return success();
+  return dispatchCopies(launch, facts);
 }
 
 namespace {

@@ -97,6 +97,25 @@ static SmallVector<Value> getTileCoordinates(Counting &count, Value tile,
   return coordinates;
 }
 
+/// A block that is left without a tile must still load its share for its
+/// cluster. It repeats the last tile, and writes nothing.
+static Value shadowLastTile(Counting &count, GridOp grid, Value index,
+                            Value tiles) {
+  Value isReal =
+      count.apply<arith::CmpIOp>(arith::CmpIPredicate::ult, index, tiles);
+  for (Operation *op : collect<Operation *>(grid)) {
+    auto store = dyn_cast<StoreOp>(op);
+    if (!isa<TmaStoreOp>(op) &&
+        !(store && isGlobalMemRef(store.getTarget().getType())))
+      continue;
+    OpBuilder builder(op);
+    op->moveBefore(
+        scf::IfOp::create(builder, op->getLoc(), isReal).thenYield());
+  }
+  return count.apply<arith::MinUIOp>(
+      index, count.apply<arith::SubIOp>(tiles, count.get(1)));
+}
+
 static LogicalResult distributeGrids(LaunchOp launch) {
   SmallVector<GridOp> grids = collect<GridOp>(launch);
   if (grids.empty())
@@ -108,6 +127,10 @@ static LogicalResult distributeGrids(LaunchOp launch) {
 
   // Each role has a copy of the same grid.
   SmallVector<int64_t> steps(grids.front().getSteps());
+  // Clusters are counted, and then their blocks take neighbouring tiles.
+  auto clusterSize = static_cast<int64_t>(launch.getClusterSize());
+  size_t clusterDim = launch.getClusterDim();
+  Value realTiles;
   SmallVector<Value> counts;
   Value total = host.get(1);
   Fact most = Fact::getConstant(1);
@@ -115,6 +138,11 @@ static LogicalResult distributeGrids(LaunchOp launch) {
     Value size = getValueOrCreateConstantIndexOp(rewriter, loc, bound);
     counts.push_back(host.apply<arith::CeilDivUIOp>(
         host.apply<arith::MaxSIOp>(size, host.get(0)), host.get(step)));
+    if (counts.size() == clusterDim + 1) {
+      realTiles = counts.back();
+      counts.back() =
+          host.apply<arith::CeilDivUIOp>(realTiles, host.get(clusterSize));
+    }
     total = host.apply<arith::MulIOp>(total, counts.back());
     most =
         most * Fact{0, llvm::divideCeilSigned(
@@ -123,7 +151,7 @@ static LogicalResult distributeGrids(LaunchOp launch) {
   bool isSmall = most.min >= 0 && most.max <= kMaxBlocks / 2;
 
   Value first = host.get(0);
-  Value blocks = total;
+  Value blocks = host.apply<arith::MulIOp>(total, host.get(clusterSize));
   if (!isSmall && !launch.getPersistent()) {
     Value limit = host.get(kMaxBlocks);
     auto launches = scf::ForOp::create(rewriter, loc, first, total, limit);
@@ -138,21 +166,33 @@ static LogicalResult distributeGrids(LaunchOp launch) {
   int64_t bandRows = 1;
   if (steps.size() >= 2 && !collect<GemmOp>(launch).empty())
     bandRows =
-        std::clamp<int64_t>(kBandHeight / steps[steps.size() - 2], 4, 32);
+        std::clamp<int64_t>(kBandHeight / steps[steps.size() - 2], 4, 32) /
+        (clusterDim + 2 == steps.size() ? clusterSize : 1);
+  if (getenv("TILE_X_BAND"))
+    bandRows = atoi(getenv("TILE_X_BAND"));
   for (GridOp grid : grids) {
     rewriter.setInsertionPoint(grid);
     Counting count(rewriter, loc, rewriter.getIntegerType(isSmall ? 32 : 64));
-    Value tile = count.apply<arith::AddIOp>(
-        count.get(first), count.get(launch.getBody()->getArgument(0)));
+    Value cluster = count.get(launch.getBody()->getArgument(0));
+    Value rank = count.takeDigit(cluster, count.get(clusterSize));
+    Value tile = count.apply<arith::AddIOp>(count.get(first), cluster);
     if (launch.getPersistent()) {
+      Value clusters = count.apply<arith::DivUIOp>(
+          count.get(launch.getBody()->getArgument(1)), count.get(clusterSize));
       auto loop =
-          scf::ForOp::create(rewriter, loc, tile, count.get(total),
-                             count.get(launch.getBody()->getArgument(1)));
+          scf::ForOp::create(rewriter, loc, tile, count.get(total), clusters);
       rewriter.setInsertionPointToStart(loop.getBody());
       tile = loop.getInductionVar();
     }
     SmallVector<Value> indices =
         getTileCoordinates(count, tile, counts, bandRows);
+    if (clusterSize > 1) {
+      Value &index = indices[clusterDim];
+      index = count.apply<arith::AddIOp>(
+          count.apply<arith::MulIOp>(index, count.get(clusterSize)), rank);
+      if (!facts.get(realTiles).isMultipleOf(clusterSize))
+        index = shadowLastTile(count, grid, index, count.get(realTiles));
+    }
     for (auto [index, step] : llvm::zip_equal(indices, steps))
       index = host.apply<arith::MulIOp>(count.toIndex(index), host.get(step));
     rewriter.inlineBlockBefore(grid.getBody(), rewriter.getInsertionBlock(),

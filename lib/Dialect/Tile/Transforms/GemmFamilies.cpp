@@ -33,12 +33,6 @@ struct Family {
 
 } // namespace
 
-template <typename... Args>
-static llvm::Error refuse(const char *format, Args &&...args) {
-  return llvm::createStringError(
-      llvm::formatv(format, std::forward<Args>(args)...).str());
-}
-
 static llvm::Error refuseTypes(Product &product) {
   Type a = getElementTypeOrSelf(product.gemm.getA());
   Type b = getElementTypeOrSelf(product.gemm.getB());

@@ -2,6 +2,7 @@
 
 #include "LayoutSolver.h"
 #include "PassSupport.h"
+#include "TmaLegality.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
@@ -111,6 +112,8 @@ static void satisfy(Operation *op, Facts &facts) {
     requireLayout(op->getOpOperand(0),
                   *getSourceLayout(op, getLayout(op->getResult(0))));
   } else if (auto store = dyn_cast<StoreOp>(op)) {
+    if (store.getStaged())
+      return;
     if (auto better =
             findBetterLayout(store.getWindow(), getLayout(store.getValue()),
                              kSectorBytes, facts))
@@ -160,6 +163,15 @@ static LogicalResult inferLayouts(LaunchOp launch) {
     produceLayout(gemm, layout);
   }
   Facts facts;
+  for (StoreOp store : collect<StoreOp>(launch))
+    if (store.getStaged() &&
+        !StoreChunks::plan(getLayout(store.getValue()),
+                           WindowAnalysis(store.getWindow(), facts).dim,
+                           getElementBytes(store.getValue().getType()))) {
+      explainRefusal(
+          store, "store cannot use TMA: no warp holds whole boxes of the tile");
+      store.setStaged(false);
+    }
   for (Operation *op : ops)
     satisfy(op, facts);
   return checkRegisters(launch);

@@ -55,7 +55,7 @@ private:
   void visitRegions(Operation *op, Outstanding &state);
 
   LaunchOp launch;
-  /// The buffers that TMA or the tensor cores access.
+  /// What TMA or the tensor cores access.
   Uses asyncProxyUses;
 };
 
@@ -79,7 +79,6 @@ BarrierInserter::BarrierInserter(LaunchOp launch) : launch(launch) {
     if (isa<GemmOp, TmaLoadOp, TmaStoreOp>(op))
       Outstanding::add(asyncProxyUses, getMemoryUses(op));
   });
-  llvm::erase_if(asyncProxyUses, [](MemoryUse use) { return !use.isShared(); });
 }
 
 void BarrierInserter::passBarrier(BarrierOp barrier, Outstanding &state) {

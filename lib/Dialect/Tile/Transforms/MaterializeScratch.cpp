@@ -1,5 +1,6 @@
 //===- MaterializeScratch.cpp - Crosses warps through shared memory -------===//
 
+#include "CopyFamilies.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
@@ -62,9 +63,7 @@ static int64_t getScratchBudget(Operation *op, ArrayRef<AllocOp> buffers) {
   for (AllocOp buffer : buffers) {
     int64_t stages = 1;
     for (Operation *user : buffer->getUsers())
-      if (auto count =
-              user->getParentOp()->getAttrOfType<IntegerAttr>(kStagesAttr))
-        stages = std::max(stages, count.getInt());
+      stages = std::max(stages, getStages(user));
     Operation *last = getLastUse(buffer, grid.getBody());
     bool isDead = !isPersistent && (!last || last->isBeforeInBlock(place));
     (isDead ? dead : live) += stages * getBufferBytes(buffer.getType());

@@ -53,6 +53,24 @@ static void sinkIntoGrid(GridOp grid) {
   }
 }
 
+/// Replaces the integers that can have only one value, such as static sizes.
+static void foldKnownIntegers(Operation *root) {
+  Facts facts;
+  SmallVector<std::pair<Value, int64_t>> known;
+  root->walk([&](Operation *op) {
+    for (Value result : op->getResults())
+      if (result.getType().isIntOrIndex() &&
+          !matchPattern(result, m_Constant()))
+        if (std::optional<int64_t> value = facts.get(result).getValue())
+          known.emplace_back(result, *value);
+  });
+  for (auto [result, value] : known) {
+    OpBuilder builder(result.getDefiningOp());
+    result.replaceAllUsesWith(
+        createInteger(builder, result.getLoc(), result.getType(), value));
+  }
+}
+
 static void rewriteScalarAccesses(GridOp grid) {
   IRRewriter rewriter(grid.getContext());
   for (memref::LoadOp load : collect<memref::LoadOp>(grid)) {
@@ -108,6 +126,7 @@ static LogicalResult replaceTokens(GridOp grid) {
 namespace {
 struct NormalizePass : tile::impl::NormalizePassBase<NormalizePass> {
   void runOnOperation() override {
+    foldKnownIntegers(getOperation());
     for (GridOp grid : collect<GridOp>(getOperation())) {
       sinkIntoGrid(grid);
       rewriteScalarAccesses(grid);

@@ -42,10 +42,12 @@ private:
   /// How many of the oldest running products `op` must wait for.
   size_t countNeeded(Operation *op);
   void awaitOldest(size_t count, Block::iterator place);
-  bool keepRunningAcross(scf::ForOp loop, Operation *tail);
+  bool keepRunningAcross(scf::ForOp loop);
 
   Block *block;
   SmallVector<GemmOp> running;
+  /// Releases that wait for that many of the oldest running products.
+  SmallVector<std::pair<ReleaseOp, size_t>> deferred;
 };
 
 } // namespace
@@ -88,20 +90,19 @@ void Overlapper::awaitOldest(size_t count, Block::iterator place) {
   for (auto [result, done] : llvm::zip_equal(results, await.getResults()))
     result.replaceAllUsesExcept(done, await);
   running.erase(running.begin(), running.begin() + count);
+  for (auto &[release, needed] : deferred) {
+    needed -= std::min(needed, count);
+    if (needed == 0)
+      release->moveBefore(block, place);
+  }
+  llvm::erase_if(deferred, [](auto entry) { return entry.second == 0; });
 }
 
-/// At the releases that end a loop's body, from `tail` on: if the running
-/// products only feed those of the next iteration, waits for the previous
-/// iteration's instead, and releases the previous slots.
-bool Overlapper::keepRunningAcross(scf::ForOp loop, Operation *tail) {
-  SmallVector<ReleaseOp> releases;
-  for (Operation &op : llvm::make_range(tail->getIterator(), block->end())) {
-    if (auto release = dyn_cast<ReleaseOp>(op))
-      releases.push_back(release);
-    else if (!op.hasTrait<OpTrait::IsTerminator>() &&
-             (!isMemoryEffectFree(&op) || countNeeded(&op) > 0))
-      return false;
-  }
+/// At the end of a loop's body: if the running products only feed those of the
+/// next iteration, waits for the previous iteration's instead, and releases the
+/// previous slots.
+bool Overlapper::keepRunningAcross(scf::ForOp loop) {
+  auto releases = llvm::to_vector(llvm::make_first_range(deferred));
   // Holding a slot for longer needs another for the producer to fill.
   if (running.size() != collect<GemmOp>(loop).size() ||
       !collect<BarrierOp>(loop).empty() ||
@@ -128,7 +129,7 @@ bool Overlapper::keepRunningAcross(scf::ForOp loop, Operation *tail) {
     carried.push_back(use.getOperandNumber());
   }
 
-  OpBuilder builder(tail);
+  OpBuilder builder(block->getTerminator());
   Location loc = loop.getLoc();
   AwaitGemmsOp::create(builder, loc, TypeRange(), ValueRange(), running.size());
   auto isPastStart = [&](Value index) -> Value {
@@ -150,16 +151,21 @@ bool Overlapper::keepRunningAcross(scf::ForOp loop, Operation *tail) {
   for (ReleaseOp release : releases) {
     ReleaseOp::create(builder, loc, release.getChannel(), hasRun);
     release.getConditionMutable().assign(isLater);
+    release->moveBefore(block->getTerminator());
   }
   running.clear();
+  deferred.clear();
   return true;
 }
 
 void Overlapper::run() {
   auto loop = dyn_cast<scf::ForOp>(block->getParentOp());
   for (Operation &op : *block) {
-    if (!running.empty() &&
-        !(loop && isa<ReleaseOp>(op) && keepRunningAcross(loop, &op)))
+    if (running.empty() && !isWgmma(&op))
+      continue;
+    if (auto release = dyn_cast<ReleaseOp>(op))
+      deferred.emplace_back(release, running.size());
+    else if (!(loop && isa<scf::YieldOp>(op) && keepRunningAcross(loop)))
       awaitOldest(countNeeded(&op), op.getIterator());
     if (isWgmma(&op) && !cast<GemmOp>(op).getInFlight()) {
       running.push_back(cast<GemmOp>(op));

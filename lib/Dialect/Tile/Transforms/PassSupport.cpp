@@ -24,6 +24,9 @@ static StringRef getMissingPass(Operation *op, Decided needed) {
         !getLayoutAttr(type))
       return "tile-assign-buffer-layouts";
   }
+  if (auto copy = dyn_cast<CopyOp>(op);
+      needed >= Decided::Accesses && copy && copy.getVia() == CopyFamily::Tma)
+    return "tile-specialize-warps";
   if (needed >= Decided::Accesses && isa<LoadOp, StoreOp, CopyOp>(op) &&
       !op->hasAttr("access"))
     return "tile-predicate-tails";

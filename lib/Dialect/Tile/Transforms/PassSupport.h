@@ -7,6 +7,7 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "tile/Dialect/Tile/Analysis/Facts.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace tile {
 
@@ -30,6 +31,13 @@ llvm::SmallVector<OpT> collect(mlir::Operation *root) {
 /// Tells `--explain` of a choice, or of why a faster one was refused.
 void explainChoice(mlir::Operation *op, const llvm::Twine &text);
 void explainRefusal(mlir::Operation *op, const llvm::Twine &text);
+
+/// The reason why a family of instructions is not legal.
+template <typename... Args>
+llvm::Error refuse(const char *format, Args &&...args) {
+  return llvm::createStringError(
+      llvm::formatv(format, std::forward<Args>(args)...).str());
+}
 
 /// Erases the ops inside `root` whose results are unused and have no effect.
 void eraseDeadOps(mlir::Operation *root);

@@ -95,7 +95,7 @@ static AccessAttr plan(Operation *op, const TileWindow &window, Value tile,
 static LogicalResult predicateTails(LaunchOp launch) {
   Facts facts;
   for (CopyOp copy : collect<CopyOp>(launch))
-    if (failed(planCopy(copy, facts)))
+    if (copy.getVia() != CopyFamily::Tma && failed(planCopy(copy, facts)))
       return failure();
   launch.walk([&](Operation *op) {
     if (auto load = dyn_cast<LoadOp>(op))

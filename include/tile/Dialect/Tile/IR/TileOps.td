@@ -176,7 +176,7 @@ def Tile_StoreOp : Tile_Op<"store", [
   let summary = "writes a tile from registers";
   let description = [{
     Indices and `dims` work as in `tile.load`. An element outside the memref
-    is dropped.
+    is dropped. The compiler marks it `staged` if it goes out through TMA.
 
     ```mlir
     func.func @shift(%x: memref<4x8xi32>, %y: memref<4x8xi32>) {
@@ -194,7 +194,8 @@ def Tile_StoreOp : Tile_Op<"store", [
                        Arg<Tile_MemRef, "", [MemWrite]>:$target,
                        Variadic<Index>:$indices,
                        OptionalAttr<DenseI64ArrayAttr>:$dims,
-                       OptionalAttr<Tile_AccessAttr>:$access);
+                       OptionalAttr<Tile_AccessAttr>:$access,
+                       UnitAttr:$staged);
   let builders = [
     OpBuilder<(ins "::mlir::Value":$value, "const ::tile::TileWindow &":$target)>
   ];

@@ -117,8 +117,8 @@ def Tile_BarrierOp : Tile_Op<"barrier"> {
   let summary = "orders memory accesses among warps";
   let description = [{
     Hardware barrier `id` holds `warps` warps until all have come. With
-    `proxy_fence`, what they wrote to shared memory also becomes visible to TMA
-    and the tensor cores.
+    `proxy_fence`, what they wrote also becomes visible to TMA and the tensor
+    cores.
 
     ```mlir
     tile.barrier id 0 warps 4
@@ -277,7 +277,8 @@ def Tile_TmaLoadOp : Tile_Op<"tma_load"> {
       : memref<128x64xf16, #tile.shared<#rows>>
     ```
   }];
-  let arguments = (ins Tile_TensorMapType:$map, Variadic<Index>:$coordinates,
+  let arguments = (ins Arg<Tile_TensorMapType, "", [MemRead]>:$map,
+                       Variadic<Index>:$coordinates,
                        Arg<Tile_SharedMemRef, "", [MemWrite]>:$buffer,
                        DenseI64ArrayAttr:$box,
                        Tile_ChannelType:$channel, I32:$slot,
@@ -288,21 +289,23 @@ def Tile_TmaLoadOp : Tile_Op<"tma_load"> {
   }];
 }
 
-def Tile_TmaStoreOp : Tile_Op<"tma_store"> {
+def Tile_TmaStoreOp : Tile_Op<"tma_store", [
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "starts writing a buffer out through a tensor map";
   let description = [{
     Each warp sends the boxes in which the layout `writers` gives it elements,
-    and which it has just written, as one group.
+    and which it has just written, as one group; nothing else in the launch may
+    touch that part of global memory. Without `writers`, a single thread sends
+    the whole buffer and waits until it has arrived.
 
     ```mlir
     tile.tma_store %buffer box [16, 64] to %map[%j, %i] {writers = #registers}
       : memref<128x64xf16, #tile.shared<#rows>>
     ```
   }];
-  let arguments = (ins Arg<Tile_SharedMemRef, "", [MemRead]>:$buffer,
-                       DenseI64ArrayAttr:$box,
-                       Arg<Tile_TensorMapType, "", [MemWrite]>:$map,
-                       Variadic<Index>:$coordinates, Tile_LayoutAttr:$writers);
+  let arguments = (ins Tile_SharedMemRef:$buffer, DenseI64ArrayAttr:$box,
+                       Tile_TensorMapType:$map, Variadic<Index>:$coordinates,
+                       OptionalAttr<Tile_LayoutAttr>:$writers);
   let assemblyFormat = [{
     $buffer `box` $box `to` $map `[` $coordinates `]` attr-dict
     `:` type($buffer)
@@ -312,14 +315,13 @@ def Tile_TmaStoreOp : Tile_Op<"tma_store"> {
 def Tile_AwaitStoresOp : Tile_Op<"await_stores"> {
   let summary = "waits for all but the warp's newest groups of TMA stores";
   let description = [{
-    It waits until they have read their buffers or, with `written`, until they
-    are complete.
+    It waits only until they have read their buffers.
 
     ```mlir
     tile.await_stores pending 1
     ```
   }];
-  let arguments = (ins I64Attr:$pending, UnitAttr:$written);
+  let arguments = (ins I64Attr:$pending);
   let assemblyFormat = "`pending` $pending attr-dict";
 }
 

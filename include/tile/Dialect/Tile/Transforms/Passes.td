@@ -50,6 +50,16 @@ def SplitReductionsPass : Tile_Pass<"tile-split-reductions"> {
   }];
 }
 
+def RepackOperandsPass : Tile_Pass<"tile-repack-operands"> {
+  let summary = "Copies operands with awkward rows into aligned workspace";
+  let description = [{
+    Rows that do not start on multiples of 16 bytes rule out TMA and wide
+    `cp.async`, and tensor cores read 8-bit and tf32 operands only along K. If
+    a grid reads such an operand several times, a launch before it copies the
+    operand once into rows that suit.
+  }];
+}
+
 def DispatchPass : Tile_Pass<"tile-dispatch"> {
   let summary = "Chooses the warps, and each product's instruction";
   let description = [{
@@ -86,6 +96,14 @@ def MaterializeScratchPass : Tile_Pass<"tile-materialize-scratch"> {
   }];
 }
 
+def StageStoresPass : Tile_Pass<"tile-stage-stores"> {
+  let summary = "Sends `staged` stores out through shared memory and TMA";
+  let description = [{
+    Each warp writes and sends its own boxes, a chunk of the tile at a time, so
+    no warp waits for another and the stores overlap the next tile.
+  }];
+}
+
 def AssignBufferLayoutsPass : Tile_Pass<"tile-assign-buffer-layouts"> {
   let summary = "Gives each shared buffer a layout";
   let description = [{
@@ -99,6 +117,15 @@ def PredicateTailsPass : Tile_Pass<"tile-predicate-tails"> {
   let description = [{
     A copy becomes `cp.async` if it can move 4, 8 or 16 bytes at a time and
     fills with zeros, and otherwise a load and a store.
+  }];
+}
+
+def SpecializeWarpsPass : Tile_Pass<"tile-specialize-warps"> {
+  let summary = "Gives TMA loads to a producer warp, and pairs blocks";
+  let description = [{
+    The producer fills rings of buffers ahead of the warps that compute. Rings
+    have the depth that `tile.stages` asks for, or more where memory is spare.
+    Blocks that read the same tiles form clusters and fetch them once.
   }];
 }
 

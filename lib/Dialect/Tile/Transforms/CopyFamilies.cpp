@@ -1,0 +1,149 @@
+//===- CopyFamilies.cpp - Which instructions can move a launch's tiles ----===//
+
+#include "CopyFamilies.h"
+
+#include "PassSupport.h"
+#include "TmaLegality.h"
+#include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/Tile/Analysis/SharedView.h"
+
+using namespace mlir;
+using namespace tile;
+
+int64_t tile::getStages(Operation *op) {
+  for (; op; op = op->getParentOp())
+    if (auto stages = op->getAttrOfType<IntegerAttr>(kStagesAttr))
+      return static_cast<int64_t>(stages.getValue().getZExtValue());
+  return 1;
+}
+
+static void useTma(CopyOp copy, const Panels &panels) {
+  Value buffer = isSharedMemRef(copy.getSource().getType()) ? copy.getSource()
+                                                            : copy.getTarget();
+  setBufferLayout(buffer, panels.getLayout(copy.getTileShape(),
+                                           getElementBytes(buffer.getType())));
+  copy.setVia(CopyFamily::Tma);
+  explainChoice(copy, "copy uses TMA");
+}
+
+/// Checks that a launch gains from, and has room for, warps that only load.
+static llvm::Error checkProducer(LaunchOp launch) {
+  constexpr int64_t spareRegisters = 40;
+  auto warps = static_cast<int64_t>(launch.getWarps());
+  SmallVector<GemmOp> gemms = collect<GemmOp>(launch);
+  if (llvm::none_of(gemms, [](GemmOp gemm) { return getStages(gemm) > 1; }))
+    return refuse("it pays only beside a product in a pipelined loop");
+  if (warps % 4 != 0 || warps > 16)
+    return refuse("a producer joins only 4, 8, 12 or 16 warps");
+  int64_t limit = getTarget(launch).hasSetMaxRegisters()
+                      ? getRoleRegisters(warps, 1)[0]
+                      : getRegisterLimit((warps + 1) * kWarpSize);
+  for (GemmOp gemm : gemms)
+    if (gemm.getM() * gemm.getN() * getElementBytes(gemm.getType()) / 4 /
+                (warps * kWarpSize) +
+            spareRegisters >
+        limit)
+      return refuse("a producer would leave the accumulator too few registers");
+  // ptxas must fit each wgmma in the registers that the kernel starts with.
+  for (GemmOp gemm : gemms)
+    if (gemm.getVia() == GemmFamily::Wgmma &&
+        countRegisters(getInstruction(gemm, getTarget(gemm)).c,
+                       gemm.getType()) +
+                32 >
+            getRegisterLimit((warps + 4) * kWarpSize))
+      return refuse("a producer would leave one wgmma too few registers");
+  return llvm::Error::success();
+}
+
+static llvm::Expected<Panels>
+checkProducedCopy(CopyOp copy, const BufferFill &fill, Facts &facts) {
+  llvm::Expected<Panels> panels = checkTmaCopy(copy, facts);
+  if (!panels)
+    return panels;
+  if (llvm::Error error = checkProducer(copy->getParentOfType<LaunchOp>()))
+    return error;
+  if (const char *reason = fill.whyNotAhead(copy->getParentOfType<GridOp>()))
+    return refuse("a producer cannot issue it: {0}", reason);
+  return panels;
+}
+
+/// Nothing waits for a store that goes out in the background, so nothing else
+/// may touch its memory.
+static llvm::Error checkStagedStore(StoreOp store, LaunchOp launch,
+                                    Facts &facts) {
+  if (llvm::Error error =
+          checkTensorMap(store.getWindow(), /*isStore=*/true, launch, facts)
+              .takeError())
+    return error;
+  SmallVector<MemoryUse> uses = getMemoryUses(store);
+  if (getLoopDepth(store) > 0 ||
+      llvm::any_of(collect<Operation *>(launch), [&](Operation *op) {
+        return op != store && op->getNumRegions() == 0 &&
+               conflict(uses, getMemoryUses(op));
+      }))
+    return refuse("its memory is accessed more than once");
+  return llvm::Error::success();
+}
+
+static LogicalResult dispatchOtherCopy(CopyOp copy) {
+  MemRefType source = copy.getSource().getType();
+  MemRefType target = copy.getTarget().getType();
+  const char *reason = nullptr;
+  if (!isGlobalMemRef(source) || !isSharedMemRef(target))
+    reason = "copies only from global to shared memory";
+  else if (source.getElementType() != target.getElementType())
+    reason = "cannot convert elements";
+  if (reason && copy.getVia() == CopyFamily::CpAsync)
+    return copy.emitError() << "cp.async " << reason;
+  if (reason || copy.getVia() == CopyFamily::Registers) {
+    explainChoice(copy, "copy goes through registers");
+    expandCopy(copy);
+  }
+  return success();
+}
+
+LogicalResult tile::dispatchCopies(LaunchOp launch, Facts &facts) {
+  SmallVector<CopyOp> copies = collect<CopyOp>(launch);
+  for (CopyOp copy : copies) {
+    if (copy.getVia() != CopyFamily::Tma)
+      continue;
+    llvm::Expected<Panels> panels = checkTmaCopy(copy, facts);
+    if (!panels)
+      return copy.emitError() << "TMA cannot do this copy: "
+                              << llvm::toString(panels.takeError());
+    useTma(copy, *panels);
+  }
+
+  for (CopyOp copy : copies) {
+    std::optional<BufferFill> fill = BufferFill::match(copy);
+    if (fill && getTarget(launch).hasTma() &&
+        copy.getVia().value_or(CopyFamily::Tma) == CopyFamily::Tma) {
+      llvm::Expected<Panels> panels = checkProducedCopy(copy, *fill, facts);
+      if (panels) {
+        launch.setPersistent(true);
+        if (!copy.getVia())
+          useTma(copy, *panels);
+      } else {
+        explainRefusal(copy, (copy.getVia() ? "copy does not run ahead: "
+                                            : "copy cannot use TMA: ") +
+                                 llvm::toString(panels.takeError()));
+      }
+    }
+    if (copy.getVia() != CopyFamily::Tma && failed(dispatchOtherCopy(copy)))
+      return failure();
+  }
+
+  if (!launch.getPersistent())
+    return success();
+  for (StoreOp store : collect<StoreOp>(launch)) {
+    if (!isGlobalMemRef(store.getTarget().getType()))
+      continue;
+    if (llvm::Error error = checkStagedStore(store, launch, facts))
+      explainRefusal(store, "store cannot use TMA: " +
+                                llvm::toString(std::move(error)));
+    else
+      store.setStaged(true);
+  }
+  return success();
+}

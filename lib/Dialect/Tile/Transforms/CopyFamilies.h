@@ -1,0 +1,21 @@
+//===- CopyFamilies.h - Which instructions can move a launch's tiles ------===//
+
+#ifndef TILE_LIB_DIALECT_TILE_TRANSFORMS_COPYFAMILIES_H
+#define TILE_LIB_DIALECT_TILE_TRANSFORMS_COPYFAMILIES_H
+
+#include "tile/Dialect/Tile/Analysis/Facts.h"
+#include "tile/Dialect/Tile/IR/TileOps.h"
+
+namespace tile {
+
+/// Marks the copies and stores that TMA takes, and makes the launch persistent
+/// if a producer warp is to issue them. Of the other copies it leaves only
+/// those that `cp.async` may yet take. The gemms must have been dispatched.
+mlir::LogicalResult dispatchCopies(LaunchOp launch, Facts &facts);
+
+/// The depth that the innermost pipelined loop around `op` asks for, or 1.
+int64_t getStages(mlir::Operation *op);
+
+} // namespace tile
+
+#endif // TILE_LIB_DIALECT_TILE_TRANSFORMS_COPYFAMILIES_H

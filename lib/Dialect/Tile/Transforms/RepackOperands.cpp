@@ -1,0 +1,184 @@
+//===- RepackOperands.cpp - Copies awkward operands once ------------------===//
+
+#include "CopyFamilies.h"
+#include "PassSupport.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "tile/Dialect/Tile/Analysis/Access.h"
+#include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/Tile/Transforms/Passes.h"
+#include "tile/Layout/Shared.h"
+
+using namespace mlir;
+using namespace tile;
+
+namespace tile {
+#define GEN_PASS_DEF_REPACKOPERANDSPASS
+#include "tile/Dialect/Tile/Transforms/Passes.h.inc"
+} // namespace tile
+
+/// Repacking reads and writes an operand once, at the speed of memory. It pays
+/// if the grid would read it the slow way at least this often.
+static constexpr int64_t kLeastReuse = 3;
+/// Below this, the launch costs more than it saves.
+static constexpr int64_t kLeastElements = int64_t{1} << 16;
+static constexpr int64_t kCacheLineBytes = 128;
+
+/// The tile's coordinate along which a product wants the copy's rows to run, if
+/// the copy feeds one on tensor cores.
+static std::optional<int> getWantedDim(CopyOp copy, int given) {
+  for (OpOperand &use : copy.getTarget().getUses()) {
+    auto gemm = dyn_cast<GemmOp>(use.getOwner());
+    int64_t bytes = getElementBytes(copy.getTarget().getType());
+    if (!gemm || (bytes > 2 && !gemm.getTf32()))
+      continue;
+    // Only 16-bit elements can be transposed on their way to the tensor cores.
+    return bytes == 2 ? given : gemm.getKDim(use.getOperandNumber());
+  }
+  return std::nullopt;
+}
+
+static bool isWorthRepacking(CopyOp copy, GridOp grid, Facts &facts) {
+  ScalarSlice inputs(grid);
+  for (Value index : copy.getSourceIndices())
+    if (failed(inputs.add(index)))
+      return false;
+  Fact reuse = Fact::getConstant(1);
+  for (auto [index, bound, step] : llvm::zip_equal(
+           grid.getBody()->getArguments(), grid.getBounds(), grid.getSteps()))
+    if (!inputs.contains(index))
+      reuse = reuse * Fact::getConstant(
+                          llvm::divideCeilSigned(facts.get(bound).max, step));
+  Fact elements = Fact::getConstant(1);
+  for (const Fact &size : facts.getMemRef(copy.getSource()).sizes) {
+    // Such sizes rule out the instructions that repacking is for.
+    if (!size.fitsIn32Bits())
+      return false;
+    elements = elements * size;
+  }
+  return reuse.max >= kLeastReuse && elements.max >= kLeastElements;
+}
+
+static bool hasAlignedRows(Value memref, int64_t inner, Facts &facts) {
+  MemRefFacts known = facts.getMemRef(memref);
+  int64_t unit = kVectorBytes / getElementBytes(memref.getType());
+  return facts.getAlignment(memref) >= kVectorBytes &&
+         known.strides[inner].getValue() == 1 &&
+         llvm::all_of(llvm::seq(std::ssize(known.strides)), [&](int64_t axis) {
+           return axis == inner || known.strides[axis].isMultipleOf(unit);
+         });
+}
+
+/// Launches a copy of `source` into workspace, in which the axis `inner` is
+/// contiguous and every row aligned. Returns a view of it like `source`, with
+/// its axes in the order `order`.
+static Value repack(OpBuilder &builder, Location loc, Value source,
+                    ArrayRef<int64_t> order, bool transposes, Facts &facts) {
+  auto type = cast<MemRefType>(source.getType());
+  int64_t rank = type.getRank();
+  int64_t elementBytes = getElementBytes(type);
+  SmallVector<OpFoldResult> sizes =
+      applyPermutation(memref::getMixedSizes(builder, loc, source), order);
+
+  // Long rows start on cache lines, at little cost in memory.
+  bool isLong =
+      facts.get(sizes.back()).min * elementBytes >= 8 * kCacheLineBytes;
+  Value unit = arith::ConstantIndexOp::create(
+      builder, loc, (isLong ? kCacheLineBytes : kVectorBytes) / elementBytes);
+  SmallVector<OpFoldResult> padded = sizes;
+  padded.back() = getAsOpFoldResult(builder.createOrFold<arith::MulIOp>(
+      loc,
+      builder.createOrFold<arith::CeilDivUIOp>(
+          loc, getValueOrCreateConstantIndexOp(builder, loc, sizes.back()),
+          unit),
+      unit));
+  Value workspace =
+      memref::AllocOp::create(builder, loc, padded, type.getElementType());
+
+  Coordinates shape = {8, 1024 / elementBytes};
+  if (transposes)
+    shape = {64, 64};
+  else
+    while (shape[1] > 32 && shape[1] >= 2 * facts.get(sizes.back()).max)
+      shape = {shape[0] * 2, shape[1] / 2};
+  Coordinates steps(rank - 2, 1);
+  llvm::append_range(steps, shape);
+  auto grid = GridOp::create(builder, loc, sizes, steps);
+  auto inside = OpBuilder::atBlockBegin(grid.getBody());
+  SmallVector<Value> indices(grid.getBody()->getArguments());
+  CopyOp::create(
+      inside, loc,
+      TileWindow(source,
+                 applyPermutation(indices, invertPermutationVector(order)),
+                 shape, order.take_back(2)),
+      TileWindow(workspace, indices, shape));
+
+  return memref::SubViewOp::create(
+      builder, loc, workspace,
+      SmallVector<OpFoldResult>(rank, builder.getIndexAttr(0)), sizes,
+      SmallVector<OpFoldResult>(rank, builder.getIndexAttr(1)));
+}
+
+static void repackOperands(GridOp grid) {
+  Facts facts;
+  std::map<std::pair<void *, Coordinates>, Value> repacked;
+  for (CopyOp copy : collect<CopyOp>(grid)) {
+    TileWindow window = copy.getSourceWindow();
+    if (copy.getVia() || !BufferFill::match(copy) || getStages(copy) == 1 ||
+        window.shape.size() != 2 || window.indices.empty() ||
+        copy.getTargetWindow().getDimsAttr() ||
+        copy.getTarget().getType().getRank() != 2 ||
+        window.getType().getElementType() !=
+            getElementTypeOrSelf(copy.getTarget()) ||
+        grid->isAncestor(window.memref.getParentRegion()->getParentOp()) ||
+        isWrittenIn(window.memref, grid))
+      continue;
+    int given = WindowAnalysis(window, facts).dim;
+    std::optional<int> wanted = getWantedDim(copy, given);
+    if (!wanted || hasAlignedRows(window.memref, window.dims[*wanted], facts))
+      continue;
+    if (!isWorthRepacking(copy, grid, facts)) {
+      explainRefusal(
+          copy, "operand is not repacked: it is small, or read too few times");
+      continue;
+    }
+    explainChoice(copy, "operand is repacked once into aligned rows");
+
+    Coordinates order;
+    for (int64_t axis : llvm::seq(window.getType().getRank()))
+      if (!llvm::is_contained(window.dims, axis))
+        order.push_back(axis);
+    order.append({window.dims[1 - *wanted], window.dims[*wanted]});
+    OpBuilder builder(grid);
+    Value &view = repacked[{window.memref.getAsOpaquePointer(), order}];
+    if (!view)
+      view = repack(builder, copy.getLoc(), window.memref, order,
+                    *wanted != given, facts);
+
+    SmallVector<int64_t> places = invertPermutationVector(order);
+    builder.setInsertionPoint(copy);
+    CopyOp::create(
+        builder, copy.getLoc(),
+        TileWindow(view, applyPermutation(ArrayRef(window.indices), order),
+                   window.shape,
+                   Coordinates{places[window.dims[0]], places[window.dims[1]]}),
+        copy.getTargetWindow(), copy.getFill());
+    copy.erase();
+  }
+}
+
+namespace {
+struct RepackOperandsPass
+    : tile::impl::RepackOperandsPassBase<RepackOperandsPass> {
+  void runOnOperation() override {
+    if (!getTarget(getOperation()).hasCpAsync())
+      return;
+    for (GridOp grid : collect<GridOp>(getOperation()))
+      if (!grid->getParentOfType<LaunchOp>())
+        repackOperands(grid);
+  }
+};
+} // namespace

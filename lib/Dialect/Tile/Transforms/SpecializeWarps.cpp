@@ -1,0 +1,380 @@
+//===- SpecializeWarps.cpp - Gives TMA loads to a producer ----------------===//
+//
+// The producer runs a copy of the grid's control flow, with only the loads. It
+// fills each buffer's ring in program order, as far ahead as the ring allows,
+// and so starts on the next tile while the consumers store this one. A consumer
+// never waits for a slot before releasing all that precede its fill, so the two
+// cannot deadlock.
+//
+//===----------------------------------------------------------------------===//
+
+#include "CopyFamilies.h"
+#include "PassSupport.h"
+#include "Skeleton.h"
+#include "TmaLegality.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/Tile/Analysis/SharedMemory.h"
+#include "tile/Dialect/Tile/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace tile;
+
+namespace tile {
+#define GEN_PASS_DEF_SPECIALIZEWARPSPASS
+#include "tile/Dialect/Tile/Transforms/Passes.h.inc"
+} // namespace tile
+
+static constexpr int64_t kProducerWarps = 4;
+static constexpr int64_t kClusterSize = 2;
+/// Rings grow into spare memory until they hold this many slots.
+static constexpr int64_t kAmpleSlots = 8;
+
+namespace {
+
+/// Copies that one channel hands over together.
+struct Delivery {
+  SmallVector<CopyOp> copies;
+  Operation *firstUse;
+  Operation *lastUse;
+  ChannelOp channel;
+};
+
+class Specializer {
+public:
+  Specializer(LaunchOp launch, GridOp grid)
+      : launch(launch), grid(grid),
+        builder(OpBuilder::atBlockBegin(launch.getBody())),
+        loc(launch.getLoc()), target(getTarget(launch)), slice(grid) {}
+
+  void run();
+
+private:
+  void findDeliveries();
+  void formCluster();
+  void sizeRings();
+  void issueInPlace(CopyOp copy);
+  void issueLoad(CopyOp copy, Value buffer, Value channel, Value slot,
+                 const IRMapping &mapping);
+  void buildRoles();
+  int64_t countTiles(size_t dim);
+
+  LaunchOp launch;
+  GridOp grid;
+  OpBuilder builder;
+  Location loc;
+  const Target &target;
+  ScalarSlice slice;
+  SmallVector<Delivery> deliveries;
+  SmallVector<CopyOp> inPlace;
+  /// The copies that read the same tile in all blocks of a cluster.
+  DenseSet<Operation *> multicast;
+};
+
+} // namespace
+
+static Operation *getFirstUse(CopyOp copy) {
+  Operation *op = copy->getNextNode();
+  auto usesBuffer = [&](Operation *nested) {
+    return llvm::is_contained(nested->getOperands(), copy.getTarget())
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  while (op && !op->walk(usesBuffer).wasInterrupted())
+    op = op->getNextNode();
+  return op;
+}
+
+void Specializer::findDeliveries() {
+  for (CopyOp copy : collect<CopyOp>(grid)) {
+    if (copy.getVia() != CopyFamily::Tma)
+      continue;
+    std::optional<BufferFill> fill = BufferFill::match(copy);
+    if (!launch.getPersistent() || !fill || fill->whyNotAhead(grid) ||
+        !getFirstUse(copy)) {
+      inPlace.push_back(copy);
+      continue;
+    }
+    (void)fill->addInputs(slice);
+    Operation *firstUse = getFirstUse(copy);
+    Operation *lastUse = getLastUse(copy.getTarget(), copy->getBlock());
+    // Buffers whose uses interleave gain nothing from barriers of their own.
+    Delivery *last = deliveries.empty() ? nullptr : &deliveries.back();
+    if (!last || last->firstUse->getBlock() != copy->getBlock() ||
+        last->firstUse->isBeforeInBlock(copy) ||
+        last->lastUse->isBeforeInBlock(firstUse)) {
+      deliveries.push_back({{copy}, firstUse, lastUse, {}});
+      continue;
+    }
+    last->copies.push_back(copy);
+    if (firstUse->isBeforeInBlock(last->firstUse))
+      last->firstUse = firstUse;
+    if (last->lastUse->isBeforeInBlock(lastUse))
+      last->lastUse = lastUse;
+  }
+}
+
+/// The most tiles along one of the grid's indices.
+int64_t Specializer::countTiles(size_t dim) {
+  return llvm::divideCeilSigned(
+      std::max<int64_t>(1, Facts().get(grid.getBounds()[dim]).max),
+      grid.getSteps()[dim]);
+}
+
+/// Pairs blocks along the index that lets them share the most bytes.
+void Specializer::formCluster() {
+  // An odd tile out keeps a pair busy, which many tiles make up for.
+  constexpr int64_t manyTiles = 24;
+  if (!target.hasMulticast() || getenv("TILE_X_NOCLUSTER"))
+    return;
+  // The idle block of a pair repeats its neighbour's reads.
+  bool readsWhatItWrites =
+      llvm::any_of(getMemoryUses(grid), [&](const MemoryUse &use) {
+        return !use.isShared() && !use.isWrite && isWrittenIn(use.root, grid);
+      });
+  int64_t mostBytes = 0;
+  size_t rank = grid.getSteps().size();
+  for (size_t dim : llvm::seq(rank - std::min<size_t>(rank, 2), rank)) {
+    Value index = grid.getBody()->getArgument(dim);
+    int64_t tiles = countTiles(dim);
+    bool isEven = Facts().get(grid.getBounds()[dim]).getValue() &&
+                  tiles % kClusterSize == 0;
+    bool inStep = isEven || (tiles >= manyTiles && !readsWhatItWrites);
+    int64_t bytes = 0;
+    DenseSet<Operation *> shared;
+    for (const Delivery &delivery : deliveries)
+      for (CopyOp copy : delivery.copies) {
+        ScalarSlice inputs(grid);
+        (void)inputs.addControlOf(copy);
+        inStep &= !inputs.contains(index);
+        (void)BufferFill::match(copy)->addInputs(inputs);
+        MemRefType type = copy.getTarget().getType();
+        Panels panels =
+            Panels::match(getLayout(copy.getTarget()), getElementBytes(type))
+                .value();
+        if (inputs.contains(index) || getStages(copy) == 1 ||
+            type.getDimSize(panels.rows) % (8 * kClusterSize) != 0)
+          continue;
+        shared.insert(copy);
+        bytes += getBufferBytes(type);
+      }
+    // Even counts first.
+    bytes *= isEven ? 4 : 1;
+    if (!inStep || bytes <= mostBytes)
+      continue;
+    mostBytes = bytes;
+    multicast = std::move(shared);
+    launch.setClusterSize(kClusterSize);
+    launch.setClusterDim(dim);
+  }
+  if (mostBytes > 0)
+    explainChoice(launch, "pairs of blocks along index " +
+                              Twine(launch.getClusterDim()) +
+                              " share loads by multicast");
+}
+
+/// Gives the rings the stages that their loops ask for, or fewer if those do
+/// not fit, or more from memory that would otherwise lie idle.
+void Specializer::sizeRings() {
+  auto getBytes = [&](int64_t extra) {
+    for (Delivery &delivery : deliveries) {
+      int64_t asked = getStages(delivery.copies.front());
+      int64_t slots = asked == 1 ? 1
+                                 : std::clamp(asked + extra, int64_t{1},
+                                              std::max(asked, kAmpleSlots));
+      delivery.channel.setSlots(slots);
+      for (CopyOp copy : delivery.copies)
+        copy.getTarget().getDefiningOp<AllocOp>().setSlots(slots);
+    }
+    return SharedMemoryPlan(launch).bytes;
+  };
+
+  // A lone warpgroup leaves the tensor cores idle while it stores. A second
+  // block then uses them, if there are tiles and resources for two.
+  int64_t limit = target.sharedBytes;
+  int64_t half = (limit - Target::kReservedSharedBytes) / 2;
+  Fact tiles = Fact::getConstant(1);
+  for (size_t dim : llvm::seq(grid.getSteps().size()))
+    tiles = tiles * Fact::getConstant(countTiles(dim));
+  int64_t entryRegisters = getRegisterLimit(2 * launch.getThreads());
+  bool fitsTwice = llvm::all_of(collect<GemmOp>(grid), [&](GemmOp gemm) {
+    return countRegisters(getLayout(gemm), gemm.getType()) <= 128 &&
+           countRegisters(getInstruction(gemm, target).c, gemm.getType()) +
+                   32 <=
+               entryRegisters;
+  });
+  if (launch.getWarps() == 4 && target.hasSetMaxRegisters() && fitsTwice &&
+      tiles.max > target.multiprocessors && getBytes(0) <= half) {
+    launch.setBlocksPerSm(2);
+    limit = half;
+  }
+  int64_t extra = kAmpleSlots;
+  if (getenv("TILE_X_NOEXTRA"))
+    extra = 0;
+  while (getBytes(extra) > limit && extra > -kMaxStages)
+    --extra;
+}
+
+void Specializer::issueLoad(CopyOp copy, Value buffer, Value channel,
+                            Value slot, const IRMapping &mapping) {
+  TileWindow window = copy.getSourceWindow();
+  for (Value &index : window.indices)
+    index = mapping.lookupOrDefault(index);
+  int64_t elementBytes = getElementBytes(buffer.getType());
+  Panels panels = Panels::match(getLayout(buffer), elementBytes).value();
+  int64_t blocks = multicast.contains(copy) ? kClusterSize : 1;
+  Coordinates box(2, panels.bytes / elementBytes);
+  box[panels.rows] = getBoxRows(window.shape[panels.rows] / blocks);
+  MappedWindow mapped(window, panels, box, /*isStore=*/false, launch);
+  TmaLoadOp::create(builder, copy.getLoc(), mapped.map,
+                    mapped.getCoordinates(builder, window), buffer, box,
+                    channel, slot, blocks);
+}
+
+static int64_t getTileBytes(CopyOp copy) {
+  MemRefType type = copy.getTarget().getType();
+  return type.getNumElements() * getElementBytes(type);
+}
+
+/// A copy that no producer can take is issued where it stands, and waited for.
+void Specializer::issueInPlace(CopyOp copy) {
+  Location at = copy.getLoc();
+  bool isStore = isSharedMemRef(copy.getSource().getType());
+  Value channel;
+  builder.setInsertionPointToStart(launch.getBody());
+  if (!isStore)
+    channel = ChannelOp::create(builder, at, builder.getType<ChannelType>(), 1,
+                                launch.getWarps(), 1, nullptr);
+  builder.setInsertionPoint(copy);
+  builder.createBlock(&SingleThreadOp::create(builder, at, 0).getRegion());
+  if (isStore) {
+    TileWindow window = copy.getTargetWindow();
+    int64_t elementBytes = getElementBytes(window.getType());
+    Panels panels =
+        Panels::match(getLayout(copy.getSource()), elementBytes).value();
+    Coordinates box(2, panels.bytes / elementBytes);
+    box[panels.rows] = getBoxRows(window.shape[panels.rows]);
+    MappedWindow mapped(window, panels, box, /*isStore=*/true, launch);
+    TmaStoreOp::create(builder, at, copy.getSource(), box, mapped.map,
+                       mapped.getCoordinates(builder, window),
+                       /*writers=*/nullptr);
+  } else {
+    Value slot = AcquireOp::create(builder, at, builder.getI32Type(), channel,
+                                   getTileBytes(copy));
+    issueLoad(copy, copy.getTarget(), channel, slot, IRMapping());
+    builder.setInsertionPoint(copy);
+    ReceiveOp::create(builder, at, builder.getI32Type(), channel);
+    ReleaseOp::create(builder, at, channel, Value());
+  }
+  copy.erase();
+}
+
+void Specializer::buildRoles() {
+  auto warps = static_cast<int64_t>(launch.getWarps());
+  int64_t blocks =
+      launch.getBlocksPerSmAttr() ? launch.getBlocksPerSmAttr().getInt() : 1;
+  DenseI64ArrayAttr registers;
+  if (target.hasSetMaxRegisters() &&
+      getRegisterLimit(blocks * launch.getThreads()) <
+          Target::kRegistersPerThread)
+    registers = builder.getDenseI64ArrayAttr(getRoleRegisters(warps, blocks));
+  builder.setInsertionPoint(grid);
+  auto roles =
+      RolesOp::create(builder, loc,
+                      builder.getDenseI64ArrayAttr(
+                          {warps, launch.getAddedWarpsAttr().getInt()}),
+                      registers, 2);
+
+  builder.createBlock(&roles.getRegion(1));
+  builder.createBlock(&SingleThreadOp::create(builder, loc, warps).getRegion());
+  cloneSkeleton(builder, grid, slice, [&](Operation *op, IRMapping &mapping) {
+    for (Delivery &delivery : deliveries) {
+      if (delivery.copies.back() != op)
+        continue;
+      int64_t bytes = 0;
+      for (CopyOp copy : delivery.copies)
+        bytes += getTileBytes(copy);
+      Value slot = AcquireOp::create(
+          builder, op->getLoc(), builder.getI32Type(), delivery.channel, bytes);
+      for (CopyOp copy : delivery.copies)
+        issueLoad(
+            copy,
+            SlotOp::create(builder, copy.getLoc(), copy.getTarget(), slot),
+            delivery.channel, slot, mapping);
+    }
+  });
+
+  for (Delivery &delivery : deliveries) {
+    Location at = delivery.copies.front().getLoc();
+    builder.setInsertionPointAfter(delivery.lastUse);
+    ReleaseOp::create(builder, at, delivery.channel, Value());
+    builder.setInsertionPoint(delivery.firstUse);
+    Value slot =
+        ReceiveOp::create(builder, at, builder.getI32Type(), delivery.channel);
+    for (CopyOp copy : delivery.copies) {
+      Value ring = copy.getTarget();
+      copy.erase();
+      ring.replaceUsesWithIf(
+          SlotOp::create(builder, at, ring, slot),
+          [](OpOperand &use) { return !isa<SlotOp>(use.getOwner()); });
+    }
+  }
+  Block &consumers = roles.getRegion(0).emplaceBlock();
+  consumers.getOperations().splice(
+      consumers.end(), launch.getBody()->getOperations(), grid->getIterator(),
+      launch.getBody()->end());
+}
+
+void Specializer::run() {
+  findDeliveries();
+  for (CopyOp copy : inPlace)
+    issueInPlace(copy);
+  if (!deliveries.empty()) {
+    launch.setAddedWarps(target.hasSetMaxRegisters() ? kProducerWarps : 1);
+    formCluster();
+    builder.setInsertionPoint(grid);
+    for (Delivery &delivery : deliveries) {
+      bool isShared = llvm::any_of(delivery.copies, [&](CopyOp copy) {
+        return multicast.contains(copy);
+      });
+      delivery.channel = ChannelOp::create(
+          builder, loc, builder.getType<ChannelType>(), 1, launch.getWarps(),
+          isShared ? kClusterSize : 1, nullptr);
+      for (CopyOp copy : delivery.copies)
+        copy.getTarget().getDefiningOp()->moveBefore(grid);
+    }
+    sizeRings();
+    for (Delivery &delivery : deliveries)
+      explainChoice(delivery.copies.front(),
+                    "a producer warp loads ahead, into " +
+                        Twine(delivery.channel.getSlots()) + " stages");
+  }
+  if (launch.getOps<ChannelOp>().empty())
+    return;
+
+  bool isCluster = launch.getClusterSize() > 1;
+  builder.setInsertionPoint(grid);
+  BlockSyncOp::create(builder, loc, isCluster);
+  if (!deliveries.empty())
+    buildRoles();
+  // A block's barriers must outlast its neighbour's last release.
+  builder.setInsertionPointToEnd(launch.getBody());
+  if (isCluster)
+    BlockSyncOp::create(builder, loc, /*cluster=*/true);
+}
+
+static LogicalResult specializeWarps(LaunchOp launch) {
+  for (GridOp grid : llvm::to_vector(launch.getOps<GridOp>()))
+    Specializer(launch, grid).run();
+  return success();
+}
+
+namespace {
+struct SpecializeWarpsPass
+    : tile::impl::SpecializeWarpsPassBase<SpecializeWarpsPass> {
+  void runOnOperation() override {
+    if (failed(
+            forEachLaunch(getOperation(), Decided::Buffers, specializeWarps)))
+      signalPassFailure();
+  }
+};
+} // namespace

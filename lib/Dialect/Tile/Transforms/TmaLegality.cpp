@@ -1,0 +1,206 @@
+//===- TmaLegality.cpp - Where TMA is legal and exact ---------------------===//
+
+#include "TmaLegality.h"
+
+#include "PassSupport.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "tile/Dialect/Tile/Analysis/Access.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace tile;
+
+static constexpr int64_t kMaxMapRank = 5;
+static constexpr int64_t kMaxBoxSide = 256;
+static constexpr int64_t kSwizzleRows = 8;
+static constexpr std::array<int64_t, 3> kPanelWidths = {128, 64, 32};
+
+llvm::Expected<int> tile::checkTensorMap(const TileWindow &window, bool isStore,
+                                         LaunchOp launch, Facts &facts) {
+  const Target &target = getTarget(launch);
+  if (!target.hasTma())
+    return refuse("it needs sm_90 or later, not {0}", target.name);
+  if (launch->isAncestor(Value(window.memref).getParentRegion()->getParentOp()))
+    return refuse(
+        "the host must describe the memref, but it is made in the grid");
+  if (window.shape.size() != 2 || window.getType().getRank() > kMaxMapRank)
+    return refuse("it takes tiles of rank 2, from memrefs of rank up to {0}",
+                  kMaxMapRank);
+  WindowAnalysis memory(window, facts);
+  if (!memory.isContiguous)
+    return refuse("the tile's rows are not contiguous in memory");
+
+  MemRefFacts memref = facts.getMemRef(window.memref);
+  int64_t unit = kVectorBytes / getElementBytes(window.getType());
+  int64_t inner = window.dims[memory.dim];
+  if (facts.getAlignment(window.memref) < kVectorBytes)
+    return refuse("the memref's base is not known to be aligned to 16 bytes");
+  for (int64_t axis : llvm::seq(window.getType().getRank())) {
+    const Fact &stride = memref.strides[axis];
+    if (axis != inner && memref.sizes[axis].max > 1 &&
+        (!stride.isMultipleOf(unit) || stride.max < 1))
+      return refuse("the stride of axis {0} is not known to be a positive "
+                    "multiple of 16 bytes",
+                    axis);
+    Fact index = facts.get(window.getIndex(axis));
+    if (!memref.sizes[axis].fitsIn32Bits() ||
+        !(index + Fact{0, window.getExtent(axis)}).fitsIn32Bits())
+      return refuse(
+          "the size and index of axis {0} are not known to fit in 32 bits",
+          axis);
+  }
+  if (!facts.get(window.getIndex(inner)).isMultipleOf(unit))
+    return refuse(
+        "the tile is not known to start on a multiple of 16 bytes in its row");
+  if (isStore && !memory.below.empty())
+    return refuse("a store cannot start at a negative index");
+  if (isStore && llvm::is_contained(memory.above, inner) &&
+      !memref.sizes[inner].isMultipleOf(unit))
+    return refuse("a store would overrun the row's end, which is not known to "
+                  "be a multiple of 16 bytes");
+  return memory.dim;
+}
+
+llvm::Expected<Panels> tile::checkTmaCopy(CopyOp copy, Facts &facts) {
+  bool isStore = isSharedMemRef(copy.getSource().getType());
+  TileWindow global = isStore ? copy.getTargetWindow() : copy.getSourceWindow();
+  TileWindow buffer = isStore ? copy.getSourceWindow() : copy.getTargetWindow();
+  if (!isGlobalMemRef(global.getType()) || !isSharedMemRef(buffer.getType()))
+    return refuse("it copies only between global and shared memory");
+  if (global.getType().getElementType() != buffer.getType().getElementType())
+    return refuse("it cannot convert elements");
+  llvm::Expected<int> inner =
+      checkTensorMap(global, isStore, copy->getParentOfType<LaunchOp>(), facts);
+  if (!inner)
+    return inner.takeError();
+  if (!buffer.memref.getDefiningOp<AllocOp>() || !buffer.isWhole() ||
+      buffer.getType().getRank() != 2 || buffer.getDimsAttr())
+    return refuse("the tile must be a whole buffer");
+  if (!isStore && !fillsWithZeros(copy, facts))
+    return refuse("it can fill only with zeros");
+
+  int64_t elementBytes = getElementBytes(buffer.getType());
+  int64_t rowBytes = buffer.shape[*inner] * elementBytes;
+  if (rowBytes % kVectorBytes != 0 ||
+      buffer.shape[1 - *inner] % kSwizzleRows != 0)
+    return refuse(
+        "the tile needs a multiple of 8 rows of a multiple of 16 bytes");
+  if (LayoutAttr fixed = getLayoutAttr(buffer.getType())) {
+    std::optional<Panels> panels =
+        Panels::match(fixed.getValue(), elementBytes);
+    if (!panels || panels->inner != *inner || rowBytes % panels->bytes != 0)
+      return refuse(
+          "the buffer's layout is not one that it can write; the tile "
+          "may need to be transposed");
+    return *panels;
+  }
+  return Panels{*inner, 1 - *inner, std::gcd(rowBytes, kPanelWidths.front())};
+}
+
+int64_t tile::getBoxRows(int64_t rows) {
+  int64_t side = std::min(rows, kMaxBoxSide);
+  while (rows % side != 0)
+    side -= kSwizzleRows;
+  return side;
+}
+
+MappedWindow::MappedWindow(const TileWindow &window, const Panels &panels,
+                           ArrayRef<int64_t> box, bool isStore, LaunchOp launch)
+    : axes{window.dims[panels.inner], window.dims[panels.rows]} {
+  Coordinates sides = {box[panels.inner], box[panels.rows]};
+  for (int64_t axis : llvm::reverse(llvm::seq(window.getType().getRank())))
+    if (!llvm::is_contained(axes, axis)) {
+      axes.push_back(axis);
+      sides.push_back(1);
+    }
+  OpBuilder builder(launch);
+  map = TensorMapOp::create(
+      builder, launch.getLoc(), builder.getType<TensorMapType>(), window.memref,
+      axes, sides, panels.bytes == kVectorBytes ? 0 : panels.bytes, isStore);
+}
+
+SmallVector<Value>
+MappedWindow::getCoordinates(OpBuilder &builder, const TileWindow &window,
+                             ArrayRef<int64_t> offsets) const {
+  Location loc = map.getLoc();
+  SmallVector<Value> indices = window.indices;
+  if (indices.empty())
+    indices.assign(axes.size(),
+                   arith::ConstantIndexOp::create(builder, loc, 0));
+  for (auto [axis, offset] : llvm::zip(window.dims, offsets))
+    indices[axis] = builder.createOrFold<arith::AddIOp>(
+        loc, indices[axis],
+        arith::ConstantIndexOp::create(builder, loc, offset));
+  return llvm::map_to_vector(axes, [&](int64_t axis) { return indices[axis]; });
+}
+
+int64_t tile::getStagingBytes(int64_t warps) {
+  return std::clamp<int64_t>(warps, 4, 8) * 4096;
+}
+
+std::optional<StoreChunks> StoreChunks::plan(const Layout &registers, int inner,
+                                             int64_t elementBytes) {
+  // Along each coordinate: how far one warp's elements run on, and the least
+  // part in which every thread has some.
+  Coordinates owned(registers.getShape());
+  Coordinates least(2, 1);
+  for (const Digit &digit : registers.getDigits()) {
+    if (digit.isReplicated() || registers.isPadded(digit.dim))
+      return std::nullopt;
+    if (digit.axis == Axis::Warp)
+      owned[digit.dim] = std::min(owned[digit.dim], digit.stride);
+    if (digit.axis != Axis::Register)
+      least[digit.dim] = std::max(least[digit.dim], digit.stride * digit.size);
+  }
+  int rows = 1 - inner;
+  int64_t columns = registers.getShape()[inner];
+  bool warpsShareRows = owned[inner] < columns;
+  Chunk chunk{Coordinates(2), Coordinates(2), Coordinates(2)};
+  chunk.shape[rows] =
+      owned[rows] < registers.getShape()[rows] ? least[rows] : owned[rows];
+  if (owned[rows] % kSwizzleRows != 0)
+    return std::nullopt;
+  chunk.box[rows] = getBoxRows(owned[rows]);
+  // A box holds whole groups of lanes, or it would not be found by its corner.
+  auto splitsLanes = [&](int dim) {
+    return llvm::any_of(registers.getDigitsOfDim(dim), [&](const Digit &digit) {
+      return digit.axis == Axis::Lane &&
+             chunk.box[dim] % (digit.stride * digit.size) != 0;
+    });
+  };
+
+  StoreChunks result;
+  for (int64_t column = 0; column < columns; column += chunk.shape[inner]) {
+    const auto *bytes = llvm::find_if(kPanelWidths, [&](int64_t width) {
+      return warpsShareRows ? owned[inner] * elementBytes % width == 0
+                            : (columns - column) * elementBytes >= width;
+    });
+    if (bytes == kPanelWidths.end())
+      return std::nullopt;
+    chunk.box[inner] = *bytes / elementBytes;
+    chunk.shape[inner] = warpsShareRows ? least[inner] : chunk.box[inner];
+    if (splitsLanes(inner) || splitsLanes(rows) ||
+        computeProduct(chunk.shape) * elementBytes >
+            getStagingBytes(registers.getSize(Axis::Warp)))
+      return std::nullopt;
+    chunk.offsets[inner] = column;
+    for (chunk.offsets[rows] = 0;
+         chunk.offsets[rows] < registers.getShape()[rows];
+         chunk.offsets[rows] += chunk.shape[rows])
+      result.chunks.push_back(chunk);
+  }
+  return result;
+}
+
+std::array<int64_t, 2> tile::getRoleRegisters(int64_t warps, int64_t blocks) {
+  constexpr int64_t producerWarps = 4;
+  constexpr int64_t producerRegisters = 40;
+  int64_t pool = (warps + producerWarps) *
+                 getRegisterLimit((warps + producerWarps) * kWarpSize * blocks);
+  return {std::min(Target::kRegistersPerThread,
+                   (pool - producerWarps * producerRegisters) / warps) /
+              8 * 8,
+          producerRegisters};
+}

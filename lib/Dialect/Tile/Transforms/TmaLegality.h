@@ -1,0 +1,64 @@
+//===- TmaLegality.h - Where TMA is legal and exact -------------*- C++ -*-===//
+
+#ifndef TILE_LIB_DIALECT_TILE_TRANSFORMS_TMALEGALITY_H
+#define TILE_LIB_DIALECT_TILE_TRANSFORMS_TMALEGALITY_H
+
+#include "tile/Dialect/Tile/Analysis/Facts.h"
+#include "tile/Dialect/Tile/IR/TileOps.h"
+#include "tile/Layout/Shared.h"
+
+namespace tile {
+
+/// Checks that a tensor map can stand for a window of global memory inside
+/// `launch`. Returns the tile's contiguous coordinate.
+llvm::Expected<int> checkTensorMap(const TileWindow &window, bool isStore,
+                                   LaunchOp launch, Facts &facts);
+
+/// Checks a copy in either direction, and returns the layout that its buffer
+/// has or should get.
+llvm::Expected<Panels> checkTmaCopy(CopyOp copy, Facts &facts);
+
+/// The most rows of a box that divide `rows`, and keep the swizzle's pattern.
+int64_t getBoxRows(int64_t rows);
+
+/// A tensor map and the coordinates of a window in it.
+struct MappedWindow {
+  /// Builds the map on the host, for boxes of `box` in a buffer of `panels`.
+  MappedWindow(const TileWindow &window, const Panels &panels,
+               llvm::ArrayRef<int64_t> box, bool isStore, LaunchOp launch);
+
+  /// The window's indices, moved by `offsets` in the tile, in the map's order.
+  llvm::SmallVector<mlir::Value>
+  getCoordinates(mlir::OpBuilder &builder, const TileWindow &window,
+                 llvm::ArrayRef<int64_t> offsets = {}) const;
+
+  mlir::Value map;
+  Coordinates axes;
+};
+
+/// How a register tile is cut up on its way out through TMA. Each warp writes
+/// its part of a chunk to shared memory, and sends it as boxes of its own.
+struct StoreChunks {
+  /// Fails if the warps' parts are too scattered, or a chunk too large.
+  static std::optional<StoreChunks> plan(const Layout &registers, int inner,
+                                         int64_t elementBytes);
+
+  struct Chunk {
+    Coordinates offsets;
+    Coordinates shape;
+    Coordinates box;
+  };
+  llvm::SmallVector<Chunk, 0> chunks;
+};
+
+/// The shared memory that a block's staged stores may take, by its warps.
+int64_t getStagingBytes(int64_t warps);
+
+/// The registers of the threads that compute and of those that load, when
+/// `blocks` blocks with a warpgroup added to their `warps` share a
+/// multiprocessor.
+std::array<int64_t, 2> getRoleRegisters(int64_t warps, int64_t blocks);
+
+} // namespace tile
+
+#endif // TILE_LIB_DIALECT_TILE_TRANSFORMS_TMALEGALITY_H
