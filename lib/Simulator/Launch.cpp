@@ -9,7 +9,7 @@ using namespace tile;
 using namespace tile::sim;
 
 /// The size up to which a grid that synchronises runs as one team.
-constexpr uint64_t maxWarpsInTeam = 1024;
+constexpr uint64_t maxWarpsInTeam = 512;
 
 std::optional<Ledger::Conflict> Ledger::add(uint64_t page,
                                             std::span<const Entry> entries) {

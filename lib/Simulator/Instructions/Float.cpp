@@ -89,12 +89,35 @@ static Function getNarrowSum(std::string_view name) {
   return [](double a, double b, double c) { return sum<roundsDown>(a * b, c); };
 }
 
+/// Blackwell widens all operands of a sum but the last from f16 or bf16.
+static Action decodeMixedPrecision(Decoder &d, std::string_view name,
+                                   Format format) {
+  d.require(100);
+  Type narrow = d.takeType();
+  d.check(format.type == f32Type && narrow.isHalf() && narrow.count == 1 &&
+          name != "mul");
+  bool multiplies = name == "fma";
+  Function function = format.rounding == Rounding::Down
+                          ? getNarrowSum<true>(name)
+                          : getNarrowSum<false>(name);
+  return mapLanes(multiplies ? Operands(d, {narrow, narrow, f32Type})
+                             : Operands(d, {narrow, f32Type}),
+                  [=](Bits a, Bits b, Bits c) {
+                    return format.encode(
+                        function(decodeNumber(narrow, a),
+                                 decodeNumber(multiplies ? narrow : f32Type, b),
+                                 asFloat(c)));
+                  });
+}
+
 static Action decodeArithmetic(Decoder &d) {
   std::string_view name = d.getName() == "mad" ? "fma" : d.getName();
   Format format(d);
   std::optional<Rounding> rounding = d.takeRounding();
   d.check(rounding || name != "fma", "it needs a rounding modifier");
   format.rounding = rounding.value_or(Rounding::NearestEven);
+  if (d.peekType())
+    return decodeMixedPrecision(d, name, format);
   if (format.type.kind == Kind::BF16 && name != "fma")
     d.require(90);
   Operands operands = takeOperands(d, format.type, name == "fma" ? 3 : 2);

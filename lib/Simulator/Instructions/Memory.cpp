@@ -19,7 +19,7 @@ struct MemoryOperation {
   /// Checks and counts the access of each lane, and calls `move` to make it.
   template <typename Move>
   void forEachLane(Warp &warp, Mask lanes, Move move) const;
-  void synchronize(Warp &warp, unsigned lane, const Place &place) const;
+  void synchronize(Warp &warp, Mask lanes, const Place &place) const;
   void count(Warp &warp, Mask lanes, Mask shared, Mask global) const;
 
   Space space;
@@ -79,20 +79,27 @@ void MemoryOperation::takeAddress(Decoder &d) {
     d.flow.storesThrough = address.base;
 }
 
-void MemoryOperation::synchronize(Warp &warp, unsigned lane,
+/// The lanes of one instruction release and acquire together, and addresses
+/// beyond the first few share a clock. Both bound the clocks' memory, and can
+/// only hide a race, never invent one.
+void MemoryOperation::synchronize(Warp &warp, Mask lanes,
                                   const Place &place) const {
+  constexpr size_t maxAddresses = 256;
   auto &released = warp.team.releases;
-  if (auto left = released.find(place.data);
+  const std::byte *key = place.data;
+  if (released.size() >= maxAddresses && !released.contains(key))
+    key = nullptr;
+  if (auto left = released.find(key);
       left != released.end() && effect != Effect::AtomicWrite) {
     if (acquires)
-      warp.acquire(laneBit(lane), left->second);
+      warp.acquire(lanes, left->second);
     else
       warp.observed.join(left->second);
   }
   if (releases)
-    warp.release(laneBit(lane), released[place.data]);
+    warp.release(lanes, released[key]);
   else if (isWrite(effect) && warp.hasFenced)
-    warp.releaseRelaxed(laneBit(lane), released[place.data]);
+    warp.releaseRelaxed(lanes, released[key]);
 }
 
 void MemoryOperation::count(Warp &warp, Mask lanes, Mask shared,
@@ -107,6 +114,9 @@ void MemoryOperation::count(Warp &warp, Mask lanes, Mask shared,
     counters.localBytes +=
         uint64_t(std::popcount(lanes & ~shared & ~global)) * bytes;
   counters.atomics += effect == Effect::AtomicUpdate;
+  // A loop that spins on memory is slow, and must still meet the limit soon.
+  if (isAtomic(effect))
+    warp.block.steps += std::popcount(lanes);
 }
 
 template <typename Move>
@@ -130,7 +140,7 @@ void MemoryOperation::forEachLane(Warp &warp, Mask lanes, Move move) const {
     access.isNonCoherent = isNonCoherent;
     warp.track(place, bytes, access);
     if (isAtomic(effect))
-      synchronize(warp, lane, place);
+      synchronize(warp, lanes, place);
     move(lane, place);
   }
   if (shared)

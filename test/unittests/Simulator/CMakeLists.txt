@@ -3,10 +3,11 @@ tile_add_unittest(SimulatorTests
   CheckTest.cpp
   ForeignPtxTest.cpp
   GoldenTest.cpp
+  GpuTest.cpp
   Harness.cpp
   HopperTest.cpp
   InstructionTest.cpp
-  LINK TileSimulator)
+  LINK TileRuntime TileSimulator)
 target_include_directories(SimulatorTests PRIVATE "${PROJECT_SOURCE_DIR}/lib")
 target_compile_definitions(SimulatorTests PRIVATE
   TILE_TEST_DATA="${TILE_TEST_DATA}")

@@ -262,7 +262,7 @@ TEST(CheckTest, CountsTrafficAndBankConflicts) {
     ld.shared.b32 %r0, [%r4];)"),
                         {32, 512}, 2),
             "");
-  const SimulatorCounters &counters = harness.device->getCounters();
+  const SimulatorCounters &counters = harness.simulator->getCounters();
   EXPECT_EQ(counters.globalLoads.bytes, 1024u);
   EXPECT_EQ(counters.sharedStores.accessesByWidth[4], 64u);
   EXPECT_EQ(counters.sharedLoads.accessesByWidth[2], 128u);

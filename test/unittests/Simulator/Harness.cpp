@@ -1,6 +1,7 @@
 //===- Harness.cpp - Running PTX in the simulator's tests -----------------===//
 
 #include "Harness.h"
+#include "tile/Runtime/CudaDevice.h"
 
 #include <fstream>
 #include <random>
@@ -9,11 +10,17 @@
 using namespace tile;
 using namespace tile::sim;
 
+Device *sim::getHopper() {
+  static Result<std::unique_ptr<CudaDevice>> gpu = CudaDevice::open();
+  return gpu && (*gpu)->getCapability() == 90 ? gpu->get() : nullptr;
+}
+
 Harness::Harness(SimulatorOptions options) {
   options.onWarning = [this](std::string_view text) {
     warnings.emplace_back(text);
   };
-  device = createSimulator(std::move(options));
+  simulator = createSimulator(std::move(options));
+  device = simulator.get();
 }
 
 DeviceAddress Harness::upload(std::span<const std::byte> bytes) {
@@ -41,10 +48,14 @@ void Harness::addTensorMap(const TensorMapSpec &spec) {
 
 std::string Harness::run(std::string_view ptx, BlockShape block,
                          uint32_t blocks) {
-  Result<std::unique_ptr<Module>> module = device->load(ptx, "test.ptx");
+  Result<std::unique_ptr<Module>> module = simulator->load(ptx, "test.ptx");
   if (!module)
     return module.error().message;
-  std::vector<PtxEntry> entries = device->getEntries(**module);
+  std::vector<PtxEntry> entries = simulator->getEntries(**module);
+  if (device != simulator.get())
+    module = device->load(ptx, "test.ptx");
+  if (!module)
+    return module.error().message;
   Result<std::unique_ptr<Kernel>> kernel =
       (*module)->getKernel(entries.empty() ? "kernel" : entries[0].name);
   if (!kernel)
@@ -53,6 +64,8 @@ std::string Harness::run(std::string_view ptx, BlockShape block,
                                                 parameters.end());
   Status status =
       (*kernel)->launch({{blocks, 1, 1}, block, startsEarly}, spans);
+  if (status)
+    status = device->synchronize();
   return status ? "" : status.error().message;
 }
 

@@ -13,10 +13,15 @@ namespace tile::sim {
 
 using Bytes = std::vector<std::byte>;
 
+/// Null if this machine has none.
+Device *getHopper();
+
 /// A simulator, and the parameters of the next launch.
 class Harness {
 public:
   explicit Harness(SimulatorOptions options = {});
+  /// Runs on `gpu` instead.
+  explicit Harness(Device *gpu) : Harness() { device = gpu; }
 
   DeviceAddress upload(std::span<const std::byte> bytes);
   /// Each of these appends a parameter.
@@ -37,7 +42,8 @@ public:
     return values;
   }
 
-  std::unique_ptr<Simulator> device;
+  std::unique_ptr<Simulator> simulator;
+  Device *device;
   std::vector<Bytes> parameters;
   std::vector<std::string> warnings;
   bool startsEarly = false;

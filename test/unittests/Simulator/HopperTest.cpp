@@ -32,7 +32,7 @@ ready:
   setmaxnreg.dec.sync.aligned.u32 24;
   setp.ne.u32 %p0, %warp, 4;
   elect.sync _|%p1, -1;
-  or.pred %p0, %p0, !%p1;
+  not.pred %p1, %p1; or.pred %p0, %p0, %p1;
   @%p0 bra done;
   mov.u64 %rd0, mapA; cvta.param.u64 %rd0, %rd0;
   cvta.param.u64 %rd1, mapB;
@@ -109,7 +109,9 @@ struct Pipeline {
   /// The operands end before the last tile does, in M and in K.
   static constexpr unsigned m = 121, n = 16, k = 376;
 
-  Pipeline() {
+  explicit Pipeline(Device *gpu = nullptr) {
+    if (gpu)
+      harness.device = gpu;
     harness.startsEarly = true;
     c = harness.addZeros(size_t(2) * m * n);
     harness.addTensorMap({harness.upload(a.encode(f16Type)),
@@ -143,9 +145,19 @@ TEST(HopperTest, RunsAWarpSpecialisedPipeline) {
   EXPECT_EQ(gemm.harness.download<std::byte>(gemm.c, expected.size()),
             expected);
   EXPECT_TRUE(gemm.harness.warnings.empty());
-  const SimulatorCounters &counters = gemm.harness.device->getCounters();
+  const SimulatorCounters &counters = gemm.harness.simulator->getCounters();
   EXPECT_EQ(counters.tensorInstructions.at("wgmma.m64n16k16"), 2 * 6 * 4);
   EXPECT_EQ(counters.globalLoads.bulkBytes, 2 * (gemm.m + gemm.n) * gemm.k);
+}
+
+TEST(HopperTest, ThePipelineIsRightOnAGpuToo) {
+  if (!getHopper())
+    GTEST_SKIP() << "there is no Hopper GPU";
+  Pipeline gemm(getHopper());
+  ASSERT_EQ(gemm.run(pipeline), "");
+  Bytes expected = (gemm.a * gemm.b).encode(f16Type);
+  EXPECT_EQ(gemm.harness.download<std::byte>(gemm.c, expected.size()),
+            expected);
 }
 
 TEST(HopperTest, ReportsEveryMutationOfThePipeline) {

@@ -103,6 +103,8 @@ TEST(InstructionTest, Floats) {
          {"fma.rn.relu.f16 %h0, 0xbc00, 0x3c00, 0", 0},
          {"add.rn.f32x2 %rd0, 0x3f80000040000000, 0x3f80000040000000",
           0x4000000040800000},
+         {"sub.rn.f32.f16 %r0, 0x3c00, 4.0", 0xc0400000},
+         {"fma.rn.f32.bf16 %r0, 0x4000, 0x4040, 1.0", 0x40e00000},
          {"div.rn.f32 %r0, 1.0, 3.0", 0x3eaaaaab},
          {"div.rz.f32 %r0, 1.0, 3.0", 0x3eaaaaaa},
          {"sqrt.rn.f64 %rd0, 2.0", 0x3ff6a09e667f3bcd},
