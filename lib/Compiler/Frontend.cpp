@@ -135,6 +135,7 @@ static bool isWritten(Value argument, const BufferViewFlowAnalysis &views) {
   SetVector<Value> aliases;
   auto include = [&](Value root) { aliases.insert_range(views.resolve(root)); };
   include(argument);
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
   for (size_t next = 0; next < aliases.size(); ++next) {
     for (OpOperand &use : aliases[next].getUses()) {
       Operation *user = use.getOwner();

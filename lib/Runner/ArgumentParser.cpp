@@ -205,9 +205,10 @@ Result<std::vector<Array>> tile::parseArguments(ArrayRef<std::string> texts,
     std::string text = index < texts.size() ? texts[index] : "random";
     Result<Array> array = parseArgument(text, &type, arrays, seed);
     if (!array)
-      return signature.getArgumentError(index,
-                                        preamble + "and cannot be '" + text +
-                                            "': " + array.error().message);
+      return signature.getArgumentError(index, (llvm::Twine(preamble) +
+                                                "and cannot be '" + text +
+                                                "': " + array.error().message)
+                                                   .str());
     arrays.push_back(*array);
   }
   return arrays;

@@ -97,6 +97,7 @@ class Influence {
 public:
   explicit Influence(Value source) {
     reached.insert(source);
+    // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
     for (size_t next = 0; next < reached.size(); ++next) {
       Value value = reached[next];
       for (OpOperand &use : value.getUses())

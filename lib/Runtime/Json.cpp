@@ -47,9 +47,9 @@ struct Parser {
 
 bool Parser::parseCodeUnit(uint32_t &unit) {
   std::string_view digits = scanner.take(4);
-  const char *end = digits.data() + digits.size();
-  return (digits.size() == 4 &&
-          std::from_chars(digits.data(), end, unit, 16).ptr == end) ||
+  auto [end, error] =
+      std::from_chars(digits.data(), digits.data() + digits.size(), unit, 16);
+  return (error == std::errc() && end - digits.data() == 4) ||
          fail("expected four hexadecimal digits");
 }
 

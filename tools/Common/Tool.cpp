@@ -138,7 +138,7 @@ Status tile::writeFiles(ArrayRef<OutputFile> files) {
   std::vector<Draft> drafts;
   scope_exit removeDrafts([&] {
     for (const Draft &draft : drafts)
-      (void)sys::fs::remove(draft.path);
+      std::ignore = sys::fs::remove(draft.path);
   });
   for (const OutputFile &file : files) {
     // A pipe or a device cannot be replaced.

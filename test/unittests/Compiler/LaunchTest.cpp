@@ -108,6 +108,7 @@ TEST_F(Launch, FindsExactlyTheOverlapsOfWrittenArguments) {
                                           (j * buffer.strides[1]))));
     return starts;
   };
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a test must repeat.
   std::mt19937 random(1);
   auto draw = [&] {
     auto below = [&](int64_t n) { return static_cast<int64_t>(random() % n); };

@@ -68,6 +68,7 @@ TEST(ElementType, DecodesAndRoundsAroundEveryValue) {
 
 TEST(ElementType, RoundsIntegersOnce) {
   EXPECT_EQ(decodeReal(BF16, encodeInteger(BF16, 16842753)), 16908288);
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a test must repeat.
   std::mt19937_64 random(1);
   for (ElementType type : {E4M3, F16, BF16, F32, F64}) {
     for (int round = 0; round < 20000; ++round) {

@@ -60,7 +60,7 @@ static const std::array<unsigned, 16> *findAttribute(const LaunchConfig &config,
   return nullptr;
 }
 
-// NOLINTBEGIN(readability-identifier-naming): the driver names these.
+// NOLINTBEGIN(readability-*): the driver fixes these names and signatures.
 extern "C" {
 
 #define TILE_DECLARE(member, symbol, ...) Code symbol(__VA_ARGS__);
@@ -256,4 +256,4 @@ Code cuEventElapsedTime(float *milliseconds, Handle start, Handle stop) {
 }
 
 } // extern "C"
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-*)
