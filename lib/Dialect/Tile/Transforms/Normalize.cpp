@@ -71,6 +71,25 @@ static void foldKnownIntegers(Operation *root) {
   }
 }
 
+/// Makes a subview that both steps and drops axes into two. Upstream finds the
+/// dropped axes by their strides, and crashes if steps have changed those.
+static void splitSteppedSubviews(Operation *root) {
+  for (memref::SubViewOp view : collect<memref::SubViewOp>(root)) {
+    int64_t rank = view.getSourceType().getRank();
+    if (view.hasUnitStride() || view.getType().getRank() == rank)
+      continue;
+    IRRewriter rewriter(view);
+    SmallVector<OpFoldResult> sizes = view.getMixedSizes();
+    Value stepped = memref::SubViewOp::create(
+        rewriter, view.getLoc(), view.getSource(), view.getMixedOffsets(),
+        sizes, view.getMixedStrides());
+    SmallVector<OpFoldResult> zeros(rank, rewriter.getIndexAttr(0));
+    SmallVector<OpFoldResult> ones(rank, rewriter.getIndexAttr(1));
+    rewriter.replaceOpWithNewOp<memref::SubViewOp>(view, view.getType(),
+                                                   stepped, zeros, sizes, ones);
+  }
+}
+
 static void rewriteScalarAccesses(GridOp grid) {
   IRRewriter rewriter(grid.getContext());
   for (memref::LoadOp load : collect<memref::LoadOp>(grid)) {
@@ -126,6 +145,7 @@ static LogicalResult replaceTokens(GridOp grid) {
 namespace {
 struct NormalizePass : tile::impl::NormalizePassBase<NormalizePass> {
   void runOnOperation() override {
+    splitSteppedSubviews(getOperation());
     foldKnownIntegers(getOperation());
     for (GridOp grid : collect<GridOp>(getOperation())) {
       sinkIntoGrid(grid);
