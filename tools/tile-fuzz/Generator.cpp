@@ -75,13 +75,17 @@ Bounded ProgramBuilder::makeAnyTensor() {
   return makeTensor(shape, pickType());
 }
 
-void ProgramBuilder::charge(Shape shape, int64_t workEach) {
+void ProgramBuilder::charge(Shape shape, Type type, int64_t workEach) {
   int64_t elements = computeProduct(shape);
   int64_t perThread =
       llvm::divideCeilSigned(elements, 32 * (warps ? warps : 4));
   codeSize += perThread * workEach;
   work += scope.repeats * elements * workEach;
-  isTooLarge |= perThread > 128 || codeSize > kMaxCodeSize || work > kMaxWork;
+  // Any tile may be in registers, and change its layout through shared memory.
+  int64_t bytes = getElementBytes(type);
+  isTooLarge |= perThread * std::max<int64_t>(bytes, 4) > 512 ||
+                elements * bytes > target.sharedBytes / 2;
+  isTooLarge |= codeSize > kMaxCodeSize || work > kMaxWork;
   if (isTooLarge)
     fuel = 0;
 }

@@ -467,7 +467,10 @@ Value ProgramBuilder::pickFill(Type type) {
 
 void ProgramBuilder::buildCopy(const TileWindow &source,
                                const TileWindow &target) {
-  charge(source.shape);
+  charge(source.shape,
+         std::max<Type>(source.getType(), target.getType(), [](Type x, Type y) {
+           return getElementBytes(x) < getElementBytes(y);
+         }));
   Value fill = pickFill(source.getType().getElementType());
   auto copy = CopyOp::create(b, source, target, fill);
   if (random.percent(4))

@@ -60,8 +60,7 @@ Bounded ProgramBuilder::makeProduct(Shape shape, bool inLoop) {
   // Half of the limit is for the products, and one operand may use the slack.
   double slack = picked.limit / 2 / static_cast<double>(terms * kMemoryBound);
   isTooLarge |= slack < kMemoryBound && picked.limit > 2048;
-  isTooLarge |= shape[0] * shape[1] * getElementBytes(picked.accumulator) >
-                target.sharedBytes / 2;
+
   slack = std::min(slack, picked.isTf32 ? 1024 : 0x1p20);
   int wideOperand = random.percent(75) ? 0 : 1;
   double largest = kMemoryBound;
@@ -73,6 +72,7 @@ Bounded ProgramBuilder::makeProduct(Shape shape, bool inLoop) {
       return plan.invariant;
     std::array<Index, 2> hints;
     hints[plan.kDim] = index;
+    charge(plan.shape, plan.type, 0);
     if (which < std::ssize(gridIndices) &&
         gridIndices[which].step == shape[which])
       hints[1 - plan.kDim] = gridIndices[which];
@@ -120,7 +120,7 @@ Bounded ProgramBuilder::makeProduct(Shape shape, bool inLoop) {
                                 function_ref<Value()> getSum) {
     Value a = makeOperand(0, index);
     Value other = makeOperand(1, index);
-    charge(shape, 1 + k / (isCheap ? 64 : 4));
+    charge(shape, type, 1 + k / (isCheap ? 64 : 4));
     auto op = Op::create(b, TypeRange(result), ValueRange{a, other, getSum()});
     op.setTransposeA(plans[0].isTransposed);
     op.setTransposeB(plans[1].isTransposed);

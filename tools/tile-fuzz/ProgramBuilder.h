@@ -161,7 +161,7 @@ private:
   mlir::Type pickType();
   Bounded makeAnyTensor();
   /// Counts a tile toward the program's cost.
-  void charge(Shape shape, int64_t workEach = 1);
+  void charge(Shape shape, mlir::Type type, int64_t workEach = 1);
 
   // Memory.cpp: arguments, views, indices and shared memory.
   mlir::Value addArgument(mlir::Type type,

@@ -85,7 +85,7 @@ Bounded ProgramBuilder::convert(Bounded tensor, Type type) {
     return convert(convert(tensor, b.getF32Type()), type);
 
   auto shaped = cast<ShapedType>(tensor.value.getType());
-  charge(shaped.getShape());
+  charge(shaped.getShape(), type);
   StringRef name;
   if (type.isFloat() != from.isFloat())
     name = type.isFloat() ? "arith.sitofp" : "arith.fptosi";
@@ -104,7 +104,7 @@ Bounded ProgramBuilder::limit(Bounded tensor, double bound) {
   // Unlike a clamp, a remainder still shows any wrong operand.
   Type type = tensor.getElementType();
   Value whole = convert(tensor, type.isFloat() ? b.getI32Type() : type).value;
-  charge(cast<ShapedType>(whole.getType()).getShape(), 2);
+  charge(cast<ShapedType>(whole.getType()).getShape(), whole.getType(), 2);
   Value modulus = getSplat(whole.getType(), kMemoryBound + 1);
   return convert({arith::RemSIOp::create(b, whole, modulus)}, type);
 }
@@ -215,6 +215,7 @@ Bounded ProgramBuilder::makeSelection(Shape shape, Type type) {
   // A causal mask, or one for a tail.
   auto compareCoordinates = [&]() -> Value {
     auto indices = RankedTensorType::get(shape, b.getIndexType());
+    charge(shape, indices);
     Value last = IotaOp::create(b, indices, shape.size() - 1);
     Value edge = tensor::SplatOp::create(
         b, makeSize(random.between(0, shape.back())), indices);
@@ -426,10 +427,7 @@ Bounded ProgramBuilder::makeTensor(Shape shape, Type type) {
     if (cast<ShapedType>(tensor.value.getType()).getShape() == shape &&
         random.percent(15))
       return convert(tensor, type);
-  charge(shape);
-  // Any tile may have to change its layout through shared memory.
-  isTooLarge |=
-      computeProduct(shape) * getElementBytes(type) > target.sharedBytes / 2;
+  charge(shape, type);
   scope.tensors.push_back(produce(shape, type));
   return convert(scope.tensors.back(), type);
 }
