@@ -36,6 +36,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createAllocateSharedPass());
   manager.addPass(createInsertBarriersPass());
   manager.addPass(createOverlapGemmsPass());
+  manager.addPass(createOverlapLaunchesPass());
 
   manager.addPass(createNarrowIndicesPass());
   manager.addPass(createPeelInteriorPass());

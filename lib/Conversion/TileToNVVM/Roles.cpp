@@ -15,12 +15,13 @@ static void inlineHere(Emitter &emitter, Region &region) {
 /// ptxas honours `setmaxnreg` only if the roles are branches of one if-else.
 static void lowerRoles(RolesOp op, Emitter &emitter) {
   Int warp = emitter.getUniformWarp();
-  int64_t end = 0;
-  for (auto [index, role] : llvm::enumerate(op.getRoles())) {
-    end += op.getWarps()[index];
+  int64_t first = llvm::sum_of(op.getWarps());
+  // The producer's code comes first: everything waits for its first loads.
+  for (size_t index : llvm::reverse(llvm::seq(op.getNumRegions()))) {
+    first -= op.getWarps()[index];
     scf::IfOp branch;
-    if (index + 1 < op.getNumRegions()) {
-      branch = scf::IfOp::create(emitter, emitter.i1(warp < end),
+    if (index > 0) {
+      branch = scf::IfOp::create(emitter, emitter.i1(first - 1 < warp),
                                  /*withElseRegion=*/true);
       emitter.setInsertionPointToStart(branch.thenBlock());
     }
@@ -31,7 +32,7 @@ static void lowerRoles(RolesOp op, Emitter &emitter) {
           isLeast ? NVVM::SetMaxRegisterAction::decrease
                   : NVVM::SetMaxRegisterAction::increase);
     }
-    inlineHere(emitter, role);
+    inlineHere(emitter, op.getRegion(index));
     if (branch)
       emitter.setInsertionPointToStart(branch.elseBlock());
   }
@@ -66,8 +67,19 @@ static void lowerBlockSync(BlockSyncOp op, Operands<BlockSyncOp>,
     NVVM::BarrierOp::create(emitter);
     return;
   }
-  NVVM::ClusterArriveOp::create(emitter, emitter.getUnitAttr());
+  NVVM::ClusterArriveRelaxedOp::create(emitter, emitter.getUnitAttr());
   NVVM::ClusterWaitOp::create(emitter, emitter.getUnitAttr());
+}
+
+static void lowerStartNextLaunch(StartNextLaunchOp, Operands<StartNextLaunchOp>,
+                                 Emitter &emitter) {
+  NVVM::GriddepcontrolOp::create(emitter,
+                                 NVVM::GridDepActionKind::launch_dependents);
+}
+
+static void lowerAwaitLaunches(AwaitLaunchesOp, Operands<AwaitLaunchesOp>,
+                               Emitter &emitter) {
+  NVVM::GriddepcontrolOp::create(emitter, NVVM::GridDepActionKind::wait);
 }
 
 void tile::expandRoles(Operation *kernel) {
@@ -86,4 +98,6 @@ void tile::expandRoles(Operation *kernel) {
 void tile::addRoleLowerings(Lowerings &lowerings) {
   lowerings.add(lowerBarrier);
   lowerings.add(lowerBlockSync);
+  lowerings.add(lowerStartNextLaunch);
+  lowerings.add(lowerAwaitLaunches);
 }

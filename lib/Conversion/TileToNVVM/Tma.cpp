@@ -10,6 +10,8 @@ using namespace mlir;
 using namespace tile;
 
 static constexpr int64_t kBarrierBytes = 8;
+/// What `createpolicy.fractional.L2::evict_first` gives for the fraction 1.
+static constexpr int64_t kEvictFirst = 0x12F0000000000000;
 
 namespace {
 
@@ -200,6 +202,7 @@ static void lowerTmaLoad(TmaLoadOp op, Operands<TmaLoadOp> operands,
         share[rows];
     mask = Int((1 << blocks) - 1).get(emitter, 16);
   }
+  Value policy = op.getStreams() ? Int(kEvictFirst).get(emitter, 64) : Value();
   for (SmallVector<int64_t> offsets :
        StaticTileOffsetRange(share, op.getBox())) {
     Ints corner(offsets.begin(), offsets.end());
@@ -210,8 +213,8 @@ static void lowerTmaLoad(TmaLoadOp op, Operands<TmaLoadOp> operands,
                 NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
                     emitter, toClusterSpace(emitter, address),
                     operands.getMap().front(), coordinates, barrier,
-                    /*im2colOffsets=*/ValueRange(), mask,
-                    /*l2CacheHint=*/nullptr, NVVM::TMALoadMode::TILE,
+                    /*im2colOffsets=*/ValueRange(), mask, policy,
+                    NVVM::TMALoadMode::TILE,
                     /*isCTAOnly=*/false,
                     /*group=*/nullptr, /*predicate=*/nullptr);
               });
@@ -226,7 +229,9 @@ static void lowerTmaStore(TmaStoreOp op, Operands<TmaStoreOp> operands,
               [&](Value address, ValueRange coordinates) {
                 NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(
                     emitter, operands.getMap().front(), address, coordinates,
-                    /*l2CacheHint=*/nullptr, NVVM::TMAStoreMode::TILE,
+                    getenv("TILE_X_STORE") ? Int(kEvictFirst).get(emitter, 64)
+                                           : Value(),
+                    NVVM::TMAStoreMode::TILE,
                     /*predicate=*/nullptr);
               });
   };

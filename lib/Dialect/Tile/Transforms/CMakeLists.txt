@@ -17,6 +17,7 @@ tile_add_library(TileTransforms
   Normalize.cpp
   OutlineKernels.cpp
   OverlapGemms.cpp
+  OverlapLaunches.cpp
   PassSupport.cpp
   PeelInterior.cpp
   PipelineLoops.cpp

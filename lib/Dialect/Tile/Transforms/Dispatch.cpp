@@ -3,6 +3,8 @@
 #include "CopyFamilies.h"
 #include "GemmFamilies.h"
 #include "PassSupport.h"
+#include "tile/Dialect/Tile/Analysis/Access.h"
+#include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 
@@ -16,7 +18,17 @@ namespace tile {
 
 /// Four warps, or more if a tile would crowd their registers.
 static FailureOr<int64_t> chooseWarps(GridOp grid) {
-  constexpr int64_t accumulatorRegisters = 128;
+  // Tiles on their way to shared memory need room beside the accumulator.
+  Facts facts;
+  bool stagesInRegisters =
+      llvm::any_of(collect<CopyOp>(grid), [&](CopyOp copy) {
+        return BufferFill::match(copy) && getStages(copy) > 1 &&
+               (!getTarget(grid).hasCpAsync() ||
+                WindowAnalysis(copy.getSourceWindow(), facts).interiorWidth *
+                        getElementBytes(copy.getSource().getType()) <
+                    4);
+      });
+  int64_t accumulatorRegisters = stagesInRegisters ? 64 : 128;
   constexpr int64_t mostWarps = 16;
   std::optional<int64_t> required = grid.getWarps();
   int64_t warps = 4;

@@ -64,8 +64,12 @@ static std::pair<Value, Value> walkInBands(Counting &count, Value tile,
   Value inBand =
       count.takeDigit(tile, count.apply<MulIOp>(fullHeight, columns));
   Value top = count.apply<MulIOp>(tile, fullHeight);
+  // Only the last band can be shorter, and division by a constant is cheap.
+  std::optional<int64_t> knownRows = getConstantIntValue(rows);
   Value height =
-      count.apply<MinUIOp>(count.apply<SubIOp>(rows, top), fullHeight);
+      knownRows && (*knownRows <= bandRows || *knownRows % bandRows == 0)
+          ? fullHeight
+          : count.apply<MinUIOp>(count.apply<SubIOp>(rows, top), fullHeight);
   Value row = count.apply<AddIOp>(top, count.takeDigit(inBand, height));
   Value goesBack = count.apply<CmpIOp>(
       CmpIPredicate::ne, count.apply<AndIOp>(tile, count.get(1)), count.get(0));

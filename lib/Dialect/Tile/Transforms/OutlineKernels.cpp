@@ -46,10 +46,10 @@ static void outline(LaunchOp launch, SymbolTable &kernels) {
   auto symbol =
       SymbolRefAttr::get(builder.getStringAttr(kKernelsModuleName),
                          {FlatSymbolRefAttr::get(kernels.insert(kernel))});
-  CallKernelOp::create(builder, loc, symbol, launch.getBlocks(), arguments,
-                       launch.getThreads(), launch.getSharedBytes(),
-                       launch.getClusterSize(), launch.getPersistent(),
-                       /*starts_early=*/false);
+  CallKernelOp::create(
+      builder, loc, symbol, launch.getBlocks(), arguments, launch.getThreads(),
+      launch.getSharedBytes(), launch.getClusterSize(), launch.getPersistent(),
+      /*starts_early=*/!launch.getOps<AwaitLaunchesOp>().empty());
 
   Block *body = kernel.addEntryBlock();
   launch.getBlocksMutable().clear();

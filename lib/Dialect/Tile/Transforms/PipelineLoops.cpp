@@ -48,6 +48,7 @@ public:
 private:
   void findFills();
   bool makeRings();
+  int64_t countHeldRegisters();
   SmallVector<LoadOp> findFirstOperands();
 
   Iteration getIteration(Value from, int64_t distance, ValueRange scalars);
@@ -83,6 +84,8 @@ private:
   int64_t stages;
   SmallVector<BufferFill, 2> fills;
   bool hasAsyncFills = false;
+  /// There are registers to hold tiles while the iteration's work is done.
+  bool hasSpareRegisters = true;
   /// Which of the loop's carried values the fills depend on.
   SmallVector<unsigned> scalars;
   SmallVector<LoadOp> firstOperands;
@@ -143,6 +146,21 @@ bool Pipeliner::makeRings() {
   explainChoice(loop, "loop is pipelined in " + Twine(stages) + " stages" +
                           (hasAsyncFills ? "" : ", through registers"));
   return stages > 1;
+}
+
+/// What the loop carries, and what its fills would hold during an iteration.
+int64_t Pipeliner::countHeldRegisters() {
+  int64_t count = 0;
+  for (Value carried : loop.getRegionIterArgs())
+    if (isa<TensorType>(carried.getType()))
+      count += countRegisters(getLayout(carried), carried.getType());
+  // A load fills whole registers, however narrow it is.
+  for (const BufferFill &fill : fills)
+    if (auto load = dyn_cast<LoadOp>(fill.getRead()))
+      count += std::max(countRegisters(getLayout(load), load.getType()),
+                        getLayout(load).getSize(Axis::Register) /
+                            load.getAccessAttr().getWidth());
+  return count;
 }
 
 /// The loads from the rings that the body's first tensor-core product waits
@@ -364,6 +382,8 @@ void Pipeliner::rewriteBody(ValueRange added) {
     rewriter.setInsertionPoint(
         spreads ? gemms[index * gemms.size() / fills.size()] : top);
     staged.push_back(startFill(fill, ahead, fillSlot));
+    if (!hasSpareRegisters)
+      finishFill(fill, ahead, fillSlot, std::exchange(staged.back(), Value()));
   }
   rewriter.setInsertionPoint(meeting);
   commit();
@@ -390,7 +410,13 @@ void Pipeliner::run() {
   findFills();
   if (fills.empty() || !makeRings())
     return;
-  firstOperands = findFirstOperands();
+  // Operands and addresses take the rest.
+  constexpr int64_t workingRegisters = 100;
+  hasSpareRegisters =
+      countHeldRegisters() + workingRegisters <=
+      getRegisterLimit(loop->getParentOfType<LaunchOp>().getThreads());
+  if (hasSpareRegisters)
+    firstOperands = findFirstOperands();
 
   rewriter.setInsertionPoint(loop);
   SmallVector<Value> carried = emitPrologue();

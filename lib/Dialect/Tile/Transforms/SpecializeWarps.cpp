@@ -25,7 +25,8 @@ namespace tile {
 } // namespace tile
 
 static constexpr int64_t kProducerWarps = 4;
-static constexpr int64_t kClusterSize = 2;
+#define kClusterSize                                                           \
+  int64_t(getenv("TILE_X_CS") ? atoi(getenv("TILE_X_CS")) : 2)
 /// Rings grow into spare memory until they hold this many slots.
 static constexpr int64_t kAmpleSlots = 8;
 
@@ -57,6 +58,7 @@ private:
                  const IRMapping &mapping);
   void buildRoles();
   int64_t countTiles(size_t dim);
+  bool isReadOnce(CopyOp copy);
 
   LaunchOp launch;
   GridOp grid;
@@ -118,6 +120,19 @@ int64_t Specializer::countTiles(size_t dim) {
   return llvm::divideCeilSigned(
       std::max<int64_t>(1, Facts().get(grid.getBounds()[dim]).max),
       grid.getSteps()[dim]);
+}
+
+/// True if no other cluster loads what this copy does.
+bool Specializer::isReadOnce(CopyOp copy) {
+  ScalarSlice inputs(grid);
+  (void)BufferFill::match(copy)->addInputs(inputs);
+  for (auto [dim, index] : llvm::enumerate(grid.getBody()->getArguments())) {
+    bool isPaired = multicast.contains(copy) && dim == launch.getClusterDim();
+    if (!inputs.contains(index) &&
+        countTiles(dim) > (isPaired ? kClusterSize : 1))
+      return false;
+  }
+  return !getenv("TILE_X_NOSTREAM");
 }
 
 /// Pairs blocks along the index that lets them share the most bytes.
@@ -227,7 +242,8 @@ void Specializer::issueLoad(CopyOp copy, Value buffer, Value channel,
   MappedWindow mapped(window, panels, box, /*isStore=*/false, launch);
   TmaLoadOp::create(builder, copy.getLoc(), mapped.map,
                     mapped.getCoordinates(builder, window), buffer, box,
-                    channel, slot, blocks);
+                    channel, slot, blocks,
+                    /*streams=*/buffer != copy.getTarget() && isReadOnce(copy));
 }
 
 static int64_t getTileBytes(CopyOp copy) {
@@ -270,13 +286,15 @@ void Specializer::issueInPlace(CopyOp copy) {
 
 void Specializer::buildRoles() {
   auto warps = static_cast<int64_t>(launch.getWarps());
-  int64_t blocks =
-      launch.getBlocksPerSmAttr() ? launch.getBlocksPerSmAttr().getInt() : 1;
+  auto blocks = static_cast<int64_t>(launch.getBlocksPerSm());
+  // Registers are traded by whole warpgroups. Without that, one warp will do.
   DenseI64ArrayAttr registers;
   if (target.hasSetMaxRegisters() &&
       getRegisterLimit(blocks * launch.getThreads()) <
           Target::kRegistersPerThread)
     registers = builder.getDenseI64ArrayAttr(getRoleRegisters(warps, blocks));
+  else
+    launch.setAddedWarps(1);
   builder.setInsertionPoint(grid);
   auto roles =
       RolesOp::create(builder, loc,
@@ -329,7 +347,7 @@ void Specializer::run() {
   for (CopyOp copy : inPlace)
     issueInPlace(copy);
   if (!deliveries.empty()) {
-    launch.setAddedWarps(target.hasSetMaxRegisters() ? kProducerWarps : 1);
+    launch.setAddedWarps(kProducerWarps);
     formCluster();
     builder.setInsertionPoint(grid);
     for (Delivery &delivery : deliveries) {

@@ -131,13 +131,36 @@ def Tile_BarrierOp : Tile_Op<"barrier"> {
 def Tile_BlockSyncOp : Tile_Op<"block_sync"> {
   let summary = "a barrier for all roles, or for a whole cluster";
   let description = [{
-    It also publishes the channels that have been made so far.
+    It publishes the channels that have been made so far. Across a cluster it
+    orders no other memory.
 
     ```mlir
     tile.block_sync {cluster}
     ```
   }];
   let arguments = (ins UnitAttr:$cluster);
+  let assemblyFormat = "attr-dict";
+}
+
+def Tile_StartNextLaunchOp : Tile_Op<"start_next_launch"> {
+  let summary = "lets the next launch start, once every block has said so";
+  let description = [{
+    ```mlir
+    tile.start_next_launch
+    ```
+  }];
+  let assemblyFormat = "attr-dict";
+}
+
+def Tile_AwaitLaunchesOp : Tile_Op<"await_launches"> {
+  let summary = "waits until the previous launch is complete and visible";
+  let description = [{
+    A kernel that holds this op may be started early.
+
+    ```mlir
+    tile.await_launches
+    ```
+  }];
   let assemblyFormat = "attr-dict";
 }
 
@@ -270,7 +293,8 @@ def Tile_TmaLoadOp : Tile_Op<"tma_load"> {
     `coordinates` are in the order of the map's axes, and `box` is the part of
     the buffer that one instruction moves. The bytes count towards `slot` of
     the channel. With `multicast` N, each block of the cluster fetches one Nth
-    of the rows for all of them.
+    of the rows for all of them. What it `streams` is not read again, and is
+    the first to leave L2.
 
     ```mlir
     tile.tma_load %map[%k, %i] to %buffer box [128, 64] signal %channel[%slot]
@@ -282,7 +306,8 @@ def Tile_TmaLoadOp : Tile_Op<"tma_load"> {
                        Arg<Tile_SharedMemRef, "", [MemWrite]>:$buffer,
                        DenseI64ArrayAttr:$box,
                        Tile_ChannelType:$channel, I32:$slot,
-                       DefaultValuedAttr<I64Attr, "1">:$multicast);
+                       DefaultValuedAttr<I64Attr, "1">:$multicast,
+                       UnitAttr:$streams);
   let assemblyFormat = [{
     $map `[` $coordinates `]` `to` $buffer `box` $box
     `signal` $channel `[` $slot `]` attr-dict `:` type($buffer)

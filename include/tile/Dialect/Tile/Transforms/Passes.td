@@ -166,6 +166,14 @@ def OverlapGemmsPass : Tile_Pass<"tile-overlap-gemms"> {
   }];
 }
 
+def OverlapLaunchesPass : Tile_Pass<"tile-overlap-launches"> {
+  let summary = "Lets each launch start while the one before it finishes";
+  let description = [{
+    From sm_90 on. A launch waits for its predecessors before it touches their
+    memory, and in any case before it ends.
+  }];
+}
+
 def NarrowIndicesPass : Tile_Pass<"tile-narrow-indices"> {
   let summary = "Computes indices in 32 bits where they are proved to fit";
 }
