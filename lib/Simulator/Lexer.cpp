@@ -4,6 +4,7 @@
 #include "Text.h"
 
 #include <bit>
+#include <memory>
 
 using namespace tile::sim;
 
@@ -100,8 +101,9 @@ Token Lexer::expect(Token::Kind kind, std::string_view what) {
 
 template <typename T, typename... Base>
 static bool parseAll(std::string_view digits, T &value, Base... base) {
-  const char *end = digits.data() + digits.size();
-  auto result = std::from_chars(digits.data(), end, value, base...);
+  const char *begin = std::to_address(digits.begin()),
+             *end = begin + digits.size();
+  auto result = std::from_chars(begin, end, value, base...);
   return result.ec == std::errc() && result.ptr == end;
 }
 

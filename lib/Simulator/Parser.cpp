@@ -581,11 +581,12 @@ Slot Parser::getAddressSlot(Variable &variable) {
 Operand Parser::lookUp(const Token &name) {
   if (name.text == "_" || lexer.getError())
     return {Operand::Sink, name};
-  for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
-    if (const Operand *found = findRegister(*scope, name))
+  for (size_t depth = scopes.size(); depth--;) {
+    Scope &scope = scopes[depth];
+    if (const Operand *found = findRegister(scope, name))
       return {Operand::Register, name, found->slot, found->bits};
-    auto variable = scope->variables.find(name.text);
-    if (variable == scope->variables.end())
+    auto variable = scope.variables.find(name.text);
+    if (variable == scope.variables.end())
       continue;
     Operand operand{Operand::Preset, name, getAddressSlot(variable->second)};
     operand.space = variable->second.space;

@@ -127,9 +127,10 @@ public:
   void resetCounters() override { state.counters = {}; }
 
   std::vector<PtxEntry> getEntries(const Module &module) const override {
+    const PtxModule &code = static_cast<const SimulatedModule &>(module).code;
     std::vector<PtxEntry> entries;
-    for (const std::unique_ptr<PtxKernel> &kernel :
-         static_cast<const SimulatedModule &>(module).code.kernels)
+    entries.reserve(code.kernels.size());
+    for (const std::unique_ptr<PtxKernel> &kernel : code.kernels)
       entries.push_back(kernel->entry);
     return entries;
   }

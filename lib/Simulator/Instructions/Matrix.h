@@ -46,7 +46,7 @@ public:
 
   Fragment() = default;
   /// `locate(lane, i)` is the index in the matrix of a lane's element `i`.
-  Fragment(Type type, std::vector<Slot> registers,
+  Fragment(Type type, std::vector<Slot> slots,
            const std::function<unsigned(unsigned, unsigned)> &locate);
 
   void gather(Warp &warp, double *matrix) const;

@@ -10,7 +10,7 @@ constexpr unsigned rowsPerWarp = 16;
 
 namespace {
 struct Wgmma {
-  void operator()(Warp &warp, Mask lanes) const;
+  void operator()(Warp &last, Mask lanes) const;
   void claimRegisters(Warp &warp, const Fragment &fragment, uint32_t key) const;
   void gatherShared(Warp &first, bool isA, double *matrix) const;
 

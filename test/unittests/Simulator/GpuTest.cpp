@@ -85,7 +85,7 @@ static std::vector<Scalar> listScalars() {
 /// Four words a thread: any bits, or a float of ordinary size, or an edge.
 static Bytes makeInputs(Type type, unsigned threads) {
   constexpr double edges[] = {0.0, -0.0, 1, -1, 0.5, INFINITY, -INFINITY, NAN};
-  std::mt19937_64 generator(1);
+  std::mt19937_64 generator(type.bits);
   std::vector<uint64_t> words(size_t(4) * threads);
   for (uint64_t &word : words) {
     word = generator();

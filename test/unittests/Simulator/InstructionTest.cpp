@@ -201,7 +201,7 @@ TEST(InstructionTest, Memory) {
 }
 
 TEST(InstructionTest, RoundsToF32AsTheHostDoes) {
-  std::mt19937_64 generator(1);
+  std::mt19937_64 generator(1); // NOLINT(bugprone-random-generator-seed)
   for (unsigned i = 0; i < 100'000; ++i) {
     // Ties need trailing zeros.
     uint64_t bits = generator() << i % 40;
