@@ -130,7 +130,7 @@ private:
   void fail(const llvm::Twine &message);
 
   const Datum &get(mlir::Value value) const;
-  Data get(mlir::ValueRange values) const;
+  Data get(mlir::ValueRange range) const;
   const Tile &getTile(mlir::Value value) const {
     return *std::get<0>(get(value));
   }
@@ -139,8 +139,8 @@ private:
   }
   /// An integer that steers the program, and so must be defined.
   int64_t getInteger(mlir::Value value);
-  /// `sizes`, with `values` in place of the dynamic ones.
-  Coordinates getMixed(llvm::ArrayRef<int64_t> sizes, mlir::ValueRange values);
+  /// `sizes`, with `dynamic` in place of the dynamic ones.
+  Coordinates getMixed(llvm::ArrayRef<int64_t> sizes, mlir::ValueRange dynamic);
 
   void set(mlir::Value value, Datum datum) { values[value] = std::move(datum); }
   void set(mlir::ValueRange range, const Data &data);

@@ -260,8 +260,10 @@ static LogicalResult checkProgram(func::FuncOp entry,
                << type;
     return success();
   };
-  for (size_t i = 0; i < functions.size(); ++i)
-    if (functions[i]->walk(check).wasInterrupted())
+  // The list grows as calls are found.
+  size_t next = 0;
+  while (next < functions.size())
+    if (functions[next++]->walk(check).wasInterrupted())
       return failure();
   return success();
 }

@@ -117,9 +117,9 @@ void Frame::executeProduct(ProductOp op) {
                        result->elements);
   };
   if (isFloat(type))
-    multiply(double());
+    multiply(0.0);
   else
-    multiply(uint64_t());
+    multiply(uint64_t{0});
   set(op->getResult(0), result);
 }
 

@@ -153,7 +153,7 @@ private:
                              Body body, bool mayEndEarly = true);
   /// Calls `body` for each branch.
   mlir::ValueRange
-  buildIf(mlir::TypeRange types,
+  buildIf(mlir::TypeRange results,
           llvm::function_ref<llvm::SmallVector<mlir::Value>()> body);
   mlir::Value makeCondition();
   int64_t pickExtent() { return random.from(extents); }
@@ -193,7 +193,7 @@ private:
   TileWindow pickWindow(mlir::Value buffer, Shape shape);
   mlir::Value pickFill(mlir::Type type);
   void buildCopy(const TileWindow &source, const TileWindow &target);
-  void overwrite(const TileWindow &target, Hints hints = {});
+  void overwrite(const TileWindow &window, Hints hints = {});
 
   // Tensors.cpp: values in registers.
   mlir::Value getSplat(mlir::Type type, int64_t value);
