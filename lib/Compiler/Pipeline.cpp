@@ -23,10 +23,11 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
 
   manager.addPass(createDispatchPass());
   manager.addPass(createInferLayoutsPass());
+  manager.addPass(createStageStoresPass());
   manager.addPass(createSplitGemmsPass());
   manager.addPass(createCSEPass());
   manager.addPass(createMaterializeScratchPass());
-  manager.addPass(createStageStoresPass());
+
   manager.addPass(createAssignBufferLayoutsPass());
   manager.addPass(createPredicateTailsPass());
 

@@ -257,7 +257,10 @@ bool Execution::run(const Launch &step) {
   if (loaded.maxBlocks == 0)
     return fail("the device has no room for one cluster of '" + step.kernel +
                 "'");
-  blocks = std::min(blocks, loaded.maxBlocks);
+  // Equal shares end no later than unequal ones, and stay in step for longer.
+  int64_t rounds = (blocks - 1) / loaded.maxBlocks + 1;
+  blocks = step.isPersistent ? (blocks - 1) / rounds + 1
+                             : std::min(blocks, loaded.maxBlocks);
 
   std::vector<std::span<const std::byte>> parameters;
   parameters.reserve(step.parameters.size());

@@ -148,6 +148,13 @@ static LogicalResult checkOp(Operation *op) {
     if (!inGrid && op->getNumRegions() > 0 && isa<TensorType>(result.getType()))
       return op->emitError("control flow outside a grid cannot carry tiles");
   }
+  if (auto constant = dyn_cast<arith::ConstantOp>(op);
+      constant && isa<TensorType>(constant.getType()) &&
+      !isa<DenseElementsAttr>(constant.getValue()))
+    return op->emitOpError("must give a tile's elements as dense<...>");
+  if (isa<arith::ArithDialect>(op->getDialect()) && !isa<arith::SelectOp>(op) &&
+      llvm::any_of(op->getResultTypes(), llvm::IsaPred<MemRefType>))
+    return op->emitOpError("cannot make a memref");
   if (auto alloc = dyn_cast<AllocOp>(op)) {
     if (alloc.getSlots() || alloc.getOffset())
       return op->emitOpError("takes its slots and offset from the compiler");

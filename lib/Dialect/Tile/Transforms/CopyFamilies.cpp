@@ -18,6 +18,13 @@ int64_t tile::getStages(Operation *op) {
   return 1;
 }
 
+int64_t tile::countSlots(AllocOp buffer) {
+  int64_t slots = 1;
+  for (Operation *user : buffer->getUsers())
+    slots = std::max(slots, getStages(user));
+  return static_cast<int64_t>(buffer.getSlots().value_or(slots));
+}
+
 static void useTma(CopyOp copy, const Panels &panels) {
   Value buffer = isSharedMemRef(copy.getSource().getType()) ? copy.getSource()
                                                             : copy.getTarget();
@@ -134,7 +141,7 @@ LogicalResult tile::dispatchCopies(LaunchOp launch, Facts &facts) {
       return failure();
   }
 
-  if (!launch.getPersistent())
+  if (!launch.getPersistent() || getenv("TILE_X_NOSTAGE"))
     return success();
   for (StoreOp store : collect<StoreOp>(launch)) {
     if (!isGlobalMemRef(store.getTarget().getType()))

@@ -167,9 +167,10 @@ static LogicalResult inferLayouts(LaunchOp launch) {
     if (store.getStaged() &&
         !StoreChunks::plan(getLayout(store.getValue()),
                            WindowAnalysis(store.getWindow(), facts).dim,
-                           getElementBytes(store.getValue().getType()))) {
-      explainRefusal(
-          store, "store cannot use TMA: no warp holds whole boxes of the tile");
+                           getElementBytes(store.getValue().getType()),
+                           getStagingBudget(launch))) {
+      explainRefusal(store, "store cannot use TMA: its warps' parts are not "
+                            "boxes that fit in shared memory");
       store.setStaged(false);
     }
   for (Operation *op : ops)

@@ -61,12 +61,11 @@ static int64_t getScratchBudget(Operation *op, ArrayRef<AllocOp> buffers) {
   int64_t live = least;
   int64_t dead = 0;
   for (AllocOp buffer : buffers) {
-    int64_t stages = 1;
-    for (Operation *user : buffer->getUsers())
-      stages = std::max(stages, getStages(user));
+
     Operation *last = getLastUse(buffer, grid.getBody());
     bool isDead = !isPersistent && (!last || last->isBeforeInBlock(place));
-    (isDead ? dead : live) += stages * getBufferBytes(buffer.getType());
+    (isDead ? dead : live) +=
+        countSlots(buffer) * getBufferBytes(buffer.getType());
   }
   return std::max(
       least, std::min(getTarget(op).sharedBytes - live, std::max(cheap, dead)));

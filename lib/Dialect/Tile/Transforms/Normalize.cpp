@@ -90,6 +90,29 @@ static void splitSteppedSubviews(Operation *root) {
   }
 }
 
+/// Counts in `index`, where a last step past the bound cannot wrap.
+static void widenLoop(scf::ForOp loop) {
+  Value counter = loop.getInductionVar();
+  Type type = counter.getType();
+  if (type.isIndex() || type.isInteger(64))
+    return;
+  OpBuilder builder(loop);
+  Type index = builder.getIndexType();
+  for (OpOperand &bound :
+       loop->getOpOperands().take_front(loop.getNumControlOperands()))
+    bound.set(loop.getUnsignedCmp()
+                  ? builder.createOrFold<arith::IndexCastUIOp>(
+                        loop.getLoc(), index, bound.get())
+                  : builder.createOrFold<arith::IndexCastOp>(
+                        loop.getLoc(), index, bound.get()));
+  loop.setUnsignedCmp(false);
+  counter.setType(index);
+  builder.setInsertionPointToStart(loop.getBody());
+  auto narrow =
+      arith::IndexCastOp::create(builder, loop.getLoc(), type, counter);
+  counter.replaceAllUsesExcept(narrow, narrow);
+}
+
 static void rewriteScalarAccesses(GridOp grid) {
   IRRewriter rewriter(grid.getContext());
   for (memref::LoadOp load : collect<memref::LoadOp>(grid)) {
@@ -150,6 +173,7 @@ struct NormalizePass : tile::impl::NormalizePassBase<NormalizePass> {
     for (GridOp grid : collect<GridOp>(getOperation())) {
       sinkIntoGrid(grid);
       rewriteScalarAccesses(grid);
+      grid.walk(widenLoop);
       if (failed(replaceTokens(grid)))
         return signalPassFailure();
     }

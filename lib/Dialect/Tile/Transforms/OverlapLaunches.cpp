@@ -1,7 +1,7 @@
 //===- OverlapLaunches.cpp - Starts a launch before the last ends ---------===//
 
 #include "PassSupport.h"
-#include "tile/Dialect/Tile/Analysis/Dependences.h"
+
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 
@@ -21,16 +21,6 @@ static LaunchOp getPreviousLaunch(LaunchOp launch) {
   return {};
 }
 
-static SmallVector<MemoryUse> getGlobalUses(LaunchOp launch) {
-  SmallVector<MemoryUse> uses = getMemoryUses(launch);
-  launch.walk([&](TmaStoreOp store) {
-    for (Value root : getRoots(store.getMap()))
-      uses.push_back({root, /*isWrite=*/true});
-  });
-  llvm::erase_if(uses, std::mem_fn(&MemoryUse::isShared));
-  return uses;
-}
-
 static LogicalResult overlapLaunches(LaunchOp launch) {
   LaunchOp previous = getPreviousLaunch(launch);
   if (!previous || !getTarget(launch).hasTma())
@@ -38,18 +28,9 @@ static LogicalResult overlapLaunches(LaunchOp launch) {
   auto builder = OpBuilder::atBlockBegin(previous.getBody());
   StartNextLaunchOp::create(builder, launch.getLoc());
 
-  // Any launch of the chain may still be running.
-  bool depends = false;
-  SmallVector<MemoryUse> uses = getGlobalUses(launch);
-  for (; previous && !depends; previous = getPreviousLaunch(previous))
-    depends = conflict(uses, getGlobalUses(previous));
-
-  // Even an independent launch must not end first, since the next waits only
-  // for it.
-  builder.setInsertionPointToEnd(launch.getBody());
-  if (depends)
-    builder.setInsertionPoint(
-        &*llvm::find_if(*launch.getBody(), llvm::IsaPred<GridOp, RolesOp>));
+  // Only setting up the block overlaps.
+  builder.setInsertionPoint(
+      &*llvm::find_if(*launch.getBody(), llvm::IsaPred<GridOp, RolesOp>));
   AwaitLaunchesOp::create(builder, launch.getLoc());
   return success();
 }

@@ -434,11 +434,8 @@ static LogicalResult pipelineLoops(LaunchOp launch) {
     auto stages = cast_if_present<IntegerAttr>(loop->removeAttr(kStagesAttr));
     if (!stages || stages.getValue().isOne())
       continue;
-    // Narrower indices could wrap when they are moved ahead.
-    Type index = loop.getInductionVar().getType();
-    if (loop.getUnsignedCmp() || getElementBytes(index) < 4)
-      explainRefusal(loop,
-                     "loop is not pipelined: its index is unsigned or narrow");
+    if (loop.getUnsignedCmp())
+      explainRefusal(loop, "loop is not pipelined: its index is unsigned");
     else
       Pipeliner(loop, stages.getValue().getZExtValue()).run();
   }

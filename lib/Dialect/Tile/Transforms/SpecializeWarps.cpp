@@ -25,8 +25,7 @@ namespace tile {
 } // namespace tile
 
 static constexpr int64_t kProducerWarps = 4;
-#define kClusterSize                                                           \
-  int64_t(getenv("TILE_X_CS") ? atoi(getenv("TILE_X_CS")) : 2)
+static constexpr int64_t kClusterSize = 2;
 /// Rings grow into spare memory until they hold this many slots.
 static constexpr int64_t kAmpleSlots = 8;
 
@@ -67,7 +66,7 @@ private:
   const Target &target;
   ScalarSlice slice;
   SmallVector<Delivery> deliveries;
-  SmallVector<CopyOp> inPlace;
+
   /// The copies that read the same tile in all blocks of a cluster.
   DenseSet<Operation *> multicast;
 };
@@ -90,13 +89,7 @@ void Specializer::findDeliveries() {
   for (CopyOp copy : collect<CopyOp>(grid)) {
     if (copy.getVia() != CopyFamily::Tma)
       continue;
-    std::optional<BufferFill> fill = BufferFill::match(copy);
-    if (!launch.getPersistent() || !fill || fill->whyNotAhead(grid) ||
-        !getFirstUse(copy)) {
-      inPlace.push_back(copy);
-      continue;
-    }
-    (void)fill->addInputs(slice);
+    (void)BufferFill::match(copy)->addInputs(slice);
     Operation *firstUse = getFirstUse(copy);
     Operation *lastUse = getLastUse(copy.getTarget(), copy->getBlock());
     // Buffers whose uses interleave gain nothing from barriers of their own.
@@ -126,13 +119,16 @@ int64_t Specializer::countTiles(size_t dim) {
 bool Specializer::isReadOnce(CopyOp copy) {
   ScalarSlice inputs(grid);
   (void)BufferFill::match(copy)->addInputs(inputs);
+  if (getenv("TILE_X_EF") &&
+      inputs.contains(grid.getBody()->getArguments().back()))
+    return true;
   for (auto [dim, index] : llvm::enumerate(grid.getBody()->getArguments())) {
     bool isPaired = multicast.contains(copy) && dim == launch.getClusterDim();
     if (!inputs.contains(index) &&
         countTiles(dim) > (isPaired ? kClusterSize : 1))
       return false;
   }
-  return !getenv("TILE_X_NOSTREAM");
+  return true;
 }
 
 /// Pairs blocks along the index that lets them share the most bytes.
@@ -172,6 +168,8 @@ void Specializer::formCluster() {
         shared.insert(copy);
         bytes += getBufferBytes(type);
       }
+    if (getenv("TILE_X_DIM") && dim != size_t(atoi(getenv("TILE_X_DIM"))))
+      continue;
     // Even counts first.
     bytes *= isEven ? 4 : 1;
     if (!inStep || bytes <= mostBytes)
@@ -223,8 +221,7 @@ void Specializer::sizeRings() {
     limit = half;
   }
   int64_t extra = kAmpleSlots;
-  if (getenv("TILE_X_NOEXTRA"))
-    extra = 0;
+
   while (getBytes(extra) > limit && extra > -kMaxStages)
     --extra;
 }
@@ -343,9 +340,14 @@ void Specializer::buildRoles() {
 }
 
 void Specializer::run() {
+  for (CopyOp copy : collect<CopyOp>(grid)) {
+    std::optional<BufferFill> fill = BufferFill::match(copy);
+    if (copy.getVia() == CopyFamily::Tma &&
+        (!launch.getPersistent() || !fill || fill->whyNotAhead(grid) ||
+         !getFirstUse(copy)))
+      issueInPlace(copy);
+  }
   findDeliveries();
-  for (CopyOp copy : inPlace)
-    issueInPlace(copy);
   if (!deliveries.empty()) {
     launch.setAddedWarps(kProducerWarps);
     formCluster();

@@ -27,14 +27,17 @@ struct Ring {
 
 } // namespace
 
-static void stageStore(StoreOp store, LaunchOp launch, Facts &facts) {
+static void stageStore(StoreOp store, LaunchOp launch, int64_t budget,
+                       Facts &facts) {
   Location loc = store.getLoc();
   TileWindow window = store.getWindow();
   Type element = window.getType().getElementType();
   int64_t elementBytes = getElementBytes(element);
   int inner = WindowAnalysis(window, facts).dim;
   const Layout &registers = getLayout(store.getValue());
-  StoreChunks plan = StoreChunks::plan(registers, inner, elementBytes).value();
+  StoreChunks plan =
+      StoreChunks::plan(registers, inner, elementBytes, budget).value();
+  int64_t spareBytes = budget - plan.leastBytes;
   explainChoice(store,
                 "store uses TMA, in " + Twine(plan.chunks.size()) + " chunks");
 
@@ -49,11 +52,14 @@ static void stageStore(StoreOp store, LaunchOp launch, Facts &facts) {
       AllocOp buffers = createBuffer(outside, loc, chunk.shape, element);
       buffers.getResult().setType(cast<MemRefType>(withLayout(
           buffers.getType(), panels.getLayout(chunk.shape, elementBytes))));
-      buffers.setSlots(std::min<int64_t>(
-          getStagingBytes(getWarps(store)) / getBufferBytes(buffers.getType()),
+      int64_t bytes = getBufferBytes(buffers.getType());
+      int64_t slots = std::min<int64_t>(
+          1 + spareBytes / bytes,
           llvm::count_if(plan.chunks, [&](const StoreChunks::Chunk &other) {
             return other.shape == chunk.shape;
-          })));
+          }));
+      spareBytes -= (slots - 1) * bytes;
+      buffers.setSlots(slots);
       rings.emplace(chunk.shape,
                     Ring{buffers, MappedWindow(window, panels, chunk.box,
                                                /*isStore=*/true, launch)});
@@ -80,10 +86,11 @@ static void stageStore(StoreOp store, LaunchOp launch, Facts &facts) {
 
 static LogicalResult stageStores(LaunchOp launch) {
   Facts facts;
+  int64_t budget = getStagingBudget(launch);
   bool isStaging = false;
   for (StoreOp store : collect<StoreOp>(launch))
     if (store.getStaged()) {
-      stageStore(store, launch, facts);
+      stageStore(store, launch, budget, facts);
       isStaging = true;
     }
   // The buffers must outlast the stores that read them.

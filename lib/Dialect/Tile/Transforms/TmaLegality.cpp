@@ -2,6 +2,7 @@
 
 #include "TmaLegality.h"
 
+#include "CopyFamilies.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
@@ -136,12 +137,34 @@ MappedWindow::getCoordinates(OpBuilder &builder, const TileWindow &window,
   return llvm::map_to_vector(axes, [&](int64_t axis) { return indices[axis]; });
 }
 
-int64_t tile::getStagingBytes(int64_t warps) {
-  return std::clamp<int64_t>(warps, 4, 8) * 4096;
+int64_t tile::getStagingBudget(LaunchOp launch) {
+  constexpr int64_t barrierBytes = 1024;
+  constexpr int64_t bytesPerWarp = 4096;
+  int64_t limit = getTarget(launch).sharedBytes - barrierBytes;
+  int64_t shallow = 0;
+  int64_t deep = 0;
+  launch.walk([&](AllocOp buffer) {
+    int64_t stages = countSlots(buffer);
+    shallow += std::min<int64_t>(stages, 2) * getBufferBytes(buffer.getType());
+    deep += stages * getBufferBytes(buffer.getType());
+  });
+  // A whole tile's worth lets the warps go on at once, while a burst of stores
+  // drains. A useful minimum is worth a stage, and more is not.
+  int64_t least =
+      bytesPerWarp * std::min<int64_t>(launch.getWarpsAttr().getInt(), 8);
+  int64_t half = (limit - Target::kReservedSharedBytes) / 2;
+  if (launch.getWarps() == 4 && deep + least <= half)
+    limit = half;
+  int64_t stores = llvm::count_if(collect<StoreOp>(launch), [](StoreOp store) {
+    return store.getStaged();
+  });
+  return std::max(limit - deep, std::min(least, limit - shallow)) /
+         std::max<int64_t>(stores, 1);
 }
 
 std::optional<StoreChunks> StoreChunks::plan(const Layout &registers, int inner,
-                                             int64_t elementBytes) {
+                                             int64_t elementBytes,
+                                             int64_t budget) {
   // Along each coordinate: how far one warp's elements run on, and the least
   // part in which every thread has some.
   Coordinates owned(registers.getShape());
@@ -181,9 +204,9 @@ std::optional<StoreChunks> StoreChunks::plan(const Layout &registers, int inner,
       return std::nullopt;
     chunk.box[inner] = *bytes / elementBytes;
     chunk.shape[inner] = warpsShareRows ? least[inner] : chunk.box[inner];
-    if (splitsLanes(inner) || splitsLanes(rows) ||
-        computeProduct(chunk.shape) * elementBytes >
-            getStagingBytes(registers.getSize(Axis::Warp)))
+    if (result.chunks.empty() || result.chunks.back().shape != chunk.shape)
+      result.leastBytes += computeProduct(chunk.shape) * elementBytes;
+    if (splitsLanes(inner) || splitsLanes(rows) || result.leastBytes > budget)
       return std::nullopt;
     chunk.offsets[inner] = column;
     for (chunk.offsets[rows] = 0;

@@ -41,7 +41,7 @@ struct MappedWindow {
 struct StoreChunks {
   /// Fails if the warps' parts are too scattered, or a chunk too large.
   static std::optional<StoreChunks> plan(const Layout &registers, int inner,
-                                         int64_t elementBytes);
+                                         int64_t elementBytes, int64_t budget);
 
   struct Chunk {
     Coordinates offsets;
@@ -49,10 +49,12 @@ struct StoreChunks {
     Coordinates box;
   };
   llvm::SmallVector<Chunk, 0> chunks;
+  /// Of one buffer for each shape of chunk.
+  int64_t leastBytes = 0;
 };
 
-/// The shared memory that a block's staged stores may take, by its warps.
-int64_t getStagingBytes(int64_t warps);
+/// The shared memory that each of a launch's staged stores may take.
+int64_t getStagingBudget(LaunchOp launch);
 
 /// The registers of the threads that compute and of those that load, when
 /// `blocks` blocks with a warpgroup added to their `warps` share a
