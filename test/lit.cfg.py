@@ -51,6 +51,7 @@ config.environment["TILE_CACHE_DIR"] = os.path.join(config.test_exec_root, "cach
 
 config.substitutions += [
     ("%examples", os.path.join(config.source_dir, "examples")),
+    ("%product", os.path.join(config.test_source_root, "Inputs", "product.mlir")),
     ("%docs", os.path.join(config.source_dir, "python-free-docs")),
 ]
 if config.test_data:
