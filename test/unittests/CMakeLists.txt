@@ -1,6 +1,8 @@
 add_subdirectory(Compiler)
+add_subdirectory(Layout)
 add_subdirectory(Parameters)
 add_subdirectory(Runner)
 add_subdirectory(Runtime)
 add_subdirectory(Simulator)
 add_subdirectory(Library)
+add_subdirectory(Target)

@@ -1,0 +1,1 @@
+tile_add_unittest(LayoutTests AlgebraTest.cpp SharedTest.cpp LINK TileLayout)

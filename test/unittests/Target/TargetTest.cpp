@@ -1,0 +1,203 @@
+//===- TargetTest.cpp - The compiler's fragments against CuTe's -----------===//
+
+#include "tile/Layout/Shared.h"
+#include "tile/Layout/Tiling.h"
+#include "tile/Target/MatrixInstruction.h"
+#include "llvm/ADT/Sequence.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <fstream>
+#include <gtest/gtest.h>
+#include <map>
+
+using namespace llvm;
+using namespace tile;
+
+namespace {
+struct Row {
+  int64_t get(const std::string &column) const {
+    return std::stoll(cells.at(column));
+  }
+  StringRef getText(const std::string &column) const {
+    return cells.at(column);
+  }
+
+  std::map<std::string, std::string> cells;
+};
+
+class Golden : public testing::Test {
+protected:
+  void SetUp() override {
+    if (!std::ifstream(TILE_TEST_DATA "/golden/README.md"))
+      GTEST_SKIP() << "TILE_TEST_DATA is not set";
+  }
+
+  static std::vector<Row> read(const std::string &name) {
+    std::ifstream file(TILE_TEST_DATA "/golden/" + name + ".csv");
+    std::string header;
+    std::getline(file, header);
+    std::vector<Row> rows;
+    for (std::string line; std::getline(file, line);) {
+      Row &row = rows.emplace_back();
+      for (auto [column, cell] :
+           zip(to_vector(split(header, ',')), to_vector(split(line, ','))))
+        row.cells[column.trim().str()] = cell.trim();
+    }
+    EXPECT_FALSE(rows.empty());
+    return rows;
+  }
+};
+} // namespace
+
+static const Target &getTarget(StringRef name) {
+  return cantFail(Target::lookup(name));
+}
+
+static Coordinates getElement(const Layout &layout, int64_t thread,
+                              int64_t index) {
+  Position position;
+  position[Axis::Warp] = thread / kWarpSize;
+  position[Axis::Lane] = thread % kWarpSize;
+  position[Axis::Register] = index;
+  return layout.getCoordinates(position);
+}
+
+static Coordinates getElement(const MatrixInstruction &instruction,
+                              const Row &row, int64_t thread) {
+  StringRef operand = row.getText("operand");
+  return getElement(operand == "A"   ? instruction.a
+                    : operand == "B" ? instruction.b
+                                     : instruction.c,
+                    thread, row.get("value"));
+}
+
+static Coordinates getExpected(const Row &row) {
+  return {row.get("row"), row.get("col")};
+}
+
+TEST_F(Golden, MmaFragments) {
+  using enum Element;
+  const std::pair<StringRef, ProductTypes> typesOfTable[] = {
+      {"f16", {F16, F16, F32}},   {"f16", {F16, F16, F16}},
+      {"f16", {BF16, BF16, F32}}, {"tf32", {TF32, TF32, F32}},
+      {"s8", {S8, S8, S32}},      {"s8", {E4M3, E5M2, F32}}};
+  std::multimap<std::string, MatrixInstruction> instructions;
+  for (auto [table, types] : typesOfTable)
+    for (const MatrixInstruction &mma :
+         MatrixInstruction::getMmas(getTarget("sm_89"), types, true))
+      instructions.emplace(
+          ("m" + Twine(mma.getM()) + "n8k" + Twine(mma.getK()) + "." + table)
+              .str(),
+          mma);
+  for (const Row &row : read("mma-fragments")) {
+    StringRef name = row.getText("instruction");
+    auto same = make_range(instructions.equal_range(name.str()));
+    ASSERT_EQ(same.empty(), name.starts_with("m8n8k4")) << name.str();
+    for (const MatrixInstruction &mma : make_second_range(same))
+      ASSERT_EQ(getElement(mma, row, row.get("lane")), getExpected(row))
+          << name.str();
+  }
+}
+
+// Quad pair q computes the 8 x 8 block (q % 2, q / 2) of a 16 x 16 product.
+TEST_F(Golden, VoltaFragments) {
+  std::vector<Row> lanes = read("mma-quad-pairs");
+  int checked = 0;
+  for (const Row &row : read("mma-fragments")) {
+    StringRef name = row.getText("instruction");
+    if (!name.consume_front("m8n8k4.row."))
+      continue;
+    Element sum = name.ends_with("f32") ? Element::F32 : Element::F16;
+    MatrixInstruction mma = MatrixInstruction::getMmas(
+        getTarget("sm_70"), {Element::F16, Element::F16, sum},
+        name.starts_with("col"))[0];
+    for (const Row &lane : lanes) {
+      if (lane.get("table_lane") != row.get("lane"))
+        continue;
+      Coordinates expected = getExpected(row);
+      if (row.getText("operand") != "B")
+        expected[0] += lane.get("quad_pair") % 2 * 8;
+      if (row.getText("operand") != "A")
+        expected[1] += lane.get("quad_pair") / 2 * 8;
+      ASSERT_EQ(getElement(mma, row, lane.get("lane")), expected) << name.str();
+      ++checked;
+    }
+  }
+  EXPECT_EQ(checked, 4 * kWarpSize * (4 + 4 + 8));
+}
+
+TEST_F(Golden, WgmmaFragments) {
+  std::optional<MatrixInstruction> wgmma = MatrixInstruction::getWgmma(
+      {Element::F16, Element::F16, Element::F32}, 16);
+  if (!wgmma)
+    FAIL();
+  for (const Row &row : read("wgmma-fragments"))
+    ASSERT_EQ(getElement(*wgmma, row, row.get("thread")), getExpected(row));
+}
+
+TEST_F(Golden, Panels) {
+  std::map<int64_t, std::pair<Layout, int64_t>> layouts;
+  for (const Row &row : read("smem-descriptors")) {
+    // Panels lay their atoms across the contiguous coordinate first.
+    int inner = row.getText("major") == "K" ? 1 : 0;
+    if (row.getText("atom_order") != (inner == 1 ? "mn" : "k"))
+      continue;
+    int64_t bytes = row.get("element_bits") / 8;
+    Panels panels{inner, 1 - inner,
+                  std::max(row.get("swizzle_bytes"), kVectorBytes)};
+    layouts.try_emplace(
+        row.get("layout"),
+        panels.getLayout({row.get("tile_mn"), row.get("tile_k")}, bytes),
+        bytes);
+  }
+  ASSERT_GE(layouts.size(), 8U);
+  for (const Row &row : read("smem-offsets")) {
+    auto found = layouts.find(row.get("layout"));
+    if (found == layouts.end())
+      continue;
+    const auto &[layout, bytes] = found->second;
+    ASSERT_EQ(layout.getByteOffset({row.get("mn"), row.get("k")}, bytes),
+              row.get("byte_offset"))
+        << "layout " << found->first;
+  }
+}
+
+TEST(MatrixInstruction, WgmmaHasTheColumnsThatItsTypeAllows) {
+  using enum Element;
+  for (int64_t n : seq<int64_t>(1, 300)) {
+    bool exists = n <= 256 && n % 8 == 0;
+    EXPECT_EQ(MatrixInstruction::getWgmma({F16, F16, F32}, n).has_value(),
+              exists);
+    EXPECT_EQ(MatrixInstruction::getWgmma({S8, S8, S32}, n).has_value(),
+              exists && (n <= 32 || n % 16 == 0));
+  }
+  EXPECT_FALSE(MatrixInstruction::getWgmma({F64, F64, F64}, 8));
+  EXPECT_FALSE(MatrixInstruction::getWgmma({F16, BF16, F32}, 8));
+}
+
+TEST(MatrixInstruction, OperandsFollowTheAccumulator) {
+  MatrixInstruction mma = MatrixInstruction::getMmas(
+      getTarget("sm_80"), {Element::F16, Element::F16, Element::F32}, true)[0];
+  Layout warps = Layout({2, 6})
+                     .extend(Axis::Register, 1, 2)
+                     .extend(Axis::Warp, 0, 2)
+                     .extend(Axis::Warp, 1, 3);
+  Layout c = multiply(mma.c, warps, {32, 48});
+  Layout a = mma.getOperandLayout(0, c, 32);
+  Layout b = mma.getOperandLayout(1, c, 32);
+  EXPECT_EQ(a.getSize(Axis::Register), 2 * 8);
+  EXPECT_EQ(b.getSize(Axis::Register), 2 * 2 * 4);
+  for (int64_t warp : seq<int64_t>(6)) {
+    Coordinates corner = c.getCoordinates(Axis::Warp, warp);
+    EXPECT_EQ(a.getCoordinates(Axis::Warp, warp), (Coordinates{corner[0], 0}));
+    EXPECT_EQ(b.getCoordinates(Axis::Warp, warp), (Coordinates{0, corner[1]}));
+  }
+}
+
+TEST(Target, RunsOnNewerChipsUnlessItIsSpecific) {
+  EXPECT_TRUE(getTarget("sm_70").runsOn(90));
+  EXPECT_FALSE(getTarget("sm_89").runsOn(86));
+  EXPECT_TRUE(getTarget("sm_90").runsOn(90));
+  EXPECT_FALSE(getTarget("sm_90").runsOn(100));
+  EXPECT_EQ(&getTarget("sm_90a"), &getTarget("sm_90"));
+}
