@@ -247,3 +247,23 @@ func.func @f(%y: memref<4xi32>) {
   }
   return
 }
+
+// -----
+
+func.func @f() {
+  tile.grid () to () step () {
+    // expected-error @below {{must give a tile's elements as dense<...>}}
+    %v = arith.constant sparse<[[1]], [5]> : tensor<4xi32>
+  }
+  return
+}
+
+// -----
+
+func.func @f() {
+  tile.grid () to () step () {
+    // expected-error @below {{cannot make a memref}}
+    %v = arith.constant dense<1> : memref<4xi32>
+  }
+  return
+}

@@ -2,6 +2,7 @@
 // RUN:   | FileCheck %s --implicit-check-not='{{token|tile.wait|gemm_async|memref.load|memref.store}}'
 // RUN: tile-run %s --device=sim --check --arch=sm_80 --entry=scalars
 // RUN: tile-run %s --device=sim --check --arch=sm_80 --entry=carried
+// RUN: tile-run %s --device=sim --check --arch=sm_80 --entry=narrow_loop
 
 // CHECK-LABEL: func @scalars
 // CHECK-NOT: tile.iota
@@ -40,6 +41,21 @@ func.func @carried(%a: memref<8x8xi32>) {
     }
     %result = tile.wait %last : !tile.token -> !tile
     tile.store %result, %a : !tile, memref<8x8xi32>
+  }
+  return
+}
+
+// In 8 bits, the step from 100 would wrap to below the bound.
+// CHECK-LABEL: func @narrow_loop
+// CHECK: scf.for {{.*}} step %c100{{[_0-9]*}} {
+func.func @narrow_loop(%y: memref<i8>) {
+  %first = arith.constant 0 : i8
+  %end = arith.constant 127 : i8
+  %step = arith.constant 100 : i8
+  tile.grid () to () step () {
+    scf.for %i = %first to %end step %step : i8 {
+      memref.store %i, %y[] : memref<i8>
+    }
   }
   return
 }
