@@ -51,6 +51,7 @@ static int64_t countHeldElements(const Layout &layout) {
 }
 
 namespace {
+// NOLINTNEXTLINE(bugprone-random-generator-seed): each repetition sets a seed
 class LayoutLaws : public testing::Test {
 protected:
   void repeat(function_ref<void()> check) {
