@@ -42,6 +42,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createNarrowIndicesPass());
   manager.addPass(createPeelInteriorPass());
   manager.addPass(createDistributeGridsPass());
+  manager.addPass(createDeferStoresPass());
   manager.addPass(createOutlineKernelsPass());
   manager.addPass(createConvertTileToNVVMPass());
 }

@@ -18,15 +18,15 @@ constexpr double kStoreRate = 24;
 
 /// In cycles.
 constexpr double kLoadLatency = 1100;
+constexpr double kTmaLatency = 1500;
 constexpr double kLaunchLatency = 3500;
 
 /// Shared memory that the compiler keeps for itself.
 constexpr int64_t kTmaEpilogueBytes = int64_t{32} * 1024;
 constexpr int64_t kBarrierBytes = 2048;
 
-/// The time of activities that overlap, though not perfectly.
-static double overlap(std::initializer_list<double> times) {
-  constexpr double sharpness = 4;
+/// The time of activities that overlap, the more perfectly the sharper.
+static double overlap(std::initializer_list<double> times, double sharpness) {
   double sum = 0;
   for (double time : times)
     sum += std::pow(time, sharpness);
@@ -65,7 +65,7 @@ GemmModel::Rates GemmModel::getRates(const Target &chip) {
   case 80:
     return {1024, 64, 32, 36, 1100};
   case 90:
-    return {1300, 128, 64, 48, 1750};
+    return {1300, 128, 64, 58, 1100};
   case 100:
     return {1024, 128, 64, 48, 3800};
   default:
@@ -77,6 +77,15 @@ static double estimateSize(int64_t size, double typical = kTypicalSize) {
   return size == kDynamicSize ? typical : std::max<double>(size, 1);
 }
 
+/// The extra requests to L2, as a share of the least, for rows of this length.
+static double getLineWaste(int64_t row, int64_t elementBytes) {
+  int64_t bytes = row * elementBytes;
+  // Rows that are not even multiples of 16 bytes get repacked.
+  if (row == kDynamicSize || bytes % 128 == 0 || bytes % 16 != 0)
+    return 0;
+  return bytes % 32 == 0 ? 0.5 : 1;
+}
+
 GemmModel::GemmModel(const GemmRequest &request, const Machine &machine)
     : machine(machine), m(estimateSize(request.m)), n(estimateSize(request.n)),
       k(estimateSize(request.k)),
@@ -86,7 +95,12 @@ GemmModel::GemmModel(const GemmRequest &request, const Machine &machine)
       outputBytes(getElementBytes(request.getOutputType())),
       engine(getEngine(request, *machine.target)),
       isContiguousAlongM(request.transposeA),
-      isContiguousAlongN(!request.transposeB), rates(getRates(*machine.chip)) {}
+      isContiguousAlongN(!request.transposeB),
+      lineWasteOfA(
+          getLineWaste(request.transposeA ? request.m : request.k, inputBytes)),
+      lineWasteOfB(
+          getLineWaste(request.transposeB ? request.k : request.n, inputBytes)),
+      rates(getRates(*machine.chip)) {}
 
 int64_t GemmModel::getStageBudget() const {
   return machine.target->sharedBytes -
@@ -100,6 +114,21 @@ int64_t GemmModel::getAccumulatorRegisters(const GemmTiling &tiling) const {
 
 double GemmModel::countTiles(const GemmTiling &tiling) const {
   return batch * std::ceil(m / tiling.m) * std::ceil(n / tiling.n);
+}
+
+std::pair<double, double>
+GemmModel::getCluster(const GemmTiling &tiling) const {
+  if (!machine.target->hasMulticast() ||
+      (countTiles(tiling) * tiling.split <= machine.multiprocessors &&
+       lineWasteOfA + lineWasteOfB == 0))
+    return {1, 1};
+  auto getGain = [](double tiles, int64_t sharedRows) {
+    return std::fmod(tiles, 2) == 0 ? 4 * sharedRows
+                                    : (tiles >= 24 ? sharedRows : 0);
+  };
+  int64_t alongM = getGain(std::ceil(m / tiling.m), tiling.n);
+  int64_t alongN = getGain(std::ceil(n / tiling.n), tiling.m);
+  return {alongM > 0 && alongM >= alongN ? 2 : 1, alongN > alongM ? 2 : 1};
 }
 
 double GemmModel::getBusyShare(const GemmTiling &tiling) const {
@@ -136,7 +165,7 @@ double GemmModel::estimateArithmetic(const GemmTiling &tiling,
   double work = 1.0 * tiling.m * tiling.n * tiling.k;
   // With one warp on each scheduler, nothing runs while it waits.
   double warps = blocks * tiling.warps;
-  double busy = warps >= 8 ? 1 : engine == GemmEngine::Wgmma ? 0.9 : 0.8;
+  double busy = warps >= 8 || engine == GemmEngine::Wgmma ? 1 : 0.8;
   busy *= std::min(1.0, warps / 4);
 
   switch (engine) {
@@ -170,16 +199,22 @@ double GemmModel::estimateSharedTraffic(const GemmTiling &tiling) const {
 /// What one step along K of one block adds to its multiprocessor's time.
 double GemmModel::estimateStep(const GemmTiling &tiling, double blocks) const {
 
-  double l2 = getStageBytes(tiling) /
-              std::min(kPeakL2Rate, rates.l2 / getBusyShare(tiling));
+  auto [pairedM, pairedN] = getCluster(tiling);
+  double rowsRead =
+      std::min<double>(tiling.m, m) * (1 + lineWasteOfA) / pairedN +
+      std::min<double>(tiling.n, n) * (1 + lineWasteOfB) / pairedM;
+  double l2 = std::max(rowsRead * tiling.k * inputBytes * getBusyShare(tiling) /
+                           rates.l2,
+                       getStageBytes(tiling) / kPeakL2Rate);
   // One stage is being read, and the next is needed before that ends.
-  double latency = kLoadLatency / (std::max(0.5, tiling.stages - 1.5) * blocks);
-  double barrier = engine == GemmEngine::Wgmma ? 12 : 60 / blocks;
-  // With two stages, the copies can start only once the barrier has passed.
-  if (tiling.stages < 3 && machine.target->hasCpAsync())
-    barrier += kLoadLatency / 4 / blocks;
-  return barrier + overlap({estimateArithmetic(tiling, blocks),
-                            estimateSharedTraffic(tiling), l2, latency});
+  bool isWgmma = engine == GemmEngine::Wgmma;
+  double latency = (isWgmma ? kTmaLatency : kLoadLatency) /
+                   (std::max(0.5, tiling.stages - 1.5) * blocks);
+  // Warps that only load overlap with the others better than instructions do.
+  return (isWgmma ? 12 : 60 / blocks) +
+         overlap({estimateArithmetic(tiling, blocks),
+                  estimateSharedTraffic(tiling), l2, latency},
+                 isWgmma ? 8 : 4);
 }
 
 /// What starting and storing a tile adds, beyond what other work hides.
@@ -207,19 +242,21 @@ double GemmModel::estimateDram(const GemmTiling &tiling) const {
     panels = std::max(panels, m * n / area * (side + area / side));
   }
   // It takes most of the multiprocessors to keep DRAM busy.
-  double rate = rates.dram * std::min(1.0, getBusyShare(tiling) / 0.75);
+  double rate = rates.dram * std::min(1.0, getBusyShare(tiling) / 0.6);
   return batch * (panels * k * inputBytes + m * n * outputBytes) / rate;
 }
 
 double GemmModel::estimate(const GemmTiling &tiling) const {
-  double tiles = countTiles(tiling);
+  auto [pairedM, pairedN] = getCluster(tiling);
+  double tiles = batch * std::ceil(m / tiling.m / pairedM) * pairedM *
+                 std::ceil(n / tiling.n / pairedN) * pairedN;
   double waves = std::ceil(tiles * tiling.split / machine.multiprocessors);
   double blocks = std::min<double>(waves, countResidentBlocks(tiling));
   double steps = std::ceil(std::ceil(k / tiling.k) / tiling.split);
   double onChip = waves * (steps * estimateStep(tiling, blocks) +
                            estimateEpilogue(tiling, blocks));
 
-  double time = kLaunchLatency + overlap({onChip, estimateDram(tiling)});
+  double time = kLaunchLatency + overlap({onChip, estimateDram(tiling)}, 2.2);
   if (tiling.split == 1)
     return time;
   double partialBytes =

@@ -56,6 +56,7 @@ public:
   GemmEngine engine;
   /// Of a and of b, which are otherwise contiguous along k.
   bool isContiguousAlongM, isContiguousAlongN;
+  double lineWasteOfA, lineWasteOfB;
 
 private:
   /// Per cycle.
@@ -69,6 +70,8 @@ private:
   };
   static Rates getRates(const Target &chip);
 
+  /// How many blocks along m and along n the compiler will put in a cluster.
+  std::pair<double, double> getCluster(const GemmTiling &tiling) const;
   /// The share of the multiprocessors that get any work.
   double getBusyShare(const GemmTiling &tiling) const;
   int64_t countResidentBlocks(const GemmTiling &tiling) const;

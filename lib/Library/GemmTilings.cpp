@@ -167,8 +167,9 @@ std::vector<GemmTiling> TilingSpace::enumerate(const GemmTiling &pinned) const {
 /// The most registers that the accumulator can have without spills.
 static int64_t getAccumulatorLimit(const GemmModel &model,
                                    const GemmTiling &tiling) {
-  // FMA holds narrow operands twice, before and after it widens them.
-  if (model.engine == GemmEngine::Fma && model.inputBytes < 4)
+  // FMA is fastest with 8 x 8 sums in a thread. It holds narrow operands twice,
+  // before and after it widens them.
+  if (model.engine == GemmEngine::Fma)
     return model.inputBytes == 1 ? 32 : 64;
   if (model.machine.target->hasCpAsync())
     return 128;

@@ -203,8 +203,7 @@ static void lowerTmaLoad(TmaLoadOp op, Operands<TmaLoadOp> operands,
     mask = Int((1 << blocks) - 1).get(emitter, 16);
   }
   Value policy = op.getStreams() ? Int(kEvictFirst).get(emitter, 64) : Value();
-  if (!policy && getenv("TILE_X_EL") && blocks == 1)
-    policy = Int(0x14F0000000000000).get(emitter, 64);
+
   for (SmallVector<int64_t> offsets :
        StaticTileOffsetRange(share, op.getBox())) {
     Ints corner(offsets.begin(), offsets.end());
@@ -231,9 +230,7 @@ static void lowerTmaStore(TmaStoreOp op, Operands<TmaStoreOp> operands,
               [&](Value address, ValueRange coordinates) {
                 NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(
                     emitter, operands.getMap().front(), address, coordinates,
-                    getenv("TILE_X_STORE") ? Int(kEvictFirst).get(emitter, 64)
-                                           : Value(),
-                    NVVM::TMAStoreMode::TILE,
+                    /*l2CacheHint=*/nullptr, NVVM::TMAStoreMode::TILE,
                     /*predicate=*/nullptr);
               });
   };

@@ -5,6 +5,7 @@ tile_add_library(TileTransforms
   AwaitCopies.cpp
   CheckProgram.cpp
   CopyFamilies.cpp
+  DeferStores.cpp
   Dispatch.cpp
   DistributeGrids.cpp
   GemmFamilies.cpp

@@ -141,7 +141,7 @@ LogicalResult tile::dispatchCopies(LaunchOp launch, Facts &facts) {
       return failure();
   }
 
-  if (!launch.getPersistent() || getenv("TILE_X_NOSTAGE"))
+  if (!launch.getPersistent())
     return success();
   for (StoreOp store : collect<StoreOp>(launch)) {
     if (!isGlobalMemRef(store.getTarget().getType()))

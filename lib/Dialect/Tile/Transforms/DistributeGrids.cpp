@@ -172,8 +172,7 @@ static LogicalResult distributeGrids(LaunchOp launch) {
     bandRows =
         std::clamp<int64_t>(kBandHeight / steps[steps.size() - 2], 4, 32) /
         (clusterDim + 2 == steps.size() ? clusterSize : 1);
-  if (getenv("TILE_X_BAND"))
-    bandRows = atoi(getenv("TILE_X_BAND"));
+
   for (GridOp grid : grids) {
     rewriter.setInsertionPoint(grid);
     Counting count(rewriter, loc, rewriter.getIntegerType(isSmall ? 32 : 64));

@@ -152,7 +152,13 @@ void LayoutSolver::offerToOperands(GemmOp gemm) {
       continue;
     Layout layout = getOperandLayout(gemm, getInstruction(gemm, target), index,
                                      getAccumulatorLayout(gemm), gemm.getK());
-    if (countRegisters(layout, operand.getType()) <= kMaxOperandRegisters)
+    // The operand may be a cast of wider elements, which share its layout.
+    bool fits = llvm::all_of(classes.members(operand), [&](Value member) {
+      return countRegisters(layout, member.getType()) <=
+             2 * kMaxOperandRegisters;
+    });
+    if (fits &&
+        countRegisters(layout, operand.getType()) <= kMaxOperandRegisters)
       offer(operand, layout);
   }
 }

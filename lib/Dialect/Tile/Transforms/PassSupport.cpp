@@ -3,10 +3,12 @@
 #include "PassSupport.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/Remarks.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
+#include "tile/Dialect/Tile/Analysis/Dependences.h"
 
 using namespace mlir;
 using namespace tile;
@@ -156,14 +158,54 @@ Value tile::stageInShared(OpBuilder &builder, Location loc, Value tensor) {
   return buffer;
 }
 
+/// The part of a window that starts `start` into the tile's first coordinate.
+static TileWindow getPiece(OpBuilder &builder, Location loc, TileWindow window,
+                           int64_t start, int64_t length) {
+  if (length == window.shape.front())
+    return window;
+  auto constant = [&](int64_t value) {
+    return createInteger(builder, loc, builder.getIndexType(), value);
+  };
+  if (window.indices.empty())
+    window.indices.assign(window.getType().getRank(), constant(0));
+  Value &index = window.indices[window.dims.front()];
+  index = builder.createOrFold<arith::AddIOp>(loc, index, constant(start));
+  window.shape.front() = length;
+  return window;
+}
+
 void tile::expandCopy(CopyOp copy, LayoutAttr layout) {
+  constexpr int64_t mostBytesPerThread = 512;
   OpBuilder builder(copy);
   Location loc = copy.getLoc();
-  Value tile = LoadOp::create(builder, loc, copy.getSourceWindow(), layout,
-                              copy.getFill());
-  tile = convertElements(builder, loc, tile,
-                         copy.getTarget().getType().getElementType());
-  StoreOp::create(builder, loc, tile, copy.getTargetWindow());
+  auto move = [&](const TileWindow &source, const TileWindow &target) {
+    Value tile = LoadOp::create(builder, loc, source, layout, copy.getFill());
+    StoreOp::create(
+        builder, loc,
+        convertElements(builder, loc, tile, target.getType().getElementType()),
+        target);
+  };
+
+  // A tile that would crowd the registers goes in pieces, unless it must be
+  // read whole before it is overwritten.
+  TileWindow source = copy.getSourceWindow();
+  TileWindow target = copy.getTargetWindow();
+  int64_t bytes = computeProduct(source.shape) *
+                  std::max(getElementBytes(source.getType()),
+                           getElementBytes(target.getType()));
+  int64_t most =
+      mostBytesPerThread * kWarpSize * std::min<int64_t>(getWarps(copy), 8);
+  if (layout || bytes <= most || isWrittenIn(source.memref, copy)) {
+    move(source, target);
+  } else {
+    int64_t rows = source.shape.front();
+    int64_t step = std::max<int64_t>(1, rows * (most / 2) / bytes);
+    for (int64_t start = 0; start < rows; start += step) {
+      int64_t length = std::min(step, rows - start);
+      TileWindow from = getPiece(builder, loc, source, start, length);
+      move(from, getPiece(builder, loc, target, start, length));
+    }
+  }
   copy.erase();
 }
 

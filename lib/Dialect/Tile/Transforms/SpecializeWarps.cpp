@@ -12,6 +12,7 @@
 #include "PassSupport.h"
 #include "Skeleton.h"
 #include "TmaLegality.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Analysis/SharedMemory.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
@@ -57,6 +58,7 @@ private:
                  const IRMapping &mapping);
   void buildRoles();
   int64_t countTiles(size_t dim);
+  bool hasOneWave();
   bool isReadOnce(CopyOp copy);
 
   LaunchOp launch;
@@ -115,27 +117,49 @@ int64_t Specializer::countTiles(size_t dim) {
       grid.getSteps()[dim]);
 }
 
-/// True if no other cluster loads what this copy does.
+bool Specializer::hasOneWave() {
+  Fact tiles = Fact::getConstant(1);
+  for (size_t dim : llvm::seq(grid.getSteps().size()))
+    tiles = tiles * Fact::getConstant(countTiles(dim));
+  return tiles.max <= target.multiprocessors;
+}
+
+/// True if what a copy loads is not needed again later: no other block reads
+/// it, or just one that runs at the same time.
 bool Specializer::isReadOnce(CopyOp copy) {
   ScalarSlice inputs(grid);
   (void)BufferFill::match(copy)->addInputs(inputs);
-  if (getenv("TILE_X_EF") &&
-      inputs.contains(grid.getBody()->getArguments().back()))
-    return true;
-  for (auto [dim, index] : llvm::enumerate(grid.getBody()->getArguments())) {
-    bool isPaired = multicast.contains(copy) && dim == launch.getClusterDim();
-    if (!inputs.contains(index) &&
-        countTiles(dim) > (isPaired ? kClusterSize : 1))
-      return false;
-  }
-  return true;
+  int64_t readers = hasOneWave() || multicast.contains(copy) ? 2 : 1;
+  for (auto [dim, index] : llvm::enumerate(grid.getBody()->getArguments()))
+    if (!inputs.contains(index))
+      readers /= countTiles(dim);
+  // An inner loop may also go over the same tiles again.
+  auto loop = dyn_cast<scf::ForOp>(copy->getParentOp());
+  return readers > 0 && getLoopDepth(copy) <= 1 &&
+         (!loop || inputs.contains(loop.getInductionVar()));
+}
+
+/// True if a copy's rows start inside cache lines, which doubles its requests.
+static bool straddlesLines(CopyOp copy) {
+  constexpr int64_t lineBytes = 128;
+  int64_t elementBytes = getElementBytes(copy.getSource().getType());
+  return llvm::any_of(Facts().getMemRef(copy.getSource()).strides,
+                      [&](const Fact &stride) {
+                        return stride.getValue() != 1 &&
+                               !stride.isMultipleOf(lineBytes / elementBytes);
+                      });
 }
 
 /// Pairs blocks along the index that lets them share the most bytes.
 void Specializer::formCluster() {
   // An odd tile out keeps a pair busy, which many tiles make up for.
   constexpr int64_t manyTiles = 24;
-  if (!target.hasMulticast() || getenv("TILE_X_NOCLUSTER"))
+  // Forming clusters takes a microsecond, which one wave of tiles gains back
+  // only if L2 is what limits it.
+  bool strainsL2 = llvm::any_of(deliveries, [](const Delivery &delivery) {
+    return llvm::any_of(delivery.copies, straddlesLines);
+  });
+  if (!target.hasMulticast() || (hasOneWave() && !strainsL2))
     return;
   // The idle block of a pair repeats its neighbour's reads.
   bool readsWhatItWrites =
@@ -168,8 +192,7 @@ void Specializer::formCluster() {
         shared.insert(copy);
         bytes += getBufferBytes(type);
       }
-    if (getenv("TILE_X_DIM") && dim != size_t(atoi(getenv("TILE_X_DIM"))))
-      continue;
+
     // Even counts first.
     bytes *= isEven ? 4 : 1;
     if (!inStep || bytes <= mostBytes)
@@ -205,9 +228,6 @@ void Specializer::sizeRings() {
   // block then uses them, if there are tiles and resources for two.
   int64_t limit = target.sharedBytes;
   int64_t half = (limit - Target::kReservedSharedBytes) / 2;
-  Fact tiles = Fact::getConstant(1);
-  for (size_t dim : llvm::seq(grid.getSteps().size()))
-    tiles = tiles * Fact::getConstant(countTiles(dim));
   int64_t entryRegisters = getRegisterLimit(2 * launch.getThreads());
   bool fitsTwice = llvm::all_of(collect<GemmOp>(grid), [&](GemmOp gemm) {
     return countRegisters(getLayout(gemm), gemm.getType()) <= 128 &&
@@ -216,7 +236,7 @@ void Specializer::sizeRings() {
                entryRegisters;
   });
   if (launch.getWarps() == 4 && target.hasSetMaxRegisters() && fitsTwice &&
-      tiles.max > target.multiprocessors && getBytes(0) <= half) {
+      !hasOneWave() && getBytes(0) <= half) {
     launch.setBlocksPerSm(2);
     limit = half;
   }

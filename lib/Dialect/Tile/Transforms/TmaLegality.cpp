@@ -140,25 +140,19 @@ MappedWindow::getCoordinates(OpBuilder &builder, const TileWindow &window,
 int64_t tile::getStagingBudget(LaunchOp launch) {
   constexpr int64_t barrierBytes = 1024;
   constexpr int64_t bytesPerWarp = 4096;
-  int64_t limit = getTarget(launch).sharedBytes - barrierBytes;
-  int64_t shallow = 0;
-  int64_t deep = 0;
+  // Deeper rings are worth more than further staging, but not the first two
+  // slots.
+  int64_t spare = getTarget(launch).sharedBytes - barrierBytes;
   launch.walk([&](AllocOp buffer) {
-    int64_t stages = countSlots(buffer);
-    shallow += std::min<int64_t>(stages, 2) * getBufferBytes(buffer.getType());
-    deep += stages * getBufferBytes(buffer.getType());
+    spare -= std::min<int64_t>(countSlots(buffer), 2) *
+             getBufferBytes(buffer.getType());
   });
-  // A whole tile's worth lets the warps go on at once, while a burst of stores
-  // drains. A useful minimum is worth a stage, and more is not.
-  int64_t least =
-      bytesPerWarp * std::min<int64_t>(launch.getWarpsAttr().getInt(), 8);
-  int64_t half = (limit - Target::kReservedSharedBytes) / 2;
-  if (launch.getWarps() == 4 && deep + least <= half)
-    limit = half;
   int64_t stores = llvm::count_if(collect<StoreOp>(launch), [](StoreOp store) {
     return store.getStaged();
   });
-  return std::max(limit - deep, std::min(least, limit - shallow)) /
+  return std::min(spare,
+                  bytesPerWarp *
+                      std::min<int64_t>(launch.getWarpsAttr().getInt(), 8)) /
          std::max<int64_t>(stores, 1);
 }
 

@@ -169,8 +169,8 @@ def OverlapGemmsPass : Tile_Pass<"tile-overlap-gemms"> {
 def OverlapLaunchesPass : Tile_Pass<"tile-overlap-launches"> {
   let summary = "Lets each launch start while the one before it finishes";
   let description = [{
-    From sm_90 on. A launch waits for its predecessors before it touches their
-    memory, and in any case before it ends.
+    From sm_90 on. A launch sets up its blocks, and then waits for the one
+    before it.
   }];
 }
 
@@ -192,6 +192,15 @@ def DistributeGridsPass : Tile_Pass<"tile-distribute-grids"> {
     Grids that multiply are walked in bands, so that the blocks that run
     together share operands in L2. A grid with more tiles than the hardware has
     blocks takes several launches.
+  }];
+}
+
+def DeferStoresPass : Tile_Pass<"tile-defer-stores"> {
+  let summary = "Stores each tile while the next one is being multiplied";
+  let description = [{
+    If a persistent block has the registers to hold a finished tile beside a new
+    accumulator, the tile's staged stores move into the first iterations of the
+    next tile's product loop, where the warps would otherwise only wait.
   }];
 }
 
