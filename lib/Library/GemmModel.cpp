@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 using namespace tile;
 
@@ -16,10 +17,16 @@ constexpr double kSharedRate = 128;
 constexpr double kPeakL2Rate = 64;
 constexpr double kStoreRate = 24;
 
+/// Elements per cycle of one multiprocessor, from global to shared memory.
+constexpr double kNarrowLoadRate = 12;
+
 /// In cycles.
 constexpr double kLoadLatency = 1100;
 constexpr double kTmaLatency = 1500;
 constexpr double kLaunchLatency = 3500;
+
+/// How many blocks must read an odd operand for the compiler to repack it.
+constexpr double kLeastRepackedReuse = 3;
 
 /// Shared memory that the compiler keeps for itself.
 constexpr int64_t kTmaEpilogueBytes = int64_t{32} * 1024;
@@ -77,13 +84,15 @@ static double estimateSize(int64_t size, double typical = kTypicalSize) {
   return size == kDynamicSize ? typical : std::max<double>(size, 1);
 }
 
-/// The extra requests to L2, as a share of the least, for rows of this length.
-static double getLineWaste(int64_t row, int64_t elementBytes) {
-  int64_t bytes = row * elementBytes;
-  // Rows that are not even multiples of 16 bytes get repacked.
-  if (row == kDynamicSize || bytes % 128 == 0 || bytes % 16 != 0)
-    return 0;
-  return bytes % 32 == 0 ? 0.5 : 1;
+/// The power of two, up to a cache line, that rows of this length start on.
+static int64_t getRowAlignment(int64_t row, int64_t elementBytes) {
+  return std::gcd(row == kDynamicSize ? 0 : row * elementBytes, 128);
+}
+
+/// The extra requests to L2, as a share of the least. Rows that are not even
+/// multiples of 16 bytes get repacked.
+static double getLineWaste(int64_t alignment) {
+  return alignment == 128 || alignment < 16 ? 0 : (alignment == 16 ? 1 : 0.5);
 }
 
 GemmModel::GemmModel(const GemmRequest &request, const Machine &machine)
@@ -96,10 +105,10 @@ GemmModel::GemmModel(const GemmRequest &request, const Machine &machine)
       engine(getEngine(request, *machine.target)),
       isContiguousAlongM(request.transposeA),
       isContiguousAlongN(!request.transposeB),
-      lineWasteOfA(
-          getLineWaste(request.transposeA ? request.m : request.k, inputBytes)),
-      lineWasteOfB(
-          getLineWaste(request.transposeB ? request.k : request.n, inputBytes)),
+      alignmentOfA(getRowAlignment(request.transposeA ? request.m : request.k,
+                                   inputBytes)),
+      alignmentOfB(getRowAlignment(request.transposeB ? request.k : request.n,
+                                   inputBytes)),
       rates(getRates(*machine.chip)) {}
 
 int64_t GemmModel::getStageBudget() const {
@@ -120,7 +129,7 @@ std::pair<double, double>
 GemmModel::getCluster(const GemmTiling &tiling) const {
   if (!machine.target->hasMulticast() ||
       (countTiles(tiling) * tiling.split <= machine.multiprocessors &&
-       lineWasteOfA + lineWasteOfB == 0))
+       getLineWaste(alignmentOfA) + getLineWaste(alignmentOfB) == 0))
     return {1, 1};
   auto getGain = [](double tiles, int64_t sharedRows) {
     return std::fmod(tiles, 2) == 0 ? 4 * sharedRows
@@ -131,6 +140,16 @@ GemmModel::getCluster(const GemmTiling &tiling) const {
   return {alongM > 0 && alongM >= alongN ? 2 : 1, alongN > alongM ? 2 : 1};
 }
 
+int64_t GemmModel::countNarrowElements(const GemmTiling &tiling) const {
+  return tiling.k *
+         ((alignmentOfA < 4 && std::ceil(n / tiling.n) < kLeastRepackedReuse
+               ? tiling.m
+               : 0) +
+          (alignmentOfB < 4 && std::ceil(m / tiling.m) < kLeastRepackedReuse
+               ? tiling.n
+               : 0));
+}
+
 double GemmModel::getBusyShare(const GemmTiling &tiling) const {
   return std::min(1.0,
                   countTiles(tiling) * tiling.split / machine.multiprocessors);
@@ -138,9 +157,12 @@ double GemmModel::getBusyShare(const GemmTiling &tiling) const {
 
 int64_t GemmModel::countResidentBlocks(const GemmTiling &tiling) const {
   // A block with a producer warp is planned to have the multiprocessor alone.
-  if (engine == GemmEngine::Wgmma)
+  int64_t narrow = countNarrowElements(tiling);
+  if (engine == GemmEngine::Wgmma && narrow == 0)
     return 1;
-  int64_t registers = 64 + getAccumulatorRegisters(tiling) * 3 / 2;
+  int64_t registers =
+      64 +
+      (getAccumulatorRegisters(tiling) + narrow / (32 * tiling.warps)) * 3 / 2;
   int64_t byRegisters =
       Target::kRegistersPerBlock / (registers * 32 * tiling.warps);
   int64_t byMemory =
@@ -180,7 +202,7 @@ double GemmModel::estimateArithmetic(const GemmTiling &tiling,
   int64_t threads = 32 * tiling.warps;
   double operands = getHalfPerimeter(tiling, threads) * threads * tiling.k;
   // A step that is too long does not stay in the instruction cache.
-  if (work / threads > 2048)
+  if (work / threads > 1024)
     busy *= 0.9;
   return (work + operands * (inputBytes < 4 ? 1.25 : 0.5)) /
          ((accumulatorBytes == 8 ? rates.f64 : rates.f32) * busy);
@@ -200,9 +222,10 @@ double GemmModel::estimateSharedTraffic(const GemmTiling &tiling) const {
 double GemmModel::estimateStep(const GemmTiling &tiling, double blocks) const {
 
   auto [pairedM, pairedN] = getCluster(tiling);
-  double rowsRead =
-      std::min<double>(tiling.m, m) * (1 + lineWasteOfA) / pairedN +
-      std::min<double>(tiling.n, n) * (1 + lineWasteOfB) / pairedM;
+  double rowsRead = std::min<double>(tiling.m, m) *
+                        (1 + getLineWaste(alignmentOfA)) / pairedN +
+                    std::min<double>(tiling.n, n) *
+                        (1 + getLineWaste(alignmentOfB)) / pairedM;
   double l2 = std::max(rowsRead * tiling.k * inputBytes * getBusyShare(tiling) /
                            rates.l2,
                        getStageBytes(tiling) / kPeakL2Rate);
@@ -210,6 +233,9 @@ double GemmModel::estimateStep(const GemmTiling &tiling, double blocks) const {
   bool isWgmma = engine == GemmEngine::Wgmma;
   double latency = (isWgmma ? kTmaLatency : kLoadLatency) /
                    (std::max(0.5, tiling.stages - 1.5) * blocks);
+  // Narrow loads run only one step ahead, and each moves little.
+  if (int64_t narrow = countNarrowElements(tiling))
+    latency = kTmaLatency / blocks + narrow / kNarrowLoadRate;
   // Warps that only load overlap with the others better than instructions do.
   return (isWgmma ? 12 : 60 / blocks) +
          overlap({estimateArithmetic(tiling, blocks),
@@ -257,6 +283,12 @@ double GemmModel::estimate(const GemmTiling &tiling) const {
                            estimateEpilogue(tiling, blocks));
 
   double time = kLaunchLatency + overlap({onChip, estimateDram(tiling)}, 2.2);
+  // Repacking reads and writes an operand once more.
+  for (auto [alignment, rows, readers] :
+       {std::tuple(alignmentOfA, m, std::ceil(n / tiling.n)),
+        std::tuple(alignmentOfB, n, std::ceil(m / tiling.m))})
+    if (alignment < 16 && readers >= kLeastRepackedReuse)
+      time += 2 * batch * rows * k * inputBytes / rates.dram;
   if (tiling.split == 1)
     return time;
   double partialBytes =

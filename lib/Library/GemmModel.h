@@ -48,6 +48,9 @@ public:
   /// The registers that each thread needs for the accumulator.
   int64_t getAccumulatorRegisters(const GemmTiling &tiling) const;
   double countTiles(const GemmTiling &tiling) const;
+  /// The elements of a stage that are loaded one at a time, because their rows
+  /// are odd and read too few times to be repacked.
+  int64_t countNarrowElements(const GemmTiling &tiling) const;
 
   const Machine &machine;
   /// With a typical value for each dynamic size, and at least 1.
@@ -56,7 +59,7 @@ public:
   GemmEngine engine;
   /// Of a and of b, which are otherwise contiguous along k.
   bool isContiguousAlongM, isContiguousAlongN;
-  double lineWasteOfA, lineWasteOfB;
+  int64_t alignmentOfA, alignmentOfB;
 
 private:
   /// Per cycle.

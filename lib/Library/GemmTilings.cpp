@@ -124,6 +124,8 @@ Values TilingSpace::getStages(const GemmTiling &tiling) const {
                                                       : 3;
   deepest =
       std::min(deepest, model.getStageBudget() / model.getStageBytes(tiling));
+  if (model.countNarrowElements(tiling) > 0)
+    return {2};
   // A shallower pipeline pays only by letting more blocks be resident.
   if (model.engine == GemmEngine::Wgmma)
     return {deepest};
@@ -172,7 +174,7 @@ static int64_t getAccumulatorLimit(const GemmModel &model,
   if (model.engine == GemmEngine::Fma)
     return model.inputBytes == 1 ? 32 : 64;
   if (model.machine.target->hasCpAsync())
-    return 128;
+    return 128 - model.countNarrowElements(tiling) / (tiling.warps * 32);
   // The next stage waits in registers.
   int64_t staged = model.getStageBytes(tiling) / (tiling.warps * 32 * 4);
   return std::min<int64_t>(128,

@@ -4,7 +4,8 @@
 
 #include "PassSupport.h"
 #include "TmaLegality.h"
-#include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Analysis/SharedView.h"
 
@@ -25,6 +26,12 @@ int64_t tile::countSlots(AllocOp buffer) {
   return static_cast<int64_t>(buffer.getSlots().value_or(slots));
 }
 
+bool tile::isTooNarrowToOverlap(const BufferFill &fill, Facts &facts) {
+  return WindowAnalysis(fill.source, facts).interiorWidth *
+             getElementBytes(fill.source.getType()) <
+         kLeastCpAsyncBytes;
+}
+
 static void useTma(CopyOp copy, const Panels &panels) {
   Value buffer = isSharedMemRef(copy.getSource().getType()) ? copy.getSource()
                                                             : copy.getTarget();
@@ -35,12 +42,25 @@ static void useTma(CopyOp copy, const Panels &panels) {
 }
 
 /// Checks that a launch gains from, and has room for, warps that only load.
-static llvm::Error checkProducer(LaunchOp launch) {
+static llvm::Error checkProducer(LaunchOp launch, Facts &facts) {
   constexpr int64_t spareRegisters = 40;
   auto warps = static_cast<int64_t>(launch.getWarps());
   SmallVector<GemmOp> gemms = collect<GemmOp>(launch);
   if (llvm::none_of(gemms, [](GemmOp gemm) { return getStages(gemm) > 1; }))
     return refuse("it pays only beside a product in a pipelined loop");
+  // Only more blocks hide the latency of loads that go through registers.
+  int64_t narrowBytes = 0;
+  int64_t wideBytes = 0;
+  launch.walk([&](Operation *op) {
+    std::optional<BufferFill> fill = BufferFill::match(op);
+    if (fill && getStages(op) > 1)
+      (isTooNarrowToOverlap(*fill, facts) ? narrowBytes : wideBytes) +=
+          computeProduct(fill->source.shape) *
+          getElementBytes(fill->source.getType());
+  });
+  if (narrowBytes >= wideBytes && narrowBytes > 0)
+    return refuse("most of the loop's bytes need narrow loads, which a "
+                  "producer would not hide");
   if (warps % 4 != 0 || warps > 16)
     return refuse("a producer joins only 4, 8, 12 or 16 warps");
   int64_t limit = getTarget(launch).hasSetMaxRegisters()
@@ -68,7 +88,8 @@ checkProducedCopy(CopyOp copy, const BufferFill &fill, Facts &facts) {
   llvm::Expected<Panels> panels = checkTmaCopy(copy, facts);
   if (!panels)
     return panels;
-  if (llvm::Error error = checkProducer(copy->getParentOfType<LaunchOp>()))
+  if (llvm::Error error =
+          checkProducer(copy->getParentOfType<LaunchOp>(), facts))
     return error;
   if (const char *reason = fill.whyNotAhead(copy->getParentOfType<GridOp>()))
     return refuse("a producer cannot issue it: {0}", reason);

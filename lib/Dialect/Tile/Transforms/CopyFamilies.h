@@ -3,10 +3,16 @@
 #ifndef TILE_LIB_DIALECT_TILE_TRANSFORMS_COPYFAMILIES_H
 #define TILE_LIB_DIALECT_TILE_TRANSFORMS_COPYFAMILIES_H
 
+#include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Facts.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 
 namespace tile {
+
+constexpr int64_t kLeastCpAsyncBytes = 4;
+
+/// True if global memory alone rules out every asynchronous instruction.
+bool isTooNarrowToOverlap(const BufferFill &fill, Facts &facts);
 
 /// Marks the copies and stores that TMA takes, and makes the launch persistent
 /// if a producer warp is to issue them. Of the other copies it leaves only

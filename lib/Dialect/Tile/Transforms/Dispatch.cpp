@@ -3,7 +3,7 @@
 #include "CopyFamilies.h"
 #include "GemmFamilies.h"
 #include "PassSupport.h"
-#include "tile/Dialect/Tile/Analysis/Access.h"
+
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
@@ -22,11 +22,10 @@ static FailureOr<int64_t> chooseWarps(GridOp grid) {
   Facts facts;
   bool stagesInRegisters =
       llvm::any_of(collect<CopyOp>(grid), [&](CopyOp copy) {
-        return BufferFill::match(copy) && getStages(copy) > 1 &&
+        std::optional<BufferFill> fill = BufferFill::match(copy);
+        return fill && getStages(copy) > 1 &&
                (!getTarget(grid).hasCpAsync() ||
-                WindowAnalysis(copy.getSourceWindow(), facts).interiorWidth *
-                        getElementBytes(copy.getSource().getType()) <
-                    4);
+                isTooNarrowToOverlap(*fill, facts));
       });
   int64_t accumulatorRegisters = stagesInRegisters ? 64 : 128;
   constexpr int64_t mostWarps = 16;

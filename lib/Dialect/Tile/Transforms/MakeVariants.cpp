@@ -1,5 +1,6 @@
 //===- MakeVariants.cpp - Copies programs for the facts that help ---------===//
 
+#include "CopyFamilies.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
@@ -58,7 +59,7 @@ static void requireSmallSizes(func::FuncOp function) {
 
 /// Adds what pinned instructions need, which every variant then has.
 static void requirePins(func::FuncOp function) {
-  constexpr int64_t leastCpAsyncBytes = 4;
+
   function.walk([&](CopyOp copy) {
     bool isTma = copy.getVia() == CopyFamily::Tma;
     if (!isTma && copy.getVia() != CopyFamily::CpAsync)
@@ -66,7 +67,7 @@ static void requirePins(func::FuncOp function) {
     for (const MemoryUse &use : getMemoryUses(copy))
       if (auto argument = dyn_cast<BlockArgument>(use.root))
         requireAlignment(function, argument,
-                         isTma ? kVectorBytes : leastCpAsyncBytes);
+                         isTma ? kVectorBytes : kLeastCpAsyncBytes);
     if (isTma)
       requireSmallSizes(function);
   });

@@ -1,5 +1,6 @@
 //===- PredicateTails.cpp - Settles instruction, width and guards ---------===//
 
+#include "CopyFamilies.h"
 #include "PassSupport.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
@@ -16,8 +17,6 @@ namespace tile {
 #define GEN_PASS_DEF_PREDICATETAILSPASS
 #include "tile/Dialect/Tile/Transforms/Passes.h.inc"
 } // namespace tile
-
-static constexpr int64_t kLeastCpAsyncBytes = 4;
 
 /// The elements that one `cp.async` can move, or why it cannot be used.
 static llvm::Expected<int64_t>
