@@ -42,10 +42,12 @@ createTargetMachine(const Target &target) {
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
-    // Only this option gives shared memory 32-bit addresses.
-    static_cast<llvm::cl::opt<bool> *>(
-        llvm::cl::getRegisteredOptions().lookup("nvptx-short-ptr"))
-        ->setValue(true);
+    // Only options give shared memory 32-bit addresses, and keep LLVM from
+    // making a counter, and so holding a register, for each address in a loop.
+    for (StringRef name : {"nvptx-short-ptr", "disable-lsr"})
+      static_cast<llvm::cl::opt<bool> *>(
+          llvm::cl::getRegisteredOptions().lookup(name))
+          ->setValue(true);
     std::string error;
     return llvm::TargetRegistry::lookupTarget(triple, error);
   }();

@@ -25,7 +25,8 @@ constexpr double kLoadLatency = 1100;
 constexpr double kTmaLatency = 1500;
 constexpr double kLaunchLatency = 3500;
 
-/// How many blocks must read an odd operand for the compiler to repack it.
+/// The compiler repacks an odd operand of this size that this many blocks read.
+constexpr double kLeastRepackedElements = 65536;
 constexpr double kLeastRepackedReuse = 3;
 
 /// Shared memory that the compiler keeps for itself.
@@ -141,13 +142,19 @@ GemmModel::getCluster(const GemmTiling &tiling) const {
 }
 
 int64_t GemmModel::countNarrowElements(const GemmTiling &tiling) const {
+  auto isNarrow = [&](int64_t alignment, double rows, double readers) {
+    return alignment < 4 && !isRepacked(alignment, rows, readers);
+  };
   return tiling.k *
-         ((alignmentOfA < 4 && std::ceil(n / tiling.n) < kLeastRepackedReuse
-               ? tiling.m
-               : 0) +
-          (alignmentOfB < 4 && std::ceil(m / tiling.m) < kLeastRepackedReuse
-               ? tiling.n
-               : 0));
+         ((isNarrow(alignmentOfA, m, std::ceil(n / tiling.n)) ? tiling.m : 0) +
+          (isNarrow(alignmentOfB, n, std::ceil(m / tiling.m)) ? tiling.n : 0));
+}
+
+bool GemmModel::isRepacked(int64_t alignment, double rows,
+                           double readers) const {
+  return alignment < 16 && machine.target->hasCpAsync() &&
+         readers >= kLeastRepackedReuse &&
+         batch * rows * k >= kLeastRepackedElements;
 }
 
 double GemmModel::getBusyShare(const GemmTiling &tiling) const {
@@ -287,7 +294,7 @@ double GemmModel::estimate(const GemmTiling &tiling) const {
   for (auto [alignment, rows, readers] :
        {std::tuple(alignmentOfA, m, std::ceil(n / tiling.n)),
         std::tuple(alignmentOfB, n, std::ceil(m / tiling.m))})
-    if (alignment < 16 && readers >= kLeastRepackedReuse)
+    if (isRepacked(alignment, rows, readers))
       time += 2 * batch * rows * k * inputBytes / rates.dram;
   if (tiling.split == 1)
     return time;

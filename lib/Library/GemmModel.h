@@ -73,6 +73,7 @@ private:
   };
   static Rates getRates(const Target &chip);
 
+  bool isRepacked(int64_t alignment, double rows, double readers) const;
   /// How many blocks along m and along n the compiler will put in a cluster.
   std::pair<double, double> getCluster(const GemmTiling &tiling) const;
   /// The share of the multiprocessors that get any work.

@@ -16,7 +16,11 @@ Addressing::Addressing(Emitter &emitter, const TileWindow &window,
                        const Layout &registers, AccessAttr access)
     : emitter(emitter), window(window),
       memref(emitter, window.getType(), lowered), registers(registers),
-      thread(emitter.getThread(registers)),
+
+      // Guards are for the few tiles at an edge. Hoisted, they would take
+      // registers from the loop that all the others run.
+      thread(access && access.isGuarded() ? emitter.rereadThread(registers)
+                                          : emitter.getThread(registers)),
       threadCoordinates(thread.getCoordinates(registers)),
       first(window.shape.size(), std::numeric_limits<int32_t>::min()),
       end(window.shape.size(), std::numeric_limits<int32_t>::max()) {

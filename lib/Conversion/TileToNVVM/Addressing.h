@@ -18,7 +18,8 @@ public:
 
   /// `access` gives the guards; without it there are none.
   Addressing(Emitter &emitter, const TileWindow &window,
-             mlir::ValueRange memref, llvm::ArrayRef<mlir::ValueRange> indices,
+             mlir::ValueRange lowered,
+             llvm::ArrayRef<mlir::ValueRange> loweredIndices,
              const Layout &registers, AccessAttr access);
 
   const Thread &getThread() const { return thread; }
@@ -37,7 +38,7 @@ public:
   Int countInMemory(int64_t reg, int dim, int64_t most);
 
 private:
-  Int getSharedOffset(llvm::ArrayRef<Int> start,
+  Int getSharedOffset(llvm::ArrayRef<Int> from,
                       llvm::ArrayRef<Int> element) const;
   void findStarts();
 

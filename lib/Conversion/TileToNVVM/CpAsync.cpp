@@ -16,22 +16,24 @@ static void lowerCopy(CopyOp op, Operands<CopyOp> operands, Emitter &emitter) {
   Addressing target(emitter, op.getTargetWindow(), operands.getTarget(),
                     operands.getTargetIndices(), layout, /*access=*/{});
   int64_t elementBytes = getElementBytes(op.getSource().getType());
-  int64_t bytes = access.getWidth() * elementBytes;
+  int64_t width = access.getInteriorWidth();
+  int64_t bytes = width * elementBytes;
   // Only whole vectors can bypass L1.
   auto cache = bytes == kVectorBytes ? NVVM::LoadCacheModifierKind::CG
                                      : NVVM::LoadCacheModifierKind::CA;
 
   Int isWriter = source.getThread().isFirstReplica(layout);
-  for (ArrayRef<int64_t> vector :
-       getVectors(layout, access.getDim(), access.getWidth())) {
+  for (ArrayRef<int64_t> vector : getVectors(layout, access.getDim(), width)) {
     Value from = source.getAddress(vector[0]);
     Value to = target.getAddress(vector[0]);
     // The instruction reads this many bytes, and fills the rest with zeros.
     Value bytesRead;
-    if (access.isGuarded())
-      bytesRead = emitter.i32(
-          source.countInMemory(vector[0], access.getDim(), access.getWidth()) *
-          elementBytes);
+    if (access.getWidth() < width)
+      bytesRead =
+          emitter.i32(source.countInMemory(vector[0], access.getDim(), width) *
+                      elementBytes);
+    else if (access.isGuarded())
+      bytesRead = emitter.i32(select(source.isInMemory(vector[0]), bytes, 0));
     emitter.when(isWriter & source.isInTile(vector[0]), [&] {
       NVVM::CpAsyncOp::create(emitter, to, from, bytes, cache, bytesRead);
     });

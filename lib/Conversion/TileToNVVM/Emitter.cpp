@@ -67,9 +67,19 @@ Int Emitter::getThreadIndex() {
           kMaxWarps * kWarpSize - 1};
 }
 
-Thread Emitter::getThread(int64_t warps) {
-  Int index = getThreadIndex();
+static Thread splitIndex(const Int &index, int64_t warps) {
   return {index % kWarpSize, index / kWarpSize % warps};
+}
+
+Thread Emitter::getThread(int64_t warps) {
+  return splitIndex(getThreadIndex(), warps);
+}
+
+Thread Emitter::rereadThread(const Layout &layout) {
+  Value index =
+      inlinePtx("mov.u32 $0, %tid.x;", "=r", {}, getI32Type()).front();
+  return splitIndex({*this, index, 0, kMaxWarps * kWarpSize - 1},
+                    layout.getSize(Axis::Warp));
 }
 
 Int Emitter::getUniformWarp() {

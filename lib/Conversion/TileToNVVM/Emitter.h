@@ -51,6 +51,9 @@ public:
   Thread getThread(const Layout &layout) {
     return getThread(layout.getSize(Axis::Warp));
   }
+  /// The same, read anew so that LLVM neither hoists nor merges what depends on
+  /// it.
+  Thread rereadThread(const Layout &layout);
   /// The warp's index in the block, in a form that ptxas knows to be the same
   /// in every lane.
   Int getUniformWarp();

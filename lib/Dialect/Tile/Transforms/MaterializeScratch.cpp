@@ -81,6 +81,25 @@ static TileWindow getShiftedWindow(OpBuilder &builder, Location loc,
   return {buffer, indices, shape};
 }
 
+/// The coordinate along which to cut a tile into about `parts` rounds. If both
+/// layouts count those parts in registers, every thread works in each round,
+/// and frees as many registers as it fills. Otherwise the rows stay whole.
+static int chooseCut(const Layout &source, const Layout &target,
+                     int64_t parts) {
+  auto countsInRegisters = [&](const Layout &layout, int dim) {
+    SmallVector<Digit> digits = layout.getDigitsOfDim(dim);
+    return !digits.empty() && digits.back().axis == Axis::Register &&
+           digits.back().size >= parts;
+  };
+  auto dims = llvm::to_vector(llvm::seq(target.getRank()));
+  for (int dim : dims)
+    if (countsInRegisters(source, dim) && countsInRegisters(target, dim))
+      return dim;
+  return dims.empty() ? 0 : *llvm::max_element(dims, [&](int a, int b) {
+    return target.getShape()[a] < std::min(target.getShape()[b], 2 * parts);
+  });
+}
+
 /// Replaces a conversion or a slice by rounds through a buffer, each of which
 /// moves the part of the result that the buffer holds.
 static void routeThroughShared(Operation *op, ArrayRef<int64_t> offsets,
@@ -97,11 +116,9 @@ static void routeThroughShared(Operation *op, ArrayRef<int64_t> offsets,
         source);
   auto sourceType = cast<RankedTensorType>(source.getType());
 
-  // Cutting the outermost coordinate keeps the rows, and so the vectors, whole.
   Coordinates part(type.getShape());
-  const auto *outer =
-      llvm::find_if(part, [](int64_t size) { return size > 1; });
-  auto dim = static_cast<int>(outer == part.end() ? 0 : outer - part.begin());
+  int dim = chooseCut(getLayout(source), getLayout(op->getResult(0)),
+                      type.getNumElements() * getElementBytes(type) / budget);
   int64_t size = part.empty() ? 1 : part[dim];
   int64_t length = size;
   while (length > 1 &&

@@ -226,7 +226,8 @@ static LogicalResult peelInterior(LaunchOp launch) {
     // A pipeline's ends and an edge loop run too seldom to be worth more code,
     // unless the guards also narrow the access.
     Operation *parent = op->getParentOp();
-    if (getAccess(op).getWidth() < getAccess(op).getInteriorWidth() ||
+    if ((!isa<CopyOp>(op) &&
+         getAccess(op).getWidth() < getAccess(op).getInteriorWidth()) ||
         !(edgeLoops.contains(parent) || parent->hasAttr(kSteadyAttr)))
       branchOnInterior(op, *window);
   }

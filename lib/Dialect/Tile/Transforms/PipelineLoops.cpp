@@ -70,8 +70,7 @@ private:
   void finishFill(const BufferFill &fill, const Iteration &iteration,
                   Value slot, Value staged);
   SmallVector<Value> advanceScalars(const Iteration &iteration);
-  SmallVector<Value> loadFirstOperands(Value exists, Value slot,
-                                       ValueRange otherwise);
+  SmallVector<Value> loadFirstOperands(Value exists, Value slot);
   void commit();
   void synchronize(int64_t pending);
 
@@ -285,11 +284,12 @@ SmallVector<Value> Pipeliner::advanceScalars(const Iteration &iteration) {
   });
 }
 
-SmallVector<Value> Pipeliner::loadFirstOperands(Value exists, Value slot,
-                                                ValueRange otherwise) {
+SmallVector<Value> Pipeliner::loadFirstOperands(Value exists, Value slot) {
   if (firstOperands.empty())
     return {};
-  return when(exists, otherwise, [&] {
+  auto nothing = llvm::map_to_vector(
+      firstOperands, [&](LoadOp load) { return zeros(load.getType()); });
+  return when(exists, nothing, [&] {
     return llvm::map_to_vector(firstOperands, [&](LoadOp load) -> Value {
       IRMapping mapping;
       Value ring = load.getSource();
@@ -332,10 +332,7 @@ SmallVector<Value> Pipeliner::emitPrologue() {
 
   SmallVector<Value> carried = {getSlotIndex(0), getSlotIndex(stages - 1)};
   llvm::append_range(carried, values);
-  auto nothing = llvm::map_to_vector(
-      firstOperands, [&](LoadOp load) { return zeros(load.getType()); });
-  llvm::append_range(carried,
-                     loadFirstOperands(firstExists, carried[0], nothing));
+  llvm::append_range(carried, loadFirstOperands(firstExists, carried[0]));
   return carried;
 }
 
@@ -390,8 +387,7 @@ void Pipeliner::rewriteBody(ValueRange added) {
   for (auto [fill, tile] : llvm::zip_equal(fills, staged))
     finishFill(fill, ahead, fillSlot, tile);
   synchronize(stages - 2);
-  llvm::append_range(yielded,
-                     loadFirstOperands(nextExists, nextSlot, operands));
+  llvm::append_range(yielded, loadFirstOperands(nextExists, nextSlot));
 
   Operation *yield = body->getTerminator();
   yield->setOperands(yield->getNumOperands() - added.size(), added.size(),

@@ -68,7 +68,8 @@ static LogicalResult planCopy(CopyOp copy, Facts &facts) {
   copy.setLayoutAttr(LayoutAttr::get(
       context, getCoalescedLayout(window.shape, source.dim, *width,
                                   elementBytes, getWarps(copy))));
-  copy.setAccessAttr(AccessAttr::get(context, source.dim, *width, *width,
+  copy.setAccessAttr(AccessAttr::get(context, source.dim,
+                                     std::gcd(source.width, *width), *width,
                                      /*matrix=*/0, source.below, source.above));
   explainChoice(copy, "copy uses cp.async, " + Twine(*width * elementBytes) +
                           " bytes at a time");
