@@ -22,6 +22,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createSplitReductionsPass());
 
   manager.addPass(createDispatchPass());
+  manager.addPass(createAllocateTmemPass());
   manager.addPass(createInferLayoutsPass());
   manager.addPass(createStageStoresPass());
   manager.addPass(createSplitGemmsPass());
@@ -38,6 +39,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createInsertBarriersPass());
   manager.addPass(createOverlapGemmsPass());
   manager.addPass(createOverlapLaunchesPass());
+  manager.addPass(createOrderTmemPass());
 
   manager.addPass(createNarrowIndicesPass());
   manager.addPass(createPeelInteriorPass());

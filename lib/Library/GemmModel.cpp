@@ -61,7 +61,9 @@ static GemmEngine getEngine(const GemmRequest &request, const Target &target) {
       request.getAccumulatorType() == ElementType::F64 ||
       (request.dtype == ElementType::F32 && !request.tf32))
     return GemmEngine::Fma;
-  return target.hasWgmma() ? GemmEngine::Wgmma : GemmEngine::Mma;
+  // tcgen05 takes the tiles and the shared operands that wgmma does.
+  return target.hasWgmma() || target.hasTensorMemory() ? GemmEngine::Wgmma
+                                                       : GemmEngine::Mma;
 }
 
 GemmModel::Rates GemmModel::getRates(const Target &chip) {

@@ -108,7 +108,12 @@ void Frame::executeProduct(ProductOp op) {
     read(TileWindow::getWhole(value), elements);
     return elements;
   };
-  auto result = std::make_shared<Tile>(getTile(op.getC()));
+  bool isInPlace = isa<MemRefType>(op.getC().getType());
+  auto result =
+      std::make_shared<Tile>(Tile{op.getC().getType(), getOperand(op.getC())});
+  if constexpr (std::is_same_v<ProductOp, GemmAsyncOp>)
+    if (op.getClear())
+      llvm::fill(result->elements, Element());
   ElementType type = getElementType(op.getC());
   auto multiply = [&]<typename Number>(Number) {
     accumulate<Number>({getOperand(op.getA()), op.getA(), op.getTransposeA()},
@@ -120,6 +125,8 @@ void Frame::executeProduct(ProductOp op) {
     multiply(0.0);
   else
     multiply(uint64_t{0});
+  if (isInPlace)
+    write(TileWindow::getWhole(op.getC()), result->elements);
   set(op->getResult(0), result);
 }
 

@@ -174,7 +174,10 @@ SmallVector<double> tile::estimateNoise(func::FuncOp program,
     double own = getOwnNoise(op, static_cast<double>(longestSum));
     if (own == 0)
       return;
-    const Influence influence(op->getResult(0));
+    auto product = dyn_cast<GemmAsyncOp>(op);
+    bool isInPlace = product && isTmemRef(product.getC().getType());
+    const Influence influence(isInPlace ? Value(product.getC())
+                                        : Value(op->getResult(0)));
     for (auto [index, argument] : llvm::enumerate(program.getArguments())) {
       if (!influence.reaches(argument))
         continue;

@@ -25,6 +25,7 @@ struct Target {
   bool hasStmatrix() const { return capability >= 90; }
   bool hasTma() const { return capability >= 90; }
   bool hasWgmma() const { return capability == 90; }
+  bool hasTensorMemory() const { return capability == 100; }
   bool hasSetMaxRegisters() const { return chip.ends_with("a"); }
   bool hasMulticast() const { return chip.ends_with("a"); }
 

@@ -1,6 +1,7 @@
 tile_add_library(TileToNVVM
   Addressing.cpp
   CpAsync.cpp
+  Descriptors.cpp
   Elementwise.cpp
   Emitter.cpp
   Fma.cpp
@@ -11,6 +12,7 @@ tile_add_library(TileToNVVM
   Mma.cpp
   Rearrange.cpp
   Roles.cpp
+  Tcgen05.cpp
   TileToNVVM.cpp
   Tma.cpp
   Wgmma.cpp

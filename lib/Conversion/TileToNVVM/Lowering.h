@@ -82,6 +82,7 @@ void addMemRefLowerings(Lowerings &lowerings);
 void addMmaLowerings(Lowerings &lowerings);
 void addRearrangeLowerings(Lowerings &lowerings);
 void addRoleLowerings(Lowerings &lowerings);
+void addTcgen05Lowerings(Lowerings &lowerings);
 void addTmaLowerings(Lowerings &lowerings);
 void addWgmmaLowerings(Lowerings &lowerings);
 

@@ -168,8 +168,8 @@ static LogicalResult convertKernels(ModuleOp kernels) {
   for (auto addFamily :
        {addCpAsyncLowerings, addElementwiseLowerings, addFmaLowerings,
         addLoadStoreLowerings, addMemRefLowerings, addMmaLowerings,
-        addRearrangeLowerings, addRoleLowerings, addTmaLowerings,
-        addWgmmaLowerings})
+        addRearrangeLowerings, addRoleLowerings, addTcgen05Lowerings,
+        addTmaLowerings, addWgmmaLowerings})
     addFamily(lowerings);
 
   // Folding could merge two roundings, or make a constant without a layout.

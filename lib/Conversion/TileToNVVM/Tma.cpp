@@ -141,6 +141,34 @@ static Value toClusterSpace(Emitter &emitter, Value pointer) {
       pointer);
 }
 
+/// Each warp arrives on `barrier`. The first does so through the thread that
+/// issues `tcgen05.mma`, once its products have finished.
+static void arriveAfterGemms(Emitter &emitter, Value barrier) {
+  Int warp = emitter.getUniformWarp();
+  emitter.syncWarp();
+  emitter.when(emitter.elect(), [&] {
+    emitter.when(equals(warp, 0), [&] {
+      NVVM::Tcgen05CommitOp::create(emitter, barrier,
+                                    /*multicastMask=*/nullptr);
+    });
+    emitter.when(0 < warp, [&] {
+      NVVM::MBarrierArriveOp::create(emitter, TypeRange(), barrier,
+                                     /*count=*/nullptr);
+    });
+  });
+  emitter.syncWarp();
+}
+
+static void lowerAwaitTmemGemms(AwaitTmemGemmsOp,
+                                Operands<AwaitTmemGemmsOp> operands,
+                                Emitter &emitter) {
+  Channel channel(emitter, operands.getChannel());
+  auto [slot, parity] = channel.advance(Channel::Released);
+  arriveAfterGemms(emitter, channel.getEmpty(slot));
+  channel.wait(channel.getEmpty(slot), parity);
+  emitter.syncWarp();
+}
+
 /// Lane b tells block b, once the whole warp is done with the slot.
 static void lowerRelease(ReleaseOp op, Operands<ReleaseOp> operands,
                          Emitter &emitter) {
@@ -150,6 +178,10 @@ static void lowerRelease(ReleaseOp op, Operands<ReleaseOp> operands,
                       : Int(1);
   Value barrier =
       channel.getEmpty(channel.advance(Channel::Released, condition).first);
+  if (op.getAfterGemms()) {
+    emitter.when(condition, [&] { arriveAfterGemms(emitter, barrier); });
+    return;
+  }
   Int lane = emitter.getThreadIndex() % kWarpSize;
   emitter.syncWarp();
   emitter.when(condition & (lane < channel.blocks), [&] {
@@ -278,6 +310,7 @@ void tile::addTmaLowerings(Lowerings &lowerings) {
   lowerings.add(lowerAcquire);
   lowerings.add(lowerReceive);
   lowerings.add(lowerRelease);
+  lowerings.add(lowerAwaitTmemGemms);
   lowerings.add(lowerTmaLoad);
   lowerings.add(lowerTmaStore);
   lowerings.add(lowerAwaitStores);

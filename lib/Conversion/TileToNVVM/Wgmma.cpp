@@ -6,87 +6,15 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Descriptors.h"
 #include "Fragments.h"
 #include "Lowering.h"
-#include "MemRefs.h"
-#include "tile/Dialect/Tile/Analysis/SharedView.h"
-#include "tile/Layout/Shared.h"
 #include "llvm/Support/FormatVariadic.h"
+
+#include <map>
 
 using namespace mlir;
 using namespace tile;
-
-namespace {
-
-/// Makes the descriptors of one shared operand.
-class Descriptors {
-public:
-  Descriptors(Emitter &emitter, GemmOp gemm, unsigned operand,
-              ValueRange lowered, const Int &groupStart);
-
-  /// For the instruction whose row or column, and K, start there.
-  Value get(int64_t start, int64_t k);
-  bool isTransposed() const { return panels.inner != kDim; }
-
-private:
-  Emitter &emitter;
-  const Layout &buffer;
-  int64_t elementBytes;
-  Panels panels;
-  int kDim;
-  int otherDim;
-  Value pointer;
-  Ints origin;
-};
-
-} // namespace
-
-Descriptors::Descriptors(Emitter &emitter, GemmOp gemm, unsigned operand,
-                         ValueRange lowered, const Int &groupStart)
-    : emitter(emitter), buffer(getLayout(gemm->getOperand(operand))),
-      elementBytes(getElementBytes(gemm->getOperand(operand).getType())),
-      panels(Panels::match(buffer, elementBytes).value()) {
-  MemRef memref(emitter, gemm->getOperand(operand).getType(), lowered);
-  SharedView view(memref.type, buffer.getShape());
-  kDim = view.dims[gemm.getKDim(operand)];
-  otherDim = view.dims[1 - gemm.getKDim(operand)];
-  pointer = memref.pointer;
-  for (const Int &coordinate : memref.origin)
-    origin.push_back(coordinate.withBits(32));
-  origin[otherDim] += groupStart;
-}
-
-Value Descriptors::get(int64_t start, int64_t k) {
-  constexpr int64_t unit = 16;
-  constexpr int64_t addressMask = 0x3FFFF;
-  // Rows are evenly spaced, so a step along them is a constant, as is one that
-  // leaves a constant column. The hardware swizzles the final address.
-  Ints base = origin;
-  Coordinates step(origin.size(), 0);
-  step[otherDim] = start;
-  step[kDim] = k;
-  if (origin[panels.inner].getConstant() || !isTransposed()) {
-    base[panels.inner] += std::exchange(step[panels.inner], 0);
-  }
-  Int offset = locate(buffer, Axis::Offset, base) * elementBytes;
-  Int address(emitter,
-              LLVM::PtrToIntOp::create(emitter, emitter.getI32Type(), pointer));
-  Int field = (address & addressMask) / unit + offset / unit +
-              buffer.locate(step)[Axis::Offset] * elementBytes / unit;
-
-  int64_t nextPanel =
-      isTransposed() ? panels.bytes * buffer.getExtent(panels.rows) : unit;
-  int64_t nextRows = 8 * panels.bytes;
-  int64_t swizzle = 8 - llvm::Log2_64(panels.bytes);
-  Values halves = {emitter.i32(field + (nextPanel / unit << 16)),
-                   emitter.i32(nextRows / unit | swizzle << 30)};
-  Value high = LLVM::ShlOp::create(
-      emitter, LLVM::ZExtOp::create(emitter, emitter.getI64Type(), halves[1]),
-      Int(32).get(emitter, 64));
-  return LLVM::OrOp::create(
-      emitter, high,
-      LLVM::ZExtOp::create(emitter, emitter.getI64Type(), halves[0]));
-}
 
 static std::string listOperands(size_t first, size_t count) {
   return "{" +
@@ -169,8 +97,10 @@ static Values lowerWgmma(GemmOp op, Operands<GemmOp> operands,
   Ints groupStart = Thread{0, group * 4}.getCoordinates(layout);
   std::optional<Descriptors> a;
   if (isa<MemRefType>(op.getA().getType()))
-    a.emplace(emitter, op, 0, operands.getA(), groupStart[0]);
-  Descriptors b(emitter, op, 1, operands.getB(), groupStart[1]);
+    a.emplace(emitter, op.getA(), op.getKDim(0), operands.getA(),
+              groupStart[0]);
+  Descriptors b(emitter, op.getB(), op.getKDim(1), operands.getB(),
+                groupStart[1]);
 
   // A's registers must be final before the fence.
   Values aWords;

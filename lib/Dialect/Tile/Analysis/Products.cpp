@@ -15,8 +15,8 @@ const Target &tile::getTarget(Operation *op) {
   return llvm::cantFail(Target::lookup(Target::kDefaultName));
 }
 
-static std::optional<Element> classify(Value value, bool tf32) {
-  Type type = getElementTypeOrSelf(value);
+static std::optional<Element> classify(Type tile, bool tf32) {
+  Type type = getElementTypeOrSelf(tile);
   if (type.isInteger(8))
     return Element::S8;
   if (type.isInteger(32))
@@ -32,12 +32,18 @@ static std::optional<Element> classify(Value value, bool tf32) {
 }
 
 std::optional<ProductTypes> tile::getProductTypes(GemmOp gemm) {
-  std::optional<Element> a = classify(gemm.getA(), gemm.getTf32());
-  std::optional<Element> b = classify(gemm.getB(), gemm.getTf32());
-  std::optional<Element> c = classify(gemm.getC(), /*tf32=*/false);
-  if (!a || !b || !c)
+  return getProductTypes(gemm.getA().getType(), gemm.getB().getType(),
+                         gemm.getType(), gemm.getTf32());
+}
+
+std::optional<ProductTypes> tile::getProductTypes(Type a, Type b, Type c,
+                                                  bool tf32) {
+  std::optional<Element> left = classify(a, tf32);
+  std::optional<Element> right = classify(b, tf32);
+  std::optional<Element> sum = classify(c, /*tf32=*/false);
+  if (!left || !right || !sum)
     return std::nullopt;
-  return ProductTypes{*a, *b, *c};
+  return ProductTypes{*left, *right, *sum};
 }
 
 MatrixInstruction tile::getInstruction(GemmOp gemm, const Target &target) {

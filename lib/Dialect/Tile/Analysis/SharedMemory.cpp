@@ -68,28 +68,16 @@ static Interval getLiveRange(AllocOp alloc, const Numbering &numbers) {
   return live;
 }
 
-SharedMemoryPlan::SharedMemoryPlan(LaunchOp launch) {
-  constexpr int64_t barrierBytes = 8;
-  Numbering numbers = numberOps(launch);
-  SmallVector<Buffer> buffers;
-  launch.walk([&](Operation *op) {
-    if (auto alloc = dyn_cast<AllocOp>(op))
-      buffers.push_back({op,
-                         static_cast<int64_t>(alloc.getSlots().value_or(1)) *
-                             getBufferBytes(alloc.getType()),
-                         getBufferAlignment(alloc.getType()),
-                         getLiveRange(alloc, numbers)});
-    else if (auto channel = dyn_cast<ChannelOp>(op))
-      buffers.push_back(
-          {op, static_cast<int64_t>(channel.getSlots()) * 2 * barrierBytes,
-           barrierBytes, numbers.at(launch)});
-  });
+/// Gives each buffer the first offset that is free while it is live.
+static int64_t place(MutableArrayRef<Buffer> buffers, const Numbering &numbers,
+                     llvm::MapVector<Operation *, int64_t> &offsets) {
   // Strict alignments first, so that no gaps open.
   llvm::sort(buffers, [&](const Buffer &a, const Buffer &b) {
     return std::tuple(b.alignment, b.bytes, numbers.at(a.op).first) <
            std::tuple(a.alignment, a.bytes, numbers.at(b.op).first);
   });
 
+  int64_t bytes = 0;
   SmallVector<Buffer> byOffset;
   for (Buffer &buffer : buffers) {
     for (const Buffer &other : byOffset)
@@ -107,4 +95,35 @@ SharedMemoryPlan::SharedMemoryPlan(LaunchOp launch) {
     offsets[buffer.op] = buffer.offset;
     bytes = std::max(bytes, buffer.offset + buffer.bytes);
   }
+  return bytes;
+}
+
+SharedMemoryPlan::SharedMemoryPlan(LaunchOp launch) {
+  constexpr int64_t barrierBytes = 8;
+  Numbering numbers = numberOps(launch);
+  SmallVector<Buffer> buffers;
+  launch.walk([&](Operation *op) {
+    if (auto alloc = dyn_cast<AllocOp>(op))
+      buffers.push_back({op,
+                         static_cast<int64_t>(alloc.getSlots().value_or(1)) *
+                             getBufferBytes(alloc.getType()),
+                         getBufferAlignment(alloc.getType()),
+                         getLiveRange(alloc, numbers)});
+    else if (auto channel = dyn_cast<ChannelOp>(op))
+      buffers.push_back(
+          {op, static_cast<int64_t>(channel.getSlots()) * 2 * barrierBytes,
+           barrierBytes, numbers.at(launch)});
+  });
+  bytes = place(buffers, numbers, offsets);
+}
+
+int64_t tile::placeColumns(LaunchOp launch,
+                           ArrayRef<std::pair<AllocOp, int64_t>> columns,
+                           llvm::MapVector<Operation *, int64_t> &offsets) {
+  Numbering numbers = numberOps(launch);
+  SmallVector<Buffer> buffers;
+  for (auto [alloc, count] : columns)
+    buffers.push_back(
+        {alloc, count, /*alignment=*/1, getLiveRange(alloc, numbers)});
+  return place(buffers, numbers, offsets);
 }

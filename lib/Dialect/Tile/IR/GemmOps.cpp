@@ -72,10 +72,20 @@ void GemmOp::getEffects(Effects &effects) {
     effects.emplace_back(MemoryEffects::Write::get());
 }
 
-LogicalResult GemmAsyncOp::verify() { return verifyProduct(*this); }
+LogicalResult GemmAsyncOp::verify() {
+  bool isInPlace = isTmemRef(getC().getType());
+  if (getClear() && !isInPlace)
+    return emitOpError("can 'clear' only an accumulator in tensor memory");
+  if (isInPlace &&
+      getVia().value_or(GemmFamily::Tcgen05) != GemmFamily::Tcgen05)
+    return emitOpError("can reach tensor memory only via tcgen05");
+  return verifyProduct(*this);
+}
 
 void GemmAsyncOp::getEffects(Effects &effects) {
   addOperandReads(*this, effects);
+  if (isTmemRef(getC().getType()))
+    effects.emplace_back(MemoryEffects::Write::get(), &getCMutable());
   // Each token is a product of its own, which CSE must not merge with another.
   effects.emplace_back(MemoryEffects::Allocate::get(),
                        getOperation()->getOpResult(0));

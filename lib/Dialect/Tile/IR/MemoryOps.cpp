@@ -50,7 +50,7 @@ DenseI64ArrayAttr TileWindow::getDimsAttr() const {
 static LogicalResult verifyWindow(Operation *op, const TileWindow &window,
                                   Value fill = {}) {
   MemRefType type = window.getType();
-  if (!isGlobalMemRef(type) && !isSharedMemRef(type))
+  if (!isGlobalMemRef(type) && !isSharedMemRef(type) && !isTmemRef(type))
     return op->emitOpError() << "cannot reach the memory space of " << type;
   if (!window.indices.empty() && std::ssize(window.indices) != type.getRank())
     return op->emitOpError()
@@ -82,6 +82,15 @@ LogicalResult AllocOp::verify() {
     return emitOpError() << "needs static, positive sizes, not " << type;
   if (!type.getLayout().isIdentity())
     return emitOpError("takes no strides: pin a layout in #tile.shared");
+  if (getDatapath() && !isTmemRef(type))
+    return emitOpError("takes a datapath only for #tile.tmem");
+  Type element = type.getElementType();
+  if (isTmemRef(type) &&
+      (type.getRank() != 2 ||
+       !(element.isF32() || element.isF16() || element.isSignlessInteger(32))))
+    return emitOpError()
+           << "puts only matrices of f32, f16 or i32 in tensor memory, not "
+           << type;
   LayoutAttr layout = getLayoutAttr(type);
   if (layout && layout.getValue().getShape() != type.getShape())
     return emitOpError() << "has shape " << toString(type.getShape())

@@ -49,7 +49,11 @@ struct TileAsmInterface : OpAsmDialectInterface {
     auto layout = dyn_cast<LayoutAttr>(attribute);
     if (!layout)
       return AliasResult::NoAlias;
-    os << (layout.getValue().getSize(Axis::Lane) > 1 ? "registers" : "buffer");
+    if (layout.getValue().getSize(Axis::Lane) == 1)
+      os << "buffer";
+    else
+      os << (layout.getValue().getSize(Axis::Offset) > 1 ? "columns"
+                                                         : "registers");
     return AliasResult::OverridableAlias;
   }
 };
@@ -128,6 +132,11 @@ bool tile::isSharedMemRef(Type type) {
 bool tile::isGlobalMemRef(Type type) {
   auto memref = dyn_cast<MemRefType>(type);
   return memref && !memref.getMemorySpace();
+}
+
+bool tile::isTmemRef(Type type) {
+  auto memref = dyn_cast<MemRefType>(type);
+  return memref && isa_and_present<TmemAttr>(memref.getMemorySpace());
 }
 
 LayoutAttr tile::getLayoutAttr(Type type) {

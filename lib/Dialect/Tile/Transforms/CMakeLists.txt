@@ -1,6 +1,7 @@
 tile_add_library(TileTransforms
   AccumulatorLayout.cpp
   AllocateShared.cpp
+  AllocateTmem.cpp
   AssignBufferLayouts.cpp
   AwaitCopies.cpp
   CheckProgram.cpp
@@ -16,6 +17,7 @@ tile_add_library(TileTransforms
   MaterializeScratch.cpp
   NarrowIndices.cpp
   Normalize.cpp
+  OrderTmem.cpp
   OutlineKernels.cpp
   OverlapGemms.cpp
   OverlapLaunches.cpp
@@ -32,4 +34,5 @@ tile_add_library(TileTransforms
   StageStores.cpp
   SubdivideGrid.cpp
   TmaLegality.cpp
+  TmemAccumulators.cpp
   MLIR LINK TileAnalysis)

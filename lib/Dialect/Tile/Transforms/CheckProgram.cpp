@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 #include "tile/Target/Target.h"
 #include "llvm/Support/CheckedArithmetic.h"
@@ -74,8 +75,9 @@ static LogicalResult checkType(Operation *op, Type type) {
   if (auto tensor = dyn_cast<RankedTensorType>(type))
     return checkTensor(op, tensor);
   auto memref = dyn_cast<MemRefType>(type);
-  if (memref && (!memref.isStrided() || memref.getElementType().isIndex() ||
-                 !(isGlobalMemRef(type) || isSharedMemRef(type))))
+  if (memref &&
+      (!memref.isStrided() || memref.getElementType().isIndex() ||
+       !(isGlobalMemRef(type) || isSharedMemRef(type) || isTmemRef(type))))
     return op->emitError() << "a memref must be strided, global or shared, and "
                               "of integers or floats, unlike "
                            << type;
@@ -128,6 +130,17 @@ static LogicalResult checkBuffers(Operation *op, Value memref) {
   return success();
 }
 
+static LogicalResult checkTensorMemory(Operation *op) {
+  const Target &target = getTarget(op);
+  if (!target.hasTensorMemory())
+    return op->emitError() << "tensor memory needs sm_100, not " << target.name;
+  if (!isa<AllocOp, memref::SubViewOp>(op))
+    return op->emitError(
+        "tensor memory comes only from tile.alloc and memref.subview: to "
+        "choose a buffer, compute a subview's offset");
+  return success();
+}
+
 static LogicalResult checkOp(Operation *op) {
   bool inGrid = op->getParentOfType<GridOp>() != nullptr;
   if (isa<func::CallOp>(op))
@@ -143,6 +156,7 @@ static LogicalResult checkOp(Operation *op) {
 
   for (Value result : op->getResults()) {
     if (failed(checkType(op, result.getType())) ||
+        (isTmemRef(result.getType()) && failed(checkTensorMemory(op))) ||
         (isSharedMemRef(result.getType()) && failed(checkBuffers(op, result))))
       return failure();
     if (!inGrid && op->getNumRegions() > 0 && isa<TensorType>(result.getType()))

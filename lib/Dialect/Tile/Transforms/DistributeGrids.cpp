@@ -168,7 +168,8 @@ static LogicalResult distributeGrids(LaunchOp launch) {
   launch.getBlocksMutable().assign(blocks);
 
   int64_t bandRows = 1;
-  if (steps.size() >= 2 && !collect<GemmOp>(launch).empty())
+  if (steps.size() >= 2 &&
+      !(collect<GemmOp>(launch).empty() && collect<TmemGemmOp>(launch).empty()))
     bandRows =
         std::clamp<int64_t>(kBandHeight / steps[steps.size() - 2], 4, 32) /
         (clusterDim + 2 == steps.size() ? clusterSize : 1);

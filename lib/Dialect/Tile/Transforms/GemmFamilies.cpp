@@ -7,6 +7,7 @@
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Analysis/SharedView.h"
 #include "tile/Layout/Shared.h"
+#include "tile/Target/TensorMemory.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <numeric>
@@ -80,7 +81,7 @@ static Choice chooseMma(Product &product) {
                 instructions.back().getK());
 }
 
-/// The panels in which wgmma can read a shared operand, of which one
+/// The panels in which wgmma or tcgen05 can read a shared operand, of which one
 /// instruction takes `span` rows or columns.
 static llvm::Expected<Panels> choosePanels(Product &product, unsigned operand,
                                            int64_t span) {
@@ -98,9 +99,10 @@ static llvm::Expected<Panels> choosePanels(Product &product, unsigned operand,
 
   auto isReadable = [&](const Panels &panels) {
     bool alongK = panels.inner == kDim && panels.rows == otherDim;
-    // Only 16-bit operands can be transposed by the instruction.
-    bool acrossK =
-        panels.inner == otherDim && panels.rows == kDim && elementBytes == 2;
+    // wgmma transposes only 16-bit operands, and tcgen05 8-bit ones too.
+    bool acrossK = panels.inner == otherDim && panels.rows == kDim &&
+                   (elementBytes == 2 ||
+                    (elementBytes == 1 && product.target.hasTensorMemory()));
     int64_t unit = (alongK ? kBytes : panels.bytes) / elementBytes;
     return (alongK || (acrossK && span % unit == 0)) &&
            panels.bytes >= kBytes && origin[panels.inner].isMultipleOf(unit) &&
@@ -127,9 +129,11 @@ static llvm::Expected<Panels> choosePanels(Product &product, unsigned operand,
                 name);
 }
 
-/// Puts the operands where wgmma reads them. Changes nothing if it cannot.
-static llvm::Error placeWgmmaOperands(Product &product,
-                                      const MatrixInstruction &instruction) {
+/// Puts the operands where wgmma or tcgen05 reads them. Changes nothing if it
+/// cannot.
+static llvm::Error placeOperands(Product &product,
+                                 const MatrixInstruction &instruction,
+                                 bool takesAFromRegisters) {
   GemmOp gemm = product.gemm;
   auto getPanels = [&](unsigned operand) {
     return choosePanels(product, operand,
@@ -144,23 +148,20 @@ static llvm::Error placeWgmmaOperands(Product &product,
         return error;
 
   OpBuilder builder(gemm);
-  if (!isShared(1))
-    gemm.getBMutable().assign(
-        stageInShared(builder, gemm.getLoc(), gemm.getB()));
   for (unsigned operand : {1, 0}) {
+    OpOperand &use = gemm->getOpOperand(operand);
+    // A may share its buffer with B, which needed it the other way round.
+    if (isShared(operand) && llvm::errorToBool(getPanels(operand).takeError()))
+      use.set(LoadOp::create(builder, gemm.getLoc(),
+                             TileWindow::getWhole(use.get())));
+    if (!isShared(operand) && operand == 0 && takesAFromRegisters)
+      continue;
     if (!isShared(operand))
-      continue;
-    Value memref = gemm->getOperand(operand);
-    std::optional<Panels> panels = llvm::expectedToOptional(getPanels(operand));
-    if (panels) {
-      setBufferLayout(memref,
-                      panels->getLayout(SharedView::get(memref).bufferShape,
-                                        getElementBytes(memref.getType())));
-      continue;
-    }
-    // A shares its buffer with B, which needed it the other way round.
-    gemm.getAMutable().assign(
-        LoadOp::create(builder, gemm.getLoc(), TileWindow::getWhole(memref)));
+      use.set(stageInShared(builder, gemm.getLoc(), use.get()));
+    setBufferLayout(use.get(),
+                    llvm::cantFail(getPanels(operand))
+                        .getLayout(SharedView::get(use.get()).bufferShape,
+                                   getElementBytes(use.get().getType())));
   }
   return llvm::Error::success();
 }
@@ -196,7 +197,8 @@ static Choice chooseWgmma(Product &product) {
     if (!instruction || countRegisters(instruction->c, gemm.getType()) + 32 >
                             getRegisterLimit(warps * kWarpSize))
       continue;
-    if (llvm::Error error = placeWgmmaOperands(product, *instruction))
+    if (llvm::Error error =
+            placeOperands(product, *instruction, /*takesAFromRegisters=*/true))
       return error;
     return *instruction;
   }
@@ -205,8 +207,58 @@ static Choice chooseWgmma(Product &product) {
                 gemm.getN(), sideBySide);
 }
 
+/// The most columns of tensor memory that the launch needs so far.
+static int64_t countTakenColumns(LaunchOp launch) {
+  int64_t columns = 0;
+  launch.walk([&](Operation *op) {
+    if (auto alloc = dyn_cast<AllocOp>(op); alloc && isTmemRef(alloc.getType()))
+      columns += tmem::getLayout(alloc.getType().getShape(), tmem::kRowsOfF)
+                     .getSize(Axis::Offset);
+    if (auto gemm = dyn_cast<GemmOp>(op);
+        gemm && gemm.getVia() == GemmFamily::Tcgen05)
+      columns += gemm.getM() / tmem::chooseRows(gemm.getM()) * gemm.getN();
+  });
+  return columns;
+}
+
+static Choice chooseTcgen05(Product &product) {
+  GemmOp gemm = product.gemm;
+  if (!product.target.hasTensorMemory())
+    return refuse("it needs sm_100, not {0}", product.target.name);
+  std::optional<ProductTypes> types = getProductTypes(gemm);
+  if (!types || !tmem::getKind(*types))
+    return refuseTypes(product);
+  int64_t k = tmem::kBytesOfK / getElementBytes(gemm.getA().getType());
+  if (gemm.getM() % tmem::kRowsOfF != 0 ||
+      gemm.getN() % tmem::kColumnStep != 0 || gemm.getK() % k != 0)
+    return refuse("it needs m to be a multiple of 64, n of 8 and k of {0}, but "
+                  "the tile is {1}x{2}x{3}",
+                  k, gemm.getM(), gemm.getN(), gemm.getK());
+  int64_t m = tmem::chooseRows(gemm.getM());
+  if (llvm::Error error =
+          tmem::getRegisterLayout(gemm.getType().getShape(), m, getWarps(gemm))
+              .takeError())
+    return error;
+  // A pinned product may share columns; their allocation has the last word.
+  int64_t columns = gemm.getM() / m * gemm.getN() +
+                    countTakenColumns(gemm->getParentOfType<LaunchOp>());
+  if (!gemm.getVia() && columns > tmem::kColumns)
+    return refuse("the grid could need {0} columns of tensor memory, but the "
+                  "limit is {1}",
+                  columns, tmem::kColumns);
+
+  int64_t n = tmem::chooseColumns(*types, gemm.getN());
+  MatrixInstruction instruction{Layout({m, k}), Layout({k, n}),
+                                tmem::getLayout({m, n}, m)};
+  if (llvm::Error error =
+          placeOperands(product, instruction, /*takesAFromRegisters=*/false))
+    return error;
+  return instruction;
+}
+
 /// Fastest first.
 static constexpr Family kFamilies[] = {
+    {GemmFamily::Tcgen05, chooseTcgen05},
     {GemmFamily::Wgmma, chooseWgmma},
     {GemmFamily::Mma, chooseMma},
     {GemmFamily::Fma, chooseFma},
@@ -219,7 +271,8 @@ static std::string describe(GemmFamily family, const MatrixInstruction &chosen,
   if (target.capability == 70)
     return "mma.sync.m8n8k4";
   return llvm::formatv("{0}.m{1}n{2}k{3}",
-                       family == GemmFamily::Mma ? "mma.sync" : "wgmma",
+                       family == GemmFamily::Mma ? StringRef("mma.sync")
+                                                 : stringifyGemmFamily(family),
                        chosen.getM(), chosen.getN(), chosen.getK());
 }
 
@@ -227,7 +280,9 @@ LogicalResult tile::dispatchGemm(GemmOp gemm, Facts &facts) {
   Product product{gemm, getTarget(gemm), facts};
   std::optional<GemmFamily> pin = gemm.getVia();
   for (const Family &family : kFamilies) {
-    if (pin && pin != family.kind)
+    if (pin ? pin != family.kind
+            : family.kind == GemmFamily::Tcgen05 &&
+                  !product.target.hasTensorMemory())
       continue;
     StringRef name = stringifyGemmFamily(family.kind);
     Choice choice = family.choose(product);
@@ -245,8 +300,5 @@ LogicalResult tile::dispatchGemm(GemmOp gemm, Facts &facts) {
                             describe(family.kind, *choice, product.target));
     return success();
   }
-  return gemm.emitOpError()
-         << "cannot use " << stringifyGemmFamily(gemm.getViaAttr().getValue())
-         << ": the compiler has no such instructions for "
-         << product.target.name;
+  llvm_unreachable("FMA takes every product");
 }

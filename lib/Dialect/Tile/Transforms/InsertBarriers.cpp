@@ -76,7 +76,7 @@ static bool needsBarrier(ArrayRef<MemoryUse> earlier,
 
 BarrierInserter::BarrierInserter(LaunchOp launch) : launch(launch) {
   launch.walk([&](Operation *op) {
-    if (isa<GemmOp, TmaLoadOp, TmaStoreOp>(op))
+    if (isa<GemmOp, TmemGemmOp, TmaLoadOp, TmaStoreOp>(op))
       Outstanding::add(asyncProxyUses, getMemoryUses(op));
   });
 }

@@ -194,6 +194,8 @@ LogicalResult LayoutSolver::solve() {
   isSpreading = false;
   for (GemmOp gemm : gemms)
     offer(gemm, get(gemm));
+  for (TmemLoadOp load : collect<TmemLoadOp>(launch))
+    offer(load, get(load));
   for (GemmOp gemm : gemms)
     offerToOperands(gemm);
 

@@ -134,13 +134,42 @@ static void rewriteScalarAccesses(GridOp grid) {
   }
 }
 
+/// Spells a product in tensor memory as a load, a `tile.gemm` and a store,
+/// which
+/// `--tile-allocate-tmem` does in place again. Every later access is ordered
+/// after it, so its token has nothing left to say.
+static void replaceInPlaceProduct(GemmAsyncOp start, IRRewriter &rewriter) {
+  Location loc = start.getLoc();
+  TileWindow window = TileWindow::getWhole(start.getC());
+  auto type =
+      RankedTensorType::get(window.shape, window.getType().getElementType());
+  Value sum;
+  if (start.getClear())
+    sum = arith::ConstantOp::create(rewriter, loc, rewriter.getZeroAttr(type));
+  else
+    sum = LoadOp::create(rewriter, loc, window);
+  sum = GemmOp::create(rewriter, loc, type, start.getA(), start.getB(), sum,
+                       start.getTransposeA(), start.getTransposeB(),
+                       start.getTf32(),
+                       rewriter.getAttr<GemmFamilyAttr>(GemmFamily::Tcgen05),
+                       /*instruction=*/nullptr);
+  StoreOp::create(rewriter, loc, sum, window);
+  rewriter.replaceOp(start,
+                     createInteger(rewriter, loc, rewriter.getI1Type(), 0));
+}
+
 /// Gives each token the type of the tile that it stands for, and drops the
 /// difference between the two.
 static LogicalResult replaceTokens(GridOp grid) {
   IRRewriter rewriter(grid.getContext());
   for (GemmAsyncOp start : collect<GemmAsyncOp>(grid)) {
-    Type type = start.getC().getType();
+    bool isInPlace = isTmemRef(start.getC().getType());
+    Type type = isInPlace ? Type(rewriter.getI1Type()) : start.getC().getType();
     for (Value alias : getAliases(start->getResult(0))) {
+      if (!isa<TokenType>(alias.getType()) &&
+          isInPlace == isa<TensorType>(alias.getType()))
+        return start.emitOpError(
+            "has a token that stands both for tensor memory and for a tensor");
       if (!isa<TokenType>(alias.getType()) && alias.getType() != type)
         return start.emitOpError()
                << "has an accumulator of type " << type
@@ -148,6 +177,10 @@ static LogicalResult replaceTokens(GridOp grid) {
       alias.setType(type);
     }
     rewriter.setInsertionPoint(start);
+    if (isInPlace) {
+      replaceInPlaceProduct(start, rewriter);
+      continue;
+    }
     rewriter.replaceOpWithNewOp<GemmOp>(
         start, type, start.getA(), start.getB(), start.getC(),
         start.getTransposeA(), start.getTransposeB(), start.getTf32(),
@@ -155,6 +188,9 @@ static LogicalResult replaceTokens(GridOp grid) {
   }
   for (WaitOp wait : collect<WaitOp>(grid)) {
     Value product = wait->getOperand(0);
+    if (wait.getResult() && !isa<TensorType>(product.getType()))
+      return wait.emitOpError(
+          "yields nothing for a product in tensor memory: load the buffer");
     if (wait.getResult() && wait.getResult().getType() != product.getType())
       return wait.emitOpError()
              << "yields " << wait.getResult().getType()

@@ -161,6 +161,9 @@ void Specializer::formCluster() {
   });
   if (!target.hasMulticast() || (hasOneWave() && !strainsL2))
     return;
+  // Two pairs could each hold the tensor memory that the other waits for.
+  if (!launch.getOps<ReserveTmemOp>().empty())
+    return;
   // The idle block of a pair repeats its neighbour's reads.
   bool readsWhatItWrites =
       llvm::any_of(getMemoryUses(grid), [&](const MemoryUse &use) {
@@ -235,6 +238,8 @@ void Specializer::sizeRings() {
                    32 <=
                entryRegisters;
   });
+  for (ReserveTmemOp reserve : launch.getOps<ReserveTmemOp>())
+    fitsTwice &= reserve.getColumns() <= 128;
   if (launch.getWarps() == 4 && target.hasSetMaxRegisters() && fitsTwice &&
       !hasOneWave() && getBytes(0) <= half) {
     launch.setBlocksPerSm(2);

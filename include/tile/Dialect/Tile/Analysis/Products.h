@@ -13,6 +13,8 @@ const Target &getTarget(mlir::Operation *op);
 
 /// Nothing if no matrix instruction knows one of the three types.
 std::optional<ProductTypes> getProductTypes(GemmOp gemm);
+std::optional<ProductTypes> getProductTypes(mlir::Type a, mlir::Type b,
+                                            mlir::Type c, bool tf32);
 
 /// The instruction that dispatch has recorded on a gemm.
 MatrixInstruction getInstruction(GemmOp gemm, const Target &target);

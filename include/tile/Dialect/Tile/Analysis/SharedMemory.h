@@ -18,6 +18,12 @@ struct SharedMemoryPlan {
   int64_t bytes = 0;
 };
 
+/// Places buffers of tensor memory, which take that many columns each, by the
+/// same rule. Returns the columns that they need together.
+int64_t placeColumns(LaunchOp launch,
+                     llvm::ArrayRef<std::pair<AllocOp, int64_t>> columns,
+                     llvm::MapVector<mlir::Operation *, int64_t> &offsets);
+
 } // namespace tile
 
 #endif // TILE_DIALECT_TILE_ANALYSIS_SHAREDMEMORY_H

@@ -6,5 +6,6 @@
 include "tile/Dialect/Tile/IR/TileOps.td"
 include "tile/Dialect/Tile/IR/TileHostOps.td"
 include "tile/Dialect/Tile/IR/TileScheduleOps.td"
+include "tile/Dialect/Tile/IR/TileTmemOps.td"
 
 #endif // TILE_DIALECT_TILE_IR_TILE_TD

@@ -31,6 +31,11 @@ def Tile_CopyFamily : Tile_Enum<"CopyFamily", "family of copy instructions", [
 def Tile_CopyFamilyAttr
     : EnumAttr<Tile_Dialect, Tile_CopyFamily, "copy_family">;
 
+def Tile_Datapath : Tile_Enum<"Datapath", "layout of tensor memory", [
+  ["D", "D"], ["F", "F"]
+]>;
+def Tile_DatapathAttr : EnumAttr<Tile_Dialect, Tile_Datapath, "datapath">;
+
 def Tile_Combiner : Tile_Enum<"Combiner", "combiner of a reduction", [
   ["Add", "add"], ["Mul", "mul"],
   ["AddF", "addf"], ["MulF", "mulf"],
@@ -79,6 +84,13 @@ def Tile_SharedAttr : Tile_Attr<"Shared", "shared"> {
   let parameters = (ins OptionalParameter<"::tile::LayoutAttr">:$layout);
   let assemblyFormat = "(`<` qualified($layout)^ `>`)?";
   let genVerifyDecl = 1;
+}
+
+def Tile_TmemAttr : Tile_Attr<"Tmem", "tmem"> {
+  let summary = "the memory space of tensor memory";
+  let description = [{
+    sm_100 keeps accumulators there, in 128 lanes of 512 columns.
+  }];
 }
 
 def Tile_AccessAttr : Tile_Attr<"Access", "access"> {

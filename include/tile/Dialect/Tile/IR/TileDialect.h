@@ -40,6 +40,7 @@ void registerProgramDialects(mlir::DialectRegistry &registry);
 
 bool isSharedMemRef(mlir::Type type);
 bool isGlobalMemRef(mlir::Type type);
+bool isTmemRef(mlir::Type type);
 
 /// The layout of a tensor, or of the buffer behind a shared memref; null
 /// before inference.

@@ -67,6 +67,13 @@ def Tile_Tensor : StaticShapeTensorOf<[AnySignlessInteger, Index, AnyFloat]>;
 def Tile_MemRef : StridedMemRefOf<[AnySignlessInteger, AnyFloat]>;
 def Tile_SharedMemRef : Type<CPred<"::tile::isSharedMemRef($_self)">,
                              "shared memref", "::mlir::MemRefType">;
+def Tile_TmemRef : Type<CPred<"::tile::isTmemRef($_self)">,
+                        "tensor memory memref", "::mlir::MemRefType">;
+def Tile_Buffer : Type<Or<[Tile_SharedMemRef.predicate,
+                           Tile_TmemRef.predicate]>,
+                       "shared memref or tensor memory", "::mlir::MemRefType">;
+def Tile_Accumulator : Type<Or<[Tile_Tensor.predicate, Tile_TmemRef.predicate]>,
+                            "tensor or tensor memory", "::mlir::ShapedType">;
 def Tile_Operand : Type<Or<[Tile_Tensor.predicate,
                             Tile_SharedMemRef.predicate]>,
                         "tensor or shared memref", "::mlir::ShapedType">;

@@ -44,11 +44,15 @@ def Tile_GridOp : Tile_Op<"grid", [
 }
 
 def Tile_AllocOp : Tile_Op<"alloc"> {
-  let summary = "a tile of shared memory";
+  let summary = "a tile of shared or tensor memory";
   let description = [{
     The contents are undefined at first, and the buffer lasts to the end of the
     enclosing region. The compiler fills in `slots` when it makes the buffer a
     ring (see `tile.slot`), and `offset` when it places it.
+
+    A buffer in `#tile.tmem` is a matrix of f32, f16 or i32. Its `datapath` is
+    `D` for products of 128 rows and `F` for those of 64, and is inferred if it
+    is left out.
 
     ```mlir
     func.func @stage(%x: memref<6x10xf16>, %y: memref<6x10xf16>) {
@@ -64,13 +68,15 @@ def Tile_AllocOp : Tile_Op<"alloc"> {
     ```
   }];
   let arguments = (ins OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$slots,
-                       OptionalAttr<I64Attr>:$offset);
-  let results = (outs Res<Tile_SharedMemRef, "", [MemAlloc]>:$result);
+                       OptionalAttr<I64Attr>:$offset,
+                       OptionalAttr<Tile_DatapathAttr>:$datapath);
+  let results = (outs Res<Tile_Buffer, "", [MemAlloc]>:$result);
   let builders = [OpBuilder<(ins "::mlir::Type":$type), [{
     $_state.addTypes(type);
   }]>];
   let assemblyFormat = [{
-    (`slots` $slots^)? (`offset` $offset^)? attr-dict `:` type($result)
+    (`datapath` $datapath^)? (`slots` $slots^)? (`offset` $offset^)? attr-dict
+    `:` type($result)
   }];
   let hasVerifier = 1;
 }
@@ -207,10 +213,10 @@ def Tile_StoreOp : Tile_Op<"store", [
   let extraClassDeclaration = [{ TileWindow getWindow(); }];
 }
 
-class Tile_ProductOp<string mnemonic, list<Trait> traits>
+class Tile_ProductOp<string mnemonic, Type accumulator, list<Trait> traits>
     : Tile_Op<mnemonic, traits # [
         DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
-  dag productArguments = (ins Tile_Operand:$a, Tile_Operand:$b, Tile_Tensor:$c,
+  dag productArguments = (ins Tile_Operand:$a, Tile_Operand:$b, accumulator:$c,
                               UnitAttr:$transpose_a, UnitAttr:$transpose_b,
                               UnitAttr:$tf32,
                               OptionalAttr<Tile_GemmFamilyAttr>:$via);
@@ -221,7 +227,8 @@ class Tile_ProductOp<string mnemonic, list<Trait> traits>
   let hasVerifier = 1;
 }
 
-def Tile_GemmOp : Tile_ProductOp<"gemm", [AllTypesMatch<["c", "result"]>]> {
+def Tile_GemmOp : Tile_ProductOp<"gemm", Tile_Tensor,
+                                 [AllTypesMatch<["c", "result"]>]> {
   let summary = "a matrix product, added to an accumulator";
   let description = [{
     Returns `a * b + c`, where `a` is M x K and `b` is K x N, or the other way
@@ -263,13 +270,16 @@ def Tile_GemmOp : Tile_ProductOp<"gemm", [AllTypesMatch<["c", "result"]>]> {
   }];
 }
 
-def Tile_GemmAsyncOp : Tile_ProductOp<"gemm_async", []> {
+def Tile_GemmAsyncOp : Tile_ProductOp<"gemm_async", Tile_Accumulator, []> {
   let summary = "starts a matrix product";
   let description = [{
     The same product as `tile.gemm`, of the operands' values at this point.
     `tile.wait` turns the token into the result, and loops and conditions may
     carry it until then. The compiler orders any overwrite of an operand after
     the product. On a target with no asynchronous product it completes at once.
+
+    An accumulator in tensor memory is updated in place, or overwritten with
+    `clear`, and the wait then yields nothing.
 
     ```mlir
     !buffer = memref<64x64xf16, #tile.shared>
@@ -287,7 +297,7 @@ def Tile_GemmAsyncOp : Tile_ProductOp<"gemm_async", []> {
     }
     ```
   }];
-  let arguments = productArguments;
+  let arguments = !con(productArguments, (ins UnitAttr:$clear));
   let results = (outs Tile_TokenType:$token);
 }
 

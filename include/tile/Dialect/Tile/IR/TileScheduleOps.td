@@ -277,13 +277,15 @@ def Tile_ReceiveOp : Tile_Op<"receive"> {
 def Tile_ReleaseOp : Tile_Op<"release"> {
   let summary = "gives back the oldest slot that this warp holds";
   let description = [{
-    With a condition that is false, it does nothing.
+    With a condition that is false, it does nothing. With `after_gemms` the slot
+    is empty only once every earlier `tile.tmem_gemm` has finished.
 
     ```mlir
     tile.release %channel if %started
     ```
   }];
-  let arguments = (ins Tile_ChannelType:$channel, Optional<I1>:$condition);
+  let arguments = (ins Tile_ChannelType:$channel, Optional<I1>:$condition,
+                       UnitAttr:$after_gemms);
   let assemblyFormat = "$channel (`if` $condition^)? attr-dict";
 }
 

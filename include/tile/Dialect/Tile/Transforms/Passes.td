@@ -69,6 +69,15 @@ def DispatchPass : Tile_Pass<"tile-dispatch"> {
   }];
 }
 
+def AllocateTmemPass : Tile_Pass<"tile-allocate-tmem"> {
+  let summary = "Puts the accumulators of tcgen05 in tensor memory";
+  let description = [{
+    An accumulator stays there along a chain of products, and across the loops
+    that carry it. Each buffer gets a datapath and columns, which dead buffers
+    give up, and its views become addresses.
+  }];
+}
+
 def InferLayoutsPass : Tile_Pass<"tile-infer-layouts"> {
   let summary = "Gives each register tile a layout";
   let description = [{
@@ -171,6 +180,14 @@ def OverlapLaunchesPass : Tile_Pass<"tile-overlap-launches"> {
   let description = [{
     From sm_90 on. A launch sets up its blocks, and then waits for the one
     before it.
+  }];
+}
+
+def OrderTmemPass : Tile_Pass<"tile-order-tmem"> {
+  let summary = "Lets each tcgen05 product run until it is needed";
+  let description = [{
+    A loop that only adds to one accumulator never waits for it: the tensor
+    core releases each slot when it has read it.
   }];
 }
 

@@ -1,0 +1,108 @@
+//===- TileTmemOps.td - Tensor memory, once it is placed ---*- tablegen -*-===//
+
+#ifndef TILE_DIALECT_TILE_IR_TILETMEMOPS_TD
+#define TILE_DIALECT_TILE_IR_TILETMEMOPS_TD
+
+include "mlir/Interfaces/SideEffectInterfaces.td"
+include "tile/Dialect/Tile/IR/TileAttrs.td"
+
+def Tile_ReserveTmemOp : Tile_Op<"reserve_tmem"> {
+  let summary = "takes the block's columns of tensor memory";
+  let description = [{
+    All warps run it, and get the first column's address, which `mailbox` also
+    holds from then on. Products are awaited through `channel`.
+
+    ```mlir
+    %base = tile.reserve_tmem %mailbox, %channel columns 128
+      : memref<1xi32, #tile.shared>
+    ```
+  }];
+  let arguments = (ins Arg<Tile_SharedMemRef, "", [MemWrite]>:$mailbox,
+                       Tile_ChannelType:$channel, I64Attr:$columns);
+  let results = (outs I32:$address);
+  let assemblyFormat = [{
+    $mailbox `,` $channel `columns` $columns attr-dict `:` type($mailbox)
+  }];
+}
+
+def Tile_FreeTmemOp : Tile_Op<"free_tmem", [MemoryEffects<[MemWrite]>]> {
+  let summary = "gives back the block's columns of tensor memory";
+  let description = [{
+    ```mlir
+    tile.free_tmem %mailbox columns 128 : memref<1xi32, #tile.shared>
+    ```
+  }];
+  let arguments = (ins Arg<Tile_SharedMemRef, "", [MemRead]>:$mailbox,
+                       I64Attr:$columns);
+  let assemblyFormat = [{
+    $mailbox `columns` $columns attr-dict `:` type($mailbox)
+  }];
+}
+
+def Tile_TmemGemmOp : Tile_Op<"tmem_gemm", [MemoryEffects<[MemWrite]>]> {
+  let summary = "starts a product into tensor memory";
+  let description = [{
+    The accumulator starts at `address`, in a buffer of that `layout` and
+    `element` type. One thread of the first warp issues the instructions.
+
+    ```mlir
+    tile.tmem_gemm %a, %b, %address instruction [128, 64, 16] element f32
+      {layout = #columns} : !a_tile, !b_tile
+    ```
+  }];
+  let arguments = (ins Arg<Tile_SharedMemRef, "", [MemRead]>:$a,
+                       Arg<Tile_SharedMemRef, "", [MemRead]>:$b, I32:$address,
+                       Tile_LayoutAttr:$layout, TypeAttr:$element,
+                       DenseI64ArrayAttr:$instruction, UnitAttr:$transpose_a,
+                       UnitAttr:$transpose_b, UnitAttr:$clear);
+  let assemblyFormat = [{
+    $a `,` $b `,` $address `instruction` $instruction `element` $element
+    attr-dict `:` type($a) `,` type($b)
+  }];
+}
+
+def Tile_AwaitTmemGemmsOp : Tile_Op<"await_tmem_gemms"> {
+  let summary = "waits for every `tile.tmem_gemm` so far";
+  let description = [{
+    The warps meet at the channel's "empty" barrier.
+
+    ```mlir
+    tile.await_tmem_gemms %channel
+    ```
+  }];
+  let arguments = (ins Tile_ChannelType:$channel);
+  let assemblyFormat = "$channel attr-dict";
+}
+
+def Tile_TmemLoadOp : Tile_Op<"tmem_load"> {
+  let summary = "reads tensor memory into registers";
+  let description = [{
+    The tile starts at `address`, in a buffer of that `layout`. Each warp reads
+    its own lanes, and waits for them.
+
+    ```mlir
+    %sum = tile.tmem_load %address {layout = #columns}
+      : tensor<128x64xf32, #registers>
+    ```
+  }];
+  let arguments = (ins I32:$address, Tile_LayoutAttr:$layout);
+  let results = (outs Tile_Tensor:$result);
+  let assemblyFormat = "$address attr-dict `:` type($result)";
+}
+
+def Tile_TmemStoreOp : Tile_Op<"tmem_store"> {
+  let summary = "writes registers to tensor memory";
+  let description = [{
+    The reverse of `tile.tmem_load`.
+
+    ```mlir
+    tile.tmem_store %sum, %address {layout = #columns}
+      : tensor<128x64xf32, #registers>
+    ```
+  }];
+  let arguments = (ins Tile_Tensor:$value, I32:$address,
+                       Tile_LayoutAttr:$layout);
+  let assemblyFormat = "$value `,` $address attr-dict `:` type($value)";
+}
+
+#endif // TILE_DIALECT_TILE_IR_TILETMEMOPS_TD
