@@ -33,6 +33,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createPredicateTailsPass());
 
   manager.addPass(createSpecializeWarpsPass());
+  manager.addPass(createOverlapEpiloguesPass());
   manager.addPass(createPipelineLoopsPass());
   manager.addPass(createAwaitCopiesPass());
   manager.addPass(createAllocateSharedPass());

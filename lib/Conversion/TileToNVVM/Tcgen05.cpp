@@ -108,6 +108,8 @@ static void issueProduct(TmemGemmOp op, Operands<TmemGemmOp> operands,
 
 static void lowerGemm(TmemGemmOp op, Operands<TmemGemmOp> operands,
                       Emitter &emitter) {
+  if (op.getAlone())
+    return issueProduct(op, operands, emitter);
   emitter.when(equals(emitter.getUniformWarp(), 0), [&] {
     emitter.when(emitter.elect(), [&] { issueProduct(op, operands, emitter); });
     emitter.syncWarp();

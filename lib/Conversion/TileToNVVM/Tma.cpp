@@ -135,6 +135,15 @@ static Values lowerReceive(ReceiveOp, Operands<ReceiveOp> operands,
   return {emitter.i32(slot)};
 }
 
+static Values lowerAwaitRelease(AwaitReleaseOp,
+                                Operands<AwaitReleaseOp> operands,
+                                Emitter &emitter) {
+  Channel channel(emitter, operands.getChannel());
+  auto [slot, parity] = channel.advance(Channel::Received);
+  channel.wait(channel.getEmpty(slot), parity);
+  return {emitter.i32(slot)};
+}
+
 static Value toClusterSpace(Emitter &emitter, Value pointer) {
   return LLVM::AddrSpaceCastOp::create(
       emitter, LLVM::LLVMPointerType::get(emitter.getContext(), kClusterSpace),
@@ -178,6 +187,13 @@ static void lowerRelease(ReleaseOp op, Operands<ReleaseOp> operands,
                       : Int(1);
   Value barrier =
       channel.getEmpty(channel.advance(Channel::Released, condition).first);
+  if (op.getAlone()) {
+    emitter.when(condition, [&] {
+      NVVM::Tcgen05CommitOp::create(emitter, barrier,
+                                    /*multicastMask=*/nullptr);
+    });
+    return;
+  }
   if (op.getAfterGemms()) {
     emitter.when(condition, [&] { arriveAfterGemms(emitter, barrier); });
     return;
@@ -310,6 +326,7 @@ void tile::addTmaLowerings(Lowerings &lowerings) {
   lowerings.add(lowerAcquire);
   lowerings.add(lowerReceive);
   lowerings.add(lowerRelease);
+  lowerings.add(lowerAwaitRelease);
   lowerings.add(lowerAwaitTmemGemms);
   lowerings.add(lowerTmaLoad);
   lowerings.add(lowerTmaStore);

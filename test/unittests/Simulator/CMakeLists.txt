@@ -8,7 +8,6 @@ tile_add_unittest(SimulatorTests
   Harness.cpp
   HopperTest.cpp
   InstructionTest.cpp
-  TensorMemoryTest.cpp
   LINK TileRunner TileSimulator)
 target_include_directories(SimulatorTests PRIVATE "${PROJECT_SOURCE_DIR}/lib")
 target_compile_definitions(SimulatorTests PRIVATE

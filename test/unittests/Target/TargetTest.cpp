@@ -3,6 +3,7 @@
 #include "tile/Layout/Shared.h"
 #include "tile/Layout/Tiling.h"
 #include "tile/Target/MatrixInstruction.h"
+#include "tile/Target/TensorMemory.h"
 #include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -159,6 +160,60 @@ TEST_F(Golden, Panels) {
     ASSERT_EQ(layout.getByteOffset({row.get("mn"), row.get("k")}, bytes),
               row.get("byte_offset"))
         << "layout " << found->first;
+  }
+}
+
+static void expectCell(const Layout &buffer, ArrayRef<int64_t> element,
+                       const Row &row) {
+  Position cell = buffer.locate(element);
+  EXPECT_EQ(cell[Axis::Warp] * kWarpSize + cell[Axis::Lane],
+            row.get("tmem_lane"));
+  EXPECT_EQ(cell[Axis::Offset], row.get("tmem_column"));
+}
+
+TEST_F(Golden, TmemAccumulators) {
+  for (const Row &row : read("tmem-accumulator")) {
+    if (row.cells.at("layout") != "D" && row.cells.at("layout") != "F")
+      continue;
+    int64_t m = row.get("m");
+    expectCell(tmem::getLayout({m, row.get("n")}, tmem::chooseRows(m)),
+               {row.get("row"), row.get("col")}, row);
+  }
+}
+
+TEST_F(Golden, TmemLoads) {
+  for (const Row &row : read("tmem-load")) {
+    if (row.cells.at("shape") != "32x32b" && row.cells.at("shape") != "16x256b")
+      continue;
+    int64_t rows =
+        row.cells.at("shape") == "32x32b" ? tmem::kRowsOfD : tmem::kRowsOfF;
+    Layout registers = cantFail(tmem::getRegisterLayout({rows, 64}, rows, 4));
+    Position position;
+    position[Axis::Lane] = row.get("thread");
+    position[Axis::Register] = row.get("register");
+    expectCell(tmem::getLayout({rows, 64}, rows),
+               registers.getCoordinates(position), row);
+  }
+}
+
+TEST_F(Golden, InstructionDescriptors) {
+  std::map<std::string, Element> elements = {
+      {"f16", Element::F16}, {"bf16", Element::BF16}, {"tf32", Element::TF32},
+      {"f32", Element::F32}, {"e4m3", Element::E4M3}, {"e5m2", Element::E5M2},
+      {"s8", Element::S8},   {"s32", Element::S32}};
+  for (const Row &row : read("instruction-descriptors")) {
+    // Programs have no unsigned, negated or saturating products.
+    if (row.cells.at("a_type") == "u8" || row.cells.at("negate_a") != "0" ||
+        row.cells.at("negate_b") != "0" || row.cells.at("saturate") != "0")
+      continue;
+    ProductTypes types{elements.at(row.cells.at("a_type")),
+                       elements.at(row.cells.at("b_type")),
+                       elements.at(row.cells.at("d_type"))};
+    EXPECT_TRUE(tmem::getKind(types));
+    EXPECT_EQ(tmem::getInstructionDescriptor(types, row.get("m"), row.get("n"),
+                                             row.cells.at("a_major") != "K",
+                                             row.cells.at("b_major") != "K"),
+              std::stoll(row.cells.at("descriptor"), nullptr, 16));
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include "PassSupport.h"
 #include "TmemAccumulators.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/SharedMemory.h"
@@ -102,12 +101,12 @@ FailureOr<Value> Addresser::locate(Operation *op, Value view, Value address,
       return op->emitError()
              << "this slice of tensor memory is not known to lie inside its "
              << limit << what;
+    Value start = offset.getValue()
+                      ? createInteger(builder, loc, i32, offset.min)
+                      : arith::IndexCastOp::create(builder, loc, i32,
+                                                   cast<Value>(offsets[dim]));
     Value steps = builder.createOrFold<arith::DivUIOp>(
-        loc,
-        getValueOrCreateCastToIndexLike(
-            builder, loc, i32,
-            getValueOrCreateConstantIndexOp(builder, loc, offsets[dim])),
-        createInteger(builder, loc, i32, unit));
+        loc, start, createInteger(builder, loc, i32, unit));
     int64_t columns = dim == 0 ? layout.getValue().getShape()[1] : unit;
     address = builder.createOrFold<arith::AddIOp>(
         loc, address,

@@ -19,6 +19,7 @@ tile_add_library(TileTransforms
   Normalize.cpp
   OrderTmem.cpp
   OutlineKernels.cpp
+  OverlapEpilogues.cpp
   OverlapGemms.cpp
   OverlapLaunches.cpp
   PassSupport.cpp

@@ -45,6 +45,9 @@ static TmemGemmOp findChain(scf::ForOp loop) {
 }
 
 static void orderBlock(Block &block, Value channel) {
+  // A thread that multiplies alone has been given its order already.
+  if (isa<SingleThreadOp>(block.getParentOp()))
+    return;
   TmemGemmOp running;
   auto awaitBefore = [&](Block::iterator place) {
     OpBuilder builder(&block, place);

@@ -278,15 +278,31 @@ def Tile_ReleaseOp : Tile_Op<"release"> {
   let summary = "gives back the oldest slot that this warp holds";
   let description = [{
     With a condition that is false, it does nothing. With `after_gemms` the slot
-    is empty only once every earlier `tile.tmem_gemm` has finished.
+    is empty only once every earlier `tile.tmem_gemm` has finished. It is
+    also `alone` if only the thread that issues them runs it.
 
     ```mlir
     tile.release %channel if %started
     ```
   }];
   let arguments = (ins Tile_ChannelType:$channel, Optional<I1>:$condition,
-                       UnitAttr:$after_gemms);
+                       UnitAttr:$after_gemms, UnitAttr:$alone);
   let assemblyFormat = "$channel (`if` $condition^)? attr-dict";
+}
+
+def Tile_AwaitReleaseOp : Tile_Op<"await_release"> {
+  let summary = "waits for the next slot to be released";
+  let description = [{
+    It serves a channel that carries no copies, and so has no use for its "full"
+    barriers.
+
+    ```mlir
+    %slot = tile.await_release %channel
+    ```
+  }];
+  let arguments = (ins Tile_ChannelType:$channel);
+  let results = (outs I32:$slot);
+  let assemblyFormat = "$channel attr-dict";
 }
 
 def Tile_TmaLoadOp : Tile_Op<"tma_load"> {

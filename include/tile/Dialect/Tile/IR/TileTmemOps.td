@@ -43,7 +43,8 @@ def Tile_TmemGemmOp : Tile_Op<"tmem_gemm", [MemoryEffects<[MemWrite]>]> {
   let summary = "starts a product into tensor memory";
   let description = [{
     The accumulator starts at `address`, in a buffer of that `layout` and
-    `element` type. One thread of the first warp issues the instructions.
+    `element` type. One thread of the first warp issues the instructions, unless
+    the op is `alone`: then a single thread runs it, and that one does.
 
     ```mlir
     tile.tmem_gemm %a, %b, %address instruction [128, 64, 16] element f32
@@ -54,7 +55,8 @@ def Tile_TmemGemmOp : Tile_Op<"tmem_gemm", [MemoryEffects<[MemWrite]>]> {
                        Arg<Tile_SharedMemRef, "", [MemRead]>:$b, I32:$address,
                        Tile_LayoutAttr:$layout, TypeAttr:$element,
                        DenseI64ArrayAttr:$instruction, UnitAttr:$transpose_a,
-                       UnitAttr:$transpose_b, UnitAttr:$clear);
+                       UnitAttr:$transpose_b, UnitAttr:$clear,
+                       UnitAttr:$alone);
   let assemblyFormat = [{
     $a `,` $b `,` $address `instruction` $instruction `element` $element
     attr-dict `:` type($a) `,` type($b)

@@ -138,6 +138,14 @@ def SpecializeWarpsPass : Tile_Pass<"tile-specialize-warps"> {
   }];
 }
 
+def OverlapEpiloguesPass : Tile_Pass<"tile-overlap-epilogues"> {
+  let summary = "Gives tcgen05 products a warp, and two accumulators";
+  let description = [{
+    Applies where one loop only multiplies what the producer delivers. The new
+    warp runs that loop for the next tile while the others store this one.
+  }];
+}
+
 def PipelineLoopsPass : Tile_Pass<"tile-pipeline-loops"> {
   let summary = "Runs a loop's copies ahead, into rings of buffers";
   let description = [{
