@@ -9,6 +9,7 @@
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Target/TensorMemory.h"
 
 using namespace mlir;
 using namespace tile;
@@ -200,6 +201,8 @@ void tile::expandCopy(CopyOp copy, LayoutAttr layout) {
   } else {
     int64_t rows = source.shape.front();
     int64_t step = std::max<int64_t>(1, rows * (most / 2) / bytes);
+    if (isTmemRef(source.getType()) || isTmemRef(target.getType()))
+      step = llvm::divideCeilSigned(step, tmem::kRowsOfD) * tmem::kRowsOfD;
     for (int64_t start = 0; start < rows; start += step) {
       int64_t length = std::min(step, rows - start);
       TileWindow from = getPiece(builder, loc, source, start, length);
