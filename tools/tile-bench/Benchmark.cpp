@@ -6,6 +6,8 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <thread>
+
 using namespace tile;
 
 std::vector<Argument> Problem::describeArguments(const Request &request) {
@@ -78,6 +80,8 @@ timeBoth(CudaDevice &device, const Contender &ours,
   Result<std::vector<Standing>> standings = race(device, candidates);
   if (!standings)
     return standings.error();
+  // The race has used up the card's power budget, and lowered its clock.
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
   // Short kernels are the noisiest, and the cheapest to repeat.
   constexpr double microsecondsPerSide = 20000;
   const Standing &best = standings->front();

@@ -112,23 +112,35 @@ void LayoutSolver::offer(Value tile, const Layout &layout) {
     spreadThrough(worklist.pop_back_val());
 }
 
+void LayoutSolver::suggest(Value tile, const Layout &layout) {
+  // An operand's layout repeats elements in many threads, and its class may
+  // have far wider elements than it has.
+  bool repeats = layout.getSize(Axis::Register) * warps * kWarpSize >=
+                 2 * countElements(tile);
+  if (!repeats || llvm::all_of(classes.members(tile), [&](Value member) {
+        return countRegisters(layout, member.getType()) <=
+               2 * kMaxOperandRegisters;
+      }))
+    offer(tile, layout);
+}
+
 void LayoutSolver::spreadThrough(Operation *op) {
   Value source = op->getOperand(0);
   Value result = op->getResult(0);
   if (lookup(result) && !lookup(source)) {
     if (isa<ConvertLayoutOp>(op))
-      offer(source, get(result));
+      suggest(source, get(result));
     else if (std::optional<Layout> layout = getSourceLayout(op, get(result)))
-      offer(source, *layout);
+      suggest(source, *layout);
   } else if (lookup(source) && !lookup(result)) {
     const Layout &layout = get(source);
     if (auto reduce = dyn_cast<ReduceOp>(op))
-      offer(result, layout.withoutDim(static_cast<int>(reduce.getDim())));
+      suggest(result, layout.withoutDim(static_cast<int>(reduce.getDim())));
     else if (auto transpose = dyn_cast<TransposeOp>(op))
-      offer(result, layout.permute(transpose.getOrder()));
+      suggest(result, layout.permute(transpose.getOrder()));
     else if (!isa<BroadcastOp>(op))
-      offer(result,
-            shrink(layout, cast<ShapedType>(result.getType()).getShape()));
+      suggest(result,
+              shrink(layout, cast<ShapedType>(result.getType()).getShape()));
   }
 }
 
@@ -152,14 +164,8 @@ void LayoutSolver::offerToOperands(GemmOp gemm) {
       continue;
     Layout layout = getOperandLayout(gemm, getInstruction(gemm, target), index,
                                      getAccumulatorLayout(gemm), gemm.getK());
-    // The operand may be a cast of wider elements, which share its layout.
-    bool fits = llvm::all_of(classes.members(operand), [&](Value member) {
-      return countRegisters(layout, member.getType()) <=
-             2 * kMaxOperandRegisters;
-    });
-    if (fits &&
-        countRegisters(layout, operand.getType()) <= kMaxOperandRegisters)
-      offer(operand, layout);
+    if (countRegisters(layout, operand.getType()) <= kMaxOperandRegisters)
+      suggest(operand, layout);
   }
 }
 

@@ -32,6 +32,8 @@ private:
   LayoutAttr lookup(mlir::Value tile) const;
   /// Gives the tile's class this layout unless it has one, and spreads it.
   void offer(mlir::Value tile, const Layout &layout);
+  /// The same, unless the layout would crowd the registers for no reason.
+  void suggest(mlir::Value tile, const Layout &layout);
   void spreadThrough(mlir::Operation *op);
   void offerToOperands(GemmOp gemm);
 
