@@ -1,4 +1,5 @@
 // RUN: tile-fuzz %s
+// RUN: tile-compile %S/Inputs/large_copy.mlir -o %t.ptx
 
 // Workspace costs only the pages that are touched. Each program writes and
 // reads it through different views, whose offsets cannot wrap alike.
