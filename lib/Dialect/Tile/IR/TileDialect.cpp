@@ -2,6 +2,7 @@
 
 #include "tile/Dialect/Tile/IR/TileDialect.h"
 
+#include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -25,7 +26,39 @@ using namespace tile;
 #define GET_TYPEDEF_CLASSES
 #include "tile/Dialect/Tile/IR/TileTypes.cpp.inc"
 
+/// The version of the language, in text and in bytecode. It rises when stored
+/// programs would need rewriting to keep their meaning.
+static constexpr uint64_t kVersion = 1;
+static constexpr StringLiteral kVersionAttr = "tile.version";
+
+static LogicalResult
+checkVersion(uint64_t version, function_ref<InFlightDiagnostic()> emitError) {
+  if (version >= 1 && version <= kVersion)
+    return success();
+  return emitError()
+         << "this is version " << version
+         << " of tile IR, but the newest that this release reads is "
+         << kVersion;
+}
+
 namespace {
+
+struct TileBytecodeInterface : BytecodeDialectInterface {
+  explicit TileBytecodeInterface(Dialect *dialect)
+      : BytecodeDialectInterface(dialect) {}
+
+  void writeVersion(DialectBytecodeWriter &writer) const final {
+    writer.writeVarInt(kVersion);
+  }
+  std::unique_ptr<DialectVersion>
+  readVersion(DialectBytecodeReader &reader) const final {
+    uint64_t version = 0;
+    if (failed(reader.readVarInt(version)) ||
+        failed(checkVersion(version, [&] { return reader.emitError(); })))
+      return nullptr;
+    return std::make_unique<DialectVersion>();
+  }
+};
 
 /// Tiles exist only on the device, so constants must not leave a grid.
 struct TileFoldInterface : DialectFoldInterface {
@@ -70,7 +103,8 @@ void TileDialect::initialize() {
 #define GET_OP_LIST
 #include "tile/Dialect/Tile/IR/TileOps.cpp.inc"
       >();
-  addInterfaces<TileFoldInterface, TileInlinerInterface, TileAsmInterface>();
+  addInterfaces<TileBytecodeInterface, TileFoldInterface, TileInlinerInterface,
+                TileAsmInterface>();
 }
 
 Operation *TileDialect::materializeConstant(OpBuilder &builder, Attribute value,
@@ -90,6 +124,10 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
              << "'" << name << "' must be an integer from 1 to " << limit;
     return success();
   };
+  if (auto version = dyn_cast<IntegerAttr>(attribute.getValue());
+      version && name == kVersionAttr)
+    return checkVersion(version.getValue().getLimitedValue(),
+                        [&] { return op->emitError(); });
   if (name == kStagesAttr)
     return verifyLoopCount(kMaxStages);
   if (name == kSplitAttr)
