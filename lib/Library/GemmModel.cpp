@@ -24,6 +24,7 @@ constexpr double kNarrowLoadRate = 12;
 constexpr double kLoadLatency = 1100;
 constexpr double kTmaLatency = 1500;
 constexpr double kLaunchLatency = 3500;
+constexpr double kOverlappedLaunchLatency = 1000;
 
 /// The compiler repacks an odd operand of this size that this many blocks read.
 constexpr double kLeastRepackedElements = 65536;
@@ -302,5 +303,6 @@ double GemmModel::estimate(const GemmTiling &tiling) const {
     return time;
   double partialBytes =
       tiles * tiling.split * tiling.m * tiling.n * accumulatorBytes;
-  return time + kLaunchLatency + partialBytes / rates.dram;
+  return time + partialBytes / rates.dram +
+         (machine.target->hasTma() ? kOverlappedLaunchLatency : kLaunchLatency);
 }
