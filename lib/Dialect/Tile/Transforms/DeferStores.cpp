@@ -40,7 +40,7 @@ private:
     return op && op->getBlock() == tiles.getBody() &&
            !op->isBeforeInBlock(parts.front().front());
   }
-  void cloneWithInputs(Operation *op, IRMapping &mapping);
+
   /// Runs a copy of `ops` on `values`, which stand for what is held.
   void cloneWhen(Value condition, ArrayRef<Operation *> ops, ValueRange values);
 
@@ -107,16 +107,6 @@ bool StoreDeferrer::match(int64_t registers) {
          !held.contains(tiles.getInductionVar());
 }
 
-/// A part may use what an earlier one computed.
-void StoreDeferrer::cloneWithInputs(Operation *op, IRMapping &mapping) {
-  op->walk([&](Operation *nested) {
-    for (Value operand : nested->getOperands())
-      if (!mapping.contains(operand) && isDeferred(operand))
-        cloneWithInputs(operand.getDefiningOp(), mapping);
-  });
-  rewriter.clone(*op, mapping);
-}
-
 void StoreDeferrer::cloneWhen(Value condition, ArrayRef<Operation *> ops,
                               ValueRange values) {
   if (matchPattern(condition, m_Zero()))
@@ -126,8 +116,10 @@ void StoreDeferrer::cloneWhen(Value condition, ArrayRef<Operation *> ops,
   rewriter.setInsertionPointToStart(branch.thenBlock());
   IRMapping mapping;
   mapping.map(held.getArrayRef(), values);
+  // A part may use what an earlier one computed.
   for (Operation *op : ops)
-    cloneWithInputs(op, mapping);
+    cloneWithInputs(rewriter, op, mapping,
+                    [&](Value value) { return isDeferred(value); });
 }
 
 void StoreDeferrer::rewrite() {

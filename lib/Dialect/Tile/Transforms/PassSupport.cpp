@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/Remarks.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -79,6 +80,23 @@ void tile::eraseDeadOps(Operation *root) {
     if (op != root && op->getNumRegions() == 0 && isOpTriviallyDead(op))
       op->erase();
   }
+}
+
+Value tile::recompute(OpBuilder &builder, Value value, IRMapping &mapping,
+                      function_ref<bool(Value)> isStale) {
+  if (!mapping.contains(value) && isStale(value))
+    cloneWithInputs(builder, value.getDefiningOp(), mapping, isStale);
+  return mapping.lookupOrDefault(value);
+}
+
+Operation *tile::cloneWithInputs(OpBuilder &builder, Operation *op,
+                                 IRMapping &mapping,
+                                 function_ref<bool(Value)> isStale) {
+  op->walk([&](Operation *nested) {
+    for (Value operand : nested->getOperands())
+      recompute(builder, operand, mapping, isStale);
+  });
+  return builder.clone(*op, mapping);
 }
 
 int tile::getLoopDepth(Operation *op) {

@@ -42,6 +42,16 @@ llvm::Error refuse(const char *format, Args &&...args) {
 /// Erases the ops inside `root` whose results are unused and have no effect.
 void eraseDeadOps(mlir::Operation *root);
 
+/// Makes `value` available at the builder: clones its op, after those of its
+/// inputs, as far as `isStale` holds and they are not in `mapping` yet.
+mlir::Value recompute(mlir::OpBuilder &builder, mlir::Value value,
+                      mlir::IRMapping &mapping,
+                      llvm::function_ref<bool(mlir::Value)> isStale);
+/// Clones `op`, and before it recomputes all that it uses.
+mlir::Operation *cloneWithInputs(mlir::OpBuilder &builder, mlir::Operation *op,
+                                 mlir::IRMapping &mapping,
+                                 llvm::function_ref<bool(mlir::Value)> isStale);
+
 /// How many `scf` loops enclose `op` within its launch.
 int getLoopDepth(mlir::Operation *op);
 

@@ -97,12 +97,9 @@ bool LoopPeeler::isKnownAtStart(Value value) {
 }
 
 Value LoopPeeler::computeAtStart(Value value) {
-  if (!atStart.contains(value) && !loop.isDefinedOutsideOfLoop(value)) {
-    for (Value operand : value.getDefiningOp()->getOperands())
-      computeAtStart(operand);
-    rewriter.clone(*value.getDefiningOp(), atStart);
-  }
-  return atStart.lookupOrDefault(value);
+  return recompute(rewriter, value, atStart, [&](Value input) {
+    return !loop.isDefinedOutsideOfLoop(input);
+  });
 }
 
 Value LoopPeeler::createCondition(ArrayRef<Operation *> ops) {

@@ -56,8 +56,12 @@ private:
   ValueRange when(Value condition, ValueRange otherwise,
                   function_ref<SmallVector<Value>()> build);
   IRMapping getMapping(const Iteration &iteration);
-  Value recompute(Value value, IRMapping &mapping);
-  Operation *cloneWithInputs(Operation *op, IRMapping &mapping);
+  auto isInLoop() {
+    return [this](Value value) { return !loop.isDefinedOutsideOfLoop(value); };
+  }
+  Operation *cloneAhead(Operation *op, IRMapping &mapping) {
+    return cloneWithInputs(rewriter, op, mapping, isInLoop());
+  }
   Value zeros(Type type) {
     return arith::ConstantOp::create(rewriter, loc, rewriter.getZeroAttr(type));
   }
@@ -230,18 +234,6 @@ IRMapping Pipeliner::getMapping(const Iteration &iteration) {
   return mapping;
 }
 
-Value Pipeliner::recompute(Value value, IRMapping &mapping) {
-  if (!mapping.contains(value) && !loop.isDefinedOutsideOfLoop(value))
-    cloneWithInputs(value.getDefiningOp(), mapping);
-  return mapping.lookupOrDefault(value);
-}
-
-Operation *Pipeliner::cloneWithInputs(Operation *op, IRMapping &mapping) {
-  for (Value operand : op->getOperands())
-    recompute(operand, mapping);
-  return rewriter.clone(*op, mapping);
-}
-
 /// Starts a copy, or loads the tile and returns it.
 Value Pipeliner::startFill(const BufferFill &fill, const Iteration &iteration,
                            Value slot) {
@@ -254,7 +246,7 @@ Value Pipeliner::startFill(const BufferFill &fill, const Iteration &iteration,
     if (nothing.empty())
       mapping.map(ring, SlotOp::create(rewriter, loc, ring, slot));
     return SmallVector<Value>(
-        cloneWithInputs(fill.getRead(), mapping)->getResults());
+        cloneAhead(fill.getRead(), mapping)->getResults());
   });
   return staged.empty() ? Value() : staged.front();
 }
@@ -268,7 +260,7 @@ void Pipeliner::finishFill(const BufferFill &fill, const Iteration &iteration,
     Value ring = fill.target.memref;
     mapping.map(fill.getRead()->getResult(0), staged);
     mapping.map(ring, SlotOp::create(rewriter, loc, ring, slot));
-    cloneWithInputs(fill.getWrite(), mapping);
+    cloneAhead(fill.getWrite(), mapping);
     return SmallVector<Value>();
   });
 }
@@ -279,7 +271,8 @@ SmallVector<Value> Pipeliner::advanceScalars(const Iteration &iteration) {
   return when(iteration.exists, iteration.scalars, [&] {
     IRMapping mapping = getMapping(iteration);
     return llvm::map_to_vector(scalars, [&](unsigned index) {
-      return recompute(loop.getYieldedValues()[index], mapping);
+      return recompute(rewriter, loop.getYieldedValues()[index], mapping,
+                       isInLoop());
     });
   });
 }
@@ -294,7 +287,7 @@ SmallVector<Value> Pipeliner::loadFirstOperands(Value exists, Value slot) {
       IRMapping mapping;
       Value ring = load.getSource();
       mapping.map(ring, SlotOp::create(rewriter, loc, ring, slot));
-      return cloneWithInputs(load, mapping)->getResult(0);
+      return cloneAhead(load, mapping)->getResult(0);
     });
   });
 }
