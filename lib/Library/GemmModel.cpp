@@ -113,6 +113,9 @@ GemmModel::GemmModel(const GemmRequest &request, const Machine &machine)
                                    inputBytes)),
       alignmentOfB(getRowAlignment(request.transposeB ? request.k : request.n,
                                    inputBytes)),
+      hasDynamicRows(
+          (request.transposeA ? request.m : request.k) == kDynamicSize ||
+          (request.transposeB ? request.k : request.n) == kDynamicSize),
       rates(getRates(*machine.chip)) {}
 
 int64_t GemmModel::getStageBudget() const {

@@ -60,6 +60,7 @@ public:
   /// Of a and of b, which are otherwise contiguous along k.
   bool isContiguousAlongM, isContiguousAlongN;
   int64_t alignmentOfA, alignmentOfB;
+  bool hasDynamicRows;
 
 private:
   /// Per cycle.

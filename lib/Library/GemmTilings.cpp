@@ -173,6 +173,10 @@ static int64_t getAccumulatorLimit(const GemmModel &model,
   // before and after it widens them.
   if (model.engine == GemmEngine::Fma)
     return model.inputBytes == 1 ? 32 : 64;
+  // With strides known only at run time, each copy holds an address of its own.
+  int64_t copies = model.getStageBytes(tiling) / (tiling.warps * 32 * 16);
+  if (model.engine == GemmEngine::Mma && model.hasDynamicRows && copies > 8)
+    return 64;
   if (model.machine.target->hasCpAsync())
     return 128 - model.countNarrowElements(tiling) / (tiling.warps * 32);
   // The next stage waits in registers.

@@ -232,8 +232,7 @@ static bool isSupported(Type type) {
     if (!tensor.hasStaticShape() || isTooLargeForTile(tensor.getShape()))
       return false;
   if (auto memref = dyn_cast<MemRefType>(type))
-    if (!memref.getLayout().isIdentity() &&
-        !isa<StridedLayoutAttr>(memref.getLayout()))
+    if (!memref.isStrided())
       return false;
   if (isa<ShapedType>(type) && !isa<RankedTensorType, MemRefType>(type))
     return false;
@@ -295,9 +294,9 @@ static FailureOr<Datum> bindArgument(BlockArgument argument,
                  std::make_shared<Buffer>(buffer)};
     auto memref = dyn_cast<MemRefType>(type);
     if (memref && view.matches(memref)) {
-      auto layout = dyn_cast<StridedLayoutAttr>(memref.getLayout());
-      if (layout && ShapedType::isStatic(layout.getOffset()))
-        view.buffer->origin -= layout.getOffset();
+      int64_t offset = memref.getStridesAndOffset().second;
+      if (ShapedType::isStatic(offset))
+        view.buffer->origin -= offset;
       return Datum(view);
     }
   }

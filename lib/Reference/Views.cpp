@@ -11,9 +11,9 @@ using namespace tile::reference;
 bool View::matches(MemRefType type) const {
   if (type.getRank() != std::ssize(sizes))
     return false;
-  auto layout = dyn_cast<StridedLayoutAttr>(type.getLayout());
-  Coordinates required =
-      layout ? Coordinates(layout.getStrides()) : getRowMajor(sizes).strides;
+  Coordinates required = getRowMajor(sizes).strides;
+  if (!type.getLayout().isIdentity())
+    required = type.getStridesAndOffset().first;
   auto allows = [](int64_t pattern, int64_t value) {
     return ShapedType::isDynamic(pattern) || pattern == value;
   };

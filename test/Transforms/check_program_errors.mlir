@@ -267,3 +267,16 @@ func.func @f() {
   }
   return
 }
+
+// -----
+
+func.func @f() {
+  %c0 = arith.constant 0 : index
+  %c8 = arith.constant 8 : index
+  tile.grid () to () step () {
+    // expected-error @below {{needs a positive step}}
+    scf.for %i = %c0 to %c8 step %c0 {
+    }
+  }
+  return
+}

@@ -1,8 +1,8 @@
 //===- Wgmma.cpp - Products by wgmma --------------------------------------===//
 //
 // NVVM's op takes A only from shared memory, and LLVM does not know that the
-// registers of a running wgmma are in use. So the product is inline PTX, and so
-// are the fence and the wait, with those registers tied through them.
+// registers of a running wgmma are in use. So the product is inline PTX, and
+// empty statements tie those registers to the fence and to the wait.
 //
 //===----------------------------------------------------------------------===//
 
@@ -60,10 +60,9 @@ static Values fromRegisters(Emitter &emitter, ValueRange registers,
                          : Values(registers);
 }
 
-/// Passes tiles through one instruction, so that no use can move across it.
-static SmallVector<Values> tieThrough(Emitter &emitter, StringRef text,
-                                      ArrayRef<ValueRange> lowered,
-                                      TypeRange types) {
+/// Passes tiles through an empty statement, which no use can move across.
+static SmallVector<Values>
+tieThrough(Emitter &emitter, ArrayRef<ValueRange> lowered, TypeRange types) {
   Values registers;
   SmallVector<size_t> counts;
   for (auto [tile, type] : llvm::zip_equal(lowered, types)) {
@@ -71,7 +70,8 @@ static SmallVector<Values> tieThrough(Emitter &emitter, StringRef text,
     counts.push_back(part.size());
     llvm::append_range(registers, part);
   }
-  Values tied = runOnRegisters(emitter, text, registers);
+  Values tied =
+      registers.empty() ? Values() : runOnRegisters(emitter, "", registers);
   ValueRange left = tied;
   SmallVector<Values> results;
   for (auto [count, type] : llvm::zip_equal(counts, types)) {
@@ -168,11 +168,10 @@ static Values lowerWgmma(GemmOp op, Operands<GemmOp> operands,
 
 static SmallVector<Values>
 lowerAwait(AwaitGemmsOp op, Operands<AwaitGemmsOp> operands, Emitter &emitter) {
-  return tieThrough(
-      emitter,
-      llvm::formatv("wgmma.wait_group.sync.aligned {0};", op.getPending())
-          .str(),
-      operands.getValues(), op.getResultTypes());
+  // LLVM may copy a tied register just before its statement, which must
+  // therefore come after the wait.
+  NVVM::WgmmaWaitGroupSyncOp::create(emitter, op.getPending());
+  return tieThrough(emitter, operands.getValues(), op.getResultTypes());
 }
 
 void tile::addWgmmaLowerings(Lowerings &lowerings) {

@@ -174,6 +174,11 @@ static LogicalResult checkOp(Operation *op) {
       return op->emitOpError("takes its slots and offset from the compiler");
     return checkTileShape(op, alloc.getType().getShape());
   }
+  if (auto loop = dyn_cast<scf::ForOp>(op))
+    if (std::optional<APInt> step = loop.getConstantStep();
+        step &&
+        (step->isZero() || (step->isNegative() && !loop.getUnsignedCmp())))
+      return op->emitOpError("needs a positive step");
   if (auto copy = dyn_cast<CopyOp>(op))
     return checkTileShape(op, copy.getTileShape());
   if (auto extract = dyn_cast<tensor::ExtractOp>(op);

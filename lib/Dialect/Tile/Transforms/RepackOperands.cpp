@@ -53,12 +53,8 @@ static bool isWorthRepacking(CopyOp copy, GridOp grid, Facts &facts) {
       reuse = reuse * Fact::getConstant(
                           llvm::divideCeilSigned(facts.get(bound).max, step));
   Fact elements = Fact::getConstant(1);
-  for (const Fact &size : facts.getMemRef(copy.getSource()).sizes) {
-    // Such sizes rule out the instructions that repacking is for.
-    if (!size.fitsIn32Bits())
-      return false;
+  for (const Fact &size : facts.getMemRef(copy.getSource()).sizes)
     elements = elements * size;
-  }
   return reuse.max >= kLeastReuse && elements.max >= kLeastElements;
 }
 
