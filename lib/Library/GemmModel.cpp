@@ -249,10 +249,11 @@ double GemmModel::estimateStep(const GemmTiling &tiling, double blocks) const {
   // Narrow loads run only one step ahead, and each moves little.
   if (int64_t narrow = countNarrowElements(tiling))
     latency = kTmaLatency / blocks + narrow / kNarrowLoadRate;
-  // Warps that only load overlap with the others better than instructions do.
-  return (isWgmma ? 12 : 60 / blocks) +
-         overlap({estimateArithmetic(tiling, blocks),
-                  estimateSharedTraffic(tiling), l2, latency},
+  // Arithmetic is never quite hidden, since it draws on the chip's power. Warps
+  // that only load overlap with the others better than instructions do.
+  double arithmetic = estimateArithmetic(tiling, blocks);
+  return (isWgmma ? 12 : 60 / blocks) + 0.03 * arithmetic +
+         overlap({arithmetic, estimateSharedTraffic(tiling), l2, latency},
                  isWgmma ? 8 : 4);
 }
 

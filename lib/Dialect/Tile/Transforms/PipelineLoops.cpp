@@ -51,7 +51,7 @@ private:
   int64_t countHeldRegisters();
   SmallVector<LoadOp> findFirstOperands();
 
-  Iteration getIteration(Value from, int64_t distance, ValueRange scalars);
+  Iteration getIteration(Value from, int64_t distance, ValueRange values);
   /// Builds `if (condition) build() else otherwise`.
   ValueRange when(Value condition, ValueRange otherwise,
                   function_ref<SmallVector<Value>()> build);

@@ -124,21 +124,6 @@ bool Specializer::hasOneWave() {
   return tiles.max <= target.multiprocessors;
 }
 
-/// True if what a copy loads is not needed again later: no other block reads
-/// it, or just one that runs at the same time.
-bool Specializer::isReadOnce(CopyOp copy) {
-  ScalarSlice inputs(grid);
-  (void)BufferFill::match(copy)->addInputs(inputs);
-  int64_t readers = hasOneWave() || multicast.contains(copy) ? 2 : 1;
-  for (auto [dim, index] : llvm::enumerate(grid.getBody()->getArguments()))
-    if (!inputs.contains(index))
-      readers /= countTiles(dim);
-  // An inner loop may also go over the same tiles again.
-  auto loop = dyn_cast<scf::ForOp>(copy->getParentOp());
-  return readers > 0 && getLoopDepth(copy) <= 1 &&
-         (!loop || inputs.contains(loop.getInductionVar()));
-}
-
 /// True if a copy's rows start inside cache lines, which doubles its requests.
 static bool straddlesLines(CopyOp copy) {
   constexpr int64_t lineBytes = 128;
@@ -148,6 +133,22 @@ static bool straddlesLines(CopyOp copy) {
                         return stride.getValue() != 1 &&
                                !stride.isMultipleOf(lineBytes / elementBytes);
                       });
+}
+
+/// True if what a copy loads is not needed again later: no other block reads
+/// it, or just one that runs at the same time.
+bool Specializer::isReadOnce(CopyOp copy) {
+  ScalarSlice inputs(grid);
+  (void)BufferFill::match(copy)->addInputs(inputs);
+  int64_t readers = hasOneWave() || multicast.contains(copy) ? 2 : 1;
+  for (auto [dim, index] : llvm::enumerate(grid.getBody()->getArguments()))
+    if (!inputs.contains(index))
+      readers /= countTiles(dim);
+  // An inner loop may also go over the same tiles again, and the next tile of a
+  // row shares a cache line that this one straddles.
+  auto loop = dyn_cast<scf::ForOp>(copy->getParentOp());
+  return readers > 0 && !straddlesLines(copy) && getLoopDepth(copy) <= 1 &&
+         (!loop || inputs.contains(loop.getInductionVar()));
 }
 
 /// Pairs blocks along the index that lets them share the most bytes.
