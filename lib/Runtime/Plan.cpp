@@ -138,9 +138,11 @@ static const char *findProblem(const Entry &entry) {
     if (variant.numSlots > maxSlots || variant.numTensorMaps > maxTensorMaps)
       return "has too many slots or tensor maps";
     if (variant.numSlots < entry.getFirstSlot(entry.arguments.size()) ||
-        std::ranges::any_of(variant.constants, [&](const Constant &constant) {
-          return constant.slot >= variant.numSlots;
-        }))
+        std::ranges::any_of(
+            variant.constants,
+            [&](const Constant &constant) {
+              return constant.slot >= variant.numSlots;
+            }))
       return "has too few slots for its arguments and constants";
     for (const Fact &fact : variant.facts)
       if (!isWellFormed(fact, entry))

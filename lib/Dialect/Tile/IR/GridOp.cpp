@@ -21,10 +21,10 @@ SmallVector<OpFoldResult> GridOp::getBounds() {
   return getMixedValues(getStaticBounds(), getDynamicBounds(), getContext());
 }
 
-ParseResult GridOp::parse(OpAsmParser &parser, OperationState &state) {
+ParseResult GridOp::parse(OpAsmParser &parser, OperationState &result) {
   constexpr auto paren = OpAsmParser::Delimiter::Paren;
   Builder &builder = parser.getBuilder();
-  auto &properties = state.getOrAddProperties<Properties>();
+  auto &properties = result.getOrAddProperties<Properties>();
   SmallVector<OpAsmParser::Argument> indices;
   SmallVector<OpAsmParser::UnresolvedOperand> bounds;
   SmallVector<int64_t> steps;
@@ -32,7 +32,7 @@ ParseResult GridOp::parse(OpAsmParser &parser, OperationState &state) {
   if (parser.parseArgumentList(indices, paren) || parser.parseKeyword("to") ||
       parseDynamicIndexList(parser, bounds, properties.static_bounds, nullptr,
                             paren) ||
-      parser.resolveOperands(bounds, builder.getIndexType(), state.operands) ||
+      parser.resolveOperands(bounds, builder.getIndexType(), result.operands) ||
       parser.parseKeyword("step") ||
       parser.parseCommaSeparatedList(paren, parseStep))
     return failure();
@@ -43,12 +43,12 @@ ParseResult GridOp::parse(OpAsmParser &parser, OperationState &state) {
 
   for (OpAsmParser::Argument &index : indices)
     index.type = builder.getIndexType();
-  Region &region = *state.addRegion();
+  Region &region = *result.addRegion();
   if (parser.parseRegion(region, indices))
     return failure();
   if (region.empty())
     region.emplaceBlock();
-  return parser.parseOptionalAttrDict(state.attributes);
+  return parser.parseOptionalAttrDict(result.attributes);
 }
 
 void GridOp::print(OpAsmPrinter &printer) {
