@@ -10,7 +10,7 @@ function(tile_configure_target target)
     "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>")
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
-    -fno-exceptions -ffunction-sections -fdata-sections
+    -fno-exceptions -ffunction-sections -fdata-sections -fPIC
     $<$<BOOL:${TILE_WERROR}>:-Werror> $<$<BOOL:${TILE_ASSERTIONS}>:-UNDEBUG>
     "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endfunction()
