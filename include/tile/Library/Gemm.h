@@ -7,7 +7,18 @@
 
 namespace tile {
 
-/// c = a * b, where a is m x k and b is k x n.
+/// What a product's sums go through, in the accumulator's type, before they are
+/// stored: first the bias, then the activation.
+struct GemmEpilogue {
+  /// GELU is x * (1 + erf(x / sqrt(2))) / 2, and SiLU is x / (1 + exp(-x)).
+  enum class Activation : uint8_t { None, Relu, Gelu, Silu };
+
+  /// Adds a vector of n elements to each row. It is an operand between b and c.
+  bool bias = false;
+  Activation activation = Activation::None;
+};
+
+/// c = epilogue(a * b), where a is m x k and b is k x n.
 class GemmRequest final : public Request {
 public:
   static Result<GemmRequest> parse(llvm::ArrayRef<std::string> words);
@@ -45,6 +56,7 @@ public:
   bool tf32 = false;
   std::optional<ElementType> acc;
   std::optional<ElementType> out;
+  GemmEpilogue epilogue;
 };
 
 } // namespace tile
