@@ -1,4 +1,6 @@
 tile_add_library(TileLibrary
+  Conv.cpp
+  ConvModel.cpp
   Gemm.cpp
   GemmModel.cpp
   GemmTilings.cpp

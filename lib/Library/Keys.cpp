@@ -46,6 +46,22 @@ std::optional<int64_t> KeyReader::getSize(StringRef key) {
   return std::nullopt;
 }
 
+std::vector<int64_t> KeyReader::getList(StringRef key) {
+  std::vector<int64_t> list;
+  if (!values.contains(key))
+    return list;
+  for (StringRef item : split(values[key], 'x')) {
+    int64_t &number = list.emplace_back(kDynamicSize);
+    if (item != "?" &&
+        (item.getAsInteger(10, number) || number == kDynamicSize)) {
+      fail("key '" + key + "' takes 64-bit integers joined by 'x', not '" +
+           values[key] + "'");
+      return {};
+    }
+  }
+  return list;
+}
+
 std::optional<StringRef> KeyReader::getChoice(StringRef key,
                                               ArrayRef<StringRef> choices) {
   if (!values.contains(key))
@@ -60,6 +76,10 @@ std::optional<StringRef> KeyReader::getChoice(StringRef key,
 
 std::string tile::formatSize(int64_t size) {
   return size == kDynamicSize ? "?" : std::to_string(size);
+}
+
+std::string tile::formatSizes(ArrayRef<int64_t> sizes) {
+  return join(map_range(sizes, formatSize), "x");
 }
 
 std::string tile::getMLIRName(ElementType type) {

@@ -21,6 +21,8 @@ public:
   void require(llvm::StringRef key);
   /// A number from zero up, or `?`.
   std::optional<int64_t> getSize(llvm::StringRef key);
+  /// Integers of any sign or `?`, joined by `x`.
+  std::vector<int64_t> getList(llvm::StringRef key);
   std::optional<llvm::StringRef>
   getChoice(llvm::StringRef key, llvm::ArrayRef<llvm::StringRef> choices);
 
@@ -35,6 +37,8 @@ private:
 
 /// The number, or `?`.
 std::string formatSize(int64_t size);
+/// Several, joined by `x`.
+std::string formatSizes(llvm::ArrayRef<int64_t> sizes);
 
 /// As MLIR spells it.
 std::string getMLIRName(ElementType type);

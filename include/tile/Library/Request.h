@@ -23,7 +23,7 @@ struct Operand {
 /// A problem that a library kernel solves.
 class Request {
 public:
-  enum class Kind : uint8_t { Gemm, Attention, Rowwise };
+  enum class Kind : uint8_t { Gemm, Conv, Attention, Rowwise };
 
   /// Reads an operation's name and its "key=value" words, and verifies them.
   static Result<std::unique_ptr<Request>>
