@@ -61,6 +61,8 @@ struct Gpu {
   int ordinal = 0;
   int handle = 0;
   Handle context = nullptr;
+  /// 1000 * major + 10 * minor.
+  int driverVersion = 0;
 };
 
 /// Lets this thread allocate and load while a graph is being captured.
@@ -324,16 +326,55 @@ static std::string formatList(const auto &values) {
   return "[" + text + "]";
 }
 
+static std::string describe(const TensorMapSpec &spec) {
+  std::string text = std::to_string(spec.elementBytes) +
+                     "-byte elements with sizes " + formatList(spec.sizes) +
+                     ", byte strides " + formatList(spec.strides);
+  if (const auto &window = spec.im2col)
+    text += ", corners " + formatList(window->lower) + " and " +
+            formatList(window->upper) + ", " +
+            std::to_string(window->pixelsPerColumn) + " pixels of " +
+            std::to_string(window->channelsPerPixel) + " channels";
+  else
+    text += ", box " + formatList(spec.box);
+  if (!spec.traversalStrides.empty())
+    text += ", traversal strides " + formatList(spec.traversalStrides);
+  return text + ", swizzle " + std::to_string(spec.swizzleBytes) +
+         " and a base " + std::to_string(spec.base % 16) +
+         " bytes past a 16-byte boundary";
+}
+
+/// Whether the driver can be handed the lists of `spec`. It checks their
+/// values.
+static bool hasListsOfOneRank(const TensorMapSpec &spec) {
+  size_t rank = spec.sizes.size();
+  auto fits = [&](const std::vector<int64_t> &corner) {
+    return corner.size() + 2 == rank &&
+           std::ranges::all_of(corner, std::in_range<int, int64_t>);
+  };
+  return spec.strides.size() + 1 == rank &&
+         (spec.traversalStrides.empty() ||
+          spec.traversalStrides.size() == rank) &&
+         (spec.im2col ? fits(spec.im2col->lower) && fits(spec.im2col->upper)
+                      : spec.box.size() == rank);
+}
+
+/// Drivers up to CUDA 13.1 can set a bit that is wrong for a tensor under
+/// 128 KiB. CUTLASS clears it too.
+static void repairSmallMap(TensorMap &map, const TensorMapSpec &spec,
+                           int driverVersion) {
+  constexpr size_t bit = 64 + 21;
+  uint64_t bytes = spec.sizes[0] * spec.elementBytes;
+  for (size_t axis = 1; axis < spec.sizes.size(); ++axis)
+    bytes += (spec.sizes[axis] - 1) * spec.strides[axis - 1];
+  if (driverVersion <= 13010 && bytes < uint64_t{128} << 10)
+    map.bytes[bit / 8] &= ~(std::byte{1} << bit % 8);
+}
+
 Result<TensorMap> DriverDevice::encodeTensorMap(const TensorMapSpec &spec) {
   auto refuse = [&](const std::string &cause) {
-    return Error{"cannot make a tensor map of " +
-                 std::to_string(spec.elementBytes) +
-                 "-byte elements with sizes " + formatList(spec.sizes) +
-                 ", byte strides " + formatList(spec.strides) + ", box " +
-                 formatList(spec.box) + ", swizzle " +
-                 std::to_string(spec.swizzleBytes) + " and a base " +
-                 std::to_string(spec.base % 16) +
-                 " bytes past a 16-byte boundary: " + cause};
+    return Error{"cannot make a tensor map of " + describe(spec) + ": " +
+                 cause};
   };
   constexpr size_t maxRank = 5;
   constexpr std::array types = {kTensorMapUint8, kTensorMapUint16,
@@ -343,23 +384,37 @@ Result<TensorMap> DriverDevice::encodeTensorMap(const TensorMapSpec &spec) {
   size_t rank = spec.sizes.size();
   size_t type = std::countr_zero(spec.elementBytes);
   size_t swizzle = std::bit_width(spec.swizzleBytes / 32);
-  if (rank > maxRank || spec.strides.size() + 1 != rank ||
-      spec.box.size() != rank || type >= types.size() ||
+  if (rank > maxRank || !hasListsOfOneRank(spec) || type >= types.size() ||
       swizzle >= swizzles.size())
     return refuse("the hardware has no such map");
 
   // The driver wants a list of strides even for one axis, which has none.
   std::array<uint64_t, maxRank> strides = {};
   std::ranges::copy(spec.strides, strides.begin());
-  constexpr std::array<uint32_t, maxRank> steps = {1, 1, 1, 1, 1};
+  std::array<uint32_t, maxRank> steps = {1, 1, 1, 1, 1};
+  std::ranges::copy(spec.traversalStrides, steps.begin());
+  void *base = std::bit_cast<void *>(spec.base);
   // Since CUDA 13 the driver's own type has this alignment.
   alignas(128) TensorMap map;
-  if (Code code = gpu.call(&Driver::encodeTensorMap, &map, types[type], rank,
-                           std::bit_cast<void *>(spec.base), spec.sizes.data(),
-                           strides.data(), spec.box.data(), steps.data(),
-                           kInterleaveNone, swizzles[swizzle], kL2Promotion128,
-                           kFillZero))
+  Code code = kSuccess;
+  if (const auto &window = spec.im2col) {
+    std::array<int, maxRank> lower = {}, upper = {};
+    std::ranges::copy(window->lower, lower.begin());
+    std::ranges::copy(window->upper, upper.begin());
+    code = gpu.call(&Driver::encodeIm2colMap, &map, types[type], rank, base,
+                    spec.sizes.data(), strides.data(), lower.data(),
+                    upper.data(), window->channelsPerPixel,
+                    window->pixelsPerColumn, steps.data(), kInterleaveNone,
+                    swizzles[swizzle], kL2Promotion128, kFillZero);
+  } else {
+    code = gpu.call(&Driver::encodeTensorMap, &map, types[type], rank, base,
+                    spec.sizes.data(), strides.data(), spec.box.data(),
+                    steps.data(), kInterleaveNone, swizzles[swizzle],
+                    kL2Promotion128, kFillZero);
+  }
+  if (code != kSuccess)
     return refuse(gpu.driver.describe(code));
+  repairSmallMap(map, spec, gpu.driverVersion);
   return map;
 }
 
@@ -435,6 +490,8 @@ static Result<Gpu> findGpu(int ordinal, std::string library) {
                  "; the driver has " + std::to_string(count)};
   if (code == kSuccess)
     code = driver->getDevice(&gpu.handle, ordinal);
+  if (code == kSuccess)
+    code = driver->getVersion(&gpu.driverVersion);
   if (Status status = gpu.check(code, "find the GPU"); !status)
     return status.error();
   return gpu;

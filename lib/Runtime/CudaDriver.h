@@ -71,6 +71,7 @@ struct LaunchConfig {
 /// Expands `X(member, symbol, parameters...)` for each function.
 #define TILE_CUDA_FUNCTIONS(X)                                                 \
   X(init, cuInit, unsigned)                                                    \
+  X(getVersion, cuDriverGetVersion, int *)                                     \
   X(getErrorName, cuGetErrorName, Code, const char **)                         \
   X(getErrorString, cuGetErrorString, Code, const char **)                     \
   X(getDeviceCount, cuDeviceGetCount, int *)                                   \
@@ -106,6 +107,9 @@ struct LaunchConfig {
   X(encodeTensorMap, cuTensorMapEncodeTiled, void *, Enum, uint32_t, void *,   \
     const uint64_t *, const uint64_t *, const uint32_t *, const uint32_t *,    \
     Enum, Enum, Enum, Enum)                                                    \
+  X(encodeIm2colMap, cuTensorMapEncodeIm2col, void *, Enum, uint32_t, void *,  \
+    const uint64_t *, const uint64_t *, const int *, const int *, uint32_t,    \
+    uint32_t, const uint32_t *, Enum, Enum, Enum, Enum)                        \
   X(createEvent, cuEventCreate, Handle *, unsigned)                            \
   X(destroyEvent, cuEventDestroy_v2, Handle)                                   \
   X(recordEvent, cuEventRecord, Handle, Handle)                                \

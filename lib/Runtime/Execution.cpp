@@ -121,6 +121,9 @@ private:
   }
   bool run(const Loop &step);
 
+  Im2colWindow<int64_t> getWindow(const EncodeMap &step,
+                                  TensorMapSpec &spec) const;
+
   bool fail(std::string message) {
     problem = std::move(message);
     return false;
@@ -215,6 +218,27 @@ bool Execution::run(const Loop &step) {
   return false;
 }
 
+/// TMA needs pixels to walk over and a place for the filter, even where nothing
+/// will be read. An empty array repeats its one element in `spec` for that.
+Im2colWindow<int64_t> Execution::getWindow(const EncodeMap &step,
+                                           TensorMapSpec &spec) const {
+  Im2colWindow<int64_t> window{.channelsPerPixel =
+                                   step.im2col->channelsPerPixel,
+                               .pixelsPerColumn = step.im2col->pixelsPerColumn};
+  for (size_t axis = 0; axis < step.im2col->lower.size(); ++axis) {
+    int64_t size = slots[step.sizes[axis + 1]];
+    if (size > 1 && spec.sizes[axis + 1] == 1) {
+      spec.sizes[axis + 1] = size;
+      spec.strides[axis] = 0;
+    }
+    int64_t lower = slots[step.im2col->lower[axis]];
+    auto least = static_cast<int64_t>(lower + 1ULL - spec.sizes[axis + 1]);
+    window.lower.push_back(lower);
+    window.upper.push_back(std::max(slots[step.im2col->upper[axis]], least));
+  }
+  return window;
+}
+
 bool Execution::run(const EncodeMap &step) {
   if (!resources)
     return true;
@@ -223,7 +247,8 @@ bool Execution::run(const EncodeMap &step) {
                      .sizes = std::vector<uint64_t>(step.sizes.size(), 1),
                      .strides = std::vector<uint64_t>(step.strides.size()),
                      .box = step.box,
-                     .swizzleBytes = step.swizzleBytes};
+                     .swizzleBytes = step.swizzleBytes,
+                     .traversalStrides = step.traversalStrides};
   auto getValue = [&](Slot slot) { return slots[slot]; };
   if (std::ranges::find(step.sizes, 0, getValue) == step.sizes.end())
     std::ranges::transform(step.sizes, spec.sizes.begin(), getValue);
@@ -241,6 +266,9 @@ bool Execution::run(const EncodeMap &step) {
             ? std::clamp(dense, kTmaAlignment, maxStride)
             : slots[step.strides[axis - 1]] * uint64_t{step.elementBytes};
   }
+
+  if (step.im2col)
+    spec.im2col = getWindow(step, spec);
 
   Result<TensorMap> map = resources->device->encodeTensorMap(spec);
   if (!map)

@@ -80,7 +80,15 @@ struct StepVerifier {
            has(step.sizes) && has(step.strides) &&
            isScalarSize(step.elementBytes) &&
            step.sizes.size() == step.strides.size() + 1 &&
-           step.sizes.size() == step.box.size();
+           (step.traversalStrides.empty() ||
+            step.traversalStrides.size() == step.sizes.size()) &&
+           (step.im2col
+                ? step.box.empty() && fits(*step.im2col, step.sizes.size())
+                : step.sizes.size() == step.box.size());
+  }
+  bool fits(const Im2colWindow<Slot> &window, size_t rank) const {
+    return has(window.lower) && has(window.upper) &&
+           window.lower.size() + 2 == rank && window.upper.size() + 2 == rank;
   }
   bool operator()(const KernelParameter &parameter) const {
     if (parameter.bytes == sizeof(TensorMap))

@@ -105,6 +105,13 @@ void describe(auto &io, Allocate &step) {
 
 void describe(auto &io, Release &step) { io.field("address", step.address); }
 
+void describe(auto &io, Im2colWindow<Slot> &window) {
+  io.field("lower", window.lower);
+  io.field("upper", window.upper);
+  io.field("channels_per_pixel", window.channelsPerPixel);
+  io.field("pixels_per_column", window.pixelsPerColumn);
+}
+
 void describe(auto &io, EncodeMap &step) {
   io.field("result", step.result);
   io.field("address", step.address);
@@ -114,6 +121,8 @@ void describe(auto &io, EncodeMap &step) {
   io.field("box", step.box);
   io.field("swizzle_bytes", step.swizzleBytes);
   io.field("written", step.isWritten);
+  io.optionalField("traversal_strides", step.traversalStrides, /*since=*/2);
+  io.optionalField("im2col", step.im2col, /*since=*/2);
 }
 
 void describe(auto &io, KernelParameter &parameter) {
@@ -183,17 +192,31 @@ void describe(auto &io, Plan &plan) {
 template <typename T>
 concept Sequence = std::ranges::range<T> && !std::same_as<T, std::string>;
 
+template <typename T>
+concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
+
 struct Writer {
   void field(std::string_view key, auto &&value) {
     object.push_back({std::string(key), write(value)});
   }
-  void optionalField(std::string_view key, std::string &text) {
-    if (!text.empty())
-      field(key, text);
+  /// Left out if it is empty. Otherwise readers older than the version `since`,
+  /// which would ignore it, must refuse the plan.
+  template <typename T>
+  void optionalField(std::string_view key, T &value, int64_t since = 1) {
+    if constexpr (Optional<T>) {
+      if (!value)
+        return;
+      field(key, *value);
+    } else {
+      if (value.empty())
+        return;
+      field(key, value);
+    }
+    version = std::max(version, since);
   }
 
   template <typename T>
-  static Json write(T &value) {
+  Json write(T &value) {
     if constexpr (std::same_as<T, bool> || std::same_as<T, std::string>) {
       return {value};
     } else if constexpr (std::integral<T>) {
@@ -213,13 +236,15 @@ struct Writer {
         list.push_back(write(item));
       return {std::move(list)};
     } else {
-      Writer writer;
+      Writer writer{version};
       describe(writer, value);
       return {std::move(writer.object)};
     }
   }
 
-  Json::Object object;
+  /// The oldest that holds all that has been written.
+  int64_t &version;
+  Json::Object object = {};
 };
 
 /// Reads one value. After the first problem, it leaves values as they are.
@@ -237,9 +262,14 @@ struct Reader {
     else
       fail("lacks \"" + std::string(key) + "\"");
   }
-  void optionalField(std::string_view key, std::string &text) const {
-    if (find(key))
-      field(key, text);
+  template <typename T>
+  void optionalField(std::string_view key, T &value, int64_t = 1) const {
+    if (!find(key))
+      return;
+    if constexpr (Optional<T>)
+      field(key, value.emplace());
+    else
+      field(key, value);
   }
 
   template <typename T>
@@ -320,11 +350,12 @@ struct Reader {
 } // namespace
 
 std::string Plan::toJson() const {
-  Writer writer;
+  int64_t version = 1;
+  Writer writer{version};
   writer.field("format", std::string(kFormat));
-  writer.field("version", int64_t{kVersion});
   Plan copy = *this;
   describe(writer, copy);
+  writer.object.insert(writer.object.begin() + 1, {"version", {version}});
   return Json{std::move(writer.object)}.str();
 }
 
@@ -340,9 +371,9 @@ Result<Plan> Plan::parse(std::string_view json) {
     return Error{"this JSON is not a launch plan"};
   int64_t version = kVersion;
   reader.field("version", version);
-  if (version != kVersion)
+  if (version < 1 || version > kVersion)
     return Error{"the plan has version " + std::to_string(version) +
-                 ", and this runtime reads version " +
+                 ", and this runtime reads versions 1 to " +
                  std::to_string(kVersion)};
   Plan plan;
   reader.read(plan);

@@ -102,11 +102,11 @@ public:
   }
 
   Result<TensorMap> encodeTensorMap(const TensorMapSpec &spec) override {
-    Result<TiledMap> map = TiledMap::create(spec);
+    Result<EncodedMap> map = EncodedMap::create(spec);
     if (!map)
       return map.error();
     TensorMap encoded;
-    std::memcpy(encoded.bytes.data(), &*map, sizeof(TiledMap));
+    std::memcpy(encoded.bytes.data(), &*map, sizeof(EncodedMap));
     return encoded;
   }
 

@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,6 +28,17 @@ using DeviceAddress = uint64_t;
 /// all its work.
 using Stream = void *;
 
+/// What an im2col map has in place of a box. Its axes are the channels, one to
+/// three spatial ones, and the batch. Along a spatial axis of size `n`, the
+/// filter's first tap goes from `lower` to `n - 1 + upper`.
+template <typename Corner>
+struct Im2colWindow {
+  /// One for each spatial axis, the innermost first.
+  std::vector<Corner> lower, upper;
+  uint32_t channelsPerPixel = 0;
+  uint32_t pixelsPerColumn = 0;
+};
+
 /// What a tensor map describes. Axis 0 is the innermost, as in the hardware.
 struct TensorMapSpec {
   DeviceAddress base = 0;
@@ -35,9 +47,14 @@ struct TensorMapSpec {
   std::vector<uint64_t> sizes;
   /// In bytes, for every axis but the innermost.
   std::vector<uint64_t> strides;
+  /// Empty for an im2col map.
   std::vector<uint32_t> box;
   /// 0, 32, 64 or 128.
   unsigned swizzleBytes = 0;
+  /// How many elements a copy advances along each axis: 1 to 8, and 1 for axis
+  /// 0. Empty stands for all ones.
+  std::vector<uint32_t> traversalStrides = {};
+  std::optional<Im2colWindow<int64_t>> im2col = {};
 };
 
 /// An encoded tensor map, passed to a kernel by value.

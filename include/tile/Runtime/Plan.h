@@ -139,7 +139,7 @@ struct Release {
 };
 
 /// Encodes tensor map number `result`. Axis 0 has stride 1, and `strides` holds
-/// those of the others, in elements.
+/// those of the others, in elements. The rest is as in `TensorMapSpec`.
 struct EncodeMap {
   uint32_t result = 0;
   Slot address = 0;
@@ -149,6 +149,8 @@ struct EncodeMap {
   std::vector<uint32_t> box;
   uint32_t swizzleBytes = 0;
   bool isWritten = false;
+  std::vector<uint32_t> traversalStrides = {};
+  std::optional<Im2colWindow<Slot>> im2col = {};
 };
 
 /// The low `bytes` of a slot or, for 128 bytes, a tensor map.
@@ -225,8 +227,9 @@ struct Entry {
 } // namespace plan
 
 struct Plan {
-  /// Of the JSON form.
-  static constexpr int kVersion = 1;
+  /// The newest version of the JSON form. A plan is written in the oldest one
+  /// that can hold it.
+  static constexpr int kVersion = 2;
 
   /// Reads JSON, and verifies the plan.
   static Result<Plan> parse(std::string_view json);

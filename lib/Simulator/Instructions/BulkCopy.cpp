@@ -29,7 +29,7 @@ struct BulkCopy {
   /// Returns nothing, and fails the launch, if the operands are invalid.
   std::vector<Chunk> listChunks(Warp &warp, unsigned lane) const;
   std::vector<Chunk> listBox(Warp &warp, unsigned lane,
-                             const TiledMap &map) const;
+                             const EncodedMap &map) const;
   Place locateTile(Warp &warp, unsigned lane, Space space, uint64_t address,
                    std::span<const Chunk> chunks) const;
   void load(Warp &warp, unsigned lane, std::span<const Chunk> chunks,
@@ -41,9 +41,9 @@ struct BulkCopy {
   Space tileSpace = Space::Shared, otherSpace = Space::Global;
   /// `other` is the tensor map, if there are coordinates.
   Address tile, other, barrier;
-  std::vector<Slot> coordinates;
+  std::vector<Slot> coordinates, offsets;
   Slot size = sinkSlot, blockMask = sinkSlot;
-  bool isPair = false;
+  bool isPair = false, isIm2col = false;
   std::optional<Combiner> combiner;
   Type type;
 };
@@ -51,14 +51,15 @@ struct BulkCopy {
 } // namespace
 
 std::vector<Chunk> BulkCopy::listBox(Warp &warp, unsigned lane,
-                                     const TiledMap &map) const {
-  std::array<int64_t, TiledMap::maxRank> origin{};
+                                     const EncodedMap &map) const {
+  EncodedMap::Coordinates origin{}, tap{};
   for (size_t axis = 0; axis < coordinates.size(); ++axis)
     origin[axis] = int32_t(warp[coordinates[axis]][lane]);
+  for (size_t axis = 0; axis < offsets.size(); ++axis)
+    tap[axis + 1] = uint16_t(warp[offsets[axis]][lane]);
   int64_t firstByte = origin[0] * map.elementBytes;
-  uint64_t rowBytes = uint64_t(map.box[0]) * map.elementBytes, bytes = rowBytes;
-  for (unsigned axis = 1; axis < map.rank; ++axis)
-    bytes *= map.box[axis];
+  uint32_t rowBytes = map.getRowBytes();
+  uint64_t bytes = rowBytes * map.countRows();
 
   std::string problem;
   if (firstByte % chunkBytes)
@@ -66,11 +67,15 @@ std::vector<Chunk> BulkCopy::listBox(Warp &warp, unsigned lane,
                      " elements are not a multiple of 16 bytes");
   else if (!isLoad && std::ranges::min(origin) < 0)
     problem = "a tensor store at a negative coordinate";
+  else if (!isLoad &&
+           (std::ranges::min(map.lower) < 0 || std::ranges::max(map.upper) > 0))
+    problem = "an im2col store whose corners lie outside the tensor";
   else if (bytes > warp.block.shared.size())
     problem = concat("out-of-bounds access to shared memory by a box of ",
                      bytes, " bytes");
-  if (!problem.empty()) {
-    warp.fail(laneBit(lane), problem);
+  auto rows = problem.empty() ? map.listRows(origin, tap) : Error{problem};
+  if (!rows) {
+    warp.fail(laneBit(lane), rows.error().message);
     return {};
   }
 
@@ -78,22 +83,15 @@ std::vector<Chunk> BulkCopy::listBox(Warp &warp, unsigned lane,
   chunks.reserve(bytes / chunkBytes);
   uint32_t start = warp.read(tile, lane);
   auto extent = static_cast<int64_t>(map.sizes[0] * map.elementBytes);
-  for (uint32_t row = 0; row < bytes / rowBytes; ++row) {
-    uint64_t address = map.base;
-    bool isInside = true;
-    for (uint32_t axis = 1, rest = row; axis < map.rank; ++axis) {
-      uint64_t index = origin[axis] + rest % map.box[axis];
-      rest /= map.box[axis];
-      isInside &= index < map.sizes[axis];
-      address += index * map.strides[axis];
-    }
+  for (uint32_t row = 0; row < rows->size(); ++row) {
+    std::optional<DeviceAddress> address = (*rows)[row];
     for (uint32_t at = 0; at < rowBytes; at += chunkBytes) {
       int64_t byte = firstByte + at;
-      int64_t inside = isInside && byte >= 0 ? extent - byte : 0;
+      int64_t inside = address && byte >= 0 ? extent - byte : 0;
       chunks.push_back(
           {swizzle(start + row * rowBytes + at, map.swizzleBytes) - start,
            uint32_t(std::clamp<int64_t>(inside, 0, chunkBytes)),
-           address + byte});
+           address.value_or(0) + byte});
     }
   }
   return chunks;
@@ -121,7 +119,7 @@ std::vector<Chunk> BulkCopy::listChunks(Warp &warp, unsigned lane) const {
                   address, sizeof(TensorMap), alignof(TensorMap), lane);
   if (!place)
     return {};
-  TiledMap map;
+  EncodedMap map;
   std::memcpy(&map, place.data, sizeof(map));
   if (space == Space::Shared || space == Space::Local)
     warp.fail(laneBit(lane),
@@ -131,6 +129,9 @@ std::vector<Chunk> BulkCopy::listChunks(Warp &warp, unsigned lane) const {
     warp.fail(laneBit(lane), "the operand is not a tensor map");
   else if (map.rank != coordinates.size())
     warp.fail(laneBit(lane), concat("the tensor map has rank ", map.rank));
+  else if (bool(map.isIm2col) != isIm2col)
+    warp.fail(laneBit(lane), concat("the tensor map is ",
+                                    isIm2col ? "not " : "", "for im2col"));
   else if (combiner)
     warp.fail(laneBit(lane), "a reduction needs the element type, which the "
                              "simulator's tensor maps do not hold");
@@ -289,9 +290,13 @@ Action tile::sim::decodeBulkCopy(Decoder &d) {
 
   BulkCopy copy;
   size_t rank = 0;
+  bool hasOffsets = false;
   if (d.take("tensor")) {
     rank = 1 + d.expectOneOf({"1d", "2d", "3d", "4d", "5d"});
-    d.take("tile");
+    int mode = d.takeOneOf({"tile", "im2col", "im2col_no_offs"});
+    copy.isIm2col = mode > 0;
+    hasOffsets = mode == 1 && rank >= 3;
+    d.check(!copy.isIm2col || rank >= 3, "im2col needs 3 to 5 dimensions");
   }
   bool hasPolicy = d.takeCacheHints(), prefetches = d.take("prefetch");
   auto takeOther = [&] {
@@ -300,11 +305,19 @@ Action tile::sim::decodeBulkCopy(Decoder &d) {
     d.check(copy.coordinates.size() == rank, "wrong number of coordinates");
   };
 
+  auto takeOffsets = [&] {
+    if (hasOffsets)
+      copy.offsets = d.sources(rank - 2, u16Type);
+  };
+
   Space to = d.takeSpace(), from = d.takeSpace();
   copy.isLoad = to != Space::Global;
+  d.check(!copy.isIm2col || hasOffsets == (copy.isLoad || prefetches),
+          "loads take .im2col, and stores .im2col_no_offs");
   if (prefetches) {
     d.expect("L2");
     takeOther();
+    takeOffsets();
   } else if (copy.isLoad) {
     d.check((to == Space::Shared || to == Space::SharedCluster) &&
             (from == Space::Global || (from == Space::Shared && !rank)));
@@ -330,6 +343,7 @@ Action tile::sim::decodeBulkCopy(Decoder &d) {
     copy.size = d.source();
   if (copy.isLoad) {
     copy.barrier = d.address(to);
+    takeOffsets();
     if (d.take("multicast::cluster"))
       copy.blockMask = d.source(u16Type);
     if (int group = d.takeOneOf({"cta_group::1", "cta_group::2"}); group >= 0) {

@@ -178,6 +178,48 @@ TEST_F(Cuda, EncodesTensorMaps) {
                         "a base 4 bytes past a 16-byte boundary"));
 }
 
+TEST_F(Cuda, EncodesIm2colMaps) {
+  using namespace cuda;
+  TensorMapSpec spec{4096, 2,   {64, 9, 7, 2}, {128, 1152, 8064},
+                     {},   128, {1, 2, 3, 1},  {{{1, 2}, {3, 4}, 64, 96}}};
+  take(gpu->encodeTensorMap(spec));
+  EXPECT_EQ(state.tensorMap, (std::vector<uint64_t>{kTensorMapUint16,
+                                                    64,
+                                                    9,
+                                                    7,
+                                                    2,
+                                                    128,
+                                                    1152,
+                                                    8064,
+                                                    64,
+                                                    96,
+                                                    0,
+                                                    0,
+                                                    1,
+                                                    2,
+                                                    3,
+                                                    1,
+                                                    kInterleaveNone,
+                                                    kSwizzle128,
+                                                    kL2Promotion128,
+                                                    kFillZero,
+                                                    1,
+                                                    2,
+                                                    3,
+                                                    4}));
+  spec.im2col->upper.pop_back();
+  EXPECT_TRUE(failsWith(gpu->encodeTensorMap(spec), "corners [1, 2] and [3]"));
+}
+
+TEST_F(Cuda, RepairsTheMapsOfSmallTensors) {
+  auto getByte = [&](uint64_t rows) {
+    return take(gpu->encodeTensorMap({4096, 2, {64, rows}, {128}, {64, 8}, 0}))
+        .bytes[10];
+  };
+  EXPECT_EQ(getByte(1023), std::byte{0xdf});
+  EXPECT_EQ(getByte(1024), std::byte{0xff});
+}
+
 TEST_F(Cuda, TimesWhatIsSubmitted) {
   Program program = load({});
   auto launch = [&] { return program.launch(getArguments()); };

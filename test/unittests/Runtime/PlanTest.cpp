@@ -85,14 +85,36 @@ TEST(Plan, WritesWhatItReads) {
   EXPECT_EQ(plan.toJson(), kPlan);
 }
 
+TEST(Plan, NeedsVersion2OnlyForWhatVersion1Lacks) {
+  constexpr const char *tiled = R"("sizes": [1], "strides": [], "box": [64])";
+  auto parseWindow = [&](const std::string &lower) {
+    return parseEdited(tiled,
+                       R"("sizes": [1, 1, 1], "strides": [2, 2], "box": [],
+        "im2col": {"upper": [3], "channels_per_pixel": 64, "pixels_per_column": 128,
+        "lower": )" + lower +
+                           "}");
+  };
+  std::string json = take(parseWindow("[4]")).toJson();
+  EXPECT_NE(json.find(R"("version": 2)"), json.npos);
+  EXPECT_NE(json.find(R"("pixels_per_column": 128)"), json.npos);
+  EXPECT_EQ(take(Plan::parse(json)).toJson(), json);
+  EXPECT_TRUE(failsWith(parseWindow("[5]"), "out of range"));
+  EXPECT_TRUE(failsWith(parseWindow("[4, 4]"), "out of range"));
+
+  json = take(parseEdited("\"box\"", R"("traversal_strides": [1], "box")"))
+             .toJson();
+  EXPECT_NE(json.find(R"("version": 2)"), json.npos);
+}
+
 TEST(Plan, ReadsWhatOtherWritersEscape) {
   EXPECT_EQ(take(parseEdited("a\\n", R"(\u00e9\ud83d\ude00\/)")).ptx,
             "\xc3\xa9\xf0\x9f\x98\x80/\tb");
 }
 
 TEST(Plan, SaysWhatIsWrongAndWhere) {
-  EXPECT_TRUE(failsWith(parseEdited("\"version\": 1", "\"version\": 2"),
-                        "has version 2, and this runtime reads version 1"));
+  EXPECT_TRUE(
+      failsWith(parseEdited("\"version\": 1", "\"version\": 3"),
+                "has version 3, and this runtime reads versions 1 to 2"));
   EXPECT_TRUE(failsWith(Plan::parse("[]"), "not a launch plan"));
   EXPECT_TRUE(failsWith(parseEdited("1,", "1.5,"), "3:15: expected '}'"));
   EXPECT_TRUE(failsWith(parseEdited("convert", "root"),

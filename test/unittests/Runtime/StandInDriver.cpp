@@ -70,6 +70,7 @@ TILE_CUDA_FUNCTIONS(TILE_DECLARE)
 StandInState *getStandInState() { return &state; }
 
 Code cuInit(unsigned) { return kSuccess; }
+Code cuDriverGetVersion(int *version) { return give(version, 13000); }
 Code cuGetErrorName(Code, const char **name) {
   return give(name, "CUDA_ERROR");
 }
@@ -227,6 +228,7 @@ Code cuTensorMapEncodeTiled(void *map, Enum type, uint32_t rank, void *base,
     if (reinterpret_cast<Pointer>(map) % 64 ||
         reinterpret_cast<Pointer>(base) % 16 || !strides)
       return kInvalidValue;
+    std::memset(map, 0xff, 128);
     std::vector<uint64_t> &seen = state.tensorMap = {type};
     seen.insert(seen.end(), sizes, sizes + rank);
     seen.insert(seen.end(), strides, strides + rank - 1);
@@ -234,6 +236,23 @@ Code cuTensorMapEncodeTiled(void *map, Enum type, uint32_t rank, void *base,
     seen.insert(seen.end(), steps, steps + rank);
     seen.insert(seen.end(), {interleave, swizzle, promotion, fill});
     return kSuccess;
+  });
+}
+
+Code cuTensorMapEncodeIm2col(void *map, Enum type, uint32_t rank, void *base,
+                             const uint64_t *sizes, const uint64_t *strides,
+                             const int *lower, const int *upper,
+                             uint32_t channels, uint32_t pixels,
+                             const uint32_t *steps, Enum interleave,
+                             Enum swizzle, Enum promotion, Enum fill) {
+  const std::array<uint32_t, 5> box = {channels, pixels};
+  if (Code code = cuTensorMapEncodeTiled(map, type, rank, base, sizes, strides,
+                                         box.data(), steps, interleave, swizzle,
+                                         promotion, fill))
+    return code;
+  return inContext([&] {
+    for (const int *corner : {lower, upper})
+      state.tensorMap.insert(state.tensorMap.end(), corner, corner + rank - 2);
   });
 }
 

@@ -8,6 +8,7 @@ tile_add_unittest(SimulatorTests
   Harness.cpp
   HopperTest.cpp
   InstructionTest.cpp
+  TensorCopyTest.cpp
   LINK TileRunner TileSimulator)
 target_include_directories(SimulatorTests PRIVATE "${PROJECT_SOURCE_DIR}/lib")
 target_compile_definitions(SimulatorTests PRIVATE
