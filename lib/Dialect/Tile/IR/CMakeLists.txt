@@ -2,6 +2,7 @@ tile_add_library(TileDialect
   ArgumentFacts.cpp
   GemmOps.cpp
   GridOp.cpp
+  IndexedOps.cpp
   MemoryOps.cpp
   RegisterOps.cpp
   ScheduleOps.cpp

@@ -1,5 +1,6 @@
 //===- MemoryOps.cpp - Buffers, copies, loads and stores ------------------===//
 
+#include "Verifiers.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/Matchers.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
@@ -47,8 +48,8 @@ DenseI64ArrayAttr TileWindow::getDimsAttr() const {
   return DenseI64ArrayAttr::get(memref.getContext(), dims);
 }
 
-static LogicalResult verifyWindow(Operation *op, const TileWindow &window,
-                                  Value fill = {}) {
+LogicalResult tile::verifyWindow(Operation *op, const TileWindow &window,
+                                 Value fill) {
   MemRefType type = window.getType();
   if (!isGlobalMemRef(type) && !isSharedMemRef(type) && !isTmemRef(type))
     return op->emitOpError() << "cannot reach the memory space of " << type;
@@ -176,3 +177,11 @@ TileWindow StoreOp::getWindow() {
 }
 
 LogicalResult StoreOp::verify() { return verifyWindow(*this, getWindow()); }
+
+LogicalResult BytesOp::verify() {
+  MemRefType source = getSource().getType();
+  if (getAxis() >= source.getRank() || getType().getRank() != source.getRank())
+    return emitOpError() << "needs an axis of " << source
+                         << ", and a result of its rank";
+  return success();
+}

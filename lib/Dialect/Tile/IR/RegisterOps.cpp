@@ -1,6 +1,8 @@
 //===- RegisterOps.cpp - Reductions and rearrangements of register tiles --===//
 
+#include "Verifiers.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 
 using namespace mlir;
@@ -32,10 +34,10 @@ static LogicalResult verifyDroppedDim(Operation *op, StringRef role,
   return verifyShape(op, role, narrow, expected);
 }
 
-arith::AtomicRMWKind ReduceOp::getArithKind() {
+arith::AtomicRMWKind tile::getArithKind(Combiner combiner, Type element) {
   using Kind = arith::AtomicRMWKind;
-  bool isFloat = isa<FloatType>(getType().getElementType());
-  switch (getCombiner()) {
+  bool isFloat = isa<FloatType>(element);
+  switch (combiner) {
   case Combiner::Add:
     return isFloat ? Kind::addf : Kind::addi;
   case Combiner::Mul:
@@ -49,18 +51,28 @@ arith::AtomicRMWKind ReduceOp::getArithKind() {
   case Combiner::MinUI:
     return Kind::minu;
   default:
-    return arith::symbolizeAtomicRMWKind(stringifyCombiner(getCombiner()))
-        .value();
+    return arith::symbolizeAtomicRMWKind(stringifyCombiner(combiner)).value();
   }
 }
 
-LogicalResult ReduceOp::verify() {
-  Type element = getType().getElementType();
+LogicalResult tile::verifyCombiner(Operation *op, Combiner combiner,
+                                   Type element) {
   bool combinesFloats =
-      arith::stringifyAtomicRMWKind(getArithKind()).ends_with("f");
-  if (combinesFloats != isa<FloatType>(element))
-    return emitOpError() << "<" << stringifyCombiner(getCombiner())
-                         << "> does not apply to " << element;
+      arith::stringifyAtomicRMWKind(getArithKind(combiner, element))
+          .ends_with("f");
+  if (combinesFloats == isa<FloatType>(element))
+    return success();
+  return op->emitOpError() << "<" << stringifyCombiner(combiner)
+                           << "> does not apply to " << element;
+}
+
+arith::AtomicRMWKind ReduceOp::getArithKind() {
+  return tile::getArithKind(getCombiner(), getType().getElementType());
+}
+
+LogicalResult ReduceOp::verify() {
+  if (failed(verifyCombiner(*this, getCombiner(), getType().getElementType())))
+    return failure();
   if (getPartial())
     return verifyDim(*this, getType(), getDim());
   return verifyDroppedDim(*this, "result", getType(), getSource().getType(),
@@ -101,3 +113,132 @@ LogicalResult ConvertLayoutOp::verify() {
 }
 
 LogicalResult IotaOp::verify() { return verifyDim(*this, getType(), getDim()); }
+
+LogicalResult CombineOp::verify() {
+  if (getSources().empty() || getSources().size() != getNumResults())
+    return emitOpError("needs at least one source, and a result for each");
+  auto first = cast<ShapedType>(getSources().front().getType());
+  for (auto [source, result] :
+       llvm::zip_equal(getSources().getTypes(), getResultTypes())) {
+    if (failed(verifyShape(*this, "source", cast<ShapedType>(source),
+                           first.getShape())) ||
+        failed(getPartial()
+                   ? verifyDim(*this, cast<ShapedType>(result), getDim())
+                   : verifyDroppedDim(*this, "result", cast<ShapedType>(result),
+                                      first, getDim())))
+      return failure();
+    if (getElementTypeOrSelf(source) != getElementTypeOrSelf(result))
+      return emitOpError() << "cannot reduce " << source << " to " << result;
+  }
+  return success();
+}
+
+LogicalResult CombineOp::verifyRegions() {
+  auto elements = llvm::map_to_vector(
+      getResultTypes(), [](Type type) { return getElementTypeOrSelf(type); });
+  if (!llvm::equal(getBody()->getArgumentTypes(),
+                   llvm::concat<Type>(elements, elements)))
+    return emitOpError() << "needs a region that takes (" << elements
+                         << ") twice";
+  auto yield = dyn_cast<YieldOp>(getBody()->back());
+  if (!yield || !llvm::equal(yield.getOperandTypes(), elements))
+    return emitOpError() << "needs a region that ends in a tile.yield of ("
+                         << elements << ")";
+  return success();
+}
+
+LogicalResult ScanOp::verify() {
+  return success(succeeded(verifyCombiner(*this, getCombiner(),
+                                          getType().getElementType())) &&
+                 succeeded(verifyDim(*this, getType(), getDim())) &&
+                 succeeded(verifyShape(*this, "result", getType(),
+                                       getSource().getType().getShape())));
+}
+
+LogicalResult ReshapeOp::verify() {
+  int64_t count = getSource().getType().getNumElements();
+  if (getPadded() || count == getType().getNumElements())
+    return success();
+  return emitOpError() << "cannot make " << getType() << " of " << count
+                       << " elements";
+}
+
+/// Checks that `parts`, end to end along `dim`, make up `whole`.
+static LogicalResult verifyParts(Operation *op, TypeRange parts,
+                                 ShapedType whole, uint32_t dim) {
+  if (failed(verifyDim(op, whole, dim)))
+    return failure();
+  int64_t total = 0;
+  for (Type type : parts) {
+    auto part = cast<ShapedType>(type);
+    Coordinates expected(whole.getShape());
+    if (part.getRank() == whole.getRank())
+      expected[dim] = part.getDimSize(dim);
+    if (failed(verifyShape(op, "part", part, expected)))
+      return failure();
+    if (part.getElementType() != whole.getElementType())
+      return op->emitOpError()
+             << "needs parts of " << whole.getElementType() << ", not " << part;
+    total += expected[dim];
+  }
+  if (parts.empty() || total != whole.getDimSize(dim))
+    return op->emitOpError()
+           << "has parts of " << total << " elements in all along dim " << dim
+           << ", unlike " << whole;
+  return success();
+}
+
+static SmallVector<Coordinates> getPartOffsets(TypeRange parts, uint32_t dim) {
+  int64_t start = 0;
+  return llvm::map_to_vector(parts, [&](Type type) {
+    auto part = cast<ShapedType>(type);
+    Coordinates offsets(part.getRank(), 0);
+    offsets[dim] = std::exchange(start, start + part.getDimSize(dim));
+    return offsets;
+  });
+}
+
+LogicalResult JoinOp::verify() {
+  return verifyParts(*this, getParts().getTypes(), getType(), getDim());
+}
+
+SmallVector<Coordinates> JoinOp::getOffsets() {
+  return getPartOffsets(getParts().getTypes(), getDim());
+}
+
+LogicalResult SplitOp::verify() {
+  return verifyParts(*this, getResultTypes(), getSource().getType(), getDim());
+}
+
+SmallVector<Coordinates> SplitOp::getOffsets() {
+  return getPartOffsets(getResultTypes(), getDim());
+}
+
+LogicalResult UnpackOp::verify() {
+  RankedTensorType source = getSource().getType();
+  if (failed(verifyDim(*this, source, getDim())))
+    return failure();
+  Coordinates expected(source.getShape());
+  expected[getDim()] *= 2;
+  return verifyShape(*this, "result", getType(), expected);
+}
+
+Value PrintOp::getTile() {
+  if (getValues().empty() || !isa<TensorType>(getValues().back().getType()))
+    return {};
+  return getValues().back();
+}
+
+ValueRange PrintOp::getScalars() {
+  return getValues().drop_back(getTile() ? 1 : 0);
+}
+
+LogicalResult PrintOp::verify() {
+  if (std::ssize(getScalars()) > kMaxScalars ||
+      llvm::any_of(getScalars().getTypes(), llvm::IsaPred<TensorType>))
+    return emitOpError() << "takes up to " << kMaxScalars
+                         << " scalars, and then at most one tile";
+  if (getLabel().contains('\0'))
+    return emitOpError("cannot have a null character in its label");
+  return success();
+}

@@ -32,12 +32,19 @@ static void printWindow(OpAsmPrinter &printer, Operation *, ValueRange indices,
 }
 
 /// A fill has its memref's element type, which is not written again.
-static ParseResult parseFillType(OpAsmParser &,
+static ParseResult parseFillType(OpAsmParser &parser,
                                  const std::optional<UnresolvedOperand> &fill,
                                  Type memrefType, Type &fillType) {
-  if (fill)
-    fillType = getElementTypeOrSelf(memrefType);
-  return success();
+  if (!fill)
+    return success();
+  fillType = getElementTypeOrSelf(memrefType);
+  SmallVector<Value, 1> resolved;
+  if (succeeded(parser.resolveOperand(*fill, fillType, resolved)))
+    return success();
+  return emitError(parser.getEncodedSourceLoc(fill->location))
+         << "a fill must be a value of the memref's element type, " << fillType
+         << (isa<Float8E4M3FNType>(fillType) ? ", which cannot hold an infinity"
+                                             : "");
 }
 
 static void printFillType(OpAsmPrinter &, Operation *, Value, Type, Type) {}

@@ -5,6 +5,9 @@
 
 include "tile/Dialect/Tile/IR/TileOps.td"
 include "tile/Dialect/Tile/IR/TileHostOps.td"
+include "tile/Dialect/Tile/IR/TileIndexedOps.td"
+include "tile/Dialect/Tile/IR/TileNibbleOps.td"
+include "tile/Dialect/Tile/IR/TileRegisterOps.td"
 include "tile/Dialect/Tile/IR/TileScheduleOps.td"
 include "tile/Dialect/Tile/IR/TileTmemOps.td"
 

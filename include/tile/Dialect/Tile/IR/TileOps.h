@@ -44,6 +44,9 @@ struct TileWindow {
   Coordinates dims;
 };
 
+/// The `arith` op by which `combiner` combines two elements of that type.
+mlir::arith::AtomicRMWKind getArithKind(Combiner combiner, mlir::Type element);
+
 } // namespace tile
 
 #define GET_OP_CLASSES
