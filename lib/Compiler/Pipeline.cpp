@@ -38,6 +38,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createAwaitCopiesPass());
   manager.addPass(createAllocateSharedPass());
   manager.addPass(createInsertBarriersPass());
+  manager.addPass(createSkewProductsPass());
   manager.addPass(createOverlapGemmsPass());
   manager.addPass(createOverlapLaunchesPass());
   manager.addPass(createOrderTmemPass());

@@ -61,6 +61,34 @@ static void lowerBarrier(BarrierOp op, Operands<BarrierOp>, Emitter &emitter) {
       /*reductionOp=*/nullptr, /*reductionPredicate=*/nullptr);
 }
 
+/// Group g waits for its turn at this barrier plus g. Roles use lower ones.
+static constexpr int64_t kFirstTurnBarrier = 8;
+static constexpr int64_t kGroupWarps = 4;
+/// The group that passes a turn, and the one that takes it.
+static constexpr int64_t kTurnThreads = 2 * kGroupWarps * kWarpSize;
+
+static void lowerTakeTurn(TakeTurnOp op, Operands<TakeTurnOp>,
+                          Emitter &emitter) {
+  Int group = emitter.getUniformWarp() / kGroupWarps;
+  emitter.when(op.getOutermost() ? equals(group, 0) : Int(1), [&] {
+    NVVM::BarrierOp::create(
+        emitter, TypeRange(), emitter.i32(group + kFirstTurnBarrier),
+        emitter.i32(kTurnThreads),
+        /*reductionOp=*/nullptr, /*reductionPredicate=*/nullptr);
+  });
+}
+
+static void lowerPassTurn(PassTurnOp op, Operands<PassTurnOp>,
+                          Emitter &emitter) {
+  Int group = emitter.getUniformWarp() / kGroupWarps;
+  Int isLast = equals(group, op.getGroupsAttr().getInt() - 1);
+  emitter.when(op.getOutermost() ? isLast : Int(1), [&] {
+    NVVM::BarrierArriveOp::create(
+        emitter, emitter.i32(select(isLast, 0, group + 1) + kFirstTurnBarrier),
+        emitter.i32(kTurnThreads));
+  });
+}
+
 static void lowerBlockSync(BlockSyncOp op, Operands<BlockSyncOp>,
                            Emitter &emitter) {
   if (!op.getCluster()) {
@@ -97,6 +125,8 @@ void tile::expandRoles(Operation *kernel) {
 
 void tile::addRoleLowerings(Lowerings &lowerings) {
   lowerings.add(lowerBarrier);
+  lowerings.add(lowerTakeTurn);
+  lowerings.add(lowerPassTurn);
   lowerings.add(lowerBlockSync);
   lowerings.add(lowerStartNextLaunch);
   lowerings.add(lowerAwaitLaunches);

@@ -28,6 +28,7 @@ tile_add_library(TileTransforms
   PredicateTails.cpp
   RepackOperands.cpp
   Skeleton.cpp
+  SkewProducts.cpp
   SpecializeWarps.cpp
   SplitGemms.cpp
   SplitLegality.cpp

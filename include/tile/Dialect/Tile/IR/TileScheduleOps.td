@@ -207,6 +207,35 @@ def Tile_AwaitGemmsOp : Tile_Op<"await_gemms"> {
   }];
 }
 
+class Tile_TurnOp<string mnemonic> : Tile_Op<mnemonic> {
+  let arguments = (ins I64Attr:$groups, UnitAttr:$outermost);
+  let assemblyFormat = "`groups` $groups attr-dict";
+}
+
+def Tile_TakeTurnOp : Tile_TurnOp<"take_turn"> {
+  let summary = "waits until the previous warpgroup has passed the turn on";
+  let description = [{
+    The block's first `groups` warpgroups form a ring. Turns order no memory:
+    they keep one group's products from delaying another's. The `outermost` one
+    ends the ring, and only the first group takes it.
+
+    ```mlir
+    tile.take_turn groups 2
+    ```
+  }];
+}
+
+def Tile_PassTurnOp : Tile_TurnOp<"pass_turn"> {
+  let summary = "lets the next warpgroup take its turn";
+  let description = [{
+    The `outermost` one starts the ring, and only the last group passes it.
+
+    ```mlir
+    tile.pass_turn groups 2 {outermost}
+    ```
+  }];
+}
+
 def Tile_InBoundsOp : Tile_Op<"in_bounds", [Pure]> {
   let summary = "whether a tile lies wholly inside a memref";
   let description = [{

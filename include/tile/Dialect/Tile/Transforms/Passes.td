@@ -175,6 +175,16 @@ def InsertBarriersPass : Tile_Pass<"tile-insert-barriers"> {
   }];
 }
 
+def SkewProductsPass : Tile_Pass<"tile-skew-products"> {
+  let summary = "Hides the arithmetic between two products behind others";
+  let description = [{
+    Where a loop computes an operand of its last wgmma from an earlier one's
+    result, the last moves into the next iteration. The two then start together,
+    and warpgroups take turns to start them, so the tensor cores have work while
+    a group computes.
+  }];
+}
+
 def OverlapGemmsPass : Tile_Pass<"tile-overlap-gemms"> {
   let summary = "Lets each wgmma run until its result or its buffers are needed";
   let description = [{
