@@ -28,12 +28,35 @@ endfunction()
 
 add_custom_target(TileGenerated)
 
-file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/Precompiled.cpp" CONTENT "")
-add_library(TilePrecompiled OBJECT "${PROJECT_BINARY_DIR}/Precompiled.cpp")
-tile_configure_target(TilePrecompiled)
-tile_use_mlir(TilePrecompiled)
-target_precompile_headers(TilePrecompiled PRIVATE
-  "${PROJECT_SOURCE_DIR}/cmake/Precompiled.h")
+if(TILE_BUILD_COMPILER)
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/Precompiled.cpp" CONTENT "")
+  add_library(TilePrecompiled OBJECT "${PROJECT_BINARY_DIR}/Precompiled.cpp")
+  tile_configure_target(TilePrecompiled)
+  tile_use_mlir(TilePrecompiled)
+  target_precompile_headers(TilePrecompiled PRIVATE
+    "${PROJECT_SOURCE_DIR}/cmake/Precompiled.h")
+endif()
+
+# Everything that is installed, and the tools for working on tile.
+add_custom_target(TileTools)
+
+# Lets other projects use a target, in this build or once it is installed as
+# part of `component`. They know TileRuntime as Tile::Runtime.
+function(tile_export target component)
+  string(REGEX REPLACE "^Tile" "" name ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL "EXECUTABLE")
+    add_executable(Tile::${name} ALIAS ${target})
+  else()
+    add_library(Tile::${name} ALIAS ${target})
+  endif()
+  add_dependencies(TileTools ${target})
+  if(TILE_INSTALL)
+    install(TARGETS ${target} EXPORT Tile${component}Targets
+      COMPONENT ${component} INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  endif()
+endfunction()
 
 function(tile_add_sources target)
   cmake_parse_arguments(ARG "MLIR" "" "LINK" ${ARGN})
@@ -46,9 +69,22 @@ function(tile_add_sources target)
 endfunction()
 
 # tile_add_library(name sources... [MLIR] [LINK libraries...])
+# Those in lib/ are exported.
 function(tile_add_library name)
   add_library(${name} STATIC)
   tile_add_sources(${name} ${ARGN})
+  target_compile_features(${name} INTERFACE cxx_std_20)
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  if(folder MATCHES "^lib/(Runtime|Simulator)$")
+    tile_export(${name} Runtime)
+  elseif(folder MATCHES "^lib/")
+    tile_export(${name} Compiler)
+  endif()
+endfunction()
+
+function(tile_configure_link target)
+  target_link_options(${target} PRIVATE -Wl,--gc-sections -Wl,--as-needed
+    $<$<BOOL:${TILE_HAVE_LLD}>:-fuse-ld=lld>)
 endfunction()
 
 function(tile_add_executable name folder)
@@ -56,12 +92,10 @@ function(tile_add_executable name folder)
   tile_add_sources(${name} ${ARGN})
   set_target_properties(${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
-  target_link_options(${name} PRIVATE -Wl,--gc-sections -Wl,--as-needed
-    $<$<BOOL:${TILE_HAVE_LLD}>:-fuse-ld=lld>)
+  tile_configure_link(${name})
 endfunction()
 
 # tile_add_tool(name sources... [MLIR] [LINK libraries...]) builds bin/name.
-add_custom_target(TileTools)
 function(tile_add_tool name)
   tile_add_executable(${name} bin ${ARGN})
   add_dependencies(TileTools ${name})

@@ -53,6 +53,15 @@ config.substitutions += [
     ("%examples", os.path.join(config.source_dir, "examples")),
     ("%product", os.path.join(config.test_source_root, "Inputs", "product.mlir")),
     ("%docs", os.path.join(config.source_dir, "python-free-docs")),
+    ("%{source}", config.source_dir),
+    ("%{build}", config.binary_dir),
+    ("%{cc}", f"'{config.cc}' -std=c99 -pedantic -Wall -Wextra -Werror"),
+    ("%{cxx}", f"'{config.cxx}' -pedantic -Wall -Wextra -Werror"),
+    (
+        "%{c-api}",
+        f"-I'{config.source_dir}/include' -L'{config.binary_dir}/lib' "
+        f"-Wl,-rpath,'{config.binary_dir}/lib'",
+    ),
 ]
 if config.test_data:
     config.available_features.add("test-data")

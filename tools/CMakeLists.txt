@@ -6,3 +6,7 @@ add_subdirectory(tile-gen)
 add_subdirectory(tile-opt)
 add_subdirectory(tile-run)
 add_subdirectory(tile-sim-bench)
+
+foreach(tool tile-bench tile-compile tile-gen tile-opt tile-run)
+  tile_export(${tool} Compiler)
+endforeach()

@@ -15,8 +15,8 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/PassInfo.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -34,6 +34,39 @@ static constexpr StringLiteral kOptimizations =
     "simplifycfg,early-cse,instcombine<no-verify-fixpoint>,adce,simplifycfg),"
     "globaldce";
 
+/// Passes of LLVM's code generator that do not run.
+static constexpr StringLiteral kSkippedPasses[] = {
+    // They make a counter, and so hold a register, for each address in a loop.
+    "canon-freeze", "loop-reduce"};
+
+// LLVM offers both of these only as options of the whole process, which would
+// change the code of any other compiler that shares this LLVM.
+namespace {
+
+class CodeGenerator : public llvm::legacy::PassManager {
+public:
+  void add(llvm::Pass *pass) override {
+    const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
+    if (info && llvm::is_contained(kSkippedPasses, info->getPassArgument()))
+      delete pass;
+    else
+      PassManager::add(pass);
+  }
+};
+
+struct ShortPointers : llvm::TargetMachine {
+  /// Gives shared memory 32-bit addresses.
+  static void enable(llvm::TargetMachine &machine) {
+    auto *layout =
+        const_cast<llvm::DataLayout *>(&(machine.*&ShortPointers::DL));
+    std::destroy_at(layout);
+    std::construct_at(layout,
+                      machine.getTargetTriple().computeDataLayout("shortptr"));
+  }
+};
+
+} // namespace
+
 static std::unique_ptr<llvm::TargetMachine>
 createTargetMachine(const Target &target) {
   const llvm::Triple triple("nvptx64-nvidia-cuda");
@@ -42,12 +75,6 @@ createTargetMachine(const Target &target) {
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
-    // Only options give shared memory 32-bit addresses, and keep LLVM from
-    // making a counter, and so holding a register, for each address in a loop.
-    for (StringRef name : {"nvptx-short-ptr", "disable-lsr"})
-      static_cast<llvm::cl::opt<bool> *>(
-          llvm::cl::getRegisteredOptions().lookup(name))
-          ->setValue(true);
     std::string error;
     return llvm::TargetRegistry::lookupTarget(triple, error);
   }();
@@ -55,9 +82,11 @@ createTargetMachine(const Target &target) {
   llvm::TargetOptions options;
   // Emits `mul.rn` and `add.rn`, which ptxas does not fuse either.
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
-  return std::unique_ptr<llvm::TargetMachine>(nvptx->createTargetMachine(
+  std::unique_ptr<llvm::TargetMachine> machine(nvptx->createTargetMachine(
       triple, target.chip, "+ptx" + std::to_string(target.ptxVersion), options,
       std::nullopt, std::nullopt, llvm::CodeGenOptLevel::Default));
+  ShortPointers::enable(*machine);
+  return machine;
 }
 
 /// Makes the PTX name a line of tile IR for each instruction, and nothing more:
@@ -142,7 +171,7 @@ tile::translateKernels(ModuleOp module, const Target &target, Stage stage) {
   if (stage == Stage::LLVM) {
     exported->print(stream, nullptr);
   } else {
-    llvm::legacy::PassManager passes;
+    CodeGenerator passes;
     machine->addPassesToEmitFile(passes, stream, nullptr,
                                  llvm::CodeGenFileType::AssemblyFile);
     passes.run(*exported);

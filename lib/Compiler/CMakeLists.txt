@@ -9,6 +9,7 @@ tile_add_library(TileCompiler
   Assembler.cpp
   Backend.cpp
   Compiler.cpp
+  EmitC.cpp
   Explanation.cpp
   Facts.cpp
   Frontend.cpp

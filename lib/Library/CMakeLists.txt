@@ -4,6 +4,7 @@ tile_add_library(TileLibrary
   Gemm.cpp
   GemmModel.cpp
   GemmTilings.cpp
+  Generate.cpp
   Keys.cpp
   Machine.cpp
   Measurement.cpp

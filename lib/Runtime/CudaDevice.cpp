@@ -16,7 +16,7 @@ using namespace tile::cuda;
 
 namespace {
 
-/// A GPU and its primary context.
+/// A GPU and a context on it.
 struct Gpu {
   std::string getName(int device) const {
     std::array<char, 256> name = {};
@@ -63,6 +63,8 @@ struct Gpu {
   Handle context = nullptr;
   /// 1000 * major + 10 * minor.
   int driverVersion = 0;
+  /// The context is not the caller's, but a reference to the primary one.
+  bool isRetained = false;
 };
 
 /// Lets this thread allocate and load while a graph is being captured.
@@ -154,7 +156,8 @@ public:
   ~DriverDevice() override {
     if (flushBuffer)
       release(flushBuffer);
-    gpu.driver.releaseContext(gpu.handle);
+    if (gpu.isRetained)
+      gpu.driver.releaseContext(gpu.handle);
   }
 
   std::string getName() const override { return gpu.getName(gpu.handle); }
@@ -513,6 +516,24 @@ Result<std::unique_ptr<CudaDevice>> CudaDevice::open(int ordinal,
           gpu->check(gpu->driver.retainContext(&gpu->context, gpu->handle),
                      "open the GPU");
       !status)
+    return status.error();
+  gpu->isRetained = true;
+  return std::unique_ptr<CudaDevice>(std::make_unique<DriverDevice>(*gpu));
+}
+
+Result<std::unique_ptr<CudaDevice>>
+CudaDevice::openContext(void *context, std::string library) {
+  Result<Gpu> gpu = findGpu(0, std::move(library));
+  if (!gpu)
+    return gpu.error();
+  gpu->context = context;
+  if (!context && (gpu->driver.getContext(&gpu->context) || !gpu->context))
+    return Error{"this thread has no current CUDA context"};
+  int wanted = 0;
+  Code code = gpu->call(&Driver::getContextDevice, &wanted);
+  while (code == kSuccess && gpu->handle != wanted)
+    code = gpu->driver.getDevice(&gpu->handle, ++gpu->ordinal);
+  if (Status status = gpu->check(code, "use the CUDA context"); !status)
     return status.error();
   return std::unique_ptr<CudaDevice>(std::make_unique<DriverDevice>(*gpu));
 }

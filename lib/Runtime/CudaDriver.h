@@ -82,6 +82,7 @@ struct LaunchConfig {
   X(releaseContext, cuDevicePrimaryCtxRelease_v2, int)                         \
   X(getContext, cuCtxGetCurrent, Handle *)                                     \
   X(setContext, cuCtxSetCurrent, Handle)                                       \
+  X(getContextDevice, cuCtxGetDevice, int *)                                   \
   X(synchronizeContext, cuCtxSynchronize)                                      \
   X(synchronizeStream, cuStreamSynchronize, Handle)                            \
   X(exchangeCaptureMode, cuThreadExchangeStreamCaptureMode, Enum *)            \

@@ -1,3 +1,4 @@
+add_subdirectory(CAPI)
 add_subdirectory(Compiler)
 add_subdirectory(Layout)
 add_subdirectory(Parameters)

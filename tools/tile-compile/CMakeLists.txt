@@ -1,1 +1,1 @@
-tile_add_tool(tile-compile tile-compile.cpp LINK TileToolCommon)
+tile_add_tool(tile-compile tile-compile.cpp LINK TileLibrary TileToolCommon)

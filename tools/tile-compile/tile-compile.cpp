@@ -1,23 +1,31 @@
 //===- tile-compile.cpp - Compiles tile programs --------------------------===//
 
 #include "Common/Tool.h"
+#include "tile/Compiler/EmitC.h"
+#include "tile/Library/Generate.h"
 
 using namespace llvm;
 using namespace tile;
 
 namespace {
-enum class Format : uint8_t { Tile, NVVM, LLVM, PTX, Cubin, Plan };
+enum class Format : uint8_t { Tile, NVVM, LLVM, PTX, Cubin, Plan, C };
 } // namespace
 
 static cl::OptionCategory category("Options");
-static cl::opt<std::string> inputPath(cl::Positional, cl::Required,
-                                      cl::desc("FILE"), cl::cat(category));
+static cl::opt<std::string> inputPath(cl::Positional, cl::desc("FILE"),
+                                      cl::cat(category));
+static cl::opt<std::string>
+    request("request",
+            cl::desc("Compile the library's kernel for this, and no file"),
+            cl::value_desc("'gemm m=? ...'"), cl::cat(category));
 static cl::opt<std::string> outputPath("o", cl::init("-"),
                                        cl::desc("Where to write the result"),
                                        cl::value_desc("file"),
                                        cl::cat(category));
 static cl::opt<std::string>
-    arch("arch", cl::desc("The target (default: the GPU's, else sm_90)"),
+    arch("arch",
+         cl::desc("The target (default: the GPU's, else sm_90). For C, a list "
+                  "with commas"),
          cl::value_desc("sm_NN"), cl::cat(category));
 static cl::opt<std::string> entry("entry",
                                   cl::desc("Compile only this program"),
@@ -37,8 +45,15 @@ static cl::opt<Format> outputFormat(
         clEnumValN(Format::LLVM, "llvm", "optimised LLVM IR"),
         clEnumValN(Format::PTX, "ptx", "PTX (the default)"),
         clEnumValN(Format::Cubin, "cubin", "machine code, through ptxas"),
-        clEnumValN(Format::Plan, "plan", "JSON with all that a launch needs")),
+        clEnumValN(Format::Plan, "plan", "JSON with all that a launch needs"),
+        clEnumValN(Format::C, "c", "C with the code and a launch function")),
     cl::cat(category));
+static cl::opt<std::string>
+    headerPath("header", cl::desc("With --emit=c, where to write a header"),
+               cl::value_desc("file"), cl::cat(category));
+static cl::opt<std::string>
+    functionName("name", cl::desc("With --emit=c, what functions start with"),
+                 cl::value_desc("identifier"), cl::cat(category));
 
 static Stage getStage() {
   switch (outputFormat) {
@@ -73,23 +88,66 @@ static Result<std::string> render(const Compilation &compilation) {
   }
 }
 
+static Status checkOptions(ArrayRef<StringRef> archs) {
+  if (inputPath.empty() == request.empty())
+    return tile::Error{"give either a file or --request"};
+  if (outputFormat != Format::C &&
+      (archs.size() > 1 || !headerPath.empty() || !functionName.empty()))
+    return tile::Error{
+        "only --emit=c takes several archs, --header and --name"};
+  if (archs.size() > 1 && is_contained(archs, ""))
+    return tile::Error{"the list of archs has an empty item"};
+  return {};
+}
+
+static Result<Source> generate(StringRef target) {
+  ParameterValues fixed;
+  for (StringRef definition : definitions)
+    if (Status status = parseParameterDefinition(definition, fixed); !status)
+      return status.error();
+  return generateKernel(request, target, fixed);
+}
+
+static Status writeC(const Source &source, ArrayRef<Plan> plans) {
+  Result<CFiles> text = emitC(source, plans, functionName);
+  if (!text)
+    return text.error();
+  std::vector<OutputFile> files = {{outputPath, text->implementation}};
+  if (!headerPath.empty())
+    files.push_back({headerPath, text->header});
+  return writeFiles(files);
+}
+
 static Status run() {
-  Result<std::string> target = resolveArch(arch);
-  if (!target)
-    return target.error();
-  Result<Source> source = readSource(inputPath, definitions);
-  if (!source)
-    return source.error();
-  Result<Compilation> compilation =
-      compile(*source, {.arch = *target, .entry = entry, .explain = explain},
-              getStage());
-  if (!compilation)
-    return compilation.error();
-  printRemarks(*compilation);
-  Result<std::string> output = render(*compilation);
-  if (!output)
-    return output.error();
-  return writeFiles({{outputPath, std::move(*output)}});
+  SmallVector<StringRef> archs;
+  StringRef(arch).split(archs, ',');
+  if (Status status = checkOptions(archs); !status)
+    return status;
+  Result<Source> source =
+      request.empty() ? readSource(inputPath, definitions) : Source();
+  std::vector<Plan> plans;
+  for (StringRef name : archs) {
+    Result<std::string> target = resolveArch(name);
+    if (!target)
+      return target.error();
+    if (!request.empty())
+      source = generate(*target);
+    if (!source)
+      return source.error();
+    Result<Compilation> compilation =
+        compile(*source, {.arch = *target, .entry = entry, .explain = explain},
+                getStage());
+    if (!compilation)
+      return compilation.error();
+    printRemarks(*compilation);
+    if (outputFormat != Format::C) {
+      Result<std::string> output = render(*compilation);
+      return output ? writeFiles({{outputPath, std::move(*output)}})
+                    : output.error();
+    }
+    plans.push_back(std::move(compilation->plan));
+  }
+  return writeC(*source, plans);
 }
 
 int main(int argc, char **argv) {

@@ -18,6 +18,11 @@ public:
   static Result<std::unique_ptr<CudaDevice>> open(int ordinal = 0,
                                                   std::string library = {});
 
+  /// Works in the caller's `CUcontext` instead, which must outlive the device.
+  /// Null stands for this thread's current one.
+  static Result<std::unique_ptr<CudaDevice>>
+  openContext(void *context, std::string library = {});
+
   /// `open()->getCapability()`, without the cost of a context.
   static Result<int> queryCapability();
 

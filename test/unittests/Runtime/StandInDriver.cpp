@@ -99,6 +99,9 @@ Code cuDevicePrimaryCtxRetain(Handle *context, int device) {
 Code cuDevicePrimaryCtxRelease_v2(int) { return kSuccess; }
 Code cuCtxGetCurrent(Handle *context) { return give(context, current); }
 Code cuCtxSetCurrent(Handle context) { return give(&current, context); }
+Code cuCtxGetDevice(int *device) {
+  return inContext([&] { *device = *static_cast<int *>(current); });
+}
 Code cuCtxSynchronize() {
   return outsideCapture([] {});
 }

@@ -1,0 +1,175 @@
+//===- Compiler.cpp - The C API's compilation -----------------------------===//
+
+#include "tile-c/Compiler.h"
+
+#include "Guard.h"
+#include "Handles.h"
+#include "Isolation.h"
+#include "tile/Library/Generate.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace tile;
+using namespace tile::capi;
+using llvm::StringRef;
+
+struct TileCompileOptions {
+  std::string arch;
+  std::shared_ptr<SharedDevice> device;
+  std::string entry;
+  std::string sourceName;
+  ParameterValues parameters;
+  bool explain = false;
+  TileDiagnosticHandler handler = nullptr;
+  void *userData = nullptr;
+  /// A setter had no memory, which the next compilation reports.
+  bool isIncomplete = false;
+};
+
+TileCompileOptions *tileCompileOptionsCreate() {
+  return new (std::nothrow) TileCompileOptions;
+}
+
+void tileCompileOptionsDestroy(TileCompileOptions *options) { delete options; }
+
+template <typename Change>
+static void change(TileCompileOptions *options, const Change &apply) {
+  if (!options)
+    return;
+  TileError *error = guard([&] {
+    apply();
+    return Status();
+  });
+  options->isIncomplete |= error != nullptr;
+  tileErrorDestroy(error);
+}
+
+void tileCompileOptionsSetArch(TileCompileOptions *options, const char *arch) {
+  change(options, [&] { options->arch = StringRef(arch); });
+}
+
+void tileCompileOptionsSetDevice(TileCompileOptions *options,
+                                 const TileDevice *device) {
+  change(options, [&] { options->device = device ? device->shared : nullptr; });
+}
+
+void tileCompileOptionsSetEntry(TileCompileOptions *options,
+                                const char *entry) {
+  change(options, [&] { options->entry = StringRef(entry); });
+}
+
+void tileCompileOptionsSetSourceName(TileCompileOptions *options,
+                                     const char *name) {
+  change(options, [&] { options->sourceName = StringRef(name); });
+}
+
+void tileCompileOptionsSetParameter(TileCompileOptions *options,
+                                    const char *name, const char *value) {
+  change(options, [&] {
+    if (value)
+      options->parameters[StringRef(name).str()] = value;
+    else
+      options->parameters.erase(StringRef(name).str());
+  });
+}
+
+void tileCompileOptionsSetExplain(TileCompileOptions *options, int explain) {
+  change(options, [&] { options->explain = explain; });
+}
+
+void tileCompileOptionsSetDiagnosticHandler(TileCompileOptions *options,
+                                            TileDiagnosticHandler handler,
+                                            void *userData) {
+  change(options, [&] {
+    options->handler = handler;
+    options->userData = userData;
+  });
+}
+
+static Result<std::string> chooseArch(const TileCompileOptions &options) {
+  if (!options.arch.empty())
+    return options.arch;
+  if (!options.device)
+    return Target::kDefaultName.str();
+  for (const Target &target : llvm::reverse(Target::getAll()))
+    if (target.runsOn(options.device->capability))
+      return target.name.str();
+  return Error{"the device (" + options.device->name + ") is an sm_" +
+               std::to_string(options.device->capability) +
+               ", and the oldest target is " +
+               Target::getAll().front().name.str()};
+}
+
+/// Gives the program to compile for an arch.
+using SourceMaker = llvm::function_ref<Result<Source>(
+    const TileCompileOptions &, const std::string &)>;
+
+static Result<Compilation> compileWith(const TileCompileOptions &options,
+                                       SourceMaker makeSource) {
+  if (options.isIncomplete)
+    return Error{"out of memory"};
+  Result<std::string> arch = chooseArch(options);
+  if (!arch)
+    return arch.error();
+  Result<Source> source = makeSource(options, *arch);
+  if (!source)
+    return source.error();
+  if (!options.sourceName.empty())
+    source->name = options.sourceName;
+  return compile(
+      *source,
+      {.arch = *arch, .entry = options.entry, .explain = options.explain});
+}
+
+static TileError *compileAndReport(const char *function, Required input,
+                                   const TileCompileOptions *given,
+                                   TilePlan **plan, SourceMaker makeSource) {
+  const TileCompileOptions defaults;
+  const TileCompileOptions &options = given ? *given : defaults;
+  std::vector<std::pair<TileSeverity, std::string>> messages;
+  auto run = [&]() -> Status {
+    Result<Compilation> compilation = compileWith(options, makeSource);
+    if (!compilation)
+      return compilation.error();
+    if (!compilation->warnings.empty())
+      messages.emplace_back(TILE_SEVERITY_WARNING, compilation->warnings);
+    for (StringRef line : llvm::split(compilation->explanation, '\n'))
+      if (!line.empty())
+        messages.emplace_back(TILE_SEVERITY_REMARK, line);
+    *plan = new TilePlan{std::move(compilation->plan)};
+    return {};
+  };
+  TileError *error =
+      guard(function, {clearResult(plan), input}, [] { return Status(); });
+  if (!error)
+    error = runIsolated(std::ref(run));
+
+  if (!options.handler)
+    return error;
+  for (const auto &[severity, message] : messages)
+    options.handler(severity, message.c_str(), options.userData);
+  if (error)
+    options.handler(TILE_SEVERITY_ERROR, tileErrorGetMessage(error),
+                    options.userData);
+  return error;
+}
+
+TileError *tileCompile(const char *source, size_t bytes,
+                       const TileCompileOptions *options, TilePlan **plan) {
+  return compileAndReport(
+      __func__, {"source", source != nullptr}, options, plan,
+      [&](const TileCompileOptions &actual, const std::string &) {
+        return Source{.contents = {source, bytes},
+                      .parameters = actual.parameters};
+      });
+}
+
+TileError *tileCompileRequest(const char *request,
+                              const TileCompileOptions *options,
+                              TilePlan **plan) {
+  return compileAndReport(
+      __func__, {"request", request != nullptr}, options, plan,
+      [&](const TileCompileOptions &actual, const std::string &arch) {
+        return generateKernel(request, arch, actual.parameters,
+                              actual.device ? actual.device->gpu : nullptr);
+      });
+}

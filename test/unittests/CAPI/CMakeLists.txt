@@ -1,0 +1,10 @@
+tile_add_unittest(TileCTests CompileTest.cpp HostTest.cpp LaunchTest.cpp
+  LINK TileC Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(TileCTests TileStandInDriver)
+target_include_directories(TileCTests PRIVATE "${PROJECT_SOURCE_DIR}/lib")
+target_compile_definitions(TileCTests PRIVATE
+  STAND_IN_DRIVER="$<TARGET_FILE:TileStandInDriver>")
+
+tile_add_unittest(TileIsolationTests IsolationTest.cpp
+  LINK TileCCompilerObjects TileCRuntimeObjects)
+target_include_directories(TileIsolationTests PRIVATE "${PROJECT_SOURCE_DIR}/lib")

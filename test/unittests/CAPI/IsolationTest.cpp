@@ -1,0 +1,40 @@
+//===- IsolationTest.cpp - Faults of the compiler that a host survives ----===//
+
+#include "CAPI/Isolation.h"
+
+#include "Client.h"
+#include "llvm/Support/ErrorHandling.h"
+#include "llvm/Support/MemAlloc.h"
+
+using namespace tile;
+using capi::runIsolated;
+
+TEST(Isolation, TurnsFaultsIntoErrors) {
+  testing::internal::CaptureStderr();
+  EXPECT_ERROR(runIsolated([]() -> Status {
+                 llvm::report_fatal_error("Cannot select");
+               }),
+               "internal error: Cannot select");
+#ifndef NDEBUG
+  EXPECT_ERROR(runIsolated([]() -> Status { llvm_unreachable("no such op"); }),
+               "no such op");
+  EXPECT_ERROR(runIsolated([]() -> Status { return *Status(Error{}); }),
+               "value of a failed result");
+#endif
+  static void *volatile memory;
+  EXPECT_ERROR(runIsolated([] {
+                 memory = operator new(SIZE_MAX / 4);
+                 return Status();
+               }),
+               "out of memory");
+  EXPECT_ERROR(runIsolated([] {
+                 memory = llvm::safe_malloc(SIZE_MAX / 4);
+                 return Status();
+               }),
+               "Allocation failed");
+  EXPECT_EQ(memory, nullptr);
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+
+  PlanOwner plan;
+  EXPECT_OK(compile(kCounter, plan));
+}
