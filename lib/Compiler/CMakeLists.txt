@@ -19,3 +19,13 @@ tile_add_library(TileCompiler
   PlanEmitter.cpp
   StepBuilder.cpp
   MLIR LINK TileParameters TilePipeline TileRuntime)
+
+tile_add_library(TileCache
+  DiskCache.cpp
+  PlanCache.cpp
+  PlanKey.cpp
+  LINK TileCompiler)
+set_source_files_properties(PlanKey.cpp PROPERTIES
+  COMPILE_DEFINITIONS "TILE_VERSION=\"${PROJECT_VERSION}\"")
+# Plan keys include it.
+target_link_options(TileCache INTERFACE LINKER:--build-id)

@@ -11,7 +11,7 @@ tile_add_library(TileLibrary
   Request.cpp
   Tuner.cpp
   TuningCache.cpp
-  LINK TileCompiler TileParameters TileRuntime TileTarget)
+  LINK TileCache TileCompiler TileParameters TileRuntime TileTarget)
 tile_embed_text(TileLibrary kernels/gemm.mlir)
 set_source_files_properties(TuningCache.cpp PROPERTIES
   COMPILE_DEFINITIONS "TILE_VERSION=\"${PROJECT_VERSION}\"")

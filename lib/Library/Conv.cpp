@@ -294,7 +294,8 @@ std::vector<Operand> ConvRequest::getOperands() const {
     bool isGradient = pass != Pass::Fprop && (isOutput || tensor == Tensor::Y);
     operands.push_back({(isGradient ? "d" : "") +
                             kTensorNames[static_cast<size_t>(tensor)].str(),
-                        type, getShape(tensor), isOutput});
+                        type, getShape(tensor), isOutput,
+                        strides[static_cast<size_t>(tensor)]});
   }
   return operands;
 }

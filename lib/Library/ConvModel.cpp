@@ -4,6 +4,10 @@
 
 using namespace tile;
 
+llvm::ArrayRef<llvm::StringLiteral> ConvRequest::getParameterNames() {
+  return {};
+}
+
 Source ConvRequest::getTemplate() const { return {}; }
 
 Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(

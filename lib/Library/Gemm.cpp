@@ -50,6 +50,13 @@ static bool isFp8(ElementType type) {
   return type == ElementType::E4M3 || type == ElementType::E5M2;
 }
 
+std::vector<std::string> GemmRequest::getParameterNames() {
+  std::vector<std::string> names;
+  for (const auto &[name, value] : GemmTiling().getParameters())
+    names.push_back(name);
+  return names;
+}
+
 ElementType GemmRequest::getAccumulatorType() const {
   if (dtype == ElementType::I8)
     return acc.value_or(ElementType::I32);

@@ -2,33 +2,102 @@
 
 #include "tile/Library/Request.h"
 
-#include "GemmModel.h"
+#include "tile/Compiler/PlanCache.h"
+#include "tile/Library/Conv.h"
 #include "tile/Library/Gemm.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
 using namespace tile;
 
+namespace {
+
+struct Operation {
+  /// Of a class with `parse(leading..., words)` and `getParameterNames()`.
+  template <typename Class, auto... Leading>
+  static constexpr Operation of(StringLiteral name) {
+    return {
+        name,
+        [](ArrayRef<std::string> words) -> Result<std::unique_ptr<Request>> {
+          Result<Class> request = Class::parse(Leading..., words);
+          if (!request)
+            return request.error();
+          return {std::make_unique<Class>(std::move(*request))};
+        },
+        [](StringRef parameter) {
+          return is_contained(Class::getParameterNames(), parameter);
+        }};
+  }
+
+  StringLiteral name;
+  Result<std::unique_ptr<Request>> (*parse)(ArrayRef<std::string> words);
+  bool (*hasParameter)(StringRef parameter);
+};
+
+} // namespace
+
+/// The library's operations.
+constexpr Operation kOperations[] = {
+    Operation::of<GemmRequest>("gemm"),
+    Operation::of<ConvRequest>("conv"),
+};
+
+static const Operation *findOperation(StringRef name) {
+  const auto *found = std::ranges::find(kOperations, name, &Operation::name);
+  return found == std::end(kOperations) ? nullptr : found;
+}
+
 ArrayRef<StringLiteral> Request::getOperations() {
-  static constexpr StringLiteral operations[] = {"gemm"};
-  return operations;
+  static const auto names = map_to_vector(
+      kOperations, [](const Operation &operation) { return operation.name; });
+  return names;
 }
 
 bool Request::hasParameter(StringRef operation, StringRef name) {
-  return operation == "gemm" &&
-         GemmTiling().getParameters().contains(name.str());
+  const Operation *found = findOperation(operation);
+  return found && found->hasParameter(name);
 }
 
 Result<std::unique_ptr<Request>> Request::parse(StringRef operation,
                                                 ArrayRef<std::string> words) {
-  if (operation != "gemm")
-    return tile::Error{formatv("the library has no '{0}'; it has {1}",
-                               operation, join(getOperations(), ", "))};
-  Result<GemmRequest> gemm = GemmRequest::parse(words);
-  if (!gemm)
-    return gemm.error();
-  return {std::make_unique<GemmRequest>(*gemm)};
+  if (const Operation *found = findOperation(operation))
+    return found->parse(words);
+  return tile::Error{formatv("the library has no '{0}'; it has {1}", operation,
+                             join(getOperations(), ", "))};
+}
+
+Source Request::getSource(const ParameterValues &chosen) const {
+  Source source = getTemplate();
+  source.parameters.insert(chosen.begin(), chosen.end());
+  return source;
+}
+
+Result<KernelDescription>
+Request::describe(const Machine &machine, const ParameterValues &fixed) const {
+  auto choices = chooseParameters(machine, fixed, 1);
+  if (!choices)
+    return choices.error();
+  KernelDescription kernel{getKind(),
+                           getKernelName(),
+                           getOperands(),
+                           getAccumulatorType(),
+                           machine.target->name.str(),
+                           getSource(choices->front())};
+  kernel.planKey = getPlanKey(kernel.source, {.arch = kernel.arch});
+  return kernel;
+}
+
+Result<Compilation> Request::compile(const Machine &machine,
+                                     const ParameterValues &fixed,
+                                     PlanCache *cache) const {
+  auto choices = chooseParameters(machine, fixed, 1);
+  if (!choices)
+    return choices.error();
+  return (cache ? *cache : PlanCache::getDefault())
+      .compile(getSource(choices->front()),
+               {.arch = machine.target->name.str()});
 }
 
 /// Leaves out the lines that expansion emptied, and repeated blank lines.
@@ -50,8 +119,7 @@ Result<Source> Request::generate(const Machine &machine,
     return choices.error();
   const ParameterValues &chosen = choices->front();
 
-  Source kernel = getTemplate();
-  kernel.parameters.insert(chosen.begin(), chosen.end());
+  Source kernel = getSource(chosen);
   Result<std::string> expanded =
       expandParameters(kernel.contents, kernel.name, kernel.parameters);
   if (!expanded)

@@ -3,15 +3,14 @@
 #ifndef TILE_LIB_LIBRARY_TUNINGCACHE_H
 #define TILE_LIB_LIBRARY_TUNINGCACHE_H
 
+#include "tile/Compiler/DiskCache.h"
 #include "tile/Compiler/Parameters.h"
 #include "llvm/ADT/ArrayRef.h"
 
-#include <optional>
-
 namespace tile {
 
-/// One file in the user's cache folder: TILE_CACHE_DIR, else the system's.
-/// A file that is damaged or cannot be written costs only another search.
+/// One file in the disk cache. If it is damaged or cannot be written, that
+/// costs only another search.
 class TuningCacheEntry {
 public:
   /// `key` holds everything that the winner depends on, apart from the
@@ -23,8 +22,8 @@ public:
   void store(const ParameterValues &winner) const;
 
 private:
-  /// Empty if there is no cache folder.
-  std::string path;
+  DiskCache cache = DiskCache::getDefault("tuning");
+  std::string name;
 };
 
 } // namespace tile

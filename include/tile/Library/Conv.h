@@ -35,6 +35,8 @@ public:
   static bool classof(const Request *request) {
     return request->getKind() == Kind::Conv;
   }
+  /// The parameters that `chooseParameters` sets.
+  static llvm::ArrayRef<llvm::StringLiteral> getParameterNames();
 
   Kind getKind() const override { return Kind::Conv; }
   std::string getKernelName() const override;
@@ -56,7 +58,7 @@ public:
   /// The types of the two inputs and of the output.
   std::array<ElementType, 3> getOperandTypes() const;
   /// `acc`, which defaults to f32; to i32 for i8, and to f64 for f64.
-  ElementType getAccumulatorType() const;
+  ElementType getAccumulatorType() const override;
   /// `out`, which defaults to `dtype`; to bf16 for fp8, and to i32 for i8.
   ElementType getOutputType() const;
 

@@ -25,6 +25,8 @@ public:
   static bool classof(const Request *request) {
     return request->getKind() == Kind::Gemm;
   }
+  /// The parameters that `chooseParameters` sets.
+  static std::vector<std::string> getParameterNames();
 
   Kind getKind() const override { return Kind::Gemm; }
   std::string getKernelName() const override { return "gemm"; }
@@ -38,7 +40,7 @@ public:
                    size_t count) const override;
 
   /// `acc`, which defaults to f32; to i32 for i8, and to f64 for f64.
-  ElementType getAccumulatorType() const;
+  ElementType getAccumulatorType() const override;
   /// `out`, which defaults to `dtype`; to bf16 for fp8, and to i32 for i8.
   ElementType getOutputType() const;
 

@@ -12,13 +12,18 @@ namespace tile {
 /// A size that only a launch gives, written `?`.
 constexpr int64_t kDynamicSize = plan::kDynamic;
 
-/// A dense row-major argument of a library kernel.
+/// An argument of a library kernel.
 struct Operand {
   std::string name;
   ElementType type;
   std::vector<int64_t> shape;
   bool isOutput = false;
+  /// In elements. Empty if the operand is dense and row-major.
+  std::vector<int64_t> strides = {};
 };
+
+class PlanCache;
+struct KernelDescription;
 
 /// A problem that a library kernel solves.
 class Request {
@@ -45,6 +50,8 @@ public:
   virtual std::vector<Operand> getOperands() const = 0;
   /// Only for static sizes.
   virtual double getFlops() const = 0;
+  /// The type in which the kernel sums.
+  virtual ElementType getAccumulatorType() const { return ElementType::F32; }
 
   /// The kernel's text, with the parameters set that state the problem.
   virtual Source getTemplate() const = 0;
@@ -58,6 +65,32 @@ public:
   /// The kernel as plain tile IR, with the first choice of parameters.
   Result<Source> generate(const Machine &machine,
                           const ParameterValues &fixed = {}) const;
+
+  /// The template with `chosen`, one of the choices of parameters, set too.
+  Source getSource(const ParameterValues &chosen) const;
+
+  /// All that identifies the kernel with the first choice of parameters.
+  Result<KernelDescription> describe(const Machine &machine,
+                                     const ParameterValues &fixed = {}) const;
+
+  /// Compiles that kernel, unless `cache` has it. By default that is the
+  /// process's own.
+  Result<Compilation> compile(const Machine &machine,
+                              const ParameterValues &fixed = {},
+                              PlanCache *cache = nullptr) const;
+};
+
+/// A request's kernel for one machine.
+struct KernelDescription {
+  Request::Kind kind;
+  std::string kernelName;
+  /// With their shapes and types.
+  std::vector<Operand> operands;
+  ElementType accumulator;
+  std::string arch;
+  Source source;
+  /// Of `source`, compiled for `arch`: see `getPlanKey`.
+  std::string planKey;
 };
 
 } // namespace tile

@@ -1,5 +1,6 @@
 tile_add_unittest(TileLibraryTests
   BenchmarkTest.cpp
+  CacheTest.cpp
   GemmTest.cpp
   StandInCublasLt.cpp
   TunerTest.cpp

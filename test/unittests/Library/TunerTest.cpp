@@ -37,6 +37,7 @@ protected:
   void SetUp() override {
     ASSERT_FALSE(llvm::sys::fs::createUniqueDirectory("tile-tuner", folder));
     setenv("TILE_CACHE_DIR", folder.c_str(), /*replace=*/1);
+    unsetenv("TILE_CACHE_BYTES");
   }
   void TearDown() override { std::filesystem::remove_all(folder.c_str()); }
 
@@ -109,6 +110,13 @@ TEST_F(TunerTest, RemembersUntilSomethingChanges) {
     change();
     EXPECT_TRUE(searches()) << "change " << &change - changes;
   }
+}
+
+TEST_F(TunerTest, StoresWinnersAsVersion1Did) {
+  EXPECT_TRUE(searches());
+  std::filesystem::directory_iterator entry(std::string(folder) + "/tuning");
+  std::ofstream(entry->path()) << "tile tuning 1\nTILE=64\n";
+  EXPECT_EQ(formatParameters(run()->parameters), "TILE=64");
 }
 
 TEST_F(TunerTest, SurvivesABadCache) {

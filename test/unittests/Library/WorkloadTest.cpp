@@ -41,9 +41,9 @@ TEST(Workloads, ReadsWhatSpreadsheetsSave) {
 }
 
 TEST(Workloads, KeepsRowsOfOtherOperations) {
-  EXPECT_EQ(read("suite,name,dtype,shape\nconv-tail,x,f16,n=1 c=3 k=4\n"
-                 "rowwise,softmax,f16,rows=1 cols=2"),
-            "conv-tail/x no conv ;rowwise/softmax no softmax ;");
+  EXPECT_EQ(read("suite,name,dtype,shape\nfft-tail,x,f16,n=1\n"
+                 "rowwise,sort,f16,rows=1 cols=2"),
+            "fft-tail/x no fft ;rowwise/sort no sort ;");
 }
 
 TEST(Workloads, LocatesErrors) {
