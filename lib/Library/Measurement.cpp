@@ -77,7 +77,16 @@ tile::race(CudaDevice &device, std::span<const Contender> contenders) {
   standings.reserve(contenders.size());
   for (size_t i = 0; i < contenders.size(); ++i)
     standings.push_back({i, 0});
-  Status status = runHeat(device, contenders, standings, /*rounds=*/3);
+  // One run shows who is hopeless, and those may be very slow.
+  constexpr double hopeless = 2;
+  Status status = runHeat(device, contenders, standings, /*rounds=*/1);
+  size_t hopeful = llvm::count_if(standings, [&](const Standing &standing) {
+    return standing.microseconds <= hopeless * standings.front().microseconds;
+  });
+  hopeful = std::max(hopeful, std::min(finalists, standings.size()));
+  if (status)
+    status = runHeat(device, contenders, std::span(standings).first(hopeful),
+                     /*rounds=*/3);
   if (status && standings.size() > 1)
     status = runHeat(
         device, contenders,

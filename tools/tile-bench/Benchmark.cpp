@@ -2,7 +2,7 @@
 
 #include "Benchmark.h"
 
-#include "DeviceData.h"
+#include "Definition.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -15,114 +15,192 @@ std::vector<Argument> Problem::describeArguments(const Request &request) {
   constexpr DeviceAddress spacing = DeviceAddress{1} << 44;
   std::vector<Argument> arguments;
   for (const Operand &operand : request.getOperands())
-    arguments.push_back(Argument::getBuffer(
-        operand.type, spacing * (arguments.size() + 1), operand.shape));
+    arguments.push_back(Argument::getBuffer(operand.type,
+                                            spacing * (arguments.size() + 1),
+                                            operand.shape, operand.strides));
   return arguments;
 }
 
-Result<Problem> Problem::create(CudaDevice &device, const Request &request) {
+Result<Problem> Problem::create(CudaDevice &device, const Request &request,
+                                Peer *peer) {
   Problem problem(device, request);
-  for (auto [index, operand, argument] :
-       llvm::enumerate(request.getOperands(), problem.arguments)) {
-    auto memory =
-        DeviceMemory::allocate(device, llvm::product_of(operand.shape) *
-                                           getElementBytes(operand.type));
+  for (auto [index, argument] : llvm::enumerate(problem.arguments)) {
+    auto memory = DeviceMemory::allocate(device, getBytes(argument));
     if (!memory)
       return memory.error();
-    Status filled = operand.isOutput
-                        ? poison(device, *memory)
-                        : fillRandom(device, *memory, operand.type, index + 1);
-    if (!filled)
-      return filled.error();
     argument.bits = memory->getAddress();
     problem.buffers.push_back(std::move(*memory));
+    if (index + 1 == problem.arguments.size())
+      break;
+    if (Status filled = fillRandom(device, problem.buffers.back(),
+                                   argument.type, index + 1);
+        !filled)
+      return filled.error();
   }
+  if (Status enlisted = peer ? problem.enlist(*peer) : Status(); !enlisted)
+    return enlisted.error();
   return problem;
 }
 
-Result<double> Problem::check(const Contender &ours,
-                              const PeerAlgorithms &theirs,
-                              const DeviceMemory &expected) {
-  Status status = poison(*device, buffers.back());
+Status Problem::runAfresh(const Contender &contender) {
+  // The gaps in a strided output are compared too, so they must hold numbers.
+  const DeviceMemory &output = buffers.back();
+  bool hasGaps = std::cmp_greater(output.getBytes(),
+                                  llvm::product_of(arguments.back().sizes) *
+                                      getElementBytes(arguments.back().type));
+  Status status = hasGaps
+                      ? device->fill(output.getAddress(), 0, output.getBytes())
+                      : poison(*device, output);
   if (status)
-    status = theirs.reference.submit();
-  if (status)
-    status = device->copy(expected.getAddress(), buffers.back().getAddress(),
-                          expected.getBytes());
-  if (status)
-    status = poison(*device, buffers.back());
-  if (status)
-    status = ours.submit();
-  if (status)
-    status = device->synchronize();
-  if (!status)
-    return status.error();
+    status = contender.submit();
+  return status ? device->synchronize() : status;
+}
 
+Status Problem::enlist(Peer &peer) {
+  // Both sides write the same buffer, so neither gains by where it lies.
+  Result<PeerAlgorithms> algorithms = peer.getAlgorithms(*request, arguments);
+  if (!algorithms)
+    return algorithms.error();
+  theirs = std::move(*algorithms);
+  if (!theirs.reference.submit)
+    return {};
+  auto memory = DeviceMemory::allocate(*device, buffers.back().getBytes());
+  if (!memory)
+    return memory.error();
+  expected = std::move(*memory);
+  Status status = runAfresh(theirs.reference);
+  return status ? device->copy(expected.getAddress(),
+                               buffers.back().getAddress(), expected.getBytes())
+                : status;
+}
+
+/// As in "[3, 0, 17]".
+static std::string formatIndex(const Argument &array, int64_t position) {
+  std::vector<int64_t> index;
+  for (auto [size, stride] : llvm::zip_equal(array.sizes, array.strides)) {
+    // Takes away what the axes with larger strides account for.
+    int64_t rest = position;
+    std::vector<int64_t> strides = array.strides;
+    std::ranges::sort(strides, std::greater());
+    for (int64_t larger : strides)
+      if (larger > stride)
+        rest %= larger;
+    index.push_back(size == 1 ? 0 : rest / stride);
+  }
+  return llvm::formatv("[{0}]", llvm::make_range(index.begin(), index.end()));
+}
+
+Result<double> Problem::checkOutput(bool againstPeer) {
   const Argument &output = arguments.back();
+  const Tolerance tolerance = getTolerance(*request);
+  // Beside itself, the output differs wherever it was not written.
   auto difference =
-      compareOnAllCores(*device, buffers.back(), expected, output.type);
+      compareOnAllCores(*device, buffers.back(),
+                        againstPeer ? expected : buffers.back(), output.type);
+  if (difference && !againstPeer && !difference->isWithin(tolerance))
+    return Error{llvm::formatv("wrong result: element {0} is {1}",
+                               formatIndex(output, difference->position),
+                               difference->actual)};
+  if (difference && !againstPeer) {
+    if (samples.empty()) {
+      Result<std::vector<Sample>> computed =
+          computeSamples(*request, arguments);
+      if (!computed)
+        return computed.error();
+      samples = std::move(*computed);
+    }
+    difference = compareSamples(*device, output, samples);
+  }
   if (!difference)
     return difference.error();
-  if (difference->isWithin(theirs.tolerance))
+  if (difference->isWithin(tolerance))
     return difference->relative;
-  int64_t width = output.sizes.back();
   return Error{llvm::formatv(
-      "wrong result: the relative error is {0:e2} (tolerance {1:e2}), and row "
-      "{2}, column {3} is {4:e4} where the peer has {5:e4}",
-      difference->relative, theirs.tolerance, difference->position / width,
-      difference->position % width, difference->actual, difference->expected)};
+      "wrong result: the relative error is {0:e2} (tolerance {1:e2}), and "
+      "element {2} is {3:e4} where {4} has {5:e4}",
+      difference->relative, tolerance.relative,
+      formatIndex(output, difference->position), difference->actual,
+      againstPeer ? theirs.name : "the definition", difference->expected)};
 }
 
-/// The medians of ours and of the peer's fastest algorithm.
+Status Problem::add(const Program &program) {
+  Result<size_t> bytes = program.getWorkspaceBytes(arguments);
+  if (!bytes)
+    return bytes.error();
+  auto memory = DeviceMemory::allocate(*device, std::max<size_t>(*bytes, 1));
+  if (!memory)
+    return memory.error();
+  auto workspace = std::make_shared<DeviceMemory>(std::move(*memory));
+  Contender contender{[&program, workspace, arguments = arguments] {
+    return program.launch(arguments, {.workspace = workspace->getAddress(),
+                                      .workspaceBytes = workspace->getBytes()});
+  }};
+
+  Status status = poison(*device, *workspace);
+  if (status)
+    status = runAfresh(contender);
+  if (!status)
+    return status;
+  Result<double> error = checkOutput(/*againstPeer=*/expected.getBytes() > 0);
+  if (!error)
+    return error.error();
+  ours.push_back(std::move(contender));
+  errors.push_back(*error);
+  return {};
+}
+
+/// The medians of `contenders`, and then of the fastest of `rivals`, if any.
 static Result<std::vector<double>>
-timeBoth(CudaDevice &device, const Contender &ours,
-         std::span<const Contender> candidates) {
-  Result<std::vector<Standing>> standings = race(device, candidates);
-  if (!standings)
-    return standings.error();
-  // The race has used up the card's power budget, and lowered its clock.
-  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+timeBeside(CudaDevice &device, std::vector<Contender> contenders,
+           std::span<const Contender> rivals) {
+  if (!rivals.empty()) {
+    auto start = std::chrono::steady_clock::now();
+    Result<std::vector<Standing>> standings = race(device, rivals);
+    if (!standings)
+      return standings.error();
+    contenders.push_back(rivals[standings->front().contender]);
+    // The race has used up the card's power budget, and lowered its clock.
+    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(
+        2 * (std::chrono::steady_clock::now() - start),
+        std::chrono::milliseconds(300)));
+  }
+  Result<std::vector<double>> trial = timeInTurn(device, contenders, 1);
+  if (!trial)
+    return trial;
   // Short kernels are the noisiest, and the cheapest to repeat.
-  constexpr double microsecondsPerSide = 20000;
-  const Standing &best = standings->front();
+  constexpr double microsecondsInAll = 40000;
   auto rounds = static_cast<int>(
-      std::clamp(microsecondsPerSide / best.microseconds, 15.0, 101.0));
-  return timeInTurn(device, std::array{ours, candidates[best.contender]},
-                    rounds | 1);
+      std::clamp(microsecondsInAll / llvm::sum_of(*trial), 15.0, 101.0));
+  return timeInTurn(device, contenders, rounds | 1);
 }
 
-Result<std::optional<Measurement>> Problem::measure(const Program &program,
-                                                    Peer &peer) {
-  // Both sides write the same buffer, so neither gains by where it lies.
-  Result<PeerAlgorithms> theirs = peer.getAlgorithms(*request, arguments);
-  if (!theirs)
-    return theirs.error();
-  if (theirs->candidates.empty())
-    return {std::nullopt};
-
-  Result<size_t> workspaceBytes = program.getWorkspaceBytes(arguments);
-  if (!workspaceBytes)
-    return workspaceBytes.error();
-  auto workspace =
-      DeviceMemory::allocate(*device, std::max<size_t>(*workspaceBytes, 1));
-  if (!workspace)
-    return workspace.error();
-  auto expected = DeviceMemory::allocate(*device, buffers.back().getBytes());
-  if (!expected)
-    return expected.error();
-  if (Status poisoned = poison(*device, *workspace); !poisoned)
-    return poisoned.error();
-
-  LaunchOptions options{.workspace = workspace->getAddress(),
-                        .workspaceBytes = *workspaceBytes};
-  Contender ours{[&] { return program.launch(arguments, options); }};
-  Result<double> relativeError = check(ours, *theirs, *expected);
-  if (!relativeError)
-    return relativeError.error();
-  auto times = timeBoth(*device, ours, theirs->candidates);
+Result<std::vector<Measurement>> Problem::measure() {
+  std::vector<Measurement> measurements;
+  if (ours.empty())
+    return measurements;
+  auto times = timeBeside(*device, ours, theirs.candidates);
   if (!times)
     return times.error();
-  return {Measurement{times->front(),
-                      request->getFlops() / times->front() / 1e6,
-                      peer.getName(), times->back(), *relativeError}};
+  bool hasPeer = !theirs.candidates.empty();
+  for (auto [time, error] : llvm::zip(*times, errors))
+    measurements.push_back({time, request->getFlops() / time / 1e6,
+                            hasPeer ? theirs.name : "",
+                            hasPeer ? times->back() : 0, error});
+  return measurements;
+}
+
+Result<std::optional<Measurement>> Problem::measurePeer() {
+  if (theirs.candidates.empty())
+    return {std::nullopt};
+  // The output still holds what the reference wrote.
+  Result<double> error =
+      expected.getBytes() ? checkOutput(/*againstPeer=*/false) : 0.0;
+  if (!error)
+    return error.error();
+  auto times = timeBeside(*device, {}, theirs.candidates);
+  if (!times)
+    return times.error();
+  double time = times->back();
+  return {Measurement{time, request->getFlops() / time / 1e6, theirs.name, time,
+                      *error}};
 }

@@ -3,15 +3,18 @@
 #ifndef TILE_TOOLS_TILE_BENCH_BENCHMARK_H
 #define TILE_TOOLS_TILE_BENCH_BENCHMARK_H
 
+#include "DeviceData.h"
 #include "Peer.h"
 
 namespace tile {
 
 struct Measurement {
+  bool hasPeer() const { return !peer.empty(); }
   double getSpeedup() const { return peerMicroseconds / microseconds; }
 
   double microseconds = 0;
   double teraflops = 0;
+  /// Empty if none was timed.
   std::string peer;
   double peerMicroseconds = 0;
   double relativeError = 0;
@@ -20,7 +23,9 @@ struct Measurement {
 /// A request's arguments on the device, with random inputs.
 class Problem {
 public:
-  static Result<Problem> create(CudaDevice &device, const Request &request);
+  /// Without a peer, or if it cannot solve the problem, ours is timed alone.
+  static Result<Problem> create(CudaDevice &device, const Request &request,
+                                Peer *peer = nullptr);
 
   /// Stand-ins with the types, shapes and alignment of the real arguments, to
   /// compile for before those exist.
@@ -28,25 +33,42 @@ public:
 
   std::span<const Argument> getArguments() const { return arguments; }
 
-  /// Fails if the result is not the peer's. Gives nothing if the peer cannot
-  /// solve the problem.
-  Result<std::optional<Measurement>> measure(const Program &program,
-                                             Peer &peer);
+  /// Runs the program, and enters it in the timing if its result is right: all
+  /// of it beside the peer's, or else samples of it beside the definition.
+  Status add(const Program &program);
+
+  /// Times the programs that were added, in turn with the peer's fastest
+  /// algorithm. Gives one measurement for each.
+  Result<std::vector<Measurement>> measure();
+
+  /// Checks and times the peer alone. Gives nothing if there is none.
+  Result<std::optional<Measurement>> measurePeer();
 
 private:
   Problem(CudaDevice &device, const Request &request)
       : device(&device), request(&request),
         arguments(describeArguments(request)) {}
 
-  /// The relative error of our result, if the tolerance allows it.
-  Result<double> check(const Contender &ours, const PeerAlgorithms &theirs,
-                       const DeviceMemory &expected);
+  /// Runs `contender` on an output in which no old value can pass for a result.
+  Status runAfresh(const Contender &contender);
+  Status enlist(Peer &peer);
+  /// The relative error of the output, if the tolerance allows it.
+  Result<double> checkOutput(bool againstPeer);
 
   CudaDevice *device;
   const Request *request;
   /// The output is the last of each.
   std::vector<Argument> arguments;
   std::vector<DeviceMemory> buffers;
+
+  PeerAlgorithms theirs;
+  /// The result of the peer's reference, if it has one.
+  DeviceMemory expected;
+  /// Computed when they are first needed.
+  std::vector<Sample> samples;
+
+  std::vector<Contender> ours;
+  std::vector<double> errors;
 };
 
 } // namespace tile

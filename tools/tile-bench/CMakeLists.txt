@@ -2,7 +2,11 @@ tile_add_library(TileBenchmark
   Benchmark.cpp
   Csv.cpp
   CublasLt.cpp
+  Cudnn.cpp
+  CudnnGraph.cpp
+  Definition.cpp
   DeviceData.cpp
+  Peer.cpp
   Report.cpp
   Workload.cpp
   LINK TileLibrary)

@@ -6,10 +6,6 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Casting.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/Process.h"
-
-#include <cmath>
-#include <dlfcn.h>
 
 using namespace tile;
 using namespace tile::cublas;
@@ -40,7 +36,6 @@ class CublasLt final : public Peer {
 public:
   Status open(CudaDevice &device);
 
-  std::string getName() const override { return "cublas"; }
   Result<PeerAlgorithms>
   getAlgorithms(const Request &request,
                 std::span<const Argument> arguments) override;
@@ -63,37 +58,13 @@ private:
 
 } // namespace
 
-static Result<void *> loadLibrary() {
-  std::vector<std::string> names;
-  if (auto name = llvm::sys::Process::GetEnv("TILE_CUBLASLT")) {
-    names.push_back(*name);
-  } else {
-    std::string toolkit =
-        llvm::sys::Process::GetEnv("CUDA_HOME").value_or("/usr/local/cuda");
-    for (const char *name : {"libcublasLt.so.13", "libcublasLt.so.12"})
-      names.insert(names.end(), {name, toolkit + "/lib64/" + name});
-  }
-  std::string firstReason;
-  for (const std::string &name : names) {
-    if (void *library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL))
-      return library;
-    if (firstReason.empty())
-      firstReason = dlerror();
-  }
-  return Error{"cannot load cuBLASLt (TILE_CUBLASLT may name it): " +
-               firstReason};
-}
-
 static Result<Api> loadApi() {
-  Result<void *> library = loadLibrary();
+  auto library = VendorLibrary::open(
+      "cuBLASLt", "TILE_CUBLASLT", {"libcublasLt.so.13", "libcublasLt.so.12"});
   if (!library)
     return library.error();
-  std::string missing;
-  auto bind = [&]<typename Function>(Function &function, llvm::StringRef name) {
-    std::string symbol = ("cublasLt" + name).str();
-    function = reinterpret_cast<Function>(dlsym(*library, symbol.c_str()));
-    if (!function)
-      missing = symbol;
+  auto bind = [&](auto &function, llvm::StringRef name) {
+    library->bind(function, "cublasLt" + name);
   };
   Api api{};
   bind(api.create, "Create");
@@ -110,8 +81,8 @@ static Result<Api> loadApi() {
   bind(api.matmulPreferenceSetAttribute, "MatmulPreferenceSetAttribute");
   bind(api.matmulAlgoGetHeuristic, "MatmulAlgoGetHeuristic");
   bind(api.matmul, "Matmul");
-  if (!missing.empty())
-    return Error{"cuBLASLt has no function " + missing};
+  if (!library->getStatus())
+    return library->getStatus().error();
   return api;
 }
 
@@ -153,25 +124,6 @@ static ComputeType getComputeType(const GemmRequest &gemm) {
 
 static bool hasFp8Inputs(const GemmRequest &gemm) {
   return isFloat(gemm.dtype) && getElementBytes(gemm.dtype) == 1;
-}
-
-/// How far two correct results for random inputs can be apart.
-static double getTolerance(const GemmRequest &gemm) {
-  ElementType acc = gemm.getAccumulatorType();
-  ElementType out = gemm.getOutputType();
-  double tolerance = isFloat(out) ? getEpsilon(out) / 2 : 0;
-  if (!isFloat(acc))
-    return tolerance;
-  // Errors of rounding add like a random walk. Tensor cores truncate f32 sums
-  // instead, and keep only 13 bits of a sum of fp8 products.
-  double depth = gemm.k;
-  double epsilon =
-      hasFp8Inputs(gemm) ? std::max(0x1p-13, getEpsilon(acc)) : getEpsilon(acc);
-  tolerance += epsilon * (2 + std::sqrt(depth));
-  if (acc == ElementType::F32)
-    tolerance += getEpsilon(acc) * depth / 8;
-  // Either side may round its inputs to tf32, or truncate them.
-  return tolerance + (gemm.tf32 ? 0x1p-9 : 0);
 }
 
 template <typename Object, typename Attribute, typename Value>
@@ -312,10 +264,14 @@ Result<PeerAlgorithms>
 CublasLt::getAlgorithms(const Request &request,
                         std::span<const Argument> arguments) {
   const auto &gemm = llvm::cast<GemmRequest>(request);
-  PeerAlgorithms algorithms{.tolerance = getTolerance(gemm)};
+  bool isPlain = !gemm.epilogue.bias &&
+                 gemm.epilogue.activation == GemmEpilogue::Activation::None;
+  PeerAlgorithms algorithms{isPlain ? "cublas" : "cublas-no-epilogue"};
   auto collect = [&](bool accumulatesFast, uint32_t reductions,
                      int count) -> Status {
-    auto product = describe(gemm, arguments, accumulatesFast);
+    auto product =
+        describe(gemm, std::array{arguments[0], arguments[1], arguments.back()},
+                 accumulatesFast);
     if (!product)
       return product.error();
     auto suggested = suggest(*product, reductions, count);
@@ -332,7 +288,7 @@ CublasLt::getAlgorithms(const Request &request,
     status = collect(true, kReduceInAnyWay, kSuggestions);
   if (!status)
     return status.error();
-  if (!algorithms.candidates.empty())
+  if (isPlain && !algorithms.candidates.empty())
     algorithms.reference = algorithms.candidates.front();
   return algorithms;
 }

@@ -9,15 +9,37 @@
 
 using namespace tile;
 
+size_t tile::getBytes(const Argument &array) {
+  // Nothing can allocate what is beyond any memory.
+  std::optional<int64_t> span = getSpan(array.sizes, array.strides);
+  return span ? *span * getElementBytes(array.type) : SIZE_MAX / 2;
+}
+
+static Result<Array> makePeriod(ElementType type, size_t bytes, uint64_t seed) {
+  Result<Array> values = Array::create(
+      type,
+      {std::min<int64_t>(RandomData::kPeriod, bytes / getElementBytes(type))});
+  if (values)
+    values->fillRandom(seed);
+  return values;
+}
+
+Result<RandomData> RandomData::create(const Argument &array, uint64_t seed) {
+  Result<Array> period = makePeriod(array.type, getBytes(array), seed);
+  if (!period)
+    return period.error();
+  RandomData data;
+  period->forEachPosition([&](int64_t position) {
+    data.values.push_back(period->getReal(position));
+  });
+  return data;
+}
+
 Status tile::fillRandom(CudaDevice &device, const DeviceMemory &memory,
                         ElementType type, uint64_t seed) {
-  constexpr int64_t period = 262139;
-  int64_t count = memory.getBytes() / getElementBytes(type);
-  Result<Array> values = Array::create(type, {std::min(period, count)});
+  Result<Array> values = makePeriod(type, memory.getBytes(), seed);
   if (!values)
     return values.error();
-  values->fillRandom(seed);
-
   DeviceAddress start = memory.getAddress();
   size_t done = values->getNumElements() * getElementBytes(type);
   Status status = device.write(start, {values->getData(), done});
@@ -31,19 +53,32 @@ Status tile::poison(CudaDevice &device, const DeviceMemory &memory) {
   return device.fill(memory.getAddress(), 0xFF, memory.getBytes());
 }
 
-bool Difference::isWithin(double tolerance) const {
-  // The largest of a billion normal errors is under 7 standard deviations.
-  return relative <= tolerance && outlier <= 8 * tolerance;
-}
-
 namespace {
 
 struct Sums {
+  /// `rounding` is the relative error that one element may have on top.
+  void add(int64_t position, double ours, double theirs, double rounding) {
+    double difference = std::abs(ours - theirs);
+    squaredDifference += difference * difference;
+    squaredExpected += theirs * theirs;
+    double excess = std::isfinite(difference)
+                        ? difference - rounding * std::abs(theirs)
+                        : INFINITY;
+    if (excess > worst.outlier)
+      worst = {0, excess, position, ours, theirs};
+  }
   void add(const Sums &other) {
     squaredDifference += other.squaredDifference;
     squaredExpected += other.squaredExpected;
     if (other.worst.outlier > worst.outlier)
       worst = other.worst;
+  }
+  Difference finish(size_t count) const {
+    double norm = squaredExpected > 0 ? std::sqrt(squaredExpected) : 1;
+    Difference difference = worst;
+    difference.relative = std::sqrt(squaredDifference) / norm;
+    difference.outlier *= std::sqrt(count) / norm;
+    return difference;
   }
 
   double squaredDifference = 0;
@@ -88,18 +123,8 @@ private:
       return decode(stored);
     };
     Sums sums;
-    for (int64_t i = 0; i < count; ++i) {
-      double ours = read(actual, i);
-      double theirs = read(expected, i);
-      double difference = std::abs(ours - theirs);
-      sums.squaredDifference += difference * difference;
-      sums.squaredExpected += theirs * theirs;
-      double excess = std::isfinite(difference)
-                          ? difference - rounding * std::abs(theirs)
-                          : INFINITY;
-      if (excess > sums.worst.outlier)
-        sums.worst = {0, excess, i, ours, theirs};
-    }
+    for (int64_t i = 0; i < count; ++i)
+      sums.add(i, read(actual, i), read(expected, i), rounding);
     return sums;
   }
 
@@ -127,7 +152,9 @@ Result<Difference> tile::compareOnAllCores(Device &device,
     size_t bytes = std::min(chunkBytes, expected.getBytes() - start);
     Status read =
         device.read({ours.data(), bytes}, actual.getAddress() + start);
-    if (read)
+    if (read && &actual == &expected)
+      theirs = ours;
+    else if (read)
       read = device.read({theirs.data(), bytes}, expected.getAddress() + start);
     if (!read)
       return read.error();
@@ -144,11 +171,22 @@ Result<Difference> tile::compareOnAllCores(Device &device,
       total.add(slice);
   }
 
-  size_t count = expected.getBytes() / elementBytes;
-  double norm =
-      total.squaredExpected > 0 ? std::sqrt(total.squaredExpected) : 1;
-  Difference difference = total.worst;
-  difference.relative = std::sqrt(total.squaredDifference) / norm;
-  difference.outlier *= std::sqrt(count) / norm;
-  return difference;
+  return total.finish(expected.getBytes() / elementBytes);
+}
+
+Result<Difference> tile::compareSamples(Device &device, const Argument &actual,
+                                        std::span<const Sample> samples) {
+  size_t bytes = getElementBytes(actual.type);
+  double rounding = isFloat(actual.type) ? getEpsilon(actual.type) : 0;
+  Sums sums;
+  for (auto [position, value] : samples) {
+    uint64_t bits = 0;
+    if (Status read = device.read(
+            std::as_writable_bytes(std::span(&bits, 1)).first(bytes),
+            actual.bits + position * bytes);
+        !read)
+      return read.error();
+    sums.add(position, decodeReal(actual.type, bits), value, rounding);
+  }
+  return sums.finish(samples.size());
 }

@@ -10,19 +10,22 @@ namespace tile {
 
 /// The ways in which a peer can solve one problem.
 struct PeerAlgorithms {
-  /// The most precise one, whose result ours is checked against.
+  /// As the report calls them.
+  std::string name;
+  /// A precise one, whose result ours is checked against. It is empty if the
+  /// peer only does work of the same size.
   Contender reference;
   /// The fastest of these is what ours is timed against.
   std::vector<Contender> candidates;
-  /// The relative difference that rounding can explain.
-  double tolerance = 0;
 };
 
 class Peer {
 public:
   virtual ~Peer() = default;
 
-  virtual std::string getName() const = 0;
+  /// Does the part of `getAlgorithms` that needs no arguments, ahead of it. Any
+  /// number of threads may call this.
+  virtual void prepare(const Request &request) {}
 
   /// `arguments` are those of the library's kernel. There are no candidates if
   /// the peer cannot solve the problem.
@@ -32,8 +35,45 @@ public:
 };
 
 /// Loads the environment's TILE_CUBLASLT, else the system's cuBLASLt. It solves
-/// gemm requests.
+/// gemm requests, without their epilogues.
 Result<std::unique_ptr<Peer>> openCublasLt(CudaDevice &device);
+
+/// Loads the environment's TILE_CUDNN, else the system's cuDNN 9. It solves
+/// conv and attention requests.
+Result<std::unique_ptr<Peer>> openCudnn(CudaDevice &device);
+
+/// A copy within the device, of as many bytes as a request's first operand and
+/// its last have together.
+Result<std::unique_ptr<Peer>> openMemcpy(CudaDevice &device);
+
+using PeerOpener = Result<std::unique_ptr<Peer>> (*)(CudaDevice &);
+PeerOpener getPeerOpener(Request::Kind kind);
+
+/// One of NVIDIA's libraries, which stays loaded.
+class VendorLibrary {
+public:
+  /// Opens the file that the environment's `variable` names, else the first of
+  /// `files` that the loader or the CUDA toolkit has.
+  static Result<VendorLibrary> open(llvm::StringRef name,
+                                    llvm::StringRef variable,
+                                    llvm::ArrayRef<llvm::StringRef> files);
+
+  template <typename Function>
+  void bind(Function &function, const llvm::Twine &symbol) {
+    function = reinterpret_cast<Function>(find(symbol.str()));
+  }
+  /// Fails if a symbol was missing.
+  const Status &getStatus() const { return status; }
+
+private:
+  VendorLibrary(llvm::StringRef name, void *handle)
+      : name(name), handle(handle) {}
+  void *find(const std::string &symbol);
+
+  std::string name;
+  void *handle;
+  Status status;
+};
 
 } // namespace tile
 

@@ -15,16 +15,12 @@ using namespace tile;
 
 constexpr unsigned kProgressWidth = 8;
 
-static std::string getLabel(const Workload &workload) {
-  return workload.suite + "/" + workload.name;
-}
-
 Report::Report(raw_ostream &os, ArrayRef<Workload> workloads)
     : os(os), totalRows(workloads.size()),
       csv("suite,name,pass,microseconds,tflops,peer,peer_microseconds,speedup,"
           "relative_error\n") {
   for (const Workload &workload : workloads) {
-    labelWidth = std::max(labelWidth, getLabel(workload).size());
+    labelWidth = std::max(labelWidth, workload.getLabel().size());
     ++getSuite(workload).rows;
   }
 }
@@ -46,26 +42,49 @@ void Report::printHeader() {
 void Report::startRow(const Workload &workload) {
   os << left_justify(formatv("{0}/{1}", ++finishedRows, totalRows).str(),
                      kProgressWidth)
-     << left_justify(getLabel(workload), labelWidth);
+     << left_justify(workload.getLabel(), labelWidth);
+}
+
+void Report::print(const Measurement &measurement,
+                   const ParameterValues &parameters) {
+  os << format("%10.1f%9.1f", measurement.microseconds, measurement.teraflops);
+  if (measurement.hasPeer())
+    os << format("%10.1f%9.3f", measurement.peerMicroseconds,
+                 measurement.getSpeedup());
+  else
+    os << formatv("{0,10}{0,9}", "-");
+  os << format("%10.1e  ", measurement.relativeError)
+     << formatParameters(parameters) << '\n';
+  os.flush();
 }
 
 void Report::addMeasurement(const Workload &workload,
                             const Measurement &measurement,
                             const ParameterValues &parameters) {
   startRow(workload);
-  os << format("%10.1f%9.1f%10.1f%9.3f%10.1e  ", measurement.microseconds,
-               measurement.teraflops, measurement.peerMicroseconds,
-               measurement.getSpeedup(), measurement.relativeError)
-     << formatParameters(parameters) << '\n';
-  os.flush();
-  csv += formatv("{0},{1},,{2:f2},{3:f2},{4},{5:f2},{6:f4},{7:e2}\n",
+  print(measurement, parameters);
+  std::string comparison = ",,";
+  if (measurement.hasPeer())
+    comparison =
+        formatv("{0},{1:f2},{2:f4}", measurement.peer,
+                measurement.peerMicroseconds, measurement.getSpeedup());
+  csv += formatv("{0},{1},{2},{3:f2},{4:f2},{5},{6:e2}\n",
                  quoteCsv(workload.suite), quoteCsv(workload.name),
-                 measurement.microseconds, measurement.teraflops,
-                 measurement.peer, measurement.peerMicroseconds,
-                 measurement.getSpeedup(), measurement.relativeError);
-  getSuite(workload).speedups.emplace_back(measurement.getSpeedup(),
-                                           workload.name);
-  ++measuredRows;
+                 workload.pass, measurement.microseconds, measurement.teraflops,
+                 comparison, measurement.relativeError);
+  getSuite(workload).measured.push_back(
+      {workload.getNameAndPass(), measurement});
+}
+
+void Report::addRunnerUp(const Measurement &measurement,
+                         const ParameterValues &parameters) {
+  os.indent(kProgressWidth + labelWidth);
+  print(measurement, parameters);
+}
+
+void Report::addNote(StringRef note) {
+  os.indent(kProgressWidth + labelWidth)
+      << "  " << note.split('\n').first << '\n';
 }
 
 void Report::addSkipped(const Workload &workload, StringRef reason) {
@@ -78,13 +97,18 @@ void Report::addFailure(const Workload &workload, const tile::Error &error) {
   startRow(workload);
   os << "  FAILED\n";
   os.flush();
+  recordFailure(workload, error);
+}
+
+void Report::recordFailure(const Workload &workload, const tile::Error &error) {
   failures.push_back(formatv("{0}: error: {1}: {2}", workload.location,
-                             workload.name, StringRef(error.message).rtrim()));
+                             workload.getNameAndPass(),
+                             StringRef(error.message).rtrim()));
 }
 
 void Report::addTrials(const Workload &workload, ArrayRef<Trial> trials,
                        const ParameterValues &modelChoice) {
-  trialLog += getLabel(workload) + ": " + workload.request->str() + '\n';
+  trialLog += workload.getLabel() + ": " + workload.request->str() + '\n';
   for (const Trial &trial : trials) {
     ParameterValues chosen;
     for (const auto &[name, value] : trial.parameters)
@@ -102,19 +126,33 @@ void Report::addTrials(const Workload &workload, ArrayRef<Trial> trials,
   }
 }
 
+std::optional<double> Report::Suite::getGeometricMean() const {
+  double logarithms = 0, count = 0;
+  for (const Row &row : measured) {
+    if (row.measurement.hasPeer()) {
+      logarithms += std::log(row.measurement.getSpeedup());
+      ++count;
+    }
+  }
+  return count ? std::optional(std::exp(logarithms / count)) : std::nullopt;
+}
+
 void Report::printSummary() {
   os << '\n';
   for (const Suite &suite : suites) {
-    os << formatv("{0}: {1} of {2} measured", suite.name, suite.speedups.size(),
+    os << formatv("{0}: {1} of {2} measured", suite.name, suite.measured.size(),
                   suite.rows);
-    if (!suite.speedups.empty()) {
-      double logarithms = 0;
-      for (const auto &[speedup, name] : suite.speedups)
-        logarithms += std::log(speedup);
-      auto [worst, worstName] = std::ranges::min(suite.speedups);
-      os << formatv(", geometric mean {0:f3}, worst {1:f3} ({2})",
-                    std::exp(logarithms / suite.speedups.size()), worst,
-                    worstName);
+    if (std::optional<double> mean = suite.getGeometricMean()) {
+      auto hasPeer = [](const Row &row) { return row.measurement.hasPeer(); };
+      if (size_t alone =
+              suite.measured.size() - count_if(suite.measured, hasPeer))
+        os << " (" << alone << " without a peer)";
+      const Row &worst =
+          *std::ranges::min_element(suite.measured, {}, [&](const Row &row) {
+            return hasPeer(row) ? row.measurement.getSpeedup() : INFINITY;
+          });
+      os << formatv(", geometric mean {0:f3}, worst {1:f3} ({2})", *mean,
+                    worst.measurement.getSpeedup(), worst.name);
     }
     os << '\n';
   }
@@ -124,7 +162,7 @@ void Report::printSummary() {
 Status Report::getStatus() const {
   if (!failures.empty())
     return tile::Error{join(failures, "\n")};
-  if (measuredRows == 0)
+  if (all_of(suites, [](const Suite &suite) { return suite.measured.empty(); }))
     return tile::Error{"no row could be measured"};
   return {};
 }

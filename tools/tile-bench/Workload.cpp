@@ -3,30 +3,39 @@
 #include "Workload.h"
 
 #include "Csv.h"
+#include "tile/Library/Conv.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Casting.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
 using namespace tile;
 
-/// A suite is named after its operation, as in "gemm-tail". One that is not may
-/// still be told by its keys, and otherwise its rows are named after theirs.
+static bool hasKey(ArrayRef<StringRef> words, StringRef key) {
+  return any_of(words,
+                [&](StringRef word) { return word.split('=').first == key; });
+}
+
+/// Most operations have a key that no other has. Otherwise the row's name or
+/// its suite tells, as in "softmax-wide".
 static std::string getOperation(const Workload &workload,
                                 ArrayRef<StringRef> words) {
-  if (any_of(words, [](StringRef word) { return word.starts_with("m="); }))
-    return "gemm";
-  if (workload.suite == "rowwise")
-    return StringRef(workload.name).split('-').first.lower();
-  return StringRef(workload.suite).split('-').first.str();
+  for (auto [key, operation] :
+       {std::pair("m", "gemm"), {"filter", "conv"}, {"heads", "attention"}})
+    if (hasKey(words, key))
+      return operation;
+  for (StringRef title : {workload.name, workload.suite})
+    for (StringRef operation : Request::getOperations())
+      if (title.contains_insensitive(operation))
+        return operation.str();
+  return StringRef(workload.suite == "rowwise" ? workload.name : workload.suite)
+      .split('-')
+      .first.lower();
 }
 
 static Status readRequest(Workload &workload, StringRef dtype,
-                          StringRef shape) {
-  std::string lowered = shape.lower();
-  SmallVector<StringRef> words;
-  SplitString(lowered, words);
-  workload.operation = getOperation(workload, words);
+                          ArrayRef<StringRef> words) {
   if (!is_contained(Request::getOperations(), workload.operation))
     return {};
 
@@ -43,9 +52,36 @@ static Status readRequest(Workload &workload, StringRef dtype,
     return request.error();
   workload.request = std::move(*request);
   for (const Operand &operand : workload.request->getOperands())
-    if (any_of(operand.shape, [](int64_t size) { return size <= 0; }))
+    if (any_of(concat<const int64_t>(operand.shape, operand.strides),
+               [](int64_t size) { return size <= 0; }))
       return tile::Error{"a workload's sizes must be numbers above zero"};
+  if (const auto *conv = dyn_cast<ConvRequest>(workload.request.get()))
+    workload.pass = conv->getPassName();
   return {};
+}
+
+/// Appends the workloads of a row whose cells are suite, name, dtype and shape.
+static Status readRow(const std::string &location, ArrayRef<std::string> cells,
+                      std::vector<Workload> &workloads) {
+  std::string shape = StringRef(cells[3]).lower();
+  SmallVector<StringRef> words;
+  SplitString(shape, words);
+  auto add = [&](ArrayRef<StringRef> keys) {
+    Workload &workload = workloads.emplace_back(
+        Workload{location, StringRef(cells[0]).lower(), cells[1]});
+    workload.operation = getOperation(workload, keys);
+    return readRequest(workload, cells[2], keys);
+  };
+  Status status = add(words);
+  if (workloads.back().pass.empty() || hasKey(words, "pass"))
+    return status;
+  words.emplace_back();
+  for (StringRef pass : {"pass=dgrad", "pass=wgrad"}) {
+    words.back() = pass;
+    if (status)
+      status = add(words);
+  }
+  return status;
 }
 
 Result<std::vector<Workload>> tile::readWorkloads(StringRef contents,
@@ -60,16 +96,13 @@ Result<std::vector<Workload>> tile::readWorkloads(StringRef contents,
 
   std::vector<Workload> workloads;
   for (const CsvRow &row : *rows) {
-    Workload workload{formatv("{0}:{1}", fileName, row.line),
-                      StringRef(row.cells[0]).lower(), row.cells[1]};
+    std::string location = formatv("{0}:{1}", fileName, row.line);
     for (auto [column, cell] : zip_equal(columns, row.cells))
       if (cell.empty())
-        return tile::Error{formatv("{0}: error: the row has no {1}",
-                                   workload.location, column)};
-    if (Status read = readRequest(workload, row.cells[2], row.cells[3]); !read)
-      return tile::Error{workload.location +
-                         ": error: " + read.error().message};
-    workloads.push_back(std::move(workload));
+        return tile::Error{
+            formatv("{0}: error: the row has no {1}", location, column)};
+    if (Status read = readRow(location, row.cells, workloads); !read)
+      return tile::Error{location + ": error: " + read.error().message};
   }
   return workloads;
 }

@@ -8,10 +8,18 @@
 namespace tile {
 
 struct Workload {
+  /// "name", or "name/pass".
+  std::string getNameAndPass() const {
+    return pass.empty() ? name : name + "/" + pass;
+  }
+  std::string getLabel() const { return suite + "/" + getNameAndPass(); }
+
   /// "file:line".
   std::string location;
   std::string suite;
   std::string name;
+  /// Only a convolution has one.
+  std::string pass;
   std::string operation;
   /// Null if the library lacks the operation.
   std::unique_ptr<Request> request;
@@ -19,7 +27,8 @@ struct Workload {
   ParameterValues parameters;
 };
 
-/// Reads a table with the columns suite, name, dtype and shape.
+/// Reads a table with the columns suite, name, dtype and shape. A convolution
+/// without a pass gives one workload for each.
 Result<std::vector<Workload>> readWorkloads(llvm::StringRef contents,
                                             llvm::StringRef fileName);
 

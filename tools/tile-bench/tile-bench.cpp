@@ -1,8 +1,8 @@
 //===- tile-bench.cpp - Checks and times library kernels ------------------===//
-//-===//
 
 #include "Common/Tool.h"
 #include "Report.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/ThreadPool.h"
@@ -25,6 +25,26 @@ static cl::list<std::string> suites("suite", cl::CommaSeparated,
 static cl::list<std::string> names("name", cl::CommaSeparated,
                                    cl::desc("Run only the rows of these names"),
                                    cl::cat(category));
+static cl::list<std::string>
+    passes("pass", cl::CommaSeparated,
+           cl::desc("Run only these passes of convolutions"),
+           cl::cat(category));
+static cl::list<std::string>
+    attempts("try",
+             cl::desc("Time each row with these parameters; may be repeated. "
+                      "A list of values stands for each of them"),
+             cl::value_desc("'A=1 B=2,3'"), cl::cat(category));
+static cl::opt<unsigned>
+    top("top", cl::init(1),
+        cl::desc("Time the model's N most promising settings of each row"),
+        cl::value_desc("N"), cl::cat(category));
+namespace {
+enum class Sides : uint8_t { Both, Ours, Theirs };
+} // namespace
+static cl::opt<Sides> sides(
+    cl::values(clEnumValN(Sides::Ours, "no-peer", "Time our kernels alone"),
+               clEnumValN(Sides::Theirs, "peer-only", "Time the peers alone")),
+    cl::desc("Leave out one side:"), cl::init(Sides::Both), cl::cat(category));
 static cl::list<std::string>
     definitions("D", cl::Prefix,
                 cl::desc("Set a parameter in each row that does not set it"),
@@ -57,7 +77,8 @@ static Status select(std::vector<Workload> &workloads,
     return {};
   std::vector<std::string> known;
   for (const Workload &workload : workloads)
-    if (!llvm::is_contained(known, workload.*field))
+    if (!(workload.*field).empty() &&
+        !llvm::is_contained(known, workload.*field))
       known.push_back(workload.*field);
   auto has = [](llvm::ArrayRef<std::string> list, StringRef value) {
     return llvm::any_of(
@@ -83,6 +104,8 @@ static Result<std::vector<Workload>> readSelectedWorkloads() {
   Status status = select(*workloads, &Workload::suite, "suite", suites);
   if (status)
     status = select(*workloads, &Workload::name, "name", names);
+  if (status)
+    status = select(*workloads, &Workload::pass, "pass", passes);
   ParameterValues fixed;
   for (const std::string &definition : definitions)
     if (status)
@@ -99,9 +122,11 @@ namespace {
 /// A row on its way to being measured.
 struct Job {
   const Workload *workload;
-  /// The model's choices; after tuning, the winner is first.
+  /// The settings to time. When tuning, the candidates, and then the winner.
   std::vector<ParameterValues> choices;
-  Result<Program> program = Error{};
+  /// One for each choice.
+  std::vector<Result<Program>> programs;
+  Peer *peer = nullptr;
 };
 
 /// What every row uses.
@@ -113,18 +138,51 @@ struct Bench {
 
 } // namespace
 
+/// What each `--try` fixes, or nothing if there is none.
+static Result<std::vector<ParameterValues>> readAttempts() {
+  std::vector<ParameterValues> all(attempts.empty() ? 1 : 0);
+  for (const std::string &attempt : attempts) {
+    ParameterValues lists;
+    for (auto [word, rest] = llvm::getToken(attempt); !word.empty();
+         std::tie(word, rest) = llvm::getToken(rest))
+      if (Status parsed = parseParameterDefinition(word, lists); !parsed)
+        return parsed.error();
+    std::vector<ParameterValues> combinations(1);
+    for (const auto &[name, list] : lists)
+      for (const ParameterValues &others : std::exchange(combinations, {}))
+        for (StringRef value : llvm::split(list, ','))
+          combinations.emplace_back(others)[name] = value;
+    llvm::append_range(all, combinations);
+  }
+  return all;
+}
+
 static Result<std::vector<Job>> planJobs(llvm::ArrayRef<Workload> workloads,
                                          const Machine &machine) {
+  Result<std::vector<ParameterValues>> settings = readAttempts();
+  if (!settings)
+    return settings.error();
   std::vector<Job> jobs;
   for (const Workload &workload : workloads) {
-    jobs.push_back({&workload});
-    if (!workload.request)
+    Job &job = jobs.emplace_back(Job{&workload});
+    if (!workload.request || sides == Sides::Theirs)
       continue;
-    auto choices = workload.request->chooseParameters(
-        machine, workload.parameters, isTuning() ? candidates : 1u);
-    if (!choices)
-      return Error{workload.location + ": error: " + choices.error().message};
-    jobs.back().choices = std::move(*choices);
+    // Of several settings, some may not suit this row.
+    std::string refusal;
+    for (ParameterValues fixed : *settings) {
+      fixed.insert(workload.parameters.begin(), workload.parameters.end());
+      auto choices = workload.request->chooseParameters(
+          machine, fixed, std::max<unsigned>(isTuning() ? candidates : top, 1));
+      if (!choices) {
+        refusal = choices.error().message;
+        continue;
+      }
+      for (const ParameterValues &choice : *choices)
+        if (!llvm::is_contained(job.choices, choice))
+          job.choices.push_back(choice);
+    }
+    if (job.choices.empty())
+      return Error{workload.location + ": error: " + refusal};
   }
   return jobs;
 }
@@ -136,81 +194,146 @@ static std::string describeMissing(const Workload &workload) {
 static void list(llvm::ArrayRef<Job> jobs) {
   for (const Job &job : jobs) {
     const Workload &workload = *job.workload;
-    llvm::outs() << formatv("{0}/{1}: {2}\n", workload.suite, workload.name,
-                            workload.request
-                                ? workload.request->str() + " " +
-                                      formatParameters(job.choices.front())
-                                : describeMissing(workload));
+    std::string line = workload.getLabel() + ": " +
+                       (workload.request ? workload.request->str()
+                                         : describeMissing(workload));
+    if (job.choices.empty())
+      llvm::outs() << line << '\n';
+    for (const ParameterValues &choice : job.choices)
+      llvm::outs() << line << ' ' << formatParameters(choice) << '\n';
   }
 }
 
-static void build(const Bench &bench, Job &job) {
-  const Request &request = *job.workload->request;
-  Source source = request.getTemplate();
-  source.parameters.insert(job.choices[0].begin(), job.choices[0].end());
-  job.program = buildProgram(
-      bench.device, source,
+static Result<Program> build(const Bench &bench, const Request &request,
+                             const ParameterValues &choice) {
+  return buildProgram(
+      bench.device, request.getSource(choice),
       {.arch = bench.arch, .arguments = Problem::describeArguments(request)});
 }
 
 static Status tuneAndBuild(const Bench &bench, Job &job,
                            const Problem &problem) {
+  const Request &request = *job.workload->request;
   Result<Tuning> tuning =
-      tune(bench.device, job.workload->request->getTemplate(),
-           {.arch = bench.arch}, problem.getArguments(),
+      tune(bench.device, request.getTemplate(), {.arch = bench.arch},
+           problem.getArguments(),
            {.candidates = job.choices, .searchAgain = !tuneLog.empty()});
   if (!tuning)
     return tuning.error();
   bench.report.addTrials(*job.workload, tuning->trials, job.choices.front());
-  for (auto &[name, value] : job.choices.front())
-    value = tuning->parameters[name];
-  build(bench, job);
+  ParameterValues winner = tuning->parameters;
+  for (const auto &[name, value] : request.getTemplate().parameters)
+    winner.erase(name);
+  job.choices = {winner};
+  job.programs.push_back(build(bench, request, winner));
   return {};
 }
 
-static Status measure(const Bench &bench, Job &job, Peer &peer) {
-  auto problem = Problem::create(bench.device, *job.workload->request);
+/// Reports the fastest setting as the row, and the others under it. Of several
+/// settings some may fail to compile, but none may give a wrong result.
+static Status measureChoices(const Bench &bench, const Job &job,
+                             Problem &problem) {
+  std::vector<const ParameterValues *> entered;
+  std::vector<std::string> refused, wrong;
+  for (auto [choice, program] : llvm::zip_equal(job.choices, job.programs)) {
+    Status status = program ? problem.add(*program) : program.error();
+    if (status) {
+      entered.push_back(&choice);
+      continue;
+    }
+    std::string message = formatv("with {0}: {1}", formatParameters(choice),
+                                  status.error().message);
+    if (!bench.device.synchronize())
+      return Error{message};
+    (program ? wrong : refused).push_back(message);
+  }
+  if (entered.empty())
+    return Error{llvm::join(wrong.empty() ? refused : wrong, "\n")};
+
+  Result<std::vector<Measurement>> measurements = problem.measure();
+  if (!measurements)
+    return measurements.error();
+  auto order = llvm::to_vector(llvm::seq(entered.size()));
+  std::ranges::sort(order, {},
+                    [&](size_t i) { return (*measurements)[i].microseconds; });
+  bench.report.addMeasurement(*job.workload, (*measurements)[order[0]],
+                              *entered[order[0]]);
+  for (size_t i : llvm::drop_begin(order))
+    bench.report.addRunnerUp((*measurements)[i], *entered[i]);
+  for (const std::string &message : refused)
+    bench.report.addNote("skipped " + message);
+  for (const std::string &message : wrong) {
+    bench.report.addNote("FAILED " + message);
+    bench.report.recordFailure(*job.workload, {message});
+  }
+  return {};
+}
+
+static Status measure(const Bench &bench, Job &job) {
+  auto problem =
+      Problem::create(bench.device, *job.workload->request, job.peer);
   if (!problem)
     return problem.error();
-  if (isTuning())
-    if (Status tuned = tuneAndBuild(bench, job, *problem); !tuned)
-      return tuned;
-  if (!job.program)
-    return job.program.error();
-  auto measurement = problem->measure(*job.program, peer);
+  if (sides != Sides::Theirs) {
+    Status tuned = isTuning() ? tuneAndBuild(bench, job, *problem) : Status();
+    return tuned ? measureChoices(bench, job, *problem) : tuned;
+  }
+  auto measurement = problem->measurePeer();
   if (!measurement)
     return measurement.error();
   if (*measurement)
-    bench.report.addMeasurement(*job.workload, **measurement, job.choices[0]);
+    bench.report.addMeasurement(*job.workload, **measurement, {});
   else
-    bench.report.addSkipped(*job.workload, peer.getName() + " cannot run it");
+    bench.report.addSkipped(*job.workload, "the peer cannot run it");
+  return {};
+}
+
+using Peers = std::map<PeerOpener, std::unique_ptr<Peer>>;
+
+/// Does on all cores whatever needs no timing: compiles our kernels, and
+/// meanwhile loads the peers and lets them plan.
+static Status prepareAll(const Bench &bench, std::span<Job> jobs,
+                         Peers &peers) {
+  llvm::DefaultThreadPool threads;
+  for (Job &job : jobs) {
+    while (!isTuning() && job.programs.size() < job.choices.size())
+      job.programs.emplace_back(Error{});
+    for (size_t i = 0; i < job.programs.size(); ++i)
+      threads.async([&, i] {
+        job.programs[i] = build(bench, *job.workload->request, job.choices[i]);
+      });
+  }
+  for (Job &job : jobs) {
+    if (!job.workload->request || sides == Sides::Ours)
+      continue;
+    PeerOpener open = getPeerOpener(job.workload->request->getKind());
+    if (!peers.contains(open)) {
+      Result<std::unique_ptr<Peer>> peer = open(bench.device);
+      if (!peer)
+        return peer.error();
+      peers[open] = std::move(*peer);
+    }
+    job.peer = peers[open].get();
+    threads.async([&] { job.peer->prepare(*job.workload->request); });
+  }
+  threads.wait();
   return {};
 }
 
 static Status measureAll(const Bench &bench, std::span<Job> jobs) {
-  // The peer is slow to load, so the kernels compile meanwhile.
-  llvm::DefaultThreadPool threads;
-  for (Job &job : jobs)
-    if (job.workload->request && !isTuning())
-      threads.async([&] { build(bench, job); });
-  Result<std::unique_ptr<Peer>> peer = openCublasLt(bench.device);
-  threads.wait();
-  if (!peer)
-    return peer.error();
-
+  Peers peers;
+  if (Status prepared = prepareAll(bench, jobs, peers); !prepared)
+    return prepared;
   bench.report.printHeader();
   for (Job &job : jobs) {
     if (!job.workload->request) {
       bench.report.addSkipped(*job.workload, describeMissing(*job.workload));
       continue;
     }
-    Status measured = measure(bench, job, **peer);
+    Status measured = measure(bench, job);
     if (measured)
       continue;
-    bench.report.addFailure(
-        *job.workload,
-        {formatv("with {0}: {1}", formatParameters(job.choices[0]),
-                 measured.error().message)});
+    bench.report.addFailure(*job.workload, measured.error());
     // After a fault, nothing more can run in this process.
     if (!bench.device.synchronize())
       break;
@@ -261,8 +384,9 @@ static Status run() {
 }
 
 int main(int argc, char **argv) {
-  if (!parseCommandLine(argc, argv, category,
-                        "Checks and times library kernels beside cuBLAS\n"))
+  if (!parseCommandLine(
+          argc, argv, category,
+          "Checks and times library kernels beside cuBLAS and cuDNN\n"))
     return 1;
   return finish(run());
 }

@@ -33,8 +33,8 @@ struct Standing {
   double microseconds;
 };
 
-/// Orders the contenders, fastest first: a short heat of all, and then a longer
-/// final of the best few.
+/// Orders the contenders, fastest first: one run of all, a short heat of those
+/// in reach, and a longer final of the best few.
 Result<std::vector<Standing>> race(CudaDevice &device,
                                    std::span<const Contender> contenders);
 

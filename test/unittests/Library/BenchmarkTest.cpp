@@ -2,6 +2,7 @@
 
 #include "Benchmark.h"
 
+#include "../Expect.h"
 #include "DeviceData.h"
 #include "Report.h"
 #include "StandInCublasLt.h"
@@ -28,9 +29,9 @@ protected:
   }
 
   /// Measures a row, with `from` replaced by `to` in its kernel.
-  Result<std::optional<Measurement>> measure(const std::string &row,
-                                             const std::string &from = "",
-                                             const std::string &to = "") {
+  Result<Measurement> measure(const std::string &row,
+                              const std::string &from = "",
+                              const std::string &to = "") {
     std::vector<Workload> rows = readRows("gemm,row," + row);
     const Request &request = *rows[0].request;
     Source source = *request.generate(
@@ -41,7 +42,10 @@ protected:
         {.arch = "sm_80", .arguments = Problem::describeArguments(request)});
     if (!program)
       return program.error();
-    return Problem::create(gpu, request)->measure(*program, *peer);
+    Problem problem = take(Problem::create(gpu, request, peer.get()));
+    if (Status right = problem.add(*program); !right)
+      return right.error();
+    return take(problem.measure()).front();
   }
 
   Difference compare(const Array &actual, const Array &expected) {
@@ -64,14 +68,14 @@ TEST_F(BenchmarkTest, AgreesWithAColumnMajorPeer) {
         "f16,batch=2 m=5 n=9 k=12 acc=f16"}) {
     auto measurement = measure(row);
     ASSERT_TRUE(measurement) << row << ": " << measurement.error().message;
-    EXPECT_TRUE(measurement->has_value()) << row;
+    EXPECT_EQ(measurement->peer, "cublas") << row;
   }
 }
 
 TEST_F(BenchmarkTest, TimesThePeersFastestAlgorithm) {
   auto result = measure("f16,m=33 n=8 k=8");
   ASSERT_TRUE(result) << result.error().message;
-  const Measurement &measurement = result->value();
+  const Measurement &measurement = *result;
   EXPECT_EQ(measurement.microseconds, 2);
   EXPECT_EQ(measurement.peerMicroseconds, 10);
   EXPECT_DOUBLE_EQ(measurement.teraflops, 33 * 8 * 8 / 1e6);
@@ -87,10 +91,23 @@ TEST_F(BenchmarkTest, RejectsWrongKernels) {
   }
 }
 
-TEST_F(BenchmarkTest, SkipsWhatThePeerLacks) {
+TEST_F(BenchmarkTest, ChecksByTheDefinitionWithoutAPeer) {
+  peer = nullptr;
+  for (const char *row :
+       {"f16,m=5 n=9 k=12 layout=nn", "f32,batch=2 m=5 n=9 k=12 layout=tt",
+        "i8,m=5 n=9 k=12 layout=tn"})
+    EXPECT_TRUE(succeeds(measure(row))) << row;
+  EXPECT_TRUE(failsWith(measure("bf16,m=8 n=8 k=200", "%p = %c0", "%p = %c1"),
+                        "where the definition has"));
+  EXPECT_TRUE(
+      failsWith(measure("bf16,m=8 n=8 k=200", "%c[%i, %j]", "%c[%i, %c1]"),
+                "element [0, 0] is "));
+}
+
+TEST_F(BenchmarkTest, TimesAloneWhatThePeerLacks) {
   auto measurement = measure("e5m2,m=8 n=8 k=8");
   ASSERT_TRUE(measurement) << measurement.error().message;
-  EXPECT_FALSE(measurement->has_value());
+  EXPECT_FALSE(measurement->hasPeer());
 }
 
 TEST_F(BenchmarkTest, FindsOneWrongElementAmongMillions) {

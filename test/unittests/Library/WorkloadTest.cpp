@@ -46,6 +46,18 @@ TEST(Workloads, KeepsRowsOfOtherOperations) {
             "fft-tail/x no fft ;rowwise/sort no sort ;");
 }
 
+TEST(Workloads, RunsEveryPassOfAConvolutionThatNamesNone) {
+  auto rows = readWorkloads("suite,name,dtype,shape\n"
+                            "mine,x,f16,n=1 c=3 k=4 in=5 filter=3\n"
+                            "mine,y,f16,n=1 c=3 k=4 in=5 filter=3 PASS=Wgrad",
+                            "w");
+  ASSERT_TRUE(rows);
+  std::string labels;
+  for (const Workload &row : *rows)
+    labels += row.getLabel() + " ";
+  EXPECT_EQ(labels, "mine/x/fprop mine/x/dgrad mine/x/wgrad mine/y/wgrad ");
+}
+
 TEST(Workloads, LocatesErrors) {
   EXPECT_EQ(read("suite,name,shape\n"),
             "w: error: no row names the columns suite, name, dtype, shape");
