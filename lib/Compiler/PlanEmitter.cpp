@@ -245,7 +245,8 @@ void VariantEmitter::emitTensorMap(TensorMapOp op) {
                            static_cast<uint32_t>(getElementBytes(type)),
                        .box = {op.getBox().begin(), op.getBox().end()},
                        .swizzleBytes = static_cast<uint32_t>(op.getSwizzle()),
-                       .isWritten = op.getWritten()};
+                       .isWritten = op.getWritten(),
+                       .hasWideAtoms = op.getWideAtoms()};
   for (int64_t axis : op.getAxes())
     step.sizes.push_back(view.sizes[axis]);
   for (int64_t axis : op.getAxes().drop_front())

@@ -12,7 +12,7 @@ using namespace tile;
 
 StringRef tile::getAxisName(Axis axis) {
   static constexpr std::array<StringLiteral, kAxes.size()> names = {
-      "register", "lane", "warp", "offset"};
+      "register", "lane", "warp", "offset", "block"};
   return names[static_cast<size_t>(axis)];
 }
 
@@ -27,6 +27,8 @@ Expected<Layout> Layout::create(ArrayRef<int64_t> shape, ArrayRef<Digit> digits,
   if (!is_contained({16, 32, 64, 128}, swizzle.bytes))
     return refuse("a swizzle is 32, 64 or 128 bytes wide, not {0}",
                   swizzle.bytes);
+  if (swizzle.hasWideAtoms && swizzle.bytes != 128)
+    return refuse("only a swizzle of 128 bytes has atoms of 32");
   int64_t positions = 1;
   for (const Digit &digit : digits) {
     if (digit.dim < Digit::kReplicated || digit.dim >= std::ssize(shape))

@@ -20,14 +20,15 @@ Layout Panels::getLayout(ArrayRef<int64_t> shape, int64_t elementBytes) const {
                        .extend(Axis::Offset, inner, bytes / elementBytes)
                        .cover(Axis::Offset, rows)
                        .cover(Axis::Offset, inner)
-                       .setSwizzle({bytes}));
+                       .setSwizzle({bytes, hasWideAtoms}));
 }
 
 std::optional<Panels> Panels::match(const Layout &layout,
                                     int64_t elementBytes) {
   for (int inner : reverse(seq(layout.getRank())))
     for (int rows : reverse(seq(layout.getRank()))) {
-      Panels panels{inner, rows, layout.getSwizzle().bytes};
+      Panels panels{inner, rows, layout.getSwizzle().bytes,
+                    layout.getSwizzle().hasWideAtoms};
       if (rows != inner &&
           panels.getLayout(layout.getShape(), elementBytes) == layout)
         return panels;

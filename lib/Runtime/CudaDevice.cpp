@@ -388,7 +388,7 @@ Result<TensorMap> DriverDevice::encodeTensorMap(const TensorMapSpec &spec) {
   size_t type = std::countr_zero(spec.elementBytes);
   size_t swizzle = std::bit_width(spec.swizzleBytes / 32);
   if (rank > maxRank || !hasListsOfOneRank(spec) || type >= types.size() ||
-      swizzle >= swizzles.size())
+      swizzle >= swizzles.size() || (spec.hasWideAtoms && spec.swizzleBytes != 128))
     return refuse("the hardware has no such map");
 
   // The driver wants a list of strides even for one axis, which has none.
@@ -399,6 +399,7 @@ Result<TensorMap> DriverDevice::encodeTensorMap(const TensorMapSpec &spec) {
   void *base = std::bit_cast<void *>(spec.base);
   // Since CUDA 13 the driver's own type has this alignment.
   alignas(128) TensorMap map;
+  Enum mode = spec.hasWideAtoms ? kSwizzle128Atom32 : swizzles[swizzle];
   Code code = kSuccess;
   if (const auto &window = spec.im2col) {
     std::array<int, maxRank> lower = {}, upper = {};
@@ -408,11 +409,11 @@ Result<TensorMap> DriverDevice::encodeTensorMap(const TensorMapSpec &spec) {
                     spec.sizes.data(), strides.data(), lower.data(),
                     upper.data(), window->channelsPerPixel,
                     window->pixelsPerColumn, steps.data(), kInterleaveNone,
-                    swizzles[swizzle], kL2Promotion128, kFillZero);
+                    mode, kL2Promotion128, kFillZero);
   } else {
     code = gpu.call(&Driver::encodeTensorMap, &map, types[type], rank, base,
                     spec.sizes.data(), strides.data(), spec.box.data(),
-                    steps.data(), kInterleaveNone, swizzles[swizzle],
+                    steps.data(), kInterleaveNone, mode,
                     kL2Promotion128, kFillZero);
   }
   if (code != kSuccess)

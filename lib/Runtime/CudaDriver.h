@@ -51,6 +51,7 @@ constexpr Enum kSwizzleNone = 0;
 constexpr Enum kSwizzle32 = 1;
 constexpr Enum kSwizzle64 = 2;
 constexpr Enum kSwizzle128 = 3;
+constexpr Enum kSwizzle128Atom32 = 4;
 constexpr Enum kL2Promotion128 = 2;
 constexpr Enum kFillZero = 0;
 

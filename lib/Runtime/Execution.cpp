@@ -248,7 +248,8 @@ bool Execution::run(const EncodeMap &step) {
                      .strides = std::vector<uint64_t>(step.strides.size()),
                      .box = step.box,
                      .swizzleBytes = step.swizzleBytes,
-                     .traversalStrides = step.traversalStrides};
+                     .traversalStrides = step.traversalStrides,
+                     .hasWideAtoms = step.hasWideAtoms};
   auto getValue = [&](Slot slot) { return slots[slot]; };
   if (std::ranges::find(step.sizes, 0, getValue) == step.sizes.end())
     std::ranges::transform(step.sizes, spec.sizes.begin(), getValue);

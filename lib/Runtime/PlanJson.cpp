@@ -120,6 +120,7 @@ void describe(auto &io, EncodeMap &step) {
   io.field("strides", step.strides);
   io.field("box", step.box);
   io.field("swizzle_bytes", step.swizzleBytes);
+  io.optionalField("wide_atoms", step.hasWideAtoms, /*since=*/2);
   io.field("written", step.isWritten);
   io.optionalField("traversal_strides", step.traversalStrides, /*since=*/2);
   io.optionalField("im2col", step.im2col, /*since=*/2);
@@ -208,7 +209,7 @@ struct Writer {
         return;
       field(key, *value);
     } else {
-      if (value.empty())
+      if (value == T())
         return;
       field(key, value);
     }

@@ -100,7 +100,7 @@ uint32_t MatrixDescriptor::locate(bool isKMajor, unsigned elementBytes,
                      (line >> linesShift) * nextLines + (byte & (width - 1)) +
                      (byte >> std::countr_zero(width)) * nextBytes;
   if (hasWideAtoms)
-    return address ^ (((address >> 7) - baseOffset) & 3) << 5;
+    return swizzleWideAtoms(address, baseOffset);
   return swizzle(address, swizzleBytes, baseOffset);
 }
 

@@ -32,6 +32,11 @@ inline uint32_t swizzle(uint32_t address, unsigned width, unsigned phase = 0) {
                : address;
 }
 
+/// The 128-byte swizzle with atoms of 32 bytes.
+inline uint32_t swizzleWideAtoms(uint32_t address, unsigned phase = 0) {
+  return address ^ (((address >> 7) - phase) & 3) << 5;
+}
+
 /// A matrix in shared memory, as wgmma and tcgen05.mma are told of it.
 struct MatrixDescriptor {
   static Result<MatrixDescriptor> decodeWgmma(uint64_t bits);

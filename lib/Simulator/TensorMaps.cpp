@@ -117,6 +117,9 @@ Result<EncodedMap> EncodedMap::create(const TensorMapSpec &spec) {
   if (swizzle && rowBytes != swizzle)
     return invalid("a box row of ", rowBytes, " bytes is not as wide as its ",
                    swizzle, "-byte swizzle");
+  if (spec.hasWideAtoms && swizzle != 128)
+    return invalid("only the 128-byte swizzle has atoms of 32 bytes");
+  map.atomBytes = spec.hasWideAtoms ? 32 : 16;
   map.swizzleBytes = swizzle;
   map.tag = map.computeTag();
   return map;

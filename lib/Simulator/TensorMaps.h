@@ -33,7 +33,10 @@ struct EncodedMap {
   std::array<uint16_t, maxRank> steps{};
   /// From axis 1 on.
   std::array<int16_t, maxRank - 2> lower{}, upper{};
-  uint16_t rank = 0, elementBytes = 0, swizzleBytes = 0, isIm2col = 0;
+  uint16_t rank = 0, elementBytes = 0, swizzleBytes = 0;
+  uint8_t isIm2col = 0;
+  /// The bytes that the swizzle moves together.
+  uint8_t atomBytes = 16;
 
 private:
   uint64_t computeTag() const;

@@ -23,10 +23,11 @@ namespace tile {
 
 constexpr int64_t kWarpSize = 32;
 
-/// The hardware axes. `Offset` counts elements of a shared buffer.
-enum class Axis : uint8_t { Register, Lane, Warp, Offset };
+/// The hardware axes. `Offset` counts elements of a shared buffer, and `Block`
+/// the blocks of a pair.
+enum class Axis : uint8_t { Register, Lane, Warp, Offset, Block };
 constexpr std::array kAxes = {Axis::Register, Axis::Lane, Axis::Warp,
-                              Axis::Offset};
+                              Axis::Offset, Axis::Block};
 llvm::StringRef getAxisName(Axis axis);
 
 /// An index along each hardware axis.
@@ -59,21 +60,26 @@ struct Digit {
   bool operator==(const Digit &) const = default;
 };
 
-/// Permutes the 16-byte chunks of rows that are `bytes` wide, by XOR with
+/// Permutes the atoms of rows that are `bytes` wide, by XOR with
 /// address bits 7 and up, as TMA and the tensor cores do. 16 is the identity.
 struct Swizzle {
   static constexpr int64_t kChunkBytes = 16;
   static constexpr int64_t kShift = 3;
 
   int64_t bytes = kChunkBytes;
+  /// The atoms have 32 bytes rather than 16. Only rows of 128 bytes have these.
+  bool hasWideAtoms = false;
 
   bool isIdentity() const { return bytes == kChunkBytes; }
   /// The address bits that change.
-  int64_t getMask() const { return bytes - kChunkBytes; }
+  int64_t getMask() const { return bytes - getAtomBytes(); }
+  int64_t getAtomBytes() const { return (hasWideAtoms ? 2 : 1) * kChunkBytes; }
+  /// How far the bits that select lie above those that change.
+  int64_t getShift() const { return hasWideAtoms ? kShift - 1 : kShift; }
   /// The pattern repeats after this many bytes.
-  int64_t getPeriod() const { return bytes << kShift; }
+  int64_t getPeriod() const { return bytes << getShift(); }
   int64_t apply(int64_t address) const {
-    return address ^ ((address >> kShift) & getMask());
+    return address ^ ((address >> getShift()) & getMask());
   }
   bool operator==(const Swizzle &) const = default;
 };

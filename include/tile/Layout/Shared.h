@@ -19,6 +19,7 @@ struct Panels {
   int inner;
   int rows;
   int64_t bytes;
+  bool hasWideAtoms = false;
 
   Layout getLayout(llvm::ArrayRef<int64_t> shape, int64_t elementBytes) const;
   static std::optional<Panels> match(const Layout &layout,

@@ -55,6 +55,9 @@ struct TensorMapSpec {
   /// 0. Empty stands for all ones.
   std::vector<uint32_t> traversalStrides = {};
   std::optional<Im2colWindow<int64_t>> im2col = {};
+  /// The swizzle of 128 bytes moves 32 at a time rather than 16. From sm_100
+  /// on.
+  bool hasWideAtoms = false;
 };
 
 /// An encoded tensor map, passed to a kernel by value.

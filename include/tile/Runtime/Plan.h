@@ -151,6 +151,7 @@ struct EncodeMap {
   bool isWritten = false;
   std::vector<uint32_t> traversalStrides = {};
   std::optional<Im2colWindow<Slot>> im2col = {};
+  bool hasWideAtoms = false;
 };
 
 /// The low `bytes` of a slot or, for 128 bytes, a tensor map.

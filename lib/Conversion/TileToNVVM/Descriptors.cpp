@@ -44,11 +44,12 @@ Value Descriptors::get(int64_t start, int64_t k, int64_t fixedBits) {
 
   int64_t nextPanel =
       isTransposed() ? panels.bytes * buffer.getExtent(panels.rows) : unit;
-  int64_t nextRows = 8 * panels.bytes;
-  int64_t swizzle = 8 - llvm::Log2_64(panels.bytes);
+  int64_t nextRows = buffer.getSwizzle().getPeriod();
+  int64_t swizzle =
+      panels.hasWideAtoms ? 1 : 2 * (8 - llvm::Log2_64(panels.bytes));
   Values halves = {
       emitter.i32(field + (nextPanel / unit << 16)),
-      emitter.i32(nextRows / unit | swizzle << 30 | fixedBits >> 32)};
+      emitter.i32(nextRows / unit | swizzle << 29 | fixedBits >> 32)};
   Value high = LLVM::ShlOp::create(
       emitter, LLVM::ZExtOp::create(emitter, emitter.getI64Type(), halves[1]),
       Int(32).get(emitter, 64));

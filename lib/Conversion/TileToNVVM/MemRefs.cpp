@@ -70,7 +70,7 @@ Int tile::getByteOffset(const Layout &buffer, ArrayRef<Int> coordinates,
   Swizzle swizzle = buffer.getSwizzle();
   if (swizzle.isIdentity())
     return offset;
-  return offset ^ (offset / (1 << Swizzle::kShift) & swizzle.getMask());
+  return offset ^ (offset / (1 << swizzle.getShift()) & swizzle.getMask());
 }
 
 static Values lowerAlloc(AllocOp op, Operands<AllocOp>, Emitter &emitter) {

@@ -88,8 +88,11 @@ std::vector<Chunk> BulkCopy::listBox(Warp &warp, unsigned lane,
     for (uint32_t at = 0; at < rowBytes; at += chunkBytes) {
       int64_t byte = firstByte + at;
       int64_t inside = address && byte >= 0 ? extent - byte : 0;
+      uint32_t plain = start + row * rowBytes + at;
       chunks.push_back(
-          {swizzle(start + row * rowBytes + at, map.swizzleBytes) - start,
+          {(map.atomBytes == 32 ? swizzleWideAtoms(plain)
+                                : swizzle(plain, map.swizzleBytes)) -
+               start,
            uint32_t(std::clamp<int64_t>(inside, 0, chunkBytes)),
            address.value_or(0) + byte});
     }

@@ -91,6 +91,7 @@ TEST(CudaDriver, HasTheToolkitsConstants) {
       {kSwizzle32, CU_TENSOR_MAP_SWIZZLE_32B},
       {kSwizzle64, CU_TENSOR_MAP_SWIZZLE_64B},
       {kSwizzle128, CU_TENSOR_MAP_SWIZZLE_128B},
+      {kSwizzle128Atom32, CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B},
       {kL2Promotion128, CU_TENSOR_MAP_L2_PROMOTION_L2_128B},
       {kFillZero, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE}};
   for (size_t row = 0; row < pairs.size(); ++row)

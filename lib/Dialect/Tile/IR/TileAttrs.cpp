@@ -73,6 +73,15 @@ Attribute LayoutAttr::parse(AsmParser &parser, Type) {
   auto parseValue = [&](StringRef key) -> OptionalParseResult {
     if (key == "swizzle")
       return parser.parseInteger(swizzle.bytes);
+    if (key == "atom") {
+      int64_t bytes = 0;
+      if (parser.parseInteger(bytes))
+        return failure();
+      swizzle.hasWideAtoms = bytes > Swizzle::kChunkBytes;
+      if (bytes != swizzle.getAtomBytes())
+        return parser.emitError(loc, "a swizzle's atoms have 16 or 32 bytes");
+      return success();
+    }
     for (Axis axis : kAxes)
       if (key == getAxisName(axis))
         return parser.parseCommaSeparatedList(
@@ -116,6 +125,8 @@ void LayoutAttr::print(AsmPrinter &printer) const {
   }
   if (!layout.getSwizzle().isIdentity())
     printer << ", swizzle = " << layout.getSwizzle().bytes;
+  if (layout.getSwizzle().hasWideAtoms)
+    printer << ", atom = " << layout.getSwizzle().getAtomBytes();
   printer << '>';
 }
 

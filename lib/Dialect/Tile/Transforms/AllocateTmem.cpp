@@ -155,10 +155,11 @@ LogicalResult Addresser::replaceUser(Operation *op, Value view, Value address) {
   if (auto store = dyn_cast<StoreOp>(op))
     return replaceAccess(op, store.getWindow(), address);
   if (auto gemm = dyn_cast<GemmAsyncOp>(op)) {
-    TmemGemmOp::create(builder, op->getLoc(), gemm.getA(), gemm.getB(), address,
-                       layout, gemm.getC().getType().getElementType(),
+    TmemGemmOp::create(builder, op->getLoc(), gemm.getA(), Value(), gemm.getB(),
+                       address, layout, gemm.getC().getType().getElementType(),
                        instructions.at(op).asArrayRef(), gemm.getTransposeA(),
-                       gemm.getTransposeB(), gemm.getClear());
+                       gemm.getTransposeB(), gemm.getClear(), false, nullptr,
+                       nullptr, nullptr);
     op->erase();
     return success();
   }

@@ -22,6 +22,7 @@ tile_add_library(TileTransforms
   OverlapEpilogues.cpp
   OverlapGemms.cpp
   OverlapLaunches.cpp
+  PairProducts.cpp
   PassSupport.cpp
   PeelInterior.cpp
   PipelineLoops.cpp

@@ -60,6 +60,8 @@ static LogicalResult checkTensor(Operation *op, RankedTensorType type) {
       layout.getSize(Axis::Offset) != 1 || !layout.getSwizzle().isIdentity())
     return op->emitError("a register layout has 32 lanes, and no offset or "
                          "swizzle");
+  if (layout.getSize(Axis::Block) != 1)
+    return op->emitError("a register layout stays within one block");
   if (llvm::any_of(layout.getDigits(Axis::Register),
                    [](const Digit &digit) { return digit.isReplicated(); }))
     return op->emitError("a layout cannot repeat elements among registers");

@@ -99,12 +99,12 @@ static llvm::Expected<Panels> choosePanels(Product &product, unsigned operand,
 
   auto isReadable = [&](const Panels &panels) {
     bool alongK = panels.inner == kDim && panels.rows == otherDim;
-    // wgmma transposes only 16-bit operands, and tcgen05 8-bit ones too.
+    // wgmma transposes only 16-bit operands.
     bool acrossK = panels.inner == otherDim && panels.rows == kDim &&
-                   (elementBytes == 2 ||
-                    (elementBytes == 1 && product.target.hasTensorMemory()));
+                   (elementBytes == 2 || product.target.hasTensorMemory());
     int64_t unit = (alongK ? kBytes : panels.bytes) / elementBytes;
     return (alongK || (acrossK && span % unit == 0)) &&
+           panels.hasWideAtoms == (acrossK && elementBytes == 4) &&
            panels.bytes >= kBytes && origin[panels.inner].isMultipleOf(unit) &&
            origin[panels.rows].isMultipleOf(atomRows) &&
            view.bufferShape[panels.rows] % atomRows == 0;
@@ -119,7 +119,9 @@ static llvm::Expected<Panels> choosePanels(Product &product, unsigned operand,
   // Rows as the program wrote them need no transposition on the way in.
   for (int inner : {std::max(kDim, otherDim), kDim})
     for (int64_t bytes : {128, 64, 32}) {
-      Panels panels{inner, inner == kDim ? otherDim : kDim, bytes};
+      Panels panels{inner, inner == kDim ? otherDim : kDim, bytes,
+                    /*hasWideAtoms=*/inner != kDim && elementBytes == 4 &&
+                        bytes == 128};
       if (view.bufferShape[inner] * elementBytes % bytes == 0 &&
           isReadable(panels))
         return panels;

@@ -35,8 +35,12 @@ static std::optional<int> getWantedDim(CopyOp copy, int given) {
     int64_t bytes = getElementBytes(copy.getTarget().getType());
     if (!gemm || (bytes > 2 && !gemm.getTf32()))
       continue;
-    // Only 16-bit elements can be transposed on their way to the tensor cores.
-    return bytes == 2 ? given : gemm.getKDim(use.getOperandNumber());
+    // Tensor cores transpose 16-bit elements, and tcgen05 whole lines of any.
+    bool transposes =
+        bytes == 2 ||
+        (getTarget(copy).hasTensorMemory() &&
+         copy.getTileShape()[given] * bytes % kCacheLineBytes == 0);
+    return transposes ? given : gemm.getKDim(use.getOperandNumber());
   }
   return std::nullopt;
 }

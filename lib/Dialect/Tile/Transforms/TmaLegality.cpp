@@ -95,6 +95,8 @@ llvm::Expected<Panels> tile::checkTmaCopy(CopyOp copy, Facts &facts) {
       return refuse(
           "the buffer's layout is not one that it can write; the tile "
           "may need to be transposed");
+    if (panels->hasWideAtoms && !getTarget(copy).hasTensorMemory())
+      return refuse("a swizzle with atoms of 32 bytes needs sm_100");
     return *panels;
   }
   return Panels{*inner, 1 - *inner, std::gcd(rowBytes, kPanelWidths.front())};
@@ -119,7 +121,8 @@ MappedWindow::MappedWindow(const TileWindow &window, const Panels &panels,
   OpBuilder builder(launch);
   map = TensorMapOp::create(
       builder, launch.getLoc(), builder.getType<TensorMapType>(), window.memref,
-      axes, sides, panels.bytes == kVectorBytes ? 0 : panels.bytes, isStore);
+      axes, sides, panels.bytes == kVectorBytes ? 0 : panels.bytes, isStore,
+      panels.hasWideAtoms);
 }
 
 SmallVector<Value>

@@ -32,7 +32,7 @@ def Tile_CopyFamilyAttr
     : EnumAttr<Tile_Dialect, Tile_CopyFamily, "copy_family">;
 
 def Tile_Datapath : Tile_Enum<"Datapath", "layout of tensor memory", [
-  ["D", "D"], ["F", "F"]
+  ["D", "D"], ["F", "F"], ["E", "E"], ["A", "A"], ["B", "B"]
 ]>;
 def Tile_DatapathAttr : EnumAttr<Tile_Dialect, Tile_Datapath, "datapath">;
 
@@ -60,7 +60,8 @@ def Tile_LayoutAttr : Tile_Attr<"Layout", "layout"> {
 
     On a tensor type it is the encoding, and has the axes `register`, `lane`
     and `warp`. In `#tile.shared` it has the axis `offset`, and may have a
-    `swizzle` of 32, 64 or 128 bytes. A layout that a program writes is a pin.
+    `swizzle` of 32, 64 or 128 bytes; the widest may have `atom = 32`. A layout
+    that a program writes is a pin.
 
     ```mlir
     #accumulator = #tile.layout<[16, 8],
@@ -89,7 +90,7 @@ def Tile_SharedAttr : Tile_Attr<"Shared", "shared"> {
 def Tile_TmemAttr : Tile_Attr<"Tmem", "tmem"> {
   let summary = "the memory space of tensor memory";
   let description = [{
-    sm_100 keeps accumulators there, in 128 lanes of 512 columns.
+    sm_100 keeps accumulators and A operands there, in 128 lanes of 512 columns.
   }];
 }
 

@@ -77,5 +77,9 @@ def Tile_Accumulator : Type<Or<[Tile_Tensor.predicate, Tile_TmemRef.predicate]>,
 def Tile_Operand : Type<Or<[Tile_Tensor.predicate,
                             Tile_SharedMemRef.predicate]>,
                         "tensor or shared memref", "::mlir::ShapedType">;
+def Tile_FirstOperand : Type<Or<[Tile_Operand.predicate,
+                                 Tile_TmemRef.predicate]>,
+                             "tensor or shared memref or tensor memory",
+                             "::mlir::ShapedType">;
 
 #endif // TILE_DIALECT_TILE_IR_TILEDIALECT_TD

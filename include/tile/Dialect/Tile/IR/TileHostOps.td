@@ -39,7 +39,8 @@ def Tile_TensorMapOp : Tile_Op<"tensor_map", [NoMemoryEffect]> {
   let description = [{
     `axes` lists all the memref's axes, starting with the one of stride 1, and
     `box` how many elements of each one instruction moves. `swizzle` is in
-    bytes, or 0. A map that is `written` is the target of stores.
+    bytes, or 0, and moves 32 bytes at a time with `wide_atoms`. A map that is
+    `written` is the target of stores.
 
     ```mlir
     %map = tile.tensor_map %a axes [1, 0] box [64, 128] swizzle 128
@@ -48,7 +49,7 @@ def Tile_TensorMapOp : Tile_Op<"tensor_map", [NoMemoryEffect]> {
   }];
   let arguments = (ins Tile_MemRef:$memref, DenseI64ArrayAttr:$axes,
                        DenseI64ArrayAttr:$box, I64Attr:$swizzle,
-                       UnitAttr:$written);
+                       UnitAttr:$written, UnitAttr:$wide_atoms);
   let results = (outs Tile_TensorMapType:$result);
   let assemblyFormat = [{
     $memref `axes` $axes `box` $box `swizzle` $swizzle attr-dict

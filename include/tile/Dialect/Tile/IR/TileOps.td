@@ -50,9 +50,10 @@ def Tile_AllocOp : Tile_Op<"alloc"> {
     enclosing region. The compiler fills in `slots` when it makes the buffer a
     ring (see `tile.slot`), and `offset` when it places it.
 
-    A buffer in `#tile.tmem` is a matrix of f32, f16 or i32. Its `datapath` is
-    `D` for products of 128 rows and `F` for those of 64, and is inferred if it
-    is left out.
+    A buffer in `#tile.tmem` is a matrix of a type that tcgen05 multiplies or
+    sums. Its `datapath` is inferred if it is left out: `D` is for products of
+    128 rows, `F` and `E` for those of 64, and `A` and `B` are `D` and `E` in a
+    pair of blocks.
 
     ```mlir
     func.func @stage(%x: memref<6x10xf16>, %y: memref<6x10xf16>) {
@@ -216,7 +217,8 @@ def Tile_StoreOp : Tile_Op<"store", [
 class Tile_ProductOp<string mnemonic, Type accumulator, list<Trait> traits>
     : Tile_Op<mnemonic, traits # [
         DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
-  dag productArguments = (ins Tile_Operand:$a, Tile_Operand:$b, accumulator:$c,
+  dag productArguments = (ins Tile_FirstOperand:$a, Tile_Operand:$b,
+                              accumulator:$c,
                               UnitAttr:$transpose_a, UnitAttr:$transpose_b,
                               UnitAttr:$tf32,
                               OptionalAttr<Tile_GemmFamilyAttr>:$via);
@@ -233,7 +235,8 @@ def Tile_GemmOp : Tile_ProductOp<"gemm", Tile_Tensor,
   let description = [{
     Returns `a * b + c`, where `a` is M x K and `b` is K x N, or the other way
     round with `transpose_a` and `transpose_b`. Each is a shared tile or a
-    tensor. The three types are all floats or all integers, and the
+    tensor, and an `a` that is not transposed may be in tensor memory.
+    The three types are all floats or all integers, and the
     accumulator's must hold every value of the other two. The order of the sum
     is unspecified; integers are signed, and wrap. `tf32` lets the product drop
     all but 10 bits of each f32 input's fraction.

@@ -264,12 +264,15 @@ def Tile_ChannelOp : Tile_Op<"channel"> {
     released it. `tile.acquire`, `tile.receive` and `tile.release` each go
     round the slots in order, with a cursor of their own.
 
+    A `pair` of blocks shares one thread that multiplies, in the first block.
+    Copies and warps of both signal that block, and the tensor core both.
+
     ```mlir
     %channel = tile.channel slots 4 warps 8 blocks 1
     ```
   }];
   let arguments = (ins I64Attr:$slots, I64Attr:$warps, I64Attr:$blocks,
-                       OptionalAttr<I64Attr>:$offset);
+                       OptionalAttr<I64Attr>:$offset, UnitAttr:$pair);
   let results = (outs Tile_ChannelType:$result);
   let assemblyFormat = [{
     `slots` $slots `warps` $warps `blocks` $blocks (`offset` $offset^)?

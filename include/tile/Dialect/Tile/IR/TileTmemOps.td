@@ -10,7 +10,8 @@ def Tile_ReserveTmemOp : Tile_Op<"reserve_tmem"> {
   let summary = "takes the block's columns of tensor memory";
   let description = [{
     All warps run it, and get the first column's address, which `mailbox` also
-    holds from then on. Products are awaited through `channel`.
+    holds from then on. Products are awaited through `channel`. The blocks of a
+    `pair` take the same columns, together.
 
     ```mlir
     %base = tile.reserve_tmem %mailbox, %channel columns 128
@@ -18,7 +19,8 @@ def Tile_ReserveTmemOp : Tile_Op<"reserve_tmem"> {
     ```
   }];
   let arguments = (ins Arg<Tile_SharedMemRef, "", [MemWrite]>:$mailbox,
-                       Tile_ChannelType:$channel, I64Attr:$columns);
+                       Tile_ChannelType:$channel, I64Attr:$columns,
+                       UnitAttr:$pair);
   let results = (outs I32:$address);
   let assemblyFormat = [{
     $mailbox `,` $channel `columns` $columns attr-dict `:` type($mailbox)
@@ -28,38 +30,48 @@ def Tile_ReserveTmemOp : Tile_Op<"reserve_tmem"> {
 def Tile_FreeTmemOp : Tile_Op<"free_tmem", [MemoryEffects<[MemWrite]>]> {
   let summary = "gives back the block's columns of tensor memory";
   let description = [{
+    In a `pair` all warps run it, and it first waits for those of both blocks.
+
     ```mlir
     tile.free_tmem %mailbox columns 128 : memref<1xi32, #tile.shared>
     ```
   }];
   let arguments = (ins Arg<Tile_SharedMemRef, "", [MemRead]>:$mailbox,
-                       I64Attr:$columns);
+                       I64Attr:$columns, UnitAttr:$pair);
   let assemblyFormat = [{
     $mailbox `columns` $columns attr-dict `:` type($mailbox)
   }];
 }
 
-def Tile_TmemGemmOp : Tile_Op<"tmem_gemm", [MemoryEffects<[MemWrite]>]> {
+def Tile_TmemGemmOp : Tile_Op<"tmem_gemm", [
+    AttrSizedOperandSegments, MemoryEffects<[MemWrite]>]> {
   let summary = "starts a product into tensor memory";
   let description = [{
     The accumulator starts at `address`, in a buffer of that `layout` and
     `element` type. One thread of the first warp issues the instructions, unless
     the op is `alone`: then a single thread runs it, and that one does.
 
+    A is either a shared tile, or a view of type `a_type` at `a_address`, in a
+    buffer of tensor memory with `a_layout`. If `layout` spans two blocks, each
+    supplies its own rows of A and half of B. `datapath` is the program's pin.
+
     ```mlir
     tile.tmem_gemm %a, %b, %address instruction [128, 64, 16] element f32
-      {layout = #columns} : !a_tile, !b_tile
+      {layout = #columns} : !b_tile, !a_tile
     ```
   }];
-  let arguments = (ins Arg<Tile_SharedMemRef, "", [MemRead]>:$a,
+  let arguments = (ins Arg<Optional<Tile_SharedMemRef>, "", [MemRead]>:$a,
+                       Optional<I32>:$a_address,
                        Arg<Tile_SharedMemRef, "", [MemRead]>:$b, I32:$address,
                        Tile_LayoutAttr:$layout, TypeAttr:$element,
                        DenseI64ArrayAttr:$instruction, UnitAttr:$transpose_a,
                        UnitAttr:$transpose_b, UnitAttr:$clear,
-                       UnitAttr:$alone);
+                       UnitAttr:$alone, OptionalAttr<TypeAttr>:$a_type,
+                       OptionalAttr<Tile_LayoutAttr>:$a_layout,
+                       OptionalAttr<Tile_DatapathAttr>:$datapath);
   let assemblyFormat = [{
-    $a `,` $b `,` $address `instruction` $instruction `element` $element
-    attr-dict `:` type($a) `,` type($b)
+    (`tmem` $a_address^)? ($a^)? `,` $b `,` $address `instruction` $instruction
+    `element` $element attr-dict `:` type($b) (`,` type($a)^)?
   }];
 }
 

@@ -129,6 +129,14 @@ def PredicateTailsPass : Tile_Pass<"tile-predicate-tails"> {
   }];
 }
 
+def PairProductsPass : Tile_Pass<"tile-pair-products"> {
+  let summary = "Lets two blocks share each tcgen05 instruction";
+  let description = [{
+    Applies where neighbouring tiles multiply by the same B, in a loop that does
+    nothing else. Each block then loads and keeps only half of B.
+  }];
+}
+
 def SpecializeWarpsPass : Tile_Pass<"tile-specialize-warps"> {
   let summary = "Gives TMA loads to a producer warp, and pairs blocks";
   let description = [{
