@@ -30,6 +30,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createMaterializeScratchPass());
 
   manager.addPass(createAssignBufferLayoutsPass());
+  manager.addPass(createPairProductsPass());
   manager.addPass(createPredicateTailsPass());
 
   manager.addPass(createSpecializeWarpsPass());

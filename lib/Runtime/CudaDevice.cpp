@@ -388,7 +388,8 @@ Result<TensorMap> DriverDevice::encodeTensorMap(const TensorMapSpec &spec) {
   size_t type = std::countr_zero(spec.elementBytes);
   size_t swizzle = std::bit_width(spec.swizzleBytes / 32);
   if (rank > maxRank || !hasListsOfOneRank(spec) || type >= types.size() ||
-      swizzle >= swizzles.size() || (spec.hasWideAtoms && spec.swizzleBytes != 128))
+      swizzle >= swizzles.size() ||
+      (spec.hasWideAtoms && spec.swizzleBytes != 128))
     return refuse("the hardware has no such map");
 
   // The driver wants a list of strides even for one axis, which has none.
@@ -413,8 +414,8 @@ Result<TensorMap> DriverDevice::encodeTensorMap(const TensorMapSpec &spec) {
   } else {
     code = gpu.call(&Driver::encodeTensorMap, &map, types[type], rank, base,
                     spec.sizes.data(), strides.data(), spec.box.data(),
-                    steps.data(), kInterleaveNone, mode,
-                    kL2Promotion128, kFillZero);
+                    steps.data(), kInterleaveNone, mode, kL2Promotion128,
+                    kFillZero);
   }
   if (code != kSuccess)
     return refuse(gpu.driver.describe(code));

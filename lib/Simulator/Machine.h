@@ -351,6 +351,8 @@ struct TensorMemory {
   };
   struct Range {
     uint32_t columns, site;
+    /// The other block of the pair has run its `tcgen05.dealloc`.
+    bool isFreedByPeer = false;
   };
 
   uint32_t &at(unsigned lane, unsigned column) {

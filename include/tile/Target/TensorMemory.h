@@ -1,8 +1,8 @@
 //===- TensorMemory.h - Layouts and instructions of tcgen05 -----*- C++ -*-===//
 //
-// A layout of tensor memory has three axes: `Warp` is the quarter of the lanes
-// that a warp can reach, `Lane` the lane within it, and `Offset` the column. A
-// datapath is known here by the rows that one instruction writes.
+// In a layout of tensor memory, `Warp` is the quarter of the lanes that a warp
+// can reach, `Lane` the lane within it, `Offset` the column, and `Register` the
+// place within a packed cell. A pair's layout also has the axis `Block`.
 //
 //===----------------------------------------------------------------------===//
 
@@ -20,6 +20,10 @@ constexpr int64_t kColumnStep = 8;
 constexpr int64_t kQuarters = 4;
 constexpr int64_t kRowsOfD = 128;
 constexpr int64_t kRowsOfF = 64;
+constexpr int64_t kCellBytes = 4;
+constexpr int64_t kPair = 2;
+/// The widest instruction.
+constexpr int64_t kMostColumns = 256;
 /// How much of each operand's rows one instruction sums over.
 constexpr int64_t kBytesOfK = 32;
 
@@ -35,13 +39,37 @@ int64_t chooseColumns(ProductTypes types, int64_t n);
 uint32_t getInstructionDescriptor(ProductTypes types, int64_t m, int64_t n,
                                   bool aAcrossK, bool bAcrossK);
 
-/// A buffer in the datapath of that many rows. Further rows take further
-/// columns.
-Layout getLayout(llvm::ArrayRef<int64_t> shape, int64_t rows);
-int64_t getRows(const Layout &buffer);
+/// The widest `.ws` instruction that tiles `n` columns, or 0 if none does.
+int64_t chooseStationaryColumns(int64_t n);
 
-/// The registers that `tcgen05.ld` fills from a tile: by `32x32b` in datapath
-/// D, and by `16x256b` in F.
+/// A buffer in datapath D or F, by the rows that one instruction writes.
+/// Further rows take further columns.
+Layout getLayout(llvm::ArrayRef<int64_t> shape, int64_t rows);
+/// A buffer in datapath E, which is 2x2: the second half of an instruction's
+/// `span` columns lies in the upper 64 lanes.
+Layout getTwoByTwoLayout(llvm::ArrayRef<int64_t> shape, int64_t span);
+/// What a pair holds if each block has this layout: D gives A, and E gives B.
+Layout getPairLayout(const Layout &block);
+/// A packed buffer, with each row in all the lanes where `accumulator` has it.
+Layout getOperandLayout(llvm::ArrayRef<int64_t> shape,
+                        const Layout &accumulator, int64_t elementBytes);
+
+/// The rows that one instruction writes in one block.
+int64_t getRows(const Layout &buffer);
+/// A slice starts and ends on multiples of this many of the tile's columns.
+int64_t getColumnStep(const Layout &buffer);
+bool isTwoByTwo(const Layout &buffer);
+/// The letter that the PTX ISA gives to the datapath.
+llvm::StringRef getDatapathName(const Layout &buffer);
+
+/// The shapes of `tcgen05.ld` and `tcgen05.st`, as lanes and bits.
+enum class TransferShape : uint8_t { L32B32, L16B128, L16B256 };
+TransferShape getTransferShape(const Layout &buffer);
+
+/// The registers that a buffer's transfers fill from a tile of that shape.
+llvm::Expected<Layout> getRegisterLayout(llvm::ArrayRef<int64_t> shape,
+                                         const Layout &buffer, int64_t warps);
+/// The same for an accumulator in datapath D or F.
 llvm::Expected<Layout> getRegisterLayout(llvm::ArrayRef<int64_t> shape,
                                          int64_t rows, int64_t warps);
 

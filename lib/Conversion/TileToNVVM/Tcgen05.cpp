@@ -37,6 +37,10 @@ static void fenceAfterSync(Emitter &emitter) {
                                NVVM::Tcgen05FenceKind::AFTER_THREAD_SYNC);
 }
 
+static NVVM::CTAGroupKind getGroup(bool isPair) {
+  return isPair ? NVVM::CTAGroupKind::CTA_2 : NVVM::CTAGroupKind::CTA_1;
+}
+
 static Value readAddress(Emitter &emitter, ValueRange mailbox) {
   fenceAfterSync(emitter);
   return LLVM::LoadOp::create(emitter, emitter.getI32Type(), mailbox.front());
@@ -44,11 +48,18 @@ static Value readAddress(Emitter &emitter, ValueRange mailbox) {
 
 static Values lowerReserve(ReserveTmemOp op, Operands<ReserveTmemOp> operands,
                            Emitter &emitter) {
+  // A pair allocates together, so the other block must have started.
+  if (op.getPair()) {
+    NVVM::ClusterArriveRelaxedOp::create(emitter, emitter.getUnitAttr());
+    NVVM::ClusterWaitOp::create(emitter, emitter.getUnitAttr());
+  }
+  NVVM::CTAGroupKind group = getGroup(op.getPair());
   emitter.when(equals(emitter.getUniformWarp(), 0), [&] {
     emitter.syncWarp();
     NVVM::Tcgen05AllocOp::create(emitter, operands.getMailbox().front(),
-                                 emitter.i32(op.getColumnsAttr().getInt()));
-    NVVM::Tcgen05RelinquishAllocPermitOp::create(emitter);
+                                 emitter.i32(op.getColumnsAttr().getInt()),
+                                 group);
+    NVVM::Tcgen05RelinquishAllocPermitOp::create(emitter, group);
   });
   fenceBeforeSync(emitter);
   NVVM::BarrierOp::create(emitter);
@@ -57,12 +68,17 @@ static Values lowerReserve(ReserveTmemOp op, Operands<ReserveTmemOp> operands,
 
 static void lowerFree(FreeTmemOp op, Operands<FreeTmemOp> operands,
                       Emitter &emitter) {
+  if (op.getPair()) {
+    NVVM::ClusterArriveOp::create(emitter, emitter.getUnitAttr());
+    NVVM::ClusterWaitOp::create(emitter, emitter.getUnitAttr());
+  }
   emitter.when(equals(emitter.getUniformWarp(), 0), [&] {
     emitter.syncWarp();
     Value first = toPointer(
         emitter, emitter.wrap(readAddress(emitter, operands.getMailbox())));
     NVVM::Tcgen05DeallocOp::create(emitter, first,
-                                   emitter.i32(op.getColumnsAttr().getInt()));
+                                   emitter.i32(op.getColumnsAttr().getInt()),
+                                   getGroup(op.getPair()));
   });
 }
 
@@ -71,38 +87,60 @@ static NVVM::Tcgen05MMAKind toNVVM(tmem::Kind kind) {
   return std::array{F16, TF32, F8F6F4, I8}[static_cast<size_t>(kind)];
 }
 
+/// The address of an element of the tile that starts at `start`.
+static Value locateCell(Emitter &emitter, ValueRange start, LayoutAttr buffer,
+                        ArrayRef<int64_t> element) {
+  return toPointer(emitter,
+                   emitter.wrap(start.front()) +
+                       buffer.getValue().locate(element)[Axis::Offset]);
+}
+
 static void issueProduct(TmemGemmOp op, Operands<TmemGemmOp> operands,
                          Emitter &emitter) {
-  MemRefType aType = op.getA().getType();
+  auto aType =
+      op.getA() ? op.getA().getType() : cast<MemRefType>(*op.getAType());
   MemRefType bType = op.getB().getType();
   ProductTypes types =
       getProductTypes(aType, bType, op.getElement(), /*tf32=*/true).value();
+  NVVM::Tcgen05MMAKind kind = toNVVM(tmem::getKind(types).value());
   int aSummed = op.getTransposeA() ? 0 : 1;
   int bSummed = op.getTransposeB() ? 1 : 0;
-  Descriptors a(emitter, op.getA(), aSummed, operands.getA());
+  std::optional<Descriptors> a;
+  if (op.getA())
+    a.emplace(emitter, op.getA(), aSummed, operands.getA());
   Descriptors b(emitter, op.getB(), bSummed, operands.getB());
-  ArrayRef<int64_t> instruction = op.getInstruction();
+  Coordinates instruction(op.getInstruction());
   Value descriptor = emitter.i32(
       tmem::getInstructionDescriptor(types, instruction[0], instruction[1],
-                                     a.isTransposed(), b.isTransposed()));
-  Int address = emitter.wrap(operands.getAddress().front());
+                                     a && a->isTransposed(), b.isTransposed()));
 
-  fenceAfterSync(emitter);
+  // The same addresses serve both blocks of a pair.
+  const Layout &layout = op.getLayout().getValue();
+  int64_t blocks = layout.getSize(Axis::Block);
+  instruction[0] /= blocks;
   Coordinates shape = {aType.getDimSize(1 - aSummed),
-                       bType.getDimSize(1 - bSummed),
+                       blocks * bType.getDimSize(1 - bSummed),
                        aType.getDimSize(aSummed)};
+  fenceAfterSync(emitter);
   for (SmallVector<int64_t> start : StaticTileOffsetRange(shape, instruction)) {
-    int64_t column =
-        op.getLayout().getValue().locate({start[0], start[1]})[Axis::Offset];
-    Value sum = toPointer(emitter, address + column);
-    Value left = a.get(start[0], start[2], Descriptors::kTcgen05Bits);
+    Value sum = locateCell(emitter, operands.getAddress(), op.getLayout(),
+                           {start[0], start[1]});
+    Value left = a ? a->get(start[0], start[2], Descriptors::kTcgen05Bits)
+                   : locateCell(emitter, operands.getAAddress(),
+                                op.getALayoutAttr(), {start[0], start[2]});
     Value right = b.get(start[1], start[2], Descriptors::kTcgen05Bits);
-    NVVM::Tcgen05MMAOp::create(
-        emitter, toNVVM(tmem::getKind(types).value()),
-        NVVM::CTAGroupKind::CTA_1, NVVM::Tcgen05MMACollectorOp::DISCARD,
-        /*aShift=*/false, sum, left, right, descriptor,
-        emitter.i1(op.getClear() && start[2] == 0 ? 0 : 1),
-        /*scaleInputD=*/nullptr, /*disableOutputLane=*/nullptr);
+    Value accumulates = emitter.i1(op.getClear() && start[2] == 0 ? 0 : 1);
+    if (tmem::isTwoByTwo(layout) && blocks == 1)
+      NVVM::Tcgen05MMAWsOp::create(
+          emitter, kind, NVVM::Tcgen05MMACollectorBBuffer::B0,
+          NVVM::Tcgen05MMACollectorOp::DISCARD, sum, left, right, descriptor,
+          accumulates, /*zeroColMask=*/nullptr);
+    else
+      NVVM::Tcgen05MMAOp::create(emitter, kind, getGroup(blocks > 1),
+                                 NVVM::Tcgen05MMACollectorOp::DISCARD,
+                                 /*aShift=*/false, sum, left, right, descriptor,
+                                 accumulates, /*scaleInputD=*/nullptr,
+                                 /*disableOutputLane=*/nullptr);
   }
 }
 
@@ -116,25 +154,36 @@ static void lowerGemm(TmemGemmOp op, Operands<TmemGemmOp> operands,
   });
 }
 
-/// Calls `move` with the address and the registers of each instruction that
-/// moves this warp's part of a tile, and then waits for them.
+/// Calls `move` with the address and the range of cells of each instruction
+/// that moves this warp's part of a tile, and then waits for them.
 static void forEachTransfer(
     Emitter &emitter, const Layout &registers, const Layout &buffer,
     Value start, NVVM::Tcgen05WaitKind wait,
     function_ref<void(NVVM::Tcgen05LdStShape, Value, int64_t, int64_t)> move) {
-  bool isD = tmem::getRows(buffer) == tmem::kRowsOfD;
+  struct Shape {
+    NVVM::Tcgen05LdStShape name;
+    /// Of one repetition.
+    int64_t cells, columns;
+  };
+  using enum NVVM::Tcgen05LdStShape;
+  constexpr Shape shapes[] = {
+      {SHAPE_32X32B, 1, 1}, {SHAPE_16X128B, 2, 4}, {SHAPE_16X256B, 4, 8}};
+  Shape shape = shapes[static_cast<size_t>(tmem::getTransferShape(buffer))];
   Int warp = emitter.getUniformWarp() % registers.getSize(Axis::Warp);
   Int address =
       emitter.wrap(start) + warp % tmem::kQuarters * (kWarpSize * kLaneStep) +
       locate(buffer, Axis::Offset, Thread{0, warp}.getCoordinates(registers));
-  int64_t total = registers.getSize(Axis::Register);
-  // An instruction fills its registers from neighbouring columns of one block.
+  int64_t perCell = buffer.getSize(Axis::Register);
+  int64_t total = registers.getSize(Axis::Register) / perCell;
+  auto getColumn = [&](int64_t cell) {
+    return buffer.locate(
+        registers.getCoordinates(Axis::Register, cell * perCell))[Axis::Offset];
+  };
+  // An instruction repeats its shape over neighbouring columns.
   auto isOneTransfer = [&](int64_t first, int64_t count) {
-    Coordinates last = registers.getCoordinates(Axis::Register, first);
-    last[0] += isD ? 0 : 8;
-    last[1] += isD ? count - 1 : 2 * count - 7;
     return first + count <= total &&
-           registers.getCoordinates(Axis::Register, first + count - 1) == last;
+           getColumn(first + count - shape.cells) - getColumn(first) ==
+               (count / shape.cells - 1) * shape.columns;
   };
 
   emitter.syncWarp();
@@ -143,11 +192,8 @@ static void forEachTransfer(
     int64_t count = kMostRegisters;
     while (!isOneTransfer(first, count))
       count /= 2;
-    int64_t column = buffer.locate(
-        registers.getCoordinates(Axis::Register, first))[Axis::Offset];
-    move(isD ? NVVM::Tcgen05LdStShape::SHAPE_32X32B
-             : NVVM::Tcgen05LdStShape::SHAPE_16X256B,
-         toPointer(emitter, address + column), first, count);
+    move(shape.name, toPointer(emitter, address + getColumn(first)), first,
+         count);
     first += count;
   }
   NVVM::Tcgen05WaitOp::create(emitter, wait);
@@ -164,10 +210,11 @@ static Values lowerLoad(TmemLoadOp op, Operands<TmemLoadOp> operands,
         emitter, VectorType::get({count}, emitter.getI32Type()),
         /*pack=*/false, shape, pointer, /*offset=*/nullptr);
     for (Value cell : emitter.unpack(cells, emitter.getI32Type())) {
-      // An f16 takes the low half of a whole cell.
-      if (element.isF16())
+      // An f16 accumulator takes the low half of a whole cell.
+      if (element.isF16() &&
+          op.getLayout().getValue().getSize(Axis::Register) == 1)
         cell = LLVM::TruncOp::create(emitter, emitter.getI16Type(), cell);
-      scalars.push_back(emitter.bitcast(cell, element));
+      llvm::append_range(scalars, emitter.fromWords(cell, element));
     }
   };
   forEachTransfer(emitter, getLayout(op), op.getLayout().getValue(),
@@ -179,12 +226,16 @@ static Values lowerLoad(TmemLoadOp op, Operands<TmemLoadOp> operands,
 static void lowerStore(TmemStoreOp op, Operands<TmemStoreOp> operands,
                        Emitter &emitter) {
   Values scalars = emitter.unpack(operands.getValue(), op.getValue().getType());
+  int64_t perCell = op.getLayout().getValue().getSize(Axis::Register);
   auto store = [&](NVVM::Tcgen05LdStShape shape, Value pointer, int64_t first,
                    int64_t count) {
     Value cells = LLVM::PoisonOp::create(
         emitter, VectorType::get({count}, emitter.getI32Type()));
     for (int64_t index : llvm::seq(count)) {
-      Value cell = emitter.toWords(scalars[first + index]).front();
+      Value cell = emitter
+                       .toWords(ValueRange(scalars).slice(
+                           (first + index) * perCell, perCell))
+                       .front();
       if (!cell.getType().isInteger(32))
         cell = LLVM::ZExtOp::create(emitter, emitter.getI32Type(), cell);
       cells = LLVM::InsertElementOp::create(emitter, cells, cell,

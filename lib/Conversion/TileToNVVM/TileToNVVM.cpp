@@ -46,7 +46,7 @@ public:
       MLIRContext *context = type.getContext();
       Type i32 = IntegerType::get(context, 32);
       types.append({LLVM::LLVMPointerType::get(context, kSharedSpace),
-                    LLVM::LLVMPointerType::get(context), i32, i32});
+                    LLVM::LLVMPointerType::get(context), i32, i32, i32});
       return success();
     });
   }

@@ -15,7 +15,7 @@ static constexpr int64_t kEvictFirst = 0x12F0000000000000;
 
 namespace {
 
-/// A lowered channel: its barriers, this thread's cursors, and two constants.
+/// A lowered channel: its barriers, this thread's cursors, and three constants.
 class Channel {
 public:
   enum Cursor : uint8_t { Acquired, Received, Released, NumCursors };
@@ -23,7 +23,8 @@ public:
   Channel(Emitter &emitter, ValueRange values)
       : emitter(emitter), barriers(values[0]), cursors(values[1]),
         slots(emitter.wrap(values[2]).getMin()),
-        blocks(emitter.wrap(values[3]).getMin()) {}
+        blocks(emitter.wrap(values[3]).getMin()),
+        isPair(emitter.wrap(values[4]).is(1)) {}
 
   Value getFull(const Int &slot) {
     return emitter.addBytes(barriers, slot * kBarrierBytes);
@@ -34,13 +35,22 @@ public:
   /// `condition` holds.
   std::pair<Int, Int> advance(Cursor cursor, const Int &condition = 1);
   /// Waits until the phase of that parity is over.
-  void wait(Value barrier, const Int &parity);
+  void wait(Value barrier, const Int &parity,
+            NVVM::MemScopeKind scope = NVVM::MemScopeKind::CTA);
+  /// Arrives on `barrier` in that block of those that the channel joins.
+  void arrive(Value barrier, const Int &block);
+  /// Arrives in all of them, once this thread's tcgen05 products have finished.
+  void commit(Value barrier);
+  /// The barrier that a copy into `slot` counts towards, and the group that
+  /// lets it lie in another block.
+  std::pair<Value, NVVM::CTAGroupKindAttr> getSignal(const Int &slot);
 
   Emitter &emitter;
   Value barriers;
   Value cursors;
   int64_t slots;
   int64_t blocks;
+  bool isPair;
 };
 
 } // namespace
@@ -65,13 +75,47 @@ std::pair<Int, Int> Channel::advance(Cursor cursor, const Int &condition) {
   return {slot, parity};
 }
 
-void Channel::wait(Value barrier, const Int &parity) {
+static Value toBlock(Emitter &emitter, Value pointer, const Int &block) {
+  return NVVM::MapaOp::create(
+      emitter, LLVM::LLVMPointerType::get(emitter.getContext(), kClusterSpace),
+      pointer, emitter.i32(block));
+}
+
+void Channel::arrive(Value barrier, const Int &block) {
+  NVVM::MBarrierArriveOp::create(
+      emitter, TypeRange(),
+      blocks > 1 ? toBlock(emitter, barrier, block) : barrier,
+      /*count=*/nullptr,
+      isPair ? NVVM::MemScopeKind::CLUSTER : NVVM::MemScopeKind::CTA);
+}
+
+void Channel::commit(Value barrier) {
+  int64_t receivers = isPair ? 2 : blocks;
+  NVVM::Tcgen05CommitOp::create(
+      emitter, barrier,
+      receivers > 1 ? Int((1 << receivers) - 1).get(emitter, 16) : Value(),
+      isPair ? NVVM::CTAGroupKind::CTA_2 : NVVM::CTAGroupKind::CTA_1);
+}
+
+std::pair<Value, NVVM::CTAGroupKindAttr> Channel::getSignal(const Int &slot) {
+  Value barrier = getFull(slot);
+  if (!isPair)
+    return {barrier, nullptr};
+  // NVVM takes the address in the cluster with the type of a block's own.
+  Value address = LLVM::PtrToIntOp::create(emitter, emitter.getI32Type(),
+                                           toBlock(emitter, barrier, 0));
+  return {LLVM::IntToPtrOp::create(emitter, barrier.getType(), address),
+          emitter.getAttr<NVVM::CTAGroupKindAttr>(NVVM::CTAGroupKind::CTA_2)};
+}
+
+void Channel::wait(Value barrier, const Int &parity, NVVM::MemScopeKind scope) {
   Value phase = emitter.i32(parity);
   scf::WhileOp::create(
       emitter, TypeRange(), ValueRange(),
       [&](OpBuilder &, Location, ValueRange) {
         Value isOver = NVVM::MBarrierTryWaitOp::create(
-            emitter, emitter.getI1Type(), barrier, phase, /*ticks=*/nullptr);
+            emitter, emitter.getI1Type(), barrier, phase, /*ticks=*/nullptr,
+            scope);
         scf::ConditionOp::create(
             emitter, LLVM::XOrOp::create(emitter, isOver, emitter.i1(1)),
             ValueRange());
@@ -99,7 +143,8 @@ static Values lowerChannel(ChannelOp op, Operands<ChannelOp>,
 
   Values values = {emitter.getSharedMemory(op.getOffsetAttr().getInt()),
                    cursors, emitter.i32(op.getSlotsAttr().getInt()),
-                   emitter.i32(op.getBlocksAttr().getInt())};
+                   emitter.i32(op.getBlocksAttr().getInt()),
+                   emitter.i32(op.getPair() ? 1 : 0)};
   Channel channel(emitter, values);
   emitter.when(equals(emitter.getThreadIndex(), 0), [&] {
     for (int64_t slot : llvm::seq(channel.slots)) {
@@ -114,16 +159,29 @@ static Values lowerChannel(ChannelOp op, Operands<ChannelOp>,
   return values;
 }
 
+/// This block's rank in a cluster of that many.
+static Int getRank(Emitter &emitter, int64_t blocks) {
+  if (blocks == 1)
+    return 0;
+  return {emitter, NVVM::ClusterId::create(emitter, emitter.getI32Type()), 0,
+          blocks - 1};
+}
+
 static Values lowerAcquire(AcquireOp op, Operands<AcquireOp> operands,
                            Emitter &emitter) {
   Channel channel(emitter, operands.getChannel());
   auto [slot, parity] = channel.advance(Channel::Acquired);
   // In the first round this passes at once.
   channel.wait(channel.getEmpty(slot), parity ^ 1);
-  NVVM::MBarrierArriveExpectTxOp::create(
-      emitter, TypeRange(), channel.getFull(slot),
-      emitter.i32(op.getBytesAttr().getInt()), NVVM::MemScopeKind::CTA,
-      /*relaxed=*/false, Value());
+  // The first block of a pair expects the bytes of both.
+  int64_t blocks = channel.isPair ? 2 : 1;
+  Value full = channel.getFull(slot);
+  emitter.when(equals(getRank(emitter, blocks), 0), [&] {
+    NVVM::MBarrierArriveExpectTxOp::create(
+        emitter, TypeRange(), full,
+        emitter.i32(blocks * op.getBytesAttr().getInt()),
+        NVVM::MemScopeKind::CTA, /*relaxed=*/false, Value());
+  });
   return {emitter.i32(slot)};
 }
 
@@ -140,7 +198,9 @@ static Values lowerAwaitRelease(AwaitReleaseOp,
                                 Emitter &emitter) {
   Channel channel(emitter, operands.getChannel());
   auto [slot, parity] = channel.advance(Channel::Received);
-  channel.wait(channel.getEmpty(slot), parity);
+  channel.wait(channel.getEmpty(slot), parity,
+               channel.blocks > 1 ? NVVM::MemScopeKind::CLUSTER
+                                  : NVVM::MemScopeKind::CTA);
   return {emitter.i32(slot)};
 }
 
@@ -152,17 +212,15 @@ static Value toClusterSpace(Emitter &emitter, Value pointer) {
 
 /// Each warp arrives on `barrier`. The first does so through the thread that
 /// issues `tcgen05.mma`, once its products have finished.
-static void arriveAfterGemms(Emitter &emitter, Value barrier) {
+static void arriveAfterGemms(Channel &channel, Value barrier) {
+  Emitter &emitter = channel.emitter;
   Int warp = emitter.getUniformWarp();
   emitter.syncWarp();
   emitter.when(emitter.elect(), [&] {
-    emitter.when(equals(warp, 0), [&] {
-      NVVM::Tcgen05CommitOp::create(emitter, barrier,
-                                    /*multicastMask=*/nullptr);
-    });
+    emitter.when(equals(warp, 0), [&] { channel.commit(barrier); });
     emitter.when(0 < warp, [&] {
-      NVVM::MBarrierArriveOp::create(emitter, TypeRange(), barrier,
-                                     /*count=*/nullptr);
+      for (int64_t block : llvm::seq(channel.blocks))
+        channel.arrive(barrier, block);
     });
   });
   emitter.syncWarp();
@@ -173,7 +231,7 @@ static void lowerAwaitTmemGemms(AwaitTmemGemmsOp,
                                 Emitter &emitter) {
   Channel channel(emitter, operands.getChannel());
   auto [slot, parity] = channel.advance(Channel::Released);
-  arriveAfterGemms(emitter, channel.getEmpty(slot));
+  arriveAfterGemms(channel, channel.getEmpty(slot));
   channel.wait(channel.getEmpty(slot), parity);
   emitter.syncWarp();
 }
@@ -188,26 +246,17 @@ static void lowerRelease(ReleaseOp op, Operands<ReleaseOp> operands,
   Value barrier =
       channel.getEmpty(channel.advance(Channel::Released, condition).first);
   if (op.getAlone()) {
-    emitter.when(condition, [&] {
-      NVVM::Tcgen05CommitOp::create(emitter, barrier,
-                                    /*multicastMask=*/nullptr);
-    });
+    emitter.when(condition, [&] { channel.commit(barrier); });
     return;
   }
   if (op.getAfterGemms()) {
-    emitter.when(condition, [&] { arriveAfterGemms(emitter, barrier); });
+    emitter.when(condition, [&] { arriveAfterGemms(channel, barrier); });
     return;
   }
   Int lane = emitter.getThreadIndex() % kWarpSize;
   emitter.syncWarp();
-  emitter.when(condition & (lane < channel.blocks), [&] {
-    if (channel.blocks > 1)
-      barrier = NVVM::MapaOp::create(
-          emitter, LLVM::LLVMPointerType::get(op.getContext(), kClusterSpace),
-          barrier, emitter.i32(lane));
-    NVVM::MBarrierArriveOp::create(emitter, TypeRange(), barrier,
-                                   /*count=*/nullptr);
-  });
+  emitter.when(condition & (lane < (channel.isPair ? 1 : channel.blocks)),
+               [&] { channel.arrive(barrier, lane); });
 }
 
 /// Calls `move` with the shared address and the map's coordinates of the box
@@ -232,8 +281,9 @@ static void locateBox(Emitter &emitter, Value buffer, Value pointer,
 
 static void lowerTmaLoad(TmaLoadOp op, Operands<TmaLoadOp> operands,
                          Emitter &emitter) {
-  Value barrier = Channel(emitter, operands.getChannel())
-                      .getFull(emitter.wrap(operands.getSlot().front()));
+  auto [barrier, group] =
+      Channel(emitter, operands.getChannel())
+          .getSignal(emitter.wrap(operands.getSlot().front()));
   const Layout &layout = getLayout(op.getBuffer());
   int rows = Panels::match(layout, getElementBytes(op.getBuffer().getType()))
                  .value()
@@ -241,15 +291,8 @@ static void lowerTmaLoad(TmaLoadOp op, Operands<TmaLoadOp> operands,
   int64_t blocks = op.getMulticastAttr().getInt();
   Coordinates share(layout.getShape());
   share[rows] /= blocks;
-  Int firstRow;
-  Value mask;
-  if (blocks > 1) {
-    firstRow =
-        Int(emitter, NVVM::ClusterId::create(emitter, emitter.getI32Type()), 0,
-            blocks - 1) *
-        share[rows];
-    mask = Int((1 << blocks) - 1).get(emitter, 16);
-  }
+  Int firstRow = getRank(emitter, blocks) * share[rows];
+  Value mask = blocks > 1 ? Int((1 << blocks) - 1).get(emitter, 16) : Value();
   Value policy = op.getStreams() ? Int(kEvictFirst).get(emitter, 64) : Value();
 
   for (SmallVector<int64_t> offsets :
@@ -264,8 +307,7 @@ static void lowerTmaLoad(TmaLoadOp op, Operands<TmaLoadOp> operands,
                     operands.getMap().front(), coordinates, barrier,
                     /*im2colOffsets=*/ValueRange(), mask, policy,
                     NVVM::TMALoadMode::TILE,
-                    /*isCTAOnly=*/false,
-                    /*group=*/nullptr, /*predicate=*/nullptr);
+                    /*isCTAOnly=*/false, group, /*predicate=*/nullptr);
               });
   }
 }

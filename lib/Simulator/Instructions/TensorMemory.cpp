@@ -54,7 +54,8 @@ static bool isAllocated(const TensorMemory &memory, unsigned first,
     if (range == memory.allocations.begin())
       return false;
     --range;
-    if (range->first + range->second.columns <= first)
+    if (range->first + range->second.columns <= first ||
+        range->second.isFreedByPeer)
       return false;
     first = range->first + range->second.columns;
   }
@@ -160,27 +161,45 @@ static Action decodeAllocate(Decoder &d) {
   };
 }
 
+/// Checks that all work on a block's allocation is over. Returns it, or null.
+static TensorMemory::Range *retire(Warp &warp, Block &block, uint32_t first,
+                                   uint32_t columns) {
+  auto range = block.tensorMemory.allocations.find(first);
+  if (range == block.tensorMemory.allocations.end() ||
+      range->second.columns != columns) {
+    warp.fail(allLanes, concat("no allocation of ", columns,
+                               " columns of tensor memory starts at ",
+                               Hex{first}, " in ", block.describe()));
+    return nullptr;
+  }
+  for (unsigned lane = 0;
+       lane < TensorMemory::lanes && !range->second.isFreedByPeer;
+       lane += TensorMemory::lanesPerCell) {
+    trackTensorCells(warp, block, {lane, first}, columns,
+                     warp.makeAccess(allLanes, Effect::Write));
+    for (unsigned column = first; column < first + columns; ++column)
+      getCell(block, lane, column) = {};
+  }
+  return &range->second;
+}
+
 static Action decodeDeallocate(Decoder &d) {
-  takeCtaGroup(d);
+  unsigned group = takeCtaGroup(d);
   d.expect("b32");
   Slot address = d.source(), count = d.source();
   return [=](Warp &warp, Mask lanes) {
-    auto &allocations = warp.block.tensorMemory.allocations;
+    Block &block = warp.block;
     uint32_t first = warp.readUniform(address, lanes, 32, "an address");
     uint32_t columns = readColumnCount(warp, count);
-    auto range = allocations.find(first);
-    if (range == allocations.end() || range->second.columns != columns)
-      return warp.fail(lanes, concat("no allocation of ", columns,
-                                     " columns of tensor memory starts at ",
-                                     Hex{first}));
-    for (unsigned lane = 0; lane < TensorMemory::lanes;
-         lane += TensorMemory::lanesPerCell) {
-      trackTensorCells(warp, warp.block, {lane, first}, columns,
-                       warp.makeAccess(lanes, Effect::Write));
-      for (unsigned column = first; column < first + columns; ++column)
-        getCell(warp.block, lane, column) = {};
-    }
-    allocations.erase(range);
+    TensorMemory::Range *own = retire(warp, block, first, columns);
+    if (!own)
+      return;
+    // The first block of a pair to come here may free the columns of both.
+    if (group == 2 && !own->isFreedByPeer)
+      if (TensorMemory::Range *other = retire(
+              warp, block.cluster->blocks[block.rank ^ 1], first, columns))
+        other->isFreedByPeer = true;
+    block.tensorMemory.allocations.erase(first);
     ++warp.team.signals;
   };
 }

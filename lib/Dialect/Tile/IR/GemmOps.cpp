@@ -30,6 +30,13 @@ static LogicalResult verifyProduct(ProductOp op) {
       return op.emitOpError()
              << "multiplies matrices of static, positive sizes, not " << type;
 
+  if ((isTmemRef(a) || isTmemRef(c)) &&
+      op.getVia().value_or(GemmFamily::Tcgen05) != GemmFamily::Tcgen05)
+    return op.emitOpError("can reach tensor memory only via tcgen05");
+  if (isTmemRef(a) && op.getTransposeA())
+    return op.emitOpError(
+        "cannot transpose an A in tensor memory: its rows must lie along K");
+
   int64_t m = a.getDimSize(op.getTransposeA());
   int64_t aK = a.getDimSize(!op.getTransposeA());
   int64_t bK = b.getDimSize(op.getTransposeB());
@@ -73,12 +80,8 @@ void GemmOp::getEffects(Effects &effects) {
 }
 
 LogicalResult GemmAsyncOp::verify() {
-  bool isInPlace = isTmemRef(getC().getType());
-  if (getClear() && !isInPlace)
+  if (getClear() && !isTmemRef(getC().getType()))
     return emitOpError("can 'clear' only an accumulator in tensor memory");
-  if (isInPlace &&
-      getVia().value_or(GemmFamily::Tcgen05) != GemmFamily::Tcgen05)
-    return emitOpError("can reach tensor memory only via tcgen05");
   return verifyProduct(*this);
 }
 

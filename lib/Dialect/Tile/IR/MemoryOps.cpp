@@ -86,12 +86,15 @@ LogicalResult AllocOp::verify() {
   if (getDatapath() && !isTmemRef(type))
     return emitOpError("takes a datapath only for #tile.tmem");
   Type element = type.getElementType();
-  if (isTmemRef(type) &&
-      (type.getRank() != 2 ||
-       !(element.isF32() || element.isF16() || element.isSignlessInteger(32))))
-    return emitOpError()
-           << "puts only matrices of f32, f16 or i32 in tensor memory, not "
-           << type;
+  bool suitsTmem = isa<Float32Type, Float16Type, BFloat16Type, Float8E4M3FNType,
+                       Float8E5M2Type>(element) ||
+                   element.isSignlessInteger(32) ||
+                   element.isSignlessInteger(8);
+  if (isTmemRef(type) && (type.getRank() != 2 || !suitsTmem))
+    return emitOpError() << "puts only matrices of f32, f16 or i32 in tensor "
+                            "memory, and for A also "
+                            "of bf16, fp8 or i8, not "
+                         << type;
   LayoutAttr layout = getLayoutAttr(type);
   if (layout && layout.getValue().getShape() != type.getShape())
     return emitOpError() << "has shape " << toString(type.getShape())

@@ -2,6 +2,7 @@
 
 #include "PassSupport.h"
 #include "TmemAccumulators.h"
+#include "TmemLayouts.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/SharedMemory.h"
@@ -16,84 +17,54 @@ namespace tile {
 #include "tile/Dialect/Tile/Transforms/Passes.h.inc"
 } // namespace tile
 
-static StringRef getDatapathName(int64_t rows) {
-  return stringifyDatapath(rows == tmem::kRowsOfD ? Datapath::D : Datapath::F);
-}
-
-/// The buffer's layout, in the datapath that is pinned or that its products
-/// write.
-static FailureOr<Layout> chooseLayout(AllocOp alloc) {
-  ArrayRef<int64_t> shape = alloc.getType().getShape();
-  std::optional<int64_t> rows;
-  if (std::optional<Datapath> pin = alloc.getDatapath())
-    rows = pin == Datapath::D ? tmem::kRowsOfD : tmem::kRowsOfF;
-  for (Value view : getAliases(alloc)) {
-    int64_t m = cast<MemRefType>(view.getType()).getDimSize(0);
-    for (Operation *user : view.getUsers()) {
-      if (!isa<GemmAsyncOp>(user))
-        continue;
-      int64_t written = tmem::chooseRows(m);
-      if (rows && rows != written)
-        return user->emitError()
-               << "datapath " << getDatapathName(*rows) << " needs " << *rows
-               << " rows, but this product has " << m << " and writes datapath "
-               << getDatapathName(written);
-      rows = written;
-    }
-  }
-  int64_t height = rows.value_or(tmem::chooseRows(shape[0]));
-  if (shape[0] % height != 0 || shape[1] % tmem::kColumnStep != 0)
-    return alloc.emitError()
-           << "datapath " << getDatapathName(height) << " needs " << height
-           << " rows and 8 columns, or multiples, but the buffer is "
-           << shape[0] << "x" << shape[1];
-  return tmem::getLayout(shape, height);
-}
-
 namespace {
 
-/// Replaces the uses of one buffer by ops on addresses.
+/// Replaces the uses of tensor memory by ops on addresses.
 class Addresser {
 public:
-  Addresser(AllocOp alloc, const Layout &layout,
+  Addresser(LaunchOp launch, const TmemLayouts &layouts,
             const Instructions &instructions)
-      : builder(alloc), layout(LayoutAttr::get(alloc.getContext(), layout)),
-        rows(tmem::getRows(layout)), instructions(instructions) {}
+      : builder(launch), layouts(layouts), instructions(instructions) {}
 
-  /// Erases the op that defines `view`, and all its users.
-  LogicalResult replace(Value view, Value address);
+  void place(AllocOp buffer, Value address) { addresses[buffer] = address; }
+  /// Takes the ops in order, after their buffers have been placed.
+  LogicalResult replace(Operation *op);
 
 private:
+  LayoutAttr getBufferLayout(Value view) const {
+    return layouts.lookup(getTmemBuffer(view));
+  }
   /// The address of a part of `view`, if the datapath allows that part.
-  FailureOr<Value> locate(Operation *op, Value view, Value address,
+  FailureOr<Value> locate(Operation *op, Value view,
                           ArrayRef<OpFoldResult> offsets,
                           ArrayRef<int64_t> sizes);
-  LogicalResult replaceAccess(Operation *op, const TileWindow &window,
-                              Value address);
-  LogicalResult replaceUser(Operation *op, Value view, Value address);
+  LogicalResult replaceAccess(Operation *op, const TileWindow &window);
+  LogicalResult replaceProduct(GemmAsyncOp gemm);
 
   OpBuilder builder;
-  LayoutAttr layout;
-  int64_t rows;
+  const TmemLayouts &layouts;
   const Instructions &instructions;
+  DenseMap<Value, Value> addresses;
 };
 
 } // namespace
 
-FailureOr<Value> Addresser::locate(Operation *op, Value view, Value address,
+FailureOr<Value> Addresser::locate(Operation *op, Value view,
                                    ArrayRef<OpFoldResult> offsets,
                                    ArrayRef<int64_t> sizes) {
   Location loc = op->getLoc();
   Type i32 = builder.getI32Type();
+  const Layout &layout = getBufferLayout(view).getValue();
+  Value address = addresses.at(view);
   Facts facts;
-  for (auto [dim, unit] :
-       llvm::enumerate(std::array{rows, tmem::kColumnStep})) {
+  for (auto [dim, unit] : llvm::enumerate(
+           std::array{tmem::getRows(layout), tmem::getColumnStep(layout)})) {
     Fact offset = facts.get(offsets[dim]);
     int64_t limit = cast<MemRefType>(view.getType()).getShape()[dim];
     StringRef what = dim == 0 ? " rows" : " columns";
     if (sizes[dim] < 1 || sizes[dim] % unit != 0 || !offset.isMultipleOf(unit))
       return op->emitError() << "this slice breaks the layout: in datapath "
-                             << getDatapathName(rows)
+                             << tmem::getDatapathName(layout)
                              << " it must have a static size, and start and "
                                 "end on multiples of "
                              << unit << what;
@@ -107,7 +78,9 @@ FailureOr<Value> Addresser::locate(Operation *op, Value view, Value address,
                                                    cast<Value>(offsets[dim]));
     Value steps = builder.createOrFold<arith::DivUIOp>(
         loc, start, createInteger(builder, loc, i32, unit));
-    int64_t columns = dim == 0 ? layout.getValue().getShape()[1] : unit;
+    Coordinates step(2, 0);
+    step[dim] = unit;
+    int64_t columns = layout.locate(step)[Axis::Offset];
     address = builder.createOrFold<arith::AddIOp>(
         loc, address,
         builder.createOrFold<arith::MulIOp>(
@@ -116,19 +89,20 @@ FailureOr<Value> Addresser::locate(Operation *op, Value view, Value address,
   return address;
 }
 
-LogicalResult Addresser::replaceAccess(Operation *op, const TileWindow &window,
-                                       Value address) {
+LogicalResult Addresser::replaceAccess(Operation *op,
+                                       const TileWindow &window) {
   if (window.dims != Coordinates{0, 1})
     return op->emitError(
         "a tile of tensor memory is a matrix, with its rows first");
   SmallVector<OpFoldResult> offsets(2, builder.getIndexAttr(0));
   llvm::copy(window.indices, offsets.begin());
-  Value start = locate(op, window.memref, address, offsets, window.shape)
-                    .value_or(Value());
+  Value start =
+      locate(op, window.memref, offsets, window.shape).value_or(Value());
   if (!start)
     return failure();
+  LayoutAttr layout = getBufferLayout(window.memref);
   llvm::Expected<Layout> registers =
-      tmem::getRegisterLayout(window.shape, rows, getWarps(op));
+      tmem::getRegisterLayout(window.shape, layout.getValue(), getWarps(op));
   if (!registers)
     return op->emitError() << "cannot reach tensor memory: "
                            << llvm::toString(registers.takeError());
@@ -148,56 +122,68 @@ LogicalResult Addresser::replaceAccess(Operation *op, const TileWindow &window,
   return success();
 }
 
-LogicalResult Addresser::replaceUser(Operation *op, Value view, Value address) {
+LogicalResult Addresser::replaceProduct(GemmAsyncOp gemm) {
+  LayoutAttr layout = getBufferLayout(gemm.getC());
+  const Layout &sum = layout.getValue();
+  Coordinates instruction(instructions.at(gemm).asArrayRef());
+  if (tmem::isTwoByTwo(sum))
+    instruction[1] = tmem::getColumnStep(sum);
+
+  Value a = gemm.getA();
+  bool isShared = isSharedMemRef(a.getType());
+  LayoutAttr aLayout = isShared ? LayoutAttr() : getBufferLayout(a);
+  if (aLayout && aLayout.getValue() !=
+                     tmem::getOperandLayout(aLayout.getValue().getShape(), sum,
+                                            getElementBytes(a.getType())))
+    return gemm.emitError()
+           << "an A in tensor memory must lie in its accumulator's datapath, "
+           << tmem::getDatapathName(sum) << ", but this one "
+           << (tmem::isTwoByTwo(sum) && tmem::isTwoByTwo(aLayout.getValue())
+                   ? "is itself cut in two as an accumulator"
+                   : "lies in " +
+                         tmem::getDatapathName(aLayout.getValue()).str());
+  TmemGemmOp::create(
+      builder, gemm.getLoc(), isShared ? a : Value(), addresses.lookup(a),
+      gemm.getB(), addresses.at(gemm.getC()), layout,
+      gemm.getC().getType().getElementType(), instruction, gemm.getTransposeA(),
+      gemm.getTransposeB(), gemm.getClear(), /*alone=*/false,
+      isShared ? TypeAttr() : TypeAttr::get(a.getType()), aLayout,
+      getTmemBuffer(gemm.getC()).getDatapathAttr());
+  gemm.erase();
+  return success();
+}
+
+LogicalResult Addresser::replace(Operation *op) {
+  if (llvm::none_of(op->getOperandTypes(), isTmemRef))
+    return success();
   builder.setInsertionPoint(op);
   if (auto load = dyn_cast<LoadOp>(op))
-    return replaceAccess(op, load.getWindow(), address);
+    return replaceAccess(op, load.getWindow());
   if (auto store = dyn_cast<StoreOp>(op))
-    return replaceAccess(op, store.getWindow(), address);
-  if (auto gemm = dyn_cast<GemmAsyncOp>(op)) {
-    TmemGemmOp::create(builder, op->getLoc(), gemm.getA(), Value(), gemm.getB(),
-                       address, layout, gemm.getC().getType().getElementType(),
-                       instructions.at(op).asArrayRef(), gemm.getTransposeA(),
-                       gemm.getTransposeB(), gemm.getClear(), false, nullptr,
-                       nullptr, nullptr);
-    op->erase();
-    return success();
-  }
+    return replaceAccess(op, store.getWindow());
+  if (auto gemm = dyn_cast<GemmAsyncOp>(op))
+    return replaceProduct(gemm);
   auto subview = dyn_cast<memref::SubViewOp>(op);
   if (!subview)
     return op->emitOpError("cannot take tensor memory");
   if (!subview.hasUnitStride() || subview.getType().getRank() != 2)
     return op->emitError(
         "this slice breaks the layout: it must be a matrix, without steps");
-  Value start = locate(op, view, address, subview.getMixedOffsets(),
+  Value start = locate(op, subview.getSource(), subview.getMixedOffsets(),
                        subview.getStaticSizes())
                     .value_or(Value());
-  return start ? replace(subview, start) : failure();
-}
-
-LogicalResult Addresser::replace(Value view, Value address) {
-  while (!view.use_empty())
-    if (failed(replaceUser(*view.user_begin(), view, address)))
-      return failure();
-  view.getDefiningOp()->erase();
-  return success();
+  addresses[subview] = start;
+  return success(start != nullptr);
 }
 
 static LogicalResult allocateTmem(LaunchOp launch) {
   Instructions instructions = moveAccumulatorsToTmem(launch);
+  std::optional<TmemLayouts> layouts = chooseTmemLayouts(launch);
+  if (!layouts || layouts->empty())
+    return success(layouts.has_value());
   SmallVector<std::pair<AllocOp, int64_t>> buffers;
-  std::vector<Layout> layouts;
-  for (AllocOp alloc : collect<AllocOp>(launch)) {
-    if (!isTmemRef(alloc.getType()))
-      continue;
-    std::optional<Layout> layout = chooseLayout(alloc);
-    if (!layout)
-      return failure();
-    buffers.emplace_back(alloc, layout->getSize(Axis::Offset));
-    layouts.push_back(*layout);
-  }
-  if (buffers.empty())
-    return success();
+  for (auto [alloc, layout] : *layouts)
+    buffers.emplace_back(alloc, layout.getValue().getSize(Axis::Offset));
 
   Location loc = launch.getLoc();
   llvm::MapVector<Operation *, int64_t> offsets;
@@ -218,16 +204,21 @@ static LogicalResult allocateTmem(LaunchOp launch) {
                         launch.getWarps(), 1, nullptr);
   Value base = ReserveTmemOp::create(builder, loc, builder.getI32Type(),
                                      mailbox, channel, columns);
-  for (auto [buffer, layout] : llvm::zip_equal(buffers, layouts)) {
-    AllocOp alloc = buffer.first;
-    explainChoice(alloc, "accumulator uses datapath " +
-                             getDatapathName(tmem::getRows(layout)));
+  Addresser addresser(launch, *layouts, instructions);
+  for (auto [alloc, layout] : *layouts) {
+    explainChoice(alloc,
+                  Twine(isPacked(alloc) ? "packed operand" : "accumulator") +
+                      " uses datapath " +
+                      tmem::getDatapathName(layout.getValue()));
     builder.setInsertionPoint(alloc);
-    Value address = builder.createOrFold<arith::AddIOp>(
-        loc, base, createInteger(builder, loc, base.getType(), offsets[alloc]));
-    if (failed(Addresser(alloc, layout, instructions).replace(alloc, address)))
-      return failure();
+    addresser.place(alloc, builder.createOrFold<arith::AddIOp>(
+                               loc, base,
+                               createInteger(builder, loc, base.getType(),
+                                             offsets[alloc])));
   }
+  for (Operation *op : collect<Operation *>(launch))
+    if (failed(addresser.replace(op)))
+      return failure();
   builder.setInsertionPointToEnd(launch.getBody());
   FreeTmemOp::create(builder, loc, mailbox, columns);
   eraseDeadOps(launch);

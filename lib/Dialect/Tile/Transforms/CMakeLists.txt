@@ -5,6 +5,7 @@ tile_add_library(TileTransforms
   AssignBufferLayouts.cpp
   AwaitCopies.cpp
   CheckProgram.cpp
+  Clusters.cpp
   CopyFamilies.cpp
   DeferStores.cpp
   Dispatch.cpp
@@ -27,6 +28,7 @@ tile_add_library(TileTransforms
   PeelInterior.cpp
   PipelineLoops.cpp
   PredicateTails.cpp
+  ProductLoop.cpp
   RepackOperands.cpp
   Skeleton.cpp
   SkewProducts.cpp
@@ -38,4 +40,5 @@ tile_add_library(TileTransforms
   SubdivideGrid.cpp
   TmaLegality.cpp
   TmemAccumulators.cpp
+  TmemLayouts.cpp
   MLIR LINK TileAnalysis)

@@ -71,6 +71,8 @@ static LogicalResult dispatch(GridOp grid) {
   for (GemmOp gemm : collect<GemmOp>(grid))
     if (failed(dispatchGemm(gemm, facts)))
       return failure();
+  for (GemmOp gemm : collect<GemmOp>(grid))
+    placeTcgen05Operand(gemm, facts);
   return dispatchCopies(launch, facts);
 }
 

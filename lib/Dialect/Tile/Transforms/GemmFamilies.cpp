@@ -3,6 +3,7 @@
 #include "GemmFamilies.h"
 
 #include "PassSupport.h"
+#include "TmemLayouts.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Analysis/SharedView.h"
@@ -131,18 +132,25 @@ static llvm::Expected<Panels> choosePanels(Product &product, unsigned operand,
                 name);
 }
 
-/// Puts the operands where wgmma or tcgen05 reads them. Changes nothing if it
-/// cannot.
+/// Gives a readable shared operand its panels.
+static void layOutOperand(Product &product, unsigned operand, int64_t span) {
+  Value memref = product.gemm->getOperand(operand);
+  setBufferLayout(memref, llvm::cantFail(choosePanels(product, operand, span))
+                              .getLayout(SharedView::get(memref).bufferShape,
+                                         getElementBytes(memref.getType())));
+}
+
+/// Puts B, and a shared A, where wgmma or tcgen05 reads them. Changes nothing
+/// if it cannot.
 static llvm::Error placeOperands(Product &product,
-                                 const MatrixInstruction &instruction,
-                                 bool takesAFromRegisters) {
+                                 const MatrixInstruction &instruction) {
   GemmOp gemm = product.gemm;
+  std::array spans = {instruction.getM(), instruction.getN()};
   auto getPanels = [&](unsigned operand) {
-    return choosePanels(product, operand,
-                        operand == 0 ? instruction.getM() : instruction.getN());
+    return choosePanels(product, operand, spans[operand]);
   };
   auto isShared = [&](unsigned operand) {
-    return isa<MemRefType>(gemm->getOperand(operand).getType());
+    return isSharedMemRef(gemm->getOperand(operand).getType());
   };
   for (unsigned operand : {0, 1})
     if (isShared(operand))
@@ -156,14 +164,11 @@ static llvm::Error placeOperands(Product &product,
     if (isShared(operand) && llvm::errorToBool(getPanels(operand).takeError()))
       use.set(LoadOp::create(builder, gemm.getLoc(),
                              TileWindow::getWhole(use.get())));
-    if (!isShared(operand) && operand == 0 && takesAFromRegisters)
+    if (!isShared(operand) && operand == 0)
       continue;
     if (!isShared(operand))
       use.set(stageInShared(builder, gemm.getLoc(), use.get()));
-    setBufferLayout(use.get(),
-                    llvm::cantFail(getPanels(operand))
-                        .getLayout(SharedView::get(use.get()).bufferShape,
-                                   getElementBytes(use.get().getType())));
+    layOutOperand(product, operand, spans[operand]);
   }
   return llvm::Error::success();
 }
@@ -199,28 +204,13 @@ static Choice chooseWgmma(Product &product) {
     if (!instruction || countRegisters(instruction->c, gemm.getType()) + 32 >
                             getRegisterLimit(warps * kWarpSize))
       continue;
-    if (llvm::Error error =
-            placeOperands(product, *instruction, /*takesAFromRegisters=*/true))
+    if (llvm::Error error = placeOperands(product, *instruction))
       return error;
     return *instruction;
   }
   return refuse("n = {0} does not split into multiples of 8 among {1} "
                 "warpgroups",
                 gemm.getN(), sideBySide);
-}
-
-/// The most columns of tensor memory that the launch needs so far.
-static int64_t countTakenColumns(LaunchOp launch) {
-  int64_t columns = 0;
-  launch.walk([&](Operation *op) {
-    if (auto alloc = dyn_cast<AllocOp>(op); alloc && isTmemRef(alloc.getType()))
-      columns += tmem::getLayout(alloc.getType().getShape(), tmem::kRowsOfF)
-                     .getSize(Axis::Offset);
-    if (auto gemm = dyn_cast<GemmOp>(op);
-        gemm && gemm.getVia() == GemmFamily::Tcgen05)
-      columns += gemm.getM() / tmem::chooseRows(gemm.getM()) * gemm.getN();
-  });
-  return columns;
 }
 
 static Choice chooseTcgen05(Product &product) {
@@ -252,10 +242,59 @@ static Choice chooseTcgen05(Product &product) {
   int64_t n = tmem::chooseColumns(*types, gemm.getN());
   MatrixInstruction instruction{Layout({m, k}), Layout({k, n}),
                                 tmem::getLayout({m, n}, m)};
-  if (llvm::Error error =
-          placeOperands(product, instruction, /*takesAFromRegisters=*/false))
+  if (llvm::Error error = placeOperands(product, instruction))
     return error;
   return instruction;
+}
+
+/// Checks that an A in registers is better off in tensor than in shared memory.
+static llvm::Error checkTmemOperand(GemmOp gemm) {
+  if (gemm.getTransposeA())
+    return refuse("it is transposed");
+  Operation *source = gemm.getA().getDefiningOp();
+  while (source && source->hasTrait<OpTrait::Elementwise>() &&
+         source->getNumOperands() == 1)
+    source = source->getOperand(0).getDefiningOp();
+  if (auto load = dyn_cast_if_present<LoadOp>(source);
+      load && isGlobalMemRef(load.getSource().getType()))
+    return refuse("it comes straight from global memory");
+  ArrayRef<int64_t> instruction = gemm.getInstruction().value();
+  // The ISA allows steps of 8 here, but NVIDIA's own library does not.
+  if (instruction[0] == tmem::kRowsOfD && instruction[1] % 16 != 0)
+    return refuse("n = {0} is not a multiple of 16", instruction[1]);
+
+  ShapedType type = gemm.getA().getType();
+  Layout buffer = tmem::getOperandLayout(
+      type.getShape(), tmem::getLayout(type.getShape(), instruction[0]),
+      getElementBytes(type));
+  if (buffer.getSize(Axis::Offset) +
+          countTakenColumns(gemm->getParentOfType<LaunchOp>()) >
+      tmem::kColumns)
+    return refuse("the columns could run out");
+  return tmem::getRegisterLayout(type.getShape(), buffer, getWarps(gemm))
+      .takeError();
+}
+
+void tile::placeTcgen05Operand(GemmOp gemm, Facts &facts) {
+  if (gemm.getVia() != GemmFamily::Tcgen05 ||
+      !isa<TensorType>(gemm.getA().getType()))
+    return;
+  OpBuilder builder(gemm);
+  if (llvm::Error error = checkTmemOperand(gemm)) {
+    explainRefusal(gemm, "A cannot go through tensor memory: " +
+                             llvm::toString(std::move(error)));
+    gemm.getAMutable().assign(
+        stageInShared(builder, gemm.getLoc(), gemm.getA()));
+    Product product{gemm, getTarget(gemm), facts};
+    layOutOperand(product, 0, gemm.getInstruction()->front());
+    return;
+  }
+  explainChoice(gemm, "A goes through tensor memory");
+  Value buffer =
+      createTmemBuffer(builder, gemm.getLoc(), gemm.getA().getType());
+  StoreOp::create(builder, gemm.getLoc(), gemm.getA(),
+                  TileWindow::getWhole(buffer));
+  gemm.getAMutable().assign(buffer);
 }
 
 /// Fastest first.
@@ -280,6 +319,8 @@ static std::string describe(GemmFamily family, const MatrixInstruction &chosen,
 
 LogicalResult tile::dispatchGemm(GemmOp gemm, Facts &facts) {
   Product product{gemm, getTarget(gemm), facts};
+  if (isTmemRef(gemm.getA().getType()))
+    gemm.setVia(GemmFamily::Tcgen05);
   std::optional<GemmFamily> pin = gemm.getVia();
   for (const Family &family : kFamilies) {
     if (pin ? pin != family.kind

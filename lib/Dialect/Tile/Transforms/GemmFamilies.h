@@ -12,6 +12,10 @@ namespace tile {
 /// pin. Operands move to where that family takes them.
 mlir::LogicalResult dispatchGemm(GemmOp gemm, Facts &facts);
 
+/// Sends a tcgen05 product's A from registers to tensor or shared memory. It
+/// comes after all products are dispatched, whose accumulators matter more.
+void placeTcgen05Operand(GemmOp gemm, Facts &facts);
+
 } // namespace tile
 
 #endif // TILE_LIB_DIALECT_TILE_TRANSFORMS_GEMMFAMILIES_H

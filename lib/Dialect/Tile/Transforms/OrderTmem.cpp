@@ -8,6 +8,7 @@
 
 #include "PassSupport.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 
 using namespace mlir;
@@ -24,8 +25,8 @@ static bool staysInOrder(TmemGemmOp first, TmemGemmOp second) {
          first.getInstruction() == second.getInstruction() &&
          first.getLayout() == second.getLayout() &&
          first.getElement() == second.getElement() &&
-         first.getA().getType().getElementType() ==
-             second.getA().getType().getElementType();
+         first.getB().getType().getElementType() ==
+             second.getB().getType().getElementType();
 }
 
 static bool needsFinishedProducts(Operation *op) {
@@ -84,6 +85,12 @@ static LogicalResult orderTmem(LaunchOp launch) {
     // The next launch would hold its columns while it waits for this one.
     for (StartNextLaunchOp start : collect<StartNextLaunchOp>(launch))
       start->moveAfter(reserve);
+    // Two clusters on the same multiprocessors could each hold the columns that
+    // the other waits for. Taking over half of shared memory keeps them apart.
+    if (launch.getClusterSize() > 1)
+      launch.setSharedBytes(std::max<int64_t>(
+          launch.getSharedBytesAttr().getInt(),
+          getTarget(launch).sharedBytes / 2 + Target::kReservedSharedBytes));
   }
   return success();
 }

@@ -7,7 +7,9 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Clusters.h"
 #include "PassSupport.h"
+#include "ProductLoop.h"
 #include "Skeleton.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
@@ -23,27 +25,25 @@ namespace tile {
 #include "tile/Dialect/Tile/Transforms/Passes.h.inc"
 } // namespace tile
 
-static constexpr int64_t kAccumulators = 2;
-
 namespace {
 
-class EpilogueOverlapper {
+class EpilogueOverlapper : ProductLoop {
 public:
-  EpilogueOverlapper(ReserveTmemOp reserve, RolesOp roles, GridOp grid)
-      : launch(reserve->getParentOfType<LaunchOp>()), reserve(reserve),
+  EpilogueOverlapper(ProductLoop product, ReserveTmemOp reserve, RolesOp roles,
+                     GridOp grid)
+      : ProductLoop(std::move(product)),
+        launch(reserve->getParentOfType<LaunchOp>()), reserve(reserve),
         roles(roles), grid(grid), builder(reserve), loc(launch.getLoc()),
-        columns(reserve.getColumnsAttr().getInt()), slice(grid) {}
+        columns(reserve.getColumnsAttr().getInt()) {}
 
-  /// Finds the loop and the accesses around it, or says why it cannot.
-  llvm::Error match();
   void rewrite();
 
 private:
-  bool canRunAlone(Operation &op);
   Value getAddress(Value address, Value slot);
   /// Puts the initial value into an accumulator, and hands that over.
   void prepare(Value slot);
   void buildMultiplier();
+  void joinPair(SingleThreadOp multiplier);
 
   LaunchOp launch;
   ReserveTmemOp reserve;
@@ -52,74 +52,11 @@ private:
   OpBuilder builder;
   Location loc;
   int64_t columns;
-  ScalarSlice slice;
-
-  TmemStoreOp start;
-  DenseElementsAttr initial;
-  scf::ForOp loop;
-  SmallVector<TmemLoadOp> loads;
   Value ready;
   Value done;
 };
 
 } // namespace
-
-/// True if an op of the loop needs no other thread. Adds its inputs to `slice`.
-bool EpilogueOverlapper::canRunAlone(Operation &op) {
-  if (isa<ReceiveOp, ReleaseOp>(op))
-    return llvm::all_of(op.getOperand(0).getUsers(), [&](Operation *user) {
-      return !isa<ReceiveOp, ReleaseOp>(user) || user->getParentOp() == loop;
-    });
-  if (op.getNumRegions() > 0 ||
-      !(isa<TmemGemmOp>(op) || isMemoryEffectFree(&op)) ||
-      llvm::any_of(op.getResultTypes(), llvm::IsaPred<TensorType>))
-    return false;
-  return llvm::all_of(op.getOperands(), [&](Value operand) {
-    return operand.getParentBlock() == loop.getBody() ||
-           succeeded(slice.add(operand));
-  });
-}
-
-llvm::Error EpilogueOverlapper::match() {
-  SmallVector<TmemGemmOp> gemms = collect<TmemGemmOp>(grid);
-  if (gemms.size() == 1)
-    loop = dyn_cast<scf::ForOp>(gemms[0]->getParentOp());
-  if (!loop || loop->getParentOp() != grid || loop.getNumResults() > 0 ||
-      gemms[0].getAddress() != reserve.getAddress() ||
-      failed(slice.addControlOf(gemms[0])) ||
-      !llvm::all_of(*loop.getBody(),
-                    [&](Operation &op) { return canRunAlone(op); }))
-    return refuse("no single loop only multiplies what the producer delivers");
-
-  SmallVector<TmemStoreOp> stores = collect<TmemStoreOp>(grid);
-  loads = collect<TmemLoadOp>(grid);
-  if (stores.size() == 1) {
-    start = stores[0];
-    Value value = start.getValue();
-    if (auto convert = value.getDefiningOp<ConvertLayoutOp>())
-      value = convert.getSource();
-    if (auto constant = value.getDefiningOp<arith::ConstantOp>())
-      initial = dyn_cast<SplatElementsAttr>(constant.getValue());
-  }
-  if (!initial || start->getParentOp() != grid ||
-      !start->isBeforeInBlock(loop) ||
-      start.getAddress() != reserve.getAddress() || loads.empty() ||
-      llvm::any_of(loads, [&](TmemLoadOp load) {
-        return load->getParentOp() != grid || load->isBeforeInBlock(loop);
-      }))
-    return refuse("the accumulator is not a constant before the loop, and only "
-                  "read after it");
-
-  constexpr int64_t barrierBytes = 64;
-  auto blocks = static_cast<int64_t>(launch.getBlocksPerSm());
-  if (blocks * kAccumulators * columns > tmem::kColumns)
-    return refuse("two accumulators do not fit in tensor memory");
-  if (blocks * (SharedMemoryPlan(launch).bytes + barrierBytes) +
-          (blocks - 1) * Target::kReservedSharedBytes >
-      getTarget(launch).sharedBytes)
-    return refuse("shared memory has no room for more mbarriers");
-  return llvm::Error::success();
-}
 
 Value EpilogueOverlapper::getAddress(Value address, Value slot) {
   return builder.createOrFold<arith::AddIOp>(
@@ -153,9 +90,9 @@ void EpilogueOverlapper::buildMultiplier() {
   builder.setInsertionPointToStart(body);
   Value slot =
       AwaitReleaseOp::create(builder, loc, builder.getI32Type(), ready);
-  TmemGemmOp gemm = collect<TmemGemmOp>(thread).front();
-  gemm.getAddressMutable().assign(getAddress(gemm.getAddress(), slot));
-  gemm.setAlone(true);
+  TmemGemmOp clone = collect<TmemGemmOp>(thread).front();
+  clone.getAddressMutable().assign(getAddress(clone.getAddress(), slot));
+  clone.setAlone(true);
   builder.setInsertionPointToEnd(body);
   ReleaseOp::create(builder, loc, done, Value());
   for (ReleaseOp release : collect<ReleaseOp>(thread)) {
@@ -163,6 +100,28 @@ void EpilogueOverlapper::buildMultiplier() {
     release.setAlone(true);
     release.getChannel().getDefiningOp<ChannelOp>().setWarps(1);
   }
+  if (reserve.getPair())
+    joinPair(thread);
+}
+
+/// The first block of a pair multiplies for both.
+void EpilogueOverlapper::joinPair(SingleThreadOp multiplier) {
+  for (ReleaseOp release : collect<ReleaseOp>(multiplier))
+    release.getChannel().getDefiningOp<ChannelOp>().setPair(true);
+  auto prepared = ready.getDefiningOp<ChannelOp>();
+  prepared.setPair(true);
+  prepared.setBlocks(tmem::kPair);
+
+  builder.setInsertionPoint(multiplier);
+  Value isFirst = arith::CmpIOp::create(
+      builder, loc, arith::CmpIPredicate::eq, getRankInPair(builder, launch),
+      createInteger(builder, loc, builder.getIndexType(), 0));
+  multiplier->moveBefore(scf::IfOp::create(builder, loc, isFirst).thenYield());
+
+  // Freeing the columns takes over from the cluster's last barrier.
+  Operation *last = &launch.getBody()->back();
+  collect<FreeTmemOp>(launch).front()->moveAfter(last);
+  cast<BlockSyncOp>(last).erase();
 }
 
 void EpilogueOverlapper::rewrite() {
@@ -189,19 +148,34 @@ void EpilogueOverlapper::rewrite() {
   start.erase();
 }
 
+static llvm::Error checkRoom(LaunchOp launch) {
+  auto blocks = static_cast<int64_t>(launch.getBlocksPerSm());
+  if (blocks * (SharedMemoryPlan(launch).bytes + ProductLoop::kBarrierBytes) +
+          (blocks - 1) * Target::kReservedSharedBytes >
+      getTarget(launch).sharedBytes)
+    return refuse("shared memory has no room for more mbarriers");
+  return llvm::Error::success();
+}
+
 static LogicalResult overlapEpilogues(LaunchOp launch) {
   SmallVector<ReserveTmemOp> reserves = collect<ReserveTmemOp>(launch);
   SmallVector<RolesOp> roles = collect<RolesOp>(launch);
   SmallVector<GridOp> grids = collect<GridOp>(launch);
   if (reserves.empty() || roles.empty() || grids.empty())
     return success();
-  EpilogueOverlapper overlapper(reserves[0], roles[0], grids[0]);
-  if (llvm::Error error = overlapper.match()) {
+  llvm::Expected<ProductLoop> product =
+      ProductLoop::match(grids[0], reserves[0]);
+  llvm::Error error = product.takeError();
+  assert(!(error && reserves[0].getPair()) && "a pair's loop has changed");
+  if (!error && !reserves[0].getPair())
+    error = checkRoom(launch);
+  if (error) {
     explainRefusal(launch, "the epilogue does not overlap the next tile: " +
                                llvm::toString(std::move(error)));
     return success();
   }
-  overlapper.rewrite();
+  EpilogueOverlapper(std::move(*product), reserves[0], roles[0], grids[0])
+      .rewrite();
   explainChoice(
       launch,
       "one warp multiplies the next tile into a second accumulator, in " +

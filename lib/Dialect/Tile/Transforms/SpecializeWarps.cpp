@@ -8,8 +8,10 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Clusters.h"
 #include "CopyFamilies.h"
 #include "PassSupport.h"
+#include "ProductLoop.h"
 #include "Skeleton.h"
 #include "TmaLegality.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -57,7 +59,6 @@ private:
   void issueLoad(CopyOp copy, Value buffer, Value channel, Value slot,
                  const IRMapping &mapping);
   void buildRoles();
-  int64_t countTiles(size_t dim);
   bool hasOneWave();
   bool isReadOnce(CopyOp copy);
 
@@ -110,17 +111,10 @@ void Specializer::findDeliveries() {
   }
 }
 
-/// The most tiles along one of the grid's indices.
-int64_t Specializer::countTiles(size_t dim) {
-  return llvm::divideCeilSigned(
-      std::max<int64_t>(1, Facts().get(grid.getBounds()[dim]).max),
-      grid.getSteps()[dim]);
-}
-
 bool Specializer::hasOneWave() {
   Fact tiles = Fact::getConstant(1);
   for (size_t dim : llvm::seq(grid.getSteps().size()))
-    tiles = tiles * Fact::getConstant(countTiles(dim));
+    tiles = tiles * Fact::getConstant(countTiles(grid, dim));
   return tiles.max <= target.multiprocessors;
 }
 
@@ -143,7 +137,7 @@ bool Specializer::isReadOnce(CopyOp copy) {
   int64_t readers = hasOneWave() || multicast.contains(copy) ? 2 : 1;
   for (auto [dim, index] : llvm::enumerate(grid.getBody()->getArguments()))
     if (!inputs.contains(index))
-      readers /= countTiles(dim);
+      readers /= countTiles(grid, dim);
   // An inner loop may also go over the same tiles again, and the next tile of a
   // row shares a cache line that this one straddles.
   auto loop = dyn_cast<scf::ForOp>(copy->getParentOp());
@@ -153,31 +147,20 @@ bool Specializer::isReadOnce(CopyOp copy) {
 
 /// Pairs blocks along the index that lets them share the most bytes.
 void Specializer::formCluster() {
-  // An odd tile out keeps a pair busy, which many tiles make up for.
-  constexpr int64_t manyTiles = 24;
   // Forming clusters takes a microsecond, which one wave of tiles gains back
   // only if L2 is what limits it.
   bool strainsL2 = llvm::any_of(deliveries, [](const Delivery &delivery) {
     return llvm::any_of(delivery.copies, straddlesLines);
   });
-  if (!target.hasMulticast() || (hasOneWave() && !strainsL2))
+  if (!target.hasMulticast() || launch.getClusterSize() > 1 ||
+      (hasOneWave() && !strainsL2))
     return;
-  // Two pairs could each hold the tensor memory that the other waits for.
-  if (!launch.getOps<ReserveTmemOp>().empty())
-    return;
-  // The idle block of a pair repeats its neighbour's reads.
-  bool readsWhatItWrites =
-      llvm::any_of(getMemoryUses(grid), [&](const MemoryUse &use) {
-        return !use.isShared() && !use.isWrite && isWrittenIn(use.root, grid);
-      });
   int64_t mostBytes = 0;
   size_t rank = grid.getSteps().size();
   for (size_t dim : llvm::seq(rank - std::min<size_t>(rank, 2), rank)) {
     Value index = grid.getBody()->getArgument(dim);
-    int64_t tiles = countTiles(dim);
-    bool isEven = Facts().get(grid.getBounds()[dim]).getValue() &&
-                  tiles % kClusterSize == 0;
-    bool inStep = isEven || (tiles >= manyTiles && !readsWhatItWrites);
+    PairFit fit = getPairFit(grid, dim);
+    bool inStep = fit >= PairFit::Nearly;
     int64_t bytes = 0;
     DenseSet<Operation *> shared;
     for (const Delivery &delivery : deliveries)
@@ -198,7 +181,7 @@ void Specializer::formCluster() {
       }
 
     // Even counts first.
-    bytes *= isEven ? 4 : 1;
+    bytes *= fit == PairFit::Exact ? 4 : 1;
     if (!inStep || bytes <= mostBytes)
       continue;
     mostBytes = bytes;
@@ -239,8 +222,11 @@ void Specializer::sizeRings() {
                    32 <=
                entryRegisters;
   });
-  for (ReserveTmemOp reserve : launch.getOps<ReserveTmemOp>())
-    fitsTwice &= reserve.getColumns() <= 128;
+  for (ReserveTmemOp reserve : launch.getOps<ReserveTmemOp>()) {
+    fitsTwice &= reserve.getColumns() <= 128 && launch.getClusterSize() == 1;
+    limit -= ProductLoop::kBarrierBytes;
+    half -= ProductLoop::kBarrierBytes;
+  }
   if (launch.getWarps() == 4 && target.hasSetMaxRegisters() && fitsTwice &&
       !hasOneWave() && getBytes(0) <= half) {
     launch.setBlocksPerSm(2);

@@ -3,6 +3,7 @@
 #include "TmemAccumulators.h"
 
 #include "PassSupport.h"
+#include "TmemLayouts.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
@@ -27,6 +28,10 @@ static StoreOp findStoreInPlace(GemmOp gemm) {
   auto store = dyn_cast_if_present<StoreOp>(gemm->getNextNode());
   if (!store || store.getValue() != gemm.getResult() || !gemm->hasOneUse() ||
       !isTmemRef(store.getTarget().getType()) || !isPlain(store.getWindow()))
+    return {};
+  AllocOp buffer = getTmemBuffer(store.getTarget());
+  if (isPacked(buffer) || (isTmemRef(gemm.getA().getType()) &&
+                           getTmemBuffer(gemm.getA()) == buffer))
     return {};
   if (isZero(gemm.getC()))
     return store;
@@ -61,11 +66,7 @@ static GemmAsyncOp moveAccumulator(GemmOp gemm, Buffers &buffers) {
   } else if (LoadOp load = findLastLoad(initial, gemm->getBlock(), buffers)) {
     buffer = load.getSource();
   } else {
-    buffer = AllocOp::create(builder, loc,
-                             MemRefType::get(gemm.getType().getShape(),
-                                             gemm.getType().getElementType(),
-                                             MemRefLayoutAttrInterface(),
-                                             builder.getAttr<TmemAttr>()));
+    buffer = createTmemBuffer(builder, loc, gemm.getType());
     buffers.insert(buffer);
     if (!isZero(initial))
       StoreOp::create(builder, loc, initial, TileWindow::getWhole(buffer));
