@@ -1,4 +1,5 @@
 tile_add_library(TileTarget
+  MatrixDescriptor.cpp
   MatrixInstruction.cpp
   Target.cpp
   TensorMemory.cpp

@@ -5,6 +5,7 @@
 #include "MemRefs.h"
 #include "tile/Dialect/Tile/Analysis/SharedView.h"
 #include "tile/Dialect/Tile/IR/TileDialect.h"
+#include "tile/Target/MatrixDescriptor.h"
 
 using namespace mlir;
 using namespace tile;
@@ -25,10 +26,9 @@ Descriptors::Descriptors(Emitter &emitter, Value operand, int summedAxis,
 }
 
 Value Descriptors::get(int64_t start, int64_t k, int64_t fixedBits) {
-  constexpr int64_t unit = 16;
   constexpr int64_t addressMask = 0x3FFFF;
   // Rows are evenly spaced, so a step along them is a constant, as is one that
-  // leaves a constant column. The hardware swizzles the final address.
+  // leaves a constant column.
   Ints base = origin;
   Coordinates step(origin.size(), 0);
   step[otherDim] = start;
@@ -39,17 +39,12 @@ Value Descriptors::get(int64_t start, int64_t k, int64_t fixedBits) {
   Int offset = locate(buffer, Axis::Offset, base) * elementBytes;
   Int address(emitter,
               LLVM::PtrToIntOp::create(emitter, emitter.getI32Type(), pointer));
-  Int field = (address & addressMask) / unit + offset / unit +
-              buffer.locate(step)[Axis::Offset] * elementBytes / unit;
-
-  int64_t nextPanel =
-      isTransposed() ? panels.bytes * buffer.getExtent(panels.rows) : unit;
-  int64_t nextRows = buffer.getSwizzle().getPeriod();
-  int64_t swizzle =
-      panels.hasWideAtoms ? 1 : 2 * (8 - llvm::Log2_64(panels.bytes));
-  Values halves = {
-      emitter.i32(field + (nextPanel / unit << 16)),
-      emitter.i32(nextRows / unit | swizzle << 29 | fixedBits >> 32)};
+  auto bits = static_cast<int64_t>(
+      getMatrixDescriptor(buffer, elementBytes, kDim, step) | fixedBits);
+  Values halves = {emitter.i32((address & addressMask) / kDescriptorUnit +
+                               offset / kDescriptorUnit +
+                               static_cast<int32_t>(bits)),
+                   emitter.i32(bits >> 32)};
   Value high = LLVM::ShlOp::create(
       emitter, LLVM::ZExtOp::create(emitter, emitter.getI64Type(), halves[1]),
       Int(32).get(emitter, 64));

@@ -11,9 +11,6 @@ namespace tile {
 /// Makes the descriptors of one shared operand of wgmma or tcgen05.
 class Descriptors {
 public:
-  /// The one bit in which tcgen05's descriptors differ from wgmma's.
-  static constexpr int64_t kTcgen05Bits = int64_t{1} << 46;
-
   Descriptors(Emitter &emitter, mlir::Value operand, int summedAxis,
               mlir::ValueRange lowered, const Int &groupStart = 0);
 

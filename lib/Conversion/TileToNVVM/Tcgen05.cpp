@@ -10,6 +10,7 @@
 #include "Lowering.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Target/MatrixDescriptor.h"
 #include "tile/Target/TensorMemory.h"
 
 using namespace mlir;
@@ -125,10 +126,10 @@ static void issueProduct(TmemGemmOp op, Operands<TmemGemmOp> operands,
   for (SmallVector<int64_t> start : StaticTileOffsetRange(shape, instruction)) {
     Value sum = locateCell(emitter, operands.getAddress(), op.getLayout(),
                            {start[0], start[1]});
-    Value left = a ? a->get(start[0], start[2], Descriptors::kTcgen05Bits)
+    Value left = a ? a->get(start[0], start[2], kTcgen05DescriptorBit)
                    : locateCell(emitter, operands.getAAddress(),
                                 op.getALayoutAttr(), {start[0], start[2]});
-    Value right = b.get(start[1], start[2], Descriptors::kTcgen05Bits);
+    Value right = b.get(start[1], start[2], kTcgen05DescriptorBit);
     Value accumulates = emitter.i1(op.getClear() && start[2] == 0 ? 0 : 1);
     if (tmem::isTwoByTwo(layout) && blocks == 1)
       NVVM::Tcgen05MMAWsOp::create(
