@@ -9,6 +9,7 @@ tile_add_library(TileLibrary
   Machine.cpp
   Measurement.cpp
   Request.cpp
+  Tcgen05Schedule.cpp
   Tuner.cpp
   TuningCache.cpp
   LINK TileCache TileCompiler TileParameters TileRuntime TileTarget)

@@ -62,9 +62,9 @@ static GemmEngine getEngine(const GemmRequest &request, const Target &target) {
       request.getAccumulatorType() == ElementType::F64 ||
       (request.dtype == ElementType::F32 && !request.tf32))
     return GemmEngine::Fma;
-  // tcgen05 takes the tiles and the shared operands that wgmma does.
-  return target.hasWgmma() || target.hasTensorMemory() ? GemmEngine::Wgmma
-                                                       : GemmEngine::Mma;
+  if (target.hasTensorMemory())
+    return GemmEngine::Tcgen05;
+  return target.hasWgmma() ? GemmEngine::Wgmma : GemmEngine::Mma;
 }
 
 GemmModel::Rates GemmModel::getRates(const Target &chip) {
@@ -132,8 +132,20 @@ double GemmModel::countTiles(const GemmTiling &tiling) const {
   return batch * std::ceil(m / tiling.m) * std::ceil(n / tiling.n);
 }
 
+Tcgen05Schedule GemmModel::getSchedule(const GemmTiling &tiling) const {
+  double neighbours = std::ceil(tiling.swap ? n / tiling.n : m / tiling.m);
+  return {tiling.getRows(),
+          tiling.getColumns(),
+          inputBytes,
+          static_cast<int64_t>(neighbours),
+          tiling.swap ? isContiguousAlongM : isContiguousAlongN,
+          /*hasProducer=*/countNarrowElements(tiling) == 0};
+}
+
 std::pair<double, double>
 GemmModel::getCluster(const GemmTiling &tiling) const {
+  if (engine == GemmEngine::Tcgen05 && getSchedule(tiling).isPaired())
+    return {tiling.swap ? 1 : 2, tiling.swap ? 2 : 1};
   if (!machine.target->hasMulticast() ||
       (countTiles(tiling) * tiling.split <= machine.multiprocessors &&
        getLineWaste(alignmentOfA) + getLineWaste(alignmentOfB) == 0))
@@ -171,7 +183,7 @@ double GemmModel::getBusyShare(const GemmTiling &tiling) const {
 int64_t GemmModel::countResidentBlocks(const GemmTiling &tiling) const {
   // A block with a producer warp is planned to have the multiprocessor alone.
   int64_t narrow = countNarrowElements(tiling);
-  if (engine == GemmEngine::Wgmma && narrow == 0)
+  if (isAsynchronous() && narrow == 0)
     return 1;
   int64_t registers =
       64 +
@@ -204,6 +216,8 @@ double GemmModel::estimateArithmetic(const GemmTiling &tiling,
   busy *= std::min(1.0, warps / 4);
 
   switch (engine) {
+  case GemmEngine::Tcgen05:
+    return getSchedule(tiling).getArithmeticCycles(tiling.k);
   case GemmEngine::Wgmma:
     return work * inputBytes / (4096 * busy);
   case GemmEngine::Mma:
@@ -222,6 +236,12 @@ double GemmModel::estimateArithmetic(const GemmTiling &tiling,
 }
 
 double GemmModel::estimateSharedTraffic(const GemmTiling &tiling) const {
+  if (engine == GemmEngine::Tcgen05) {
+    Tcgen05Schedule schedule = getSchedule(tiling);
+    return (schedule.getOperandBytes(tiling.k) +
+            0.5 * schedule.getStageBytes(tiling.k)) /
+           kSharedRate;
+  }
   // Each wgmma reads 64 rows and all columns; each warp reads its own operands.
   double rowsRead =
       engine == GemmEngine::Wgmma
@@ -233,7 +253,11 @@ double GemmModel::estimateSharedTraffic(const GemmTiling &tiling) const {
 
 /// What one step along K of one block adds to its multiprocessor's time.
 double GemmModel::estimateStep(const GemmTiling &tiling, double blocks) const {
-
+  // A pair's smaller stages make its ring deeper.
+  double stageBytes = engine == GemmEngine::Tcgen05
+                          ? getSchedule(tiling).getStageBytes(tiling.k)
+                          : getStageBytes(tiling);
+  double stages = tiling.stages * getStageBytes(tiling) / stageBytes;
   auto [pairedM, pairedN] = getCluster(tiling);
   double rowsRead = std::min<double>(tiling.m, m) *
                         (1 + getLineWaste(alignmentOfA)) / pairedN +
@@ -241,20 +265,19 @@ double GemmModel::estimateStep(const GemmTiling &tiling, double blocks) const {
                         (1 + getLineWaste(alignmentOfB)) / pairedM;
   double l2 = std::max(rowsRead * tiling.k * inputBytes * getBusyShare(tiling) /
                            rates.l2,
-                       getStageBytes(tiling) / kPeakL2Rate);
+                       stageBytes / kPeakL2Rate);
   // One stage is being read, and the next is needed before that ends.
-  bool isWgmma = engine == GemmEngine::Wgmma;
-  double latency = (isWgmma ? kTmaLatency : kLoadLatency) /
-                   (std::max(0.5, tiling.stages - 1.5) * blocks);
+  double latency = (isAsynchronous() ? kTmaLatency : kLoadLatency) /
+                   (std::max(0.5, stages - 1.5) * blocks);
   // Narrow loads run only one step ahead, and each moves little.
   if (int64_t narrow = countNarrowElements(tiling))
     latency = kTmaLatency / blocks + narrow / kNarrowLoadRate;
   // Arithmetic is never quite hidden, since it draws on the chip's power. Warps
   // that only load overlap with the others better than instructions do.
   double arithmetic = estimateArithmetic(tiling, blocks);
-  return (isWgmma ? 12 : 60 / blocks) + 0.03 * arithmetic +
+  return (isAsynchronous() ? 12 : 60 / blocks) + 0.03 * arithmetic +
          overlap({arithmetic, estimateSharedTraffic(tiling), l2, latency},
-                 isWgmma ? 8 : 4);
+                 isAsynchronous() ? 8 : 4);
 }
 
 /// What starting and storing a tile adds, beyond what other work hides.
@@ -266,7 +289,7 @@ double GemmModel::estimateEpilogue(const GemmTiling &tiling,
                      : std::min<double>(m, tiling.m) *
                            std::min<double>(n, tiling.n) * outputBytes;
   double store = bytes / kStoreRate * (tiling.swap ? 2 : 1);
-  if (engine == GemmEngine::Wgmma)
+  if (isAsynchronous())
     return 300 + store / 2;
   return (kLoadLatency + store) / blocks;
 }
@@ -293,8 +316,11 @@ double GemmModel::estimate(const GemmTiling &tiling) const {
   double waves = std::ceil(tiles * tiling.split / machine.multiprocessors);
   double blocks = std::min<double>(waves, countResidentBlocks(tiling));
   double steps = std::ceil(std::ceil(k / tiling.k) / tiling.split);
-  double onChip = waves * (steps * estimateStep(tiling, blocks) +
-                           estimateEpilogue(tiling, blocks));
+  double products = steps * estimateStep(tiling, blocks);
+  double epilogue = estimateEpilogue(tiling, blocks);
+  double onChip = waves * (products + epilogue);
+  if (engine == GemmEngine::Tcgen05 && getSchedule(tiling).hasTwoAccumulators())
+    onChip -= (waves - 1) * std::min(products, epilogue);
 
   double time = kLaunchLatency + overlap({onChip, estimateDram(tiling)}, 2.2);
   // Repacking reads and writes an operand once more.

@@ -3,6 +3,7 @@
 #ifndef TILE_LIB_LIBRARY_GEMMMODEL_H
 #define TILE_LIB_LIBRARY_GEMMMODEL_H
 
+#include "Tcgen05Schedule.h"
 #include "tile/Library/Gemm.h"
 
 namespace tile {
@@ -29,7 +30,7 @@ struct GemmTiling {
 };
 
 /// The kind of instruction that the compiler will pick.
-enum class GemmEngine : uint8_t { Fma, Mma, Wgmma };
+enum class GemmEngine : uint8_t { Fma, Mma, Wgmma, Tcgen05 };
 
 /// Estimates the time of tilings, from waves of blocks and from the rates of
 /// arithmetic, shared memory, L2 and DRAM.
@@ -40,6 +41,11 @@ public:
   /// In cycles. Only the order of two estimates means much.
   double estimate(const GemmTiling &tiling) const;
 
+  /// True if the tensor cores read whole tiles from shared memory by
+  /// themselves.
+  bool isAsynchronous() const {
+    return engine == GemmEngine::Wgmma || engine == GemmEngine::Tcgen05;
+  }
   int64_t getStageBytes(const GemmTiling &tiling) const {
     return (tiling.m + tiling.n) * tiling.k * inputBytes;
   }
@@ -51,6 +57,8 @@ public:
   /// The elements of a stage that are loaded one at a time, because their rows
   /// are odd and read too few times to be repacked.
   int64_t countNarrowElements(const GemmTiling &tiling) const;
+  /// How the compiler will issue a tiling's tcgen05 instructions.
+  Tcgen05Schedule getSchedule(const GemmTiling &tiling) const;
 
   const Machine &machine;
   /// With a typical value for each dynamic size, and at least 1.

@@ -91,7 +91,7 @@ Values TilingSpace::getSwaps(const GemmTiling &) const {
 }
 
 Values TilingSpace::getSides(bool isRows, bool isContiguous) const {
-  if (model.engine != GemmEngine::Wgmma)
+  if (!model.isAsynchronous())
     return {16, 32, 64, 128, 256};
   if (isRows)
     return {64, 128, 256};
@@ -109,7 +109,7 @@ Values TilingSpace::getKs(const GemmTiling &) const {
     return {16, 32};
   // A row of 128 bytes is one period of the widest swizzle.
   int64_t row = 128 / model.inputBytes;
-  if (model.engine == GemmEngine::Wgmma)
+  if (model.isAsynchronous())
     return {row, 2 * row};
   return {row / 2, row, 2 * row};
 }
@@ -119,7 +119,7 @@ Values TilingSpace::getStages(const GemmTiling &tiling) const {
   if (!model.machine.target->hasCpAsync() ||
       3 * model.getStageBytes(tiling) > model.getStageBudget())
     return {2};
-  int64_t deepest = model.engine == GemmEngine::Wgmma ? 8
+  int64_t deepest = model.isAsynchronous()            ? 8
                     : model.engine == GemmEngine::Mma ? 5
                                                       : 3;
   deepest =
@@ -127,7 +127,7 @@ Values TilingSpace::getStages(const GemmTiling &tiling) const {
   if (model.countNarrowElements(tiling) > 0)
     return {2};
   // A shallower pipeline pays only by letting more blocks be resident.
-  if (model.engine == GemmEngine::Wgmma)
+  if (model.isAsynchronous())
     return {deepest};
   return to_vector(seq_inclusive<int64_t>(3, deepest));
 }
@@ -192,6 +192,8 @@ static int countFaults(const GemmModel &model, const GemmTiling &tiling) {
                         ? tiling.getRows() % (16 * tiling.warps) == 0 &&
                               tiling.getColumns() % 8 == 0
                         : registers >= 8;
+  if (model.engine == GemmEngine::Tcgen05)
+    fillsWarps = model.getSchedule(tiling).isLegal(tiling.warps);
   return !fillsWarps + (registers > getAccumulatorLimit(model, tiling)) +
          (model.getStageBytes(tiling) * tiling.stages > model.getStageBudget());
 }

@@ -130,6 +130,29 @@ TEST(GemmModel, SwapsOperandsForFewRows) {
   EXPECT_FALSE(choose("m=30000 n=5 k=3000", machine).swap);
 }
 
+TEST(GemmModel, PlansForPairsAndTwoAccumulatorsOnBlackwell) {
+  Machine machine = *Machine::get("sm_100");
+  Choice choice = choose("m=16384 n=16384 k=2048", machine);
+  EXPECT_EQ(choice.m % 128, 0);
+  EXPECT_EQ(choice.m / 128 * choice.n, 256);
+}
+
+TEST(GemmModel, EveryCandidateFitsTensorMemory) {
+  for (const char *shape :
+       {"m=? n=? k=?", "m=64 n=9000 k=7000", "m=9000 n=8 k=64"}) {
+    auto choices =
+        parse(shape)->chooseParameters(*Machine::get("sm_100"), {}, 100);
+    ASSERT_FALSE(choices->empty());
+    for (const ParameterValues &values : *choices) {
+      Choice choice(values);
+      int64_t rows = choice.swap ? choice.n : choice.m;
+      EXPECT_EQ(rows % 64, 0) << formatParameters(values);
+      EXPECT_LE(choice.m * choice.n / std::min<int64_t>(rows, 128), 512)
+          << formatParameters(values);
+    }
+  }
+}
+
 TEST(GemmModel, ChoosesAroundFixedParameters) {
   Machine machine = *Machine::get("sm_80");
   Choice choice = choose("m=? n=? k=?", machine, {{"BM", "48"}, {"BK", "256"}});
