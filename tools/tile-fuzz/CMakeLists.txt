@@ -2,6 +2,7 @@ tile_add_library(TileRandomPrograms
   Generator.cpp
   Memory.cpp
   Products.cpp
+  TensorMemory.cpp
   Tensors.cpp
   MLIR LINK TileDialect TileTarget)
 

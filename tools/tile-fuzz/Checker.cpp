@@ -121,12 +121,12 @@ static Result<std::shared_ptr<Device>> openDevice(DeviceKind kind) {
 }
 
 static Verdict compileAndRun(const Source &source, func::FuncOp function,
-                             DeviceKind kind, const std::string &arch,
-                             ArrayRef<Array> arrays) {
+                             const CheckOptions &options,
+                             const std::string &arch, ArrayRef<Array> arrays) {
   auto failWith = [](const auto &result) {
     return Verdict{Outcome::DeviceError, result.error().message};
   };
-  Result<std::shared_ptr<Device>> device = openDevice(kind);
+  Result<std::shared_ptr<Device>> device = openDevice(options.device);
   if (!device)
     return failWith(device);
   Result<plan::Entry> signature = readSignature(source, function.getName());
@@ -143,6 +143,9 @@ static Verdict compileAndRun(const Source &source, func::FuncOp function,
   Result<Compilation> compilation = compile(source, compileOptions);
   if (!compilation)
     return {Outcome::CompileError, compilation.error().message};
+  if (options.assembles)
+    if (Result<Cubin> cubin = assemble(compilation->plan.ptx, arch); !cubin)
+      return {Outcome::CompileError, cubin.error().message};
 
   Result<Program> program = Program::load(**device, compilation->plan);
   if (!program)
@@ -260,7 +263,7 @@ static Verdict checkFunction(const Source &source, ParsedSource &parsed,
     Result<std::vector<Array>> actual = createArguments(function);
     if (!actual)
       return refuse(actual);
-    verdict = compileAndRun(source, function, options.device, arch, *actual);
+    verdict = compileAndRun(source, function, options, arch, *actual);
     if (verdict.outcome == Outcome::Passed)
       verdict = compare(function, *actual, *expected);
     if (verdict.outcome != Outcome::Passed)

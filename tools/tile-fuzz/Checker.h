@@ -35,6 +35,8 @@ struct CheckOptions {
   bool forcesArchs = false;
   /// The program's name in messages.
   std::string name = "program.mlir";
+  /// ptxas must accept the PTX too.
+  bool assembles = false;
 };
 
 /// Runs each test program of a file (see Generator.h), and compares all of each

@@ -284,6 +284,8 @@ void ProgramBuilder::enterGrid(Shape bounds, Shape steps,
 }
 
 void ProgramBuilder::buildGrid() {
+  if (namesTmem)
+    return buildTmemGrid();
   Coordinates bounds, steps;
   for (int64_t dim : llvm::seq(random.oneOf({0, 1, 1, 2, 2, 2, 2, 3}))) {
     steps.push_back(dim < 2 && random.percent(85) ? extents[dim] : 1);
@@ -364,6 +366,7 @@ std::string fuzz::generateProgram(uint64_t seed, const Target &target) {
   Style style;
   style.isTidy = random.percent(target.hasTma() ? 55 : 35);
   style.multiplies = random.percent(style.isTidy ? 70 : 30);
+  style.namesTmem = target.hasTensorMemory() && random.percent(30);
   while (true) {
     OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
     if (failed(ProgramBuilder(*module, random, target, style).build()))

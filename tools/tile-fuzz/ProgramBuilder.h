@@ -126,6 +126,8 @@ struct Style {
   bool isTidy = false;
   /// Each grid ends with a loop of matrix products.
   bool multiplies = false;
+  /// Its grids have buffers of tensor memory.
+  bool namesTmem = false;
 };
 
 class ProgramBuilder : Style {
@@ -218,6 +220,16 @@ private:
   // Products.cpp.
   Bounded makeProduct(Shape shape, bool inLoop);
   ProductTypes pickProductTypes(int64_t terms);
+
+  // TensorMemory.cpp.
+  struct TmemProduct;
+  /// Also sets the warps and extents. `count` products go into one sum.
+  TmemProduct pickTmemProduct(Datapath datapath, int64_t count);
+  void multiplyInTmem(const TmemProduct &product, mlir::Value left,
+                      mlir::Value right, mlir::Value sum, bool clears);
+  void buildSlicedTmemGrid();
+  void buildPairedTmemGrid();
+  void buildTmemGrid();
 
   /// All integers up to this are values of a float type.
   static double getExactLimit(mlir::Type type);

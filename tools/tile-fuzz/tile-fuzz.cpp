@@ -53,6 +53,9 @@ static cl::opt<bool>
 static cl::opt<bool>
     shouldReduce("reduce", cl::cat(category),
                  cl::desc("Shrink a failing program before printing it"));
+static cl::opt<bool>
+    assembles("assemble", cl::cat(category),
+              cl::desc("Also require ptxas to accept each program"));
 
 static StringRef describe(Outcome outcome) {
   constexpr std::array names = {
@@ -121,7 +124,8 @@ static void report(Worker &worker, std::string program, Verdict verdict,
   }
   // Comments come last, so that the lines in the message are right.
   outs() << StringRef(program).rtrim() << "\n// FAILED: tile-fuzz " << arguments
-         << (device == DeviceKind::Gpu ? " --device=gpu" : "") << ": "
+         << (device == DeviceKind::Gpu ? " --device=gpu" : "")
+         << (assembles ? " --assemble" : "") << ": "
          << describe(verdict.outcome) << '\n';
   for (StringRef line : split(StringRef(verdict.message).rtrim(), '\n'))
     outs() << "// " << line << '\n';
@@ -142,7 +146,7 @@ static Status replay(ArrayRef<const Target *> targets) {
     return program.error();
   if (StringRef(*program).contains('\0'))
     return tile::Error{file + " is not text"};
-  CheckOptions options = {device, {}, !archs.empty(), source->name};
+  CheckOptions options = {device, {}, !archs.empty(), source->name, assembles};
   for (const Target *target : targets)
     options.archs.push_back(target->name.str());
   Worker worker(getCheck(options), std::chrono::seconds(timeout));
@@ -157,7 +161,8 @@ static Status replay(ArrayRef<const Target *> targets) {
 
 static Status testSeeds(ArrayRef<const Target *> targets) {
   struct Slot {
-    Worker worker{getCheck({device}), std::chrono::seconds(timeout)};
+    Worker worker{getCheck({.device = device, .assembles = assembles}),
+                  std::chrono::seconds(timeout)};
     std::string program;
     std::string arguments;
   };
