@@ -103,6 +103,123 @@ TEST(BlackwellTest, MultipliesInAPair) {
   EXPECT_EQ(runProduct(product, 2), "");
 }
 
+namespace {
+/// An instruction whose accumulator takes 32 columns in each block.
+struct Variant {
+  std::string getPtx() const;
+  /// Runs it, and checks every cell against the ISA's formulas.
+  std::string run(const std::string &ptx) const;
+
+  unsigned m, n, group;
+  bool isStationary, takesAFromTensorMemory;
+};
+} // namespace
+
+std::string Variant::getPtx() const {
+  std::string ptx = replace(product, "20480", "32768");
+  ptx = replace(ptx, "shl.b32 %r2, %block, 7; shl.b32 %r3, %block, 4;",
+                concat("mul.lo.u32 %r2, %block, ", m / group,
+                       "; mul.lo.u32 %r3, %block, ", n / group, ";"));
+  ptx = replace(ptx, "div.u32 %r4, 4096, GROUP; add.u32 %r4, %r4, 16384;",
+                concat("mov.u32 %r4, ", (m + n) / group * 128, ";"));
+  ptx =
+      replace(ptx, "mad.lo.u32 %r3, GROUP, 0x08000000, 0x00080010;",
+              concat("mov.u32 %r3, ", m / 16 << 24 | n / 8 << 17 | 0x10, ";"));
+  if (isStationary)
+    ptx = replace(ptx, "tcgen05.mma", "tcgen05.mma.ws");
+  if (!takesAFromTensorMemory)
+    return ptx;
+  // Each lane's 32 columns of A come from where its results will go.
+  ptx = replace(replace(ptx, "+16], 32;", "+16], 64;"), "%r1, 32;", "%r1, 64;");
+  ptx = replace(ptx, "loaded:", R"(loaded:
+    mad.lo.u32 %r5, %warp, 0x200000, %r1;
+    mad.lo.u32 %r6, %block, 128, %t; mad.wide.u32 %rd4, %r6, 128, %a;
+    mov.u32 %r4, 0;
+  pack:
+    ld.global.b32 %r7, [%rd4];
+    tcgen05.st.sync.aligned.32x32b.x1.b32 [%r5+32], {%r7};
+    add.u32 %r5, %r5, 1; add.u64 %rd4, %rd4, 4;
+    add.u32 %r4, %r4, 1; setp.lt.u32 %p2, %r4, 32;
+    @%p2 bra pack;
+    tcgen05.wait::st.sync.aligned; tcgen05.fence::before_thread_sync;)");
+  ptx = replace(ptx, "round:", "tcgen05.fence::after_thread_sync; round:");
+  ptx = replace(ptx, "step:", "step: mad.lo.u32 %r7, %r4, 8, %r1;");
+  return replace(ptx, "[%r1], %rd2,", "[%r1], [%r7+32],");
+}
+
+std::string Variant::run(const std::string &ptx) const {
+  Matrix a = Matrix::random(m, 64, 1), b = Matrix::random(64, n, 2), c = a * b;
+  Matrix packed{128 * group, 64}, cells{128 * group, 32};
+  unsigned rows = m / group;
+  for (unsigned lane = 0; lane < 128 * group; ++lane) {
+    unsigned row = lane / 128 * rows + lane % rows, part = lane % 128 / rows;
+    for (unsigned k = 0; k < 64; ++k)
+      packed.values.push_back(a.values[row * 64 + k]);
+    for (unsigned column = 0; column < 32; ++column)
+      cells.values.push_back(c.values[row * n + part * 32 + column]);
+  }
+  Harness harness;
+  DeviceAddress result = harness.addBuffer(packed.encode(f16Type));
+  for (const Matrix &operand : {a, b.transpose()})
+    harness.addTensorMap({harness.upload(operand.encode(f16Type)),
+                          2,
+                          {64, operand.rows},
+                          {128},
+                          {64, operand.rows / group},
+                          128});
+  std::string report = harness.run(replace(ptx, "GROUP", concat(group), true),
+                                   {128, 32800, group}, group);
+  Bytes expected = cells.encode(f32Type);
+  if (report.empty() &&
+      harness.download<std::byte>(result, expected.size()) != expected)
+    return "wrong product";
+  return report;
+}
+
+TEST(BlackwellTest, WritesEachDatapathWithAFromEitherMemory) {
+  // D, E, G, A and B.
+  for (Variant variant : {Variant{128, 32, 1, false}, Variant{64, 64, 1, true},
+                          Variant{32, 128, 1, true}, Variant{256, 32, 2, false},
+                          Variant{128, 64, 2, false}})
+    for (bool isPacked : {false, true}) {
+      variant.takesAFromTensorMemory = isPacked;
+      EXPECT_EQ(variant.run(variant.getPtx()), "")
+          << variant.m << "x" << variant.n << ", packed " << isPacked;
+    }
+}
+
+TEST(BlackwellTest, ReportsMisuseOfAStationaryProductWithAPackedA) {
+  const Variant variant{64, 64, 1, true, true};
+  const std::string descriptor = concat(0x04100010);
+  const std::string narrow = concat(0x04080010),
+                    transposed = concat(0x04108010);
+  const Mutation mutations[] = {
+      {"tcgen05.wait::st.sync.aligned;", "", "may still be in flight"},
+      {"tcgen05.fence::after_thread_sync; round", "round",
+       "fence::after_thread_sync"},
+      {"[%r7+32]", "[%r7+40]", "outside a live allocation"},
+      {"[%r7+32]", "[%r7+0x100020]", "different lanes"},
+      {"ws.cta_group::GROUP.kind::f16 [%r1]",
+       "ws.cta_group::GROUP.kind::f16 [%r1+0x100000]",
+       "cannot start at lane 16"},
+      {descriptor, narrow, ".ws takes"},
+      {descriptor, transposed, "must be K-major"}};
+  for (auto [part, by, report] : mutations)
+    EXPECT_TRUE(
+        mentions(variant.run(replace(variant.getPtx(), part, by)), {report}))
+        << part << " -> " << by;
+}
+
+TEST(BlackwellTest, APairFreesItsColumnsOnlyOnceBothAreDone) {
+  // Each block's own warps still meet before it frees.
+  std::string once = replace(product, "%r10, 2;", "%r10, 1;");
+  EXPECT_EQ(runProduct(once, 2), "");
+  std::string early = replace(
+      once, "barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;",
+      "bar.sync 0;");
+  EXPECT_TRUE(mentions(runProduct(early, 2), {"tensor memory"}));
+}
+
 TEST(BlackwellTest, ReportsEveryMutationOfTheProduct) {
   const Mutation mutations[] = {
       {"tcgen05.fence::after_thread_sync; // result", "",

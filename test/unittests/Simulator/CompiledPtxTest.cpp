@@ -11,7 +11,8 @@ using namespace tile::sim;
 
 /// The example matmul runs with no report, and with each mutation draws one.
 static void checkMutations(const std::string &arch,
-                           std::initializer_list<Mutation> mutations) {
+                           std::initializer_list<Mutation> mutations,
+                           int64_t rows = 128) {
   std::ostringstream text;
   text << std::ifstream(TILE_EXAMPLES "/matmul.mlir").rdbuf();
   Source source{text.str(), "matmul.mlir"};
@@ -21,7 +22,8 @@ static void checkMutations(const std::string &arch,
   Array input = *Array::create(ElementType::F16, {128, 512});
   auto arguments = DeviceArguments::upload(
       *device,
-      {input, *input.clone(), *Array::create(ElementType::F32, {128, 128})},
+      {*Array::create(ElementType::F16, {rows, 512}), input,
+       *Array::create(ElementType::F32, {rows, 128})},
       signature->arguments);
   ASSERT_TRUE(arguments);
   Result<Compilation> compiled =
@@ -57,4 +59,17 @@ TEST(CompiledPtxTest, Hopper) {
                            {"wgmma.wait_group", "//", "in flight"},
                            {"wgmma.commit_group", "//", "in flight"},
                            {"mbarrier.arrive.expect_tx", "//", "deadlock"}});
+}
+
+TEST(CompiledPtxTest, BlackwellPairs) {
+  checkMutations("sm_100",
+                 {{"tcgen05.fence::before", "//", "fence::before_thread_sync"},
+                  {"tcgen05.fence::after", "//", "fence::after_thread_sync"},
+                  {"tcgen05.wait::ld", "//", "in flight"},
+                  {"tcgen05.wait::st", "//", "in flight"},
+                  {"tcgen05.commit", "//", "deadlock"},
+                  {"tcgen05.dealloc", "//", "tensor memory allocated"},
+                  {"bytes.cta_group::2", "bytes", "not in the block"},
+                  {"fence.proxy.async", "//", "fence.proxy.async"}},
+                 /*rows=*/256);
 }

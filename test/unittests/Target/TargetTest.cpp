@@ -2,6 +2,7 @@
 
 #include "tile/Layout/Shared.h"
 #include "tile/Layout/Tiling.h"
+#include "tile/Target/MatrixDescriptor.h"
 #include "tile/Target/MatrixInstruction.h"
 #include "tile/Target/TensorMemory.h"
 #include "llvm/ADT/Sequence.h"
@@ -10,6 +11,7 @@
 #include <fstream>
 #include <gtest/gtest.h>
 #include <map>
+#include <set>
 
 using namespace llvm;
 using namespace tile;
@@ -136,21 +138,62 @@ TEST_F(Golden, WgmmaFragments) {
     ASSERT_EQ(getElement(*wgmma, row, row.get("thread")), getExpected(row));
 }
 
+/// The layout of a row's tile, if `Panels` has it: they lay their atoms across
+/// the contiguous coordinate first.
+static std::optional<Layout> getPanels(const Row &row) {
+  int inner = row.getText("major") == "K" ? 1 : 0;
+  if (row.getText("atom_order") != (inner == 1 ? "mn" : "k"))
+    return std::nullopt;
+  return Panels{inner, 1 - inner,
+                std::max(row.get("swizzle_bytes"), kVectorBytes)}
+      .getLayout({row.get("tile_mn"), row.get("tile_k")},
+                 row.get("element_bits") / 8);
+}
+
+TEST_F(Golden, SharedDescriptors) {
+  std::set<std::pair<std::string, int64_t>> compared;
+  for (const Row &row : read("smem-descriptors")) {
+    // Operands are always swizzled.
+    std::optional<Layout> layout = getPanels(row);
+    if (!layout || row.get("swizzle_bytes") == 0)
+      continue;
+    EXPECT_EQ(getMatrixDescriptor(*layout, row.get("element_bits") / 8, 1,
+                                  {0, row.get("k_start")}) |
+                  (row.getText("arch") == "sm_100" ? kTcgen05DescriptorBit : 0),
+              std::stoull(row.cells.at("descriptor"), nullptr, 16))
+        << "layout " << row.get("layout") << ", k " << row.get("k_start");
+    compared.emplace(row.getText("arch"), row.get("layout"));
+  }
+  // Two targets, three swizzles, and three element sizes of which one has both
+  // majors.
+  EXPECT_EQ(compared.size(), 2U * 3 * 4);
+}
+
+/// The tables have no MN-major tf32, so this is the PTX ISA's formula.
+TEST(MatrixDescriptor, WideAtomsFollowTheCanonicalLayout) {
+  Layout layout = Panels{0, 1, 128, true}.getLayout({64, 16}, 4);
+  for (int64_t first : {0, 8}) {
+    uint64_t bits = getMatrixDescriptor(layout, 4, 1, {0, first});
+    ASSERT_EQ(bits >> 61, 1U);
+    auto field = [&](int shift) {
+      return static_cast<int64_t>(bits >> shift & 0x3FFF) * 16;
+    };
+    for (int64_t r : seq<int64_t>(64))
+      for (int64_t k : seq<int64_t>(8)) {
+        int64_t at = field(0) + r * 4 % 128 + r * 4 / 128 * field(16) +
+                     k % 4 * 128 + k / 4 * field(32);
+        ASSERT_EQ(layout.getByteOffset({r, first + k}, 4), at ^ (at >> 7 & 3)
+                                                                    << 5);
+      }
+  }
+}
+
 TEST_F(Golden, Panels) {
   std::map<int64_t, std::pair<Layout, int64_t>> layouts;
-  for (const Row &row : read("smem-descriptors")) {
-    // Panels lay their atoms across the contiguous coordinate first.
-    int inner = row.getText("major") == "K" ? 1 : 0;
-    if (row.getText("atom_order") != (inner == 1 ? "mn" : "k"))
-      continue;
-    int64_t bytes = row.get("element_bits") / 8;
-    Panels panels{inner, 1 - inner,
-                  std::max(row.get("swizzle_bytes"), kVectorBytes)};
-    layouts.try_emplace(
-        row.get("layout"),
-        panels.getLayout({row.get("tile_mn"), row.get("tile_k")}, bytes),
-        bytes);
-  }
+  for (const Row &row : read("smem-descriptors"))
+    if (std::optional<Layout> layout = getPanels(row))
+      layouts.try_emplace(row.get("layout"), *layout,
+                          row.get("element_bits") / 8);
   ASSERT_GE(layouts.size(), 8U);
   for (const Row &row : read("smem-offsets")) {
     auto found = layouts.find(row.get("layout"));
@@ -172,28 +215,52 @@ static void expectCell(const Layout &buffer, ArrayRef<int64_t> element,
 }
 
 TEST_F(Golden, TmemAccumulators) {
+  std::set<std::string> names;
   for (const Row &row : read("tmem-accumulator")) {
-    if (row.cells.at("layout") != "D" && row.cells.at("layout") != "F")
-      continue;
-    int64_t m = row.get("m");
-    expectCell(tmem::getLayout({m, row.get("n")}, tmem::chooseRows(m)),
-               {row.get("row"), row.get("col")}, row);
+    bool isPair = row.get("cta_group") == 2;
+    Coordinates shape = {row.get("m") / row.get("cta_group"), row.get("n")};
+    Layout layout = shape[0] == 64 && (isPair || row.get("ws") == 1)
+                        ? tmem::getTwoByTwoLayout(shape, shape[1])
+                        : tmem::getLayout(shape, tmem::chooseRows(shape[0]));
+    if (isPair)
+      layout = tmem::getPairLayout(layout);
+    Coordinates element = {row.get("row"), row.get("col")};
+    EXPECT_EQ(tmem::getDatapathName(layout), row.getText("layout"));
+    EXPECT_EQ(layout.locate(element)[Axis::Block], row.get("cta"));
+    expectCell(layout, element, row);
+    names.insert(row.cells.at("layout"));
   }
+  EXPECT_EQ(names, (std::set<std::string>{"A", "B", "D", "E", "F"}));
 }
 
 TEST_F(Golden, TmemLoads) {
-  for (const Row &row : read("tmem-load")) {
-    if (row.cells.at("shape") != "32x32b" && row.cells.at("shape") != "16x256b")
-      continue;
-    int64_t rows =
-        row.cells.at("shape") == "32x32b" ? tmem::kRowsOfD : tmem::kRowsOfF;
-    Layout registers = cantFail(tmem::getRegisterLayout({rows, 64}, rows, 4));
-    Position position;
-    position[Axis::Lane] = row.get("thread");
-    position[Axis::Register] = row.get("register");
-    expectCell(tmem::getLayout({rows, 64}, rows),
-               registers.getCoordinates(position), row);
-  }
+  Layout d = tmem::getLayout({128, 256}, 128);
+  Layout f = tmem::getLayout({64, 256}, 64);
+  auto pack = [](const Layout &sum, int64_t bytes) {
+    return tmem::getOperandLayout(sum.getShape(), sum, bytes);
+  };
+  std::multimap<std::string, Layout> buffers = {
+      {"32x32b", d},
+      {"32x32b", tmem::getTwoByTwoLayout({64, 256}, 256)},
+      {"32x32b", pack(d, 2)},
+      {"32x32b", pack(d, 1)},
+      {"16x256b", f},
+      {"16x256b", pack(f, 4)},
+      {"16x128b", pack(f, 2)},
+      {"16x128b", pack(f, 1)}};
+  for (const Row &row : read("tmem-load"))
+    for (const auto &[shape, buffer] :
+         make_range(buffers.equal_range(row.cells.at("shape")))) {
+      Layout registers =
+          cantFail(tmem::getRegisterLayout(buffer.getShape(), buffer, 4));
+      int64_t perCell = buffer.getSize(Axis::Register);
+      for (int64_t place : seq(perCell)) {
+        Coordinates element = getElement(registers, row.get("thread"),
+                                         row.get("register") * perCell + place);
+        expectCell(buffer, element, row);
+        EXPECT_EQ(buffer.locate(element)[Axis::Register], place);
+      }
+    }
 }
 
 TEST_F(Golden, InstructionDescriptors) {

@@ -219,8 +219,12 @@ void tile::expandCopy(CopyOp copy, LayoutAttr layout) {
   } else {
     int64_t rows = source.shape.front();
     int64_t step = std::max<int64_t>(1, rows * (most / 2) / bytes);
-    if (isTmemRef(source.getType()) || isTmemRef(target.getType()))
-      step = llvm::divideCeilSigned(step, tmem::kRowsOfD) * tmem::kRowsOfD;
+    if (isTmemRef(source.getType()) || isTmemRef(target.getType())) {
+      // An odd number of warpgroups may be able to share only rows.
+      auto warps = static_cast<uint64_t>(getWarps(copy));
+      step = llvm::alignTo(step, tmem::kRowsOfD *
+                                     (warps >> llvm::countr_zero(warps)));
+    }
     for (int64_t start = 0; start < rows; start += step) {
       int64_t length = std::min(step, rows - start);
       TileWindow from = getPiece(builder, loc, source, start, length);

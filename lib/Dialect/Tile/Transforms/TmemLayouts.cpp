@@ -85,7 +85,7 @@ static bool prefersTwoByTwo(AllocOp buffer, ArrayRef<Operation *> products) {
     return false;
   auto gemm = cast<GemmAsyncOp>(products.front());
   auto launch = gemm->getParentOfType<LaunchOp>();
-  return buffer->hasNUses(3) && gemm.getC() == buffer.getResult() &&
+  return getAliases(buffer).size() == 1 &&
          collect<GemmAsyncOp>(launch).size() == 1 &&
          findProducedCopy(gemm.getA()) &&
          !llvm::errorToBool(
@@ -170,14 +170,13 @@ static FailureOr<Layout> chooseLayout(AllocOp buffer,
 }
 
 FailureOr<TmemLayouts> tile::chooseTmemLayouts(LaunchOp launch) {
-  SmallVector<AllocOp> buffers =
-      llvm::filter_to_vector(collect<AllocOp>(launch), [](AllocOp buffer) {
-        return isTmemRef(buffer.getType());
-      });
   // An operand follows its accumulator.
-  std::stable_partition(buffers.begin(), buffers.end(), [](AllocOp buffer) {
-    return !getProducts(buffer, kAccumulator).empty();
-  });
+  SmallVector<AllocOp> buffers;
+  for (bool accumulates : {true, false})
+    for (AllocOp buffer : collect<AllocOp>(launch))
+      if (isTmemRef(buffer.getType()) &&
+          accumulates != getProducts(buffer, kAccumulator).empty())
+        buffers.push_back(buffer);
   TmemLayouts layouts;
   for (AllocOp buffer : buffers) {
     std::optional<Layout> layout = chooseLayout(buffer, layouts);
