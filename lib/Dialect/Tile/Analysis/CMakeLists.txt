@@ -2,7 +2,11 @@ tile_add_library(TileAnalysis
   Access.cpp
   Dependences.cpp
   Facts.cpp
+  IndexBounds.cpp
+  IndexExpr.cpp
+  IndexTracing.cpp
   Products.cpp
   SharedMemory.cpp
   SharedView.cpp
+  ViewWindow.cpp
   MLIR LINK TileDialect TileTarget)

@@ -87,8 +87,7 @@ static Fact getInduction(Fact lower, Fact upper, Fact step) {
   return fact;
 }
 
-/// The bound that a loop's own index stays below, or null.
-static OpFoldResult getUpperBound(Value index) {
+OpFoldResult tile::getUpperBound(Value index) {
   auto argument = dyn_cast<BlockArgument>(index);
   if (!argument)
     return {};
@@ -248,6 +247,26 @@ static MemRefFacts getStatedFacts(FunctionOpInterface function,
   return facts;
 }
 
+static MemRefFacts collapse(const MemRefFacts &source,
+                            ArrayRef<ReassociationIndices> groups) {
+  MemRefFacts facts{source.offset, source.baseAlignment};
+  for (ArrayRef<int64_t> group : groups) {
+    Fact size = Fact::getConstant(1);
+    Fact stride = source.strides[group.back()];
+    for (int64_t axis : llvm::reverse(group)) {
+      // The innermost axis that is longer than 1 gives the stride.
+      if (size.getValue() == 1)
+        stride = source.strides[axis];
+      else if (size.min <= 1 && size.divisor == 1)
+        stride = stride.join(source.strides[axis]);
+      size = size * source.sizes[axis];
+    }
+    facts.sizes.push_back(size);
+    facts.strides.push_back(stride);
+  }
+  return facts;
+}
+
 MemRefFacts Facts::getMemRef(Value memref) {
   auto type = cast<MemRefType>(memref.getType());
   MemRefFacts facts{.baseAlignment = getElementBytes(type)};
@@ -277,8 +296,26 @@ MemRefFacts Facts::getMemRef(Value memref) {
             facts.sizes.push_back(get(size));
         })
         .Case([&](memref::CastOp op) { facts = getMemRef(op.getSource()); })
-        .Case<memref::CollapseShapeOp, memref::ExpandShapeOp,
-              memref::TransposeOp>([&](Operation *op) {
+        .Case([&](ViewOp op) {
+          for (OpFoldResult size : op.getMixedSizes())
+            facts.sizes.push_back(get(size));
+        })
+        .Case([&](memref::ReinterpretCastOp op) {
+          // The offset counts from the start of the allocation.
+          if (op.getSource().getDefiningOp<memref::AllocOp>()) {
+            facts.baseAlignment = kWorkspaceAlignment;
+            facts.offset = get(op.getMixedOffsets().front());
+          }
+          for (auto [size, stride] :
+               llvm::zip_equal(op.getMixedSizes(), op.getMixedStrides())) {
+            facts.sizes.push_back(get(size));
+            facts.strides.push_back(get(stride));
+          }
+        })
+        .Case([&](memref::CollapseShapeOp op) {
+          facts = collapse(getMemRef(op.getSrc()), op.getReassociationIndices());
+        })
+        .Case<memref::ExpandShapeOp, memref::TransposeOp>([&](Operation *op) {
           facts.baseAlignment = getAlignment(op->getOperand(0));
         })
         .Case([&](memref::SubViewOp op) {

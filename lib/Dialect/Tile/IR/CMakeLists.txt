@@ -9,4 +9,5 @@ tile_add_library(TileDialect
   TileAttrs.cpp
   TileDialect.cpp
   TileOps.cpp
+  ViewOps.cpp
   MLIR LINK TileTarget)

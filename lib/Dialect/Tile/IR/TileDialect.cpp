@@ -169,7 +169,19 @@ bool tile::isSharedMemRef(Type type) {
 
 bool tile::isGlobalMemRef(Type type) {
   auto memref = dyn_cast<MemRefType>(type);
-  return memref && !memref.getMemorySpace();
+  return memref && (!memref.getMemorySpace() ||
+                    isa<ViewAttr, LocatedAttr>(memref.getMemorySpace()));
+}
+
+bool tile::isView(Type type) {
+  auto memref = dyn_cast<MemRefType>(type);
+  return memref && isa_and_present<ViewAttr>(memref.getMemorySpace());
+}
+
+LocatedAttr tile::getLocatedAttr(Type type) {
+  auto memref = dyn_cast<MemRefType>(type);
+  return memref ? dyn_cast_if_present<LocatedAttr>(memref.getMemorySpace())
+                : nullptr;
 }
 
 bool tile::isTmemRef(Type type) {

@@ -250,8 +250,7 @@ void Specializer::issueLoad(CopyOp copy, Value buffer, Value channel,
   box[panels.rows] = getBoxRows(window.shape[panels.rows] / blocks);
   MappedWindow mapped(window, panels, box, /*isStore=*/false, launch);
   TmaLoadOp::create(builder, copy.getLoc(), mapped.map,
-                    mapped.getCoordinates(builder, window), buffer, box,
-                    channel, slot, blocks,
+                    mapped.getCoordinates(builder, window), buffer, box, channel, slot, /*taps=*/ValueRange(), /*corner=*/ValueRange(),  blocks,
                     /*streams=*/buffer != copy.getTarget() && isReadOnce(copy));
 }
 

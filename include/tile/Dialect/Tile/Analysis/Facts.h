@@ -46,6 +46,9 @@ struct MemRefFacts {
   llvm::SmallVector<Fact, 4> strides;
 };
 
+/// The bound that a loop's own index stays below, or null.
+mlir::OpFoldResult getUpperBound(mlir::Value index);
+
 /// Derives facts on demand, from types, argument attributes and the ops that
 /// define a value. Where it cannot prove something it says less.
 class Facts {

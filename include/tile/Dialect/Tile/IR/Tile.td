@@ -10,5 +10,6 @@ include "tile/Dialect/Tile/IR/TileNibbleOps.td"
 include "tile/Dialect/Tile/IR/TileRegisterOps.td"
 include "tile/Dialect/Tile/IR/TileScheduleOps.td"
 include "tile/Dialect/Tile/IR/TileTmemOps.td"
+include "tile/Dialect/Tile/IR/TileViewOps.td"
 
 #endif // TILE_DIALECT_TILE_IR_TILE_TD

@@ -39,7 +39,12 @@ constexpr int64_t kMaxWarps = 32;
 void registerProgramDialects(mlir::DialectRegistry &registry);
 
 bool isSharedMemRef(mlir::Type type);
+/// Also true of a view.
 bool isGlobalMemRef(mlir::Type type);
+/// True of the result of a `tile.view`.
+bool isView(mlir::Type type);
+/// What a `tile.locate` says of its result; null for any other type.
+LocatedAttr getLocatedAttr(mlir::Type type);
 bool isTmemRef(mlir::Type type);
 
 /// The layout of a tensor, or of the buffer behind a shared memref; null

@@ -337,7 +337,7 @@ def Tile_AwaitReleaseOp : Tile_Op<"await_release"> {
   let assemblyFormat = "$channel attr-dict";
 }
 
-def Tile_TmaLoadOp : Tile_Op<"tma_load"> {
+def Tile_TmaLoadOp : Tile_Op<"tma_load", [AttrSizedOperandSegments]> {
   let summary = "fills a buffer through a tensor map";
   let description = [{
     `coordinates` are in the order of the map's axes, and `box` is the part of
@@ -345,6 +345,9 @@ def Tile_TmaLoadOp : Tile_Op<"tma_load"> {
     the channel. With `multicast` N, each block of the cluster fetches one Nth
     of the rows for all of them. What it `streams` is not read again, and is
     the first to leave L2.
+
+    Through a `tile.im2col_map` it fills only the box at `corner` of the buffer,
+    with the pixels that lie `taps` beyond those of the walk.
 
     ```mlir
     tile.tma_load %map[%k, %i] to %buffer box [128, 64] signal %channel[%slot]
@@ -356,10 +359,12 @@ def Tile_TmaLoadOp : Tile_Op<"tma_load"> {
                        Arg<Tile_SharedMemRef, "", [MemWrite]>:$buffer,
                        DenseI64ArrayAttr:$box,
                        Tile_ChannelType:$channel, I32:$slot,
+                       Variadic<Index>:$taps, Variadic<Index>:$corner,
                        DefaultValuedAttr<I64Attr, "1">:$multicast,
                        UnitAttr:$streams);
   let assemblyFormat = [{
-    $map `[` $coordinates `]` `to` $buffer `box` $box
+    $map `[` $coordinates `]` (`taps` `[` $taps^ `]`)?
+    `to` $buffer (`[` $corner^ `]`)? `box` $box
     `signal` $channel `[` $slot `]` attr-dict `:` type($buffer)
   }];
 }

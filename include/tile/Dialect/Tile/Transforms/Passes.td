@@ -50,6 +50,15 @@ def SplitReductionsPass : Tile_Pass<"tile-split-reductions"> {
   }];
 }
 
+def FoldViewsPass : Tile_Pass<"tile-fold-views"> {
+  let summary = "Turns accesses through views into plain ones, where it can";
+  let description = [{
+    A tile of a view is often just a window of the memref behind it, once axes
+    that are contiguous count as one. Such an access needs no index map, and
+    can use every instruction that a plain one can.
+  }];
+}
+
 def RepackOperandsPass : Tile_Pass<"tile-repack-operands"> {
   let summary = "Copies operands with awkward rows into aligned workspace";
   let description = [{
@@ -244,6 +253,14 @@ def DeferStoresPass : Tile_Pass<"tile-defer-stores"> {
     If a persistent block has the registers to hold a finished tile beside a new
     accumulator, the tile's staged stores move into the first iterations of the
     next tile's product loop, where the warps would otherwise only wait.
+  }];
+}
+
+def MultiplyReciprocalsPass : Tile_Pass<"tile-multiply-reciprocals"> {
+  let summary = "Multiplies where a loop divides by the same number each time";
+  let description = [{
+    The reciprocal is computed where the divisor is, which is on the host for
+    the sizes of arguments. LLVM does the same for constants.
   }];
 }
 
