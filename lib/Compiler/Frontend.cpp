@@ -121,7 +121,7 @@ static std::optional<plan::ArgumentType> getArgumentType(Type type) {
     return std::nullopt;
   if (!memref)
     return plan::ArgumentType{.element = *element};
-  if (!isGlobalMemRef(memref) || !memref.isStrided())
+  if (memref.getMemorySpace() || !memref.isStrided())
     return std::nullopt;
   return plan::ArgumentType{
       .element = *element,

@@ -9,6 +9,8 @@
 #include "llvm/Support/MathExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
 
+#include <numeric>
+
 using namespace llvm;
 using namespace tile;
 
@@ -211,9 +213,9 @@ ParameterValue LineReader::readCall(StringRef function) {
       return rejectValue(place, "'" + type + "' is not an element type");
     return bits;
   }
-  if (!is_contained({"min", "max", "ceildiv"}, function))
+  if (!is_contained({"min", "max", "ceildiv", "gcd"}, function))
     fail(place, "unknown function '" + function +
-                    "'; the known ones are min, max, ceildiv and bits");
+                    "'; the known ones are min, max, ceildiv, gcd and bits");
   ParameterValue left = readExpression();
   expect(",");
   ParameterValue right = readExpression();
@@ -243,7 +245,11 @@ ParameterValue LineReader::apply(StringRef op, const ParameterValue &left,
 int64_t LineReader::applyToIntegers(StringRef op, int64_t left, int64_t right,
                                     const char *place) {
   std::optional<int64_t> result;
-  if (!is_contained({"/", "%", "ceildiv"}, op)) {
+  if (op == "gcd") {
+    uint64_t divisor = std::gcd(AbsoluteValue(left), AbsoluteValue(right));
+    if (std::in_range<int64_t>(divisor))
+      result = divisor;
+  } else if (!is_contained({"/", "%", "ceildiv"}, op)) {
     result = StringSwitch<std::optional<int64_t>>(op)
                  .Case("+", checkedAdd(left, right))
                  .Case("-", checkedSub(left, right))

@@ -18,7 +18,9 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createNormalizePass());
   manager.addPass(createCSEPass());
   manager.addPass(createMakeVariantsPass());
+  manager.addPass(createFoldViewsPass());
   manager.addPass(createRepackOperandsPass());
+  manager.addPass(createFoldViewsPass());
   manager.addPass(createSplitReductionsPass());
 
   manager.addPass(createDispatchPass());
@@ -46,6 +48,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
 
   manager.addPass(createNarrowIndicesPass());
   manager.addPass(createPeelInteriorPass());
+  manager.addPass(createMultiplyReciprocalsPass());
   manager.addPass(createDistributeGridsPass());
   manager.addPass(createDeferStoresPass());
   manager.addPass(createOutlineKernelsPass());

@@ -39,7 +39,10 @@ private:
   void emitSelect(arith::SelectOp op);
   void emitAlloc(memref::AllocOp op);
   void emitDim(memref::DimOp op);
+  template <typename MapOp>
+  plan::EncodeMap startMap(MapOp op);
   void emitTensorMap(TensorMapOp op);
+  void emitIm2colMap(Im2colMapOp op);
   void emitLaunch(CallKernelOp op);
   /// The result of an op that makes one view of another.
   std::optional<HostView> emitView(Operation *op);
@@ -236,22 +239,44 @@ void VariantEmitter::emitDim(memref::DimOp op) {
   define(op.getResult(), size);
 }
 
-void VariantEmitter::emitTensorMap(TensorMapOp op) {
+template <typename MapOp>
+plan::EncodeMap VariantEmitter::startMap(MapOp op) {
   HostView view = getView(op.getMemref());
   MemRefType type = op.getMemref().getType();
   plan::EncodeMap step{.result = variant.numTensorMaps++,
                        .address = views.getAddress(view, type),
                        .elementBytes =
                            static_cast<uint32_t>(getElementBytes(type)),
-                       .box = {op.getBox().begin(), op.getBox().end()},
-                       .swizzleBytes = static_cast<uint32_t>(op.getSwizzle()),
-                       .isWritten = op.getWritten(),
-                       .hasWideAtoms = op.getWideAtoms()};
+                       .swizzleBytes = static_cast<uint32_t>(op.getSwizzle())};
   for (int64_t axis : op.getAxes())
     step.sizes.push_back(view.sizes[axis]);
   for (int64_t axis : op.getAxes().drop_front())
     step.strides.push_back(view.strides[axis]);
   tensorMaps[op.getResult()] = step.result;
+  return step;
+}
+
+void VariantEmitter::emitTensorMap(TensorMapOp op) {
+  plan::EncodeMap step = startMap(op);
+  step.box.assign(op.getBox().begin(), op.getBox().end());
+  step.isWritten = op.getWritten();
+  step.hasWideAtoms = op.getWideAtoms();
+  builder.append(std::move(step));
+}
+
+void VariantEmitter::emitIm2colMap(Im2colMapOp op) {
+  plan::EncodeMap step = startMap(op);
+  Im2colWindow<Slot> window{
+      .channelsPerPixel = static_cast<uint32_t>(op.getBox()[0]),
+      .pixelsPerColumn = static_cast<uint32_t>(op.getBox()[1])};
+  step.traversalStrides.assign(step.sizes.size(), 1);
+  for (auto [axis, lower, upper, stride] :
+       llvm::enumerate(op.getLower(), op.getUpper(), op.getSteps())) {
+    window.lower.push_back(builder.getConstant(lower));
+    window.upper.push_back(getScalar(upper));
+    step.traversalStrides[axis + 1] = stride;
+  }
+  step.im2col = window;
   builder.append(std::move(step));
 }
 
@@ -338,7 +363,7 @@ static bool isHostType(Type type) {
 
 /// Every value but a tensor map has slots, once its op has passed this check.
 static LogicalResult checkTypes(Operation *op) {
-  if (isa<TensorMapOp, CallKernelOp>(op))
+  if (isa<TensorMapOp, Im2colMapOp, CallKernelOp>(op))
     return success();
   for (TypeRange types :
        {TypeRange(op->getOperands()), TypeRange(op->getResults())})
@@ -372,6 +397,7 @@ LogicalResult VariantEmitter::emitOp(Operation *op) {
       .Case([&](memref::AllocOp op) { emitAlloc(op); })
       .Case([&](memref::DimOp op) { emitDim(op); })
       .Case([&](TensorMapOp op) { emitTensorMap(op); })
+      .Case([&](Im2colMapOp op) { emitIm2colMap(op); })
       .Case([&](CallKernelOp op) { emitLaunch(op); })
       .Case([&](cf::AssertOp op) {
         builder.check(getScalar(op.getArg()),

@@ -13,6 +13,6 @@ tile_add_library(TileLibrary
   Tuner.cpp
   TuningCache.cpp
   LINK TileCache TileCompiler TileParameters TileRuntime TileTarget)
-tile_embed_text(TileLibrary kernels/gemm.mlir)
+tile_embed_text(TileLibrary kernels/conv.mlir kernels/gemm.mlir)
 set_source_files_properties(TuningCache.cpp PROPERTIES
   COMPILE_DEFINITIONS "TILE_VERSION=\"${PROJECT_VERSION}\"")

@@ -15,6 +15,9 @@ using namespace tile;
 using Axis = ConvRequest::Axis;
 using Tensor = ConvRequest::Tensor;
 
+constexpr StringLiteral kKernel =
+#include "kernels/conv.mlir.inc"
+    ;
 constexpr StringLiteral kPassNames[] = {"fprop", "dgrad", "wgrad"};
 constexpr StringLiteral kTensorNames[] = {"x", "w", "y"};
 constexpr StringLiteral kStrideKeys[] = {"x_strides", "w_strides", "y_strides"};
@@ -305,4 +308,31 @@ double ConvRequest::getFlops() const {
   for (const Axis &axis : axes)
     flops *= 1.0 * axis.getOutput() * axis.filter;
   return flops;
+}
+
+Source ConvRequest::getTemplate() const {
+  Source source{kKernel.str(),
+                "conv.mlir",
+                {{"PASS", getPassName().str()},
+                 {"ACC", getMLIRName(getAccumulatorType())},
+                 {"TF32", tf32 ? "1" : "0"},
+                 {"RANK", std::to_string(axes.size())},
+                 {"NCHW", layout == Layout::NCHW ? "1" : "0"},
+                 {"GROUPS", std::to_string(groups)},
+                 {"FILTER_W", formatSize(axes.back().filter)}}};
+  for (auto [tensor, operand] : zip_equal(getTensors(), getOperands())) {
+    std::string name = kTensorNames[static_cast<size_t>(tensor)].upper();
+    std::string element = getMLIRName(operand.type);
+    std::string type = formatSizes(operand.shape) + "x" + element;
+    if (!operand.strides.empty())
+      type += formatv(", strided<[{0}]>", map_range(operand.strides, formatSize));
+    source.parameters.insert({{name, type}, {name + "_TYPE", element}});
+  }
+  for (auto [axis, name] : zip(reverse(axes), StringRef("WHD")))
+    for (auto [field, value] : {std::pair("STRIDE_", axis.stride),
+                                {"PAD_", axis.pad},
+                                {"PAD_AFTER_", axis.getPadAfter()},
+                                {"DILATION_", axis.dilation}})
+      source.parameters[field + std::string{name}] = std::to_string(value);
+  return source;
 }

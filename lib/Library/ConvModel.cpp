@@ -1,16 +1,23 @@
-//===- ConvModel.cpp - Chooses a convolution's kernel and tiling ----------===//
+//===- ConvModel.cpp - Chooses a convolution's tiling ---------------------===//
 
+#include "GemmModel.h"
 #include "tile/Library/Conv.h"
 
+using namespace llvm;
 using namespace tile;
 
-llvm::ArrayRef<llvm::StringLiteral> ConvRequest::getParameterNames() {
-  return {};
+std::vector<std::string> ConvRequest::getParameterNames() {
+  std::vector<std::string> names = GemmRequest::getParameterNames();
+  names.insert(names.end(), {"UNIT", "CELL"});
+  return names;
 }
 
-Source ConvRequest::getTemplate() const { return {}; }
-
-Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
-    const Machine &machine, const ParameterValues &fixed, size_t count) const {
-  return Error{"the library has no convolution kernel"};
+Result<std::vector<ParameterValues>>
+ConvRequest::chooseParameters(const Machine &machine,
+                              const ParameterValues &fixed,
+                              size_t count) const {
+  ParameterValues values = {{"BM", "128"}, {"BN", "64"}, {"BK", "32"}, {"UNIT", "32"}};
+  for (const auto &[name, value] : fixed)
+    values[name] = value;
+  return std::vector{values};
 }

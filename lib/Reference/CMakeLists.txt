@@ -2,6 +2,7 @@ tile_add_library(TileReference
   Elementwise.cpp
   Interpreter.cpp
   Memory.cpp
+  Remaps.cpp
   Tiles.cpp
   Views.cpp
   MLIR LINK TileDialect TileRuntime)

@@ -62,13 +62,23 @@ struct Strided {
   static Strided getRowMajor(llvm::ArrayRef<int64_t> shape);
 };
 
+struct Remap;
+
 /// A memref.
 struct View : Strided {
   Coordinates sizes;
   std::shared_ptr<Buffer> buffer;
+  /// Stands in for the strides, in a `tile.view`.
+  std::shared_ptr<const Remap> remap = {};
 
   /// Whether the sizes and strides are ones that `type` allows.
   bool matches(mlir::MemRefType type) const;
+};
+
+struct Remap {
+  View source;
+  mlir::AffineMap map;
+  Coordinates symbols;
 };
 
 using Datum = std::variant<std::shared_ptr<const Tile>, View>;
@@ -168,6 +178,11 @@ private:
   View reinterpret(mlir::memref::ReinterpretCastOp op);
   View collapse(mlir::memref::CollapseShapeOp op);
   View expand(mlir::memref::ExpandShapeOp op);
+
+  // Remaps.cpp.
+  View remap(ViewOp op);
+  /// The places in the tile and in the buffer of each element that is inside.
+  std::vector<std::pair<int64_t, int64_t>> locate(const TileWindow &window);
 
   // Memory.cpp.
   bool executeOnMemory(mlir::Operation *op);

@@ -63,6 +63,26 @@ int64_t Frame::forEachInside(const TileWindow &window, bool isWrite,
   if (!buffer.isLive)
     fail("uses a buffer that no longer exists");
 
+  uint64_t *records = nullptr;
+  if (iteration && buffer.touches)
+    records = reinterpret_cast<uint64_t *>(buffer.touches.get());
+  auto visitOne = [&](int64_t ordinal, int64_t position) {
+    if (!records ||
+        touch(records[position], iteration, run.firstIterationOfGrid, isWrite))
+      visit(ordinal, position);
+    else
+      fail("races with another iteration of the grid: both touch an element, "
+           "and one writes it");
+  };
+  if (view.remap) {
+    std::vector<std::pair<int64_t, int64_t>> inside = locate(window);
+    if (fault)
+      return 0;
+    for (auto [ordinal, position] : inside)
+      visitOne(ordinal, position);
+    return std::ssize(inside);
+  }
+
   Coordinates shape = window.shape;
   Strided inTile = Strided::getRowMajor(shape);
   Strided inBuffer = {view.offset, Coordinates(shape.size())};
@@ -85,17 +105,7 @@ int64_t Frame::forEachInside(const TileWindow &window, bool isWrite,
   if (fault)
     return 0;
 
-  uint64_t *records = nullptr;
-  if (iteration && buffer.touches)
-    records = reinterpret_cast<uint64_t *>(buffer.touches.get());
-  forEachPair(shape, inTile, inBuffer, [&](int64_t ordinal, int64_t position) {
-    if (!records ||
-        touch(records[position], iteration, run.firstIterationOfGrid, isWrite))
-      visit(ordinal, position);
-    else
-      fail("races with another iteration of the grid: both touch an element, "
-           "and one writes it");
-  });
+  forEachPair(shape, inTile, inBuffer, visitOne);
   return llvm::product_of(shape);
 }
 

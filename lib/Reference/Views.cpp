@@ -143,6 +143,9 @@ View Frame::expand(memref::ExpandShapeOp op) {
 }
 
 bool Frame::executeOnViews(Operation *op) {
+  if (isa<ViewLikeOpInterface, memref::TransposeOp>(op) && !isa<ViewOp>(op) &&
+      isView(op->getOperand(0).getType()))
+    fail("cannot take a view");
   bool isKnown = true;
   TypeSwitch<Operation *>(op)
       .Case([&](AllocOp alloc) {
@@ -183,6 +186,7 @@ bool Frame::executeOnViews(Operation *op) {
         set(transpose, view);
       })
       .Case([&](memref::SubViewOp view) { set(view, takeSubview(view)); })
+      .Case([&](ViewOp view) { set(view, remap(view)); })
       .Case(
           [&](memref::ReinterpretCastOp view) { set(view, reinterpret(view)); })
       .Case([&](memref::CollapseShapeOp view) { set(view, collapse(view)); })

@@ -36,7 +36,7 @@ public:
     return request->getKind() == Kind::Conv;
   }
   /// The parameters that `chooseParameters` sets.
-  static llvm::ArrayRef<llvm::StringLiteral> getParameterNames();
+  static std::vector<std::string> getParameterNames();
 
   Kind getKind() const override { return Kind::Conv; }
   std::string getKernelName() const override;

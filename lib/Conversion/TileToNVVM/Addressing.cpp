@@ -19,11 +19,16 @@ Addressing::Addressing(Emitter &emitter, const TileWindow &window,
 
       // Guards are for the few tiles at an edge. Hoisted, they would take
       // registers from the loop that all the others run.
-      thread(access && access.isGuarded() ? emitter.rereadThread(registers)
-                                          : emitter.getThread(registers)),
+      thread(access && access.isGuarded() && !getLocatedAttr(window.getType())
+                 ? emitter.rereadThread(registers)
+                 : emitter.getThread(registers)),
       threadCoordinates(thread.getCoordinates(registers)),
       first(window.shape.size(), std::numeric_limits<int32_t>::min()),
       end(window.shape.size(), std::numeric_limits<int32_t>::max()) {
+  if (getLocatedAttr(memref.type)) {
+    located.emplace(emitter, memref.type, lowered, threadCoordinates);
+    return;
+  }
   Ints indices = getIndices(emitter, loweredIndices, memref.type.getRank());
   auto findDim = [&](int64_t axis) -> std::optional<size_t> {
     const auto *dim = llvm::find(window.dims, axis);
@@ -138,6 +143,8 @@ Value Addressing::getSharedAddress(Element element) {
 
 Value Addressing::getAddress(int64_t reg) {
   Coordinates offsets = registers.getCoordinates(Axis::Register, reg);
+  if (located)
+    return located->getAddress(offsets);
   if (!threadPointer)
     return getSharedAddress([&](const Thread &other) {
       Ints element = other.getCoordinates(registers);
@@ -163,6 +170,8 @@ Int Addressing::isInTile(int64_t reg) {
 }
 
 Int Addressing::isInMemory(int64_t reg) {
+  if (located)
+    return located->exists(registers.getCoordinates(Axis::Register, reg));
   Int inside = othersInside;
   for (auto [dim, offset] :
        llvm::enumerate(registers.getCoordinates(Axis::Register, reg))) {
@@ -176,7 +185,10 @@ Int Addressing::isInMemory(int64_t reg) {
 
 Int Addressing::countInMemory(int64_t reg, int dim, int64_t most) {
   Int count = most;
-  if (!end.empty())
+  if (located)
+    count = located->countExisting(
+        registers.getCoordinates(Axis::Register, reg), most);
+  else if (!end.empty())
     count = clamp(end[dim] - registers.getCoordinates(Axis::Register, reg)[dim],
                   0, most);
   return select(isInMemory(reg), count, 0);

@@ -3,6 +3,7 @@
 #ifndef TILE_LIB_CONVERSION_TILETONVVM_ADDRESSING_H
 #define TILE_LIB_CONVERSION_TILETONVVM_ADDRESSING_H
 
+#include "LocatedTile.h"
 #include "MemRefs.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 
@@ -57,6 +58,8 @@ private:
   Int othersInside = 1;
   std::map<std::pair<int, int64_t>, Int> guards;
 
+  /// Stands for all that follows, and for the guards, in a tile of a view.
+  std::optional<LocatedTile> located;
   /// Global: the thread's first element.
   mlir::Value threadPointer;
   /// Shared: the window's first element in the buffer; the values that it can

@@ -8,6 +8,7 @@ tile_add_library(TileToNVVM
   Fragments.cpp
   Int.cpp
   LoadStore.cpp
+  LocatedTile.cpp
   MemRefs.cpp
   Mma.cpp
   Rearrange.cpp

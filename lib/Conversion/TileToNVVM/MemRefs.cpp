@@ -2,6 +2,7 @@
 
 #include "MemRefs.h"
 
+#include "LocatedTile.h"
 #include "Lowering.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "tile/Dialect/Tile/Analysis/SharedView.h"
@@ -40,6 +41,9 @@ MemRef::MemRef(Emitter &emitter, Type type, ValueRange values)
 SmallVector<Type> MemRef::getLoweredTypes(MemRefType type) {
   SmallVector<Type> types = {LLVM::LLVMPointerType::get(
       type.getContext(), isGlobalMemRef(type) ? kGlobalSpace : kSharedSpace)};
+  if (LocatedAttr located = getLocatedAttr(type))
+    types.append(LocatedTile::countLoweredIntegers(located),
+                 IntegerType::get(type.getContext(), 64));
   for (const Coordinates &fixed : getStaticParts(type))
     types.append(llvm::count(fixed, ShapedType::kDynamic),
                  IntegerType::get(type.getContext(), 64));
@@ -120,6 +124,17 @@ static Values lowerSubview(memref::SubViewOp op,
   return view.lower(emitter, op.getType());
 }
 
+static Values lowerLocate(LocateOp op, Operands<LocateOp> operands,
+                          Emitter &emitter) {
+  MemRef source(emitter, op.getSource().getType(), operands.getSource());
+  Values values = {source.pointer};
+  for (const Int &stride : source.strides)
+    values.push_back(stride.get(emitter, 64));
+  for (ValueRange symbol : operands.getSymbols())
+    values.push_back(emitter.wrap(symbol.front()).get(emitter, 64));
+  return values;
+}
+
 static Values lowerCast(memref::CastOp op, Operands<memref::CastOp> operands,
                         Emitter &emitter) {
   return MemRef(emitter, op.getSource().getType(), operands.getSource())
@@ -161,6 +176,7 @@ void tile::addMemRefLowerings(Lowerings &lowerings) {
   lowerings.add(lowerAlloc);
   lowerings.add(lowerSlot);
   lowerings.add(lowerSubview);
+  lowerings.add(lowerLocate);
   lowerings.add(lowerCast);
   lowerings.add(lowerDim);
   lowerings.add(

@@ -295,20 +295,35 @@ static void lowerTmaLoad(TmaLoadOp op, Operands<TmaLoadOp> operands,
   Value mask = blocks > 1 ? Int((1 << blocks) - 1).get(emitter, 16) : Value();
   Value policy = op.getStreams() ? Int(kEvictFirst).get(emitter, 64) : Value();
 
+  auto load = [&](Value address, ValueRange coordinates) {
+    auto taps = llvm::map_to_vector(operands.getTaps(), [&](ValueRange tap) {
+      return emitter.wrap(tap.front()).get(emitter, 16);
+    });
+    NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
+        emitter, toClusterSpace(emitter, address), operands.getMap().front(),
+        coordinates, barrier, taps, mask, policy,
+        taps.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL,
+        /*isCTAOnly=*/false, group, /*predicate=*/nullptr);
+  };
+
+  if (!op.getCorner().empty()) {
+    Ints corner = getIndices(emitter, operands.getCorner(), 2);
+    for (Int &index : corner)
+      index = index.withBits(32);
+    load(emitter.addBytes(operands.getBuffer().front(),
+                          locate(layout, Axis::Offset, corner) *
+                              getElementBytes(op.getBuffer().getType())),
+         llvm::map_to_vector(operands.getCoordinates(), [&](ValueRange index) {
+           return emitter.i32(emitter.wrap(index.front()));
+         }));
+    return;
+  }
   for (SmallVector<int64_t> offsets :
        StaticTileOffsetRange(share, op.getBox())) {
     Ints corner(offsets.begin(), offsets.end());
     corner[rows] += firstRow;
     locateBox(emitter, op.getBuffer(), operands.getBuffer().front(),
-              operands.getCoordinates(), corner,
-              [&](Value address, ValueRange coordinates) {
-                NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
-                    emitter, toClusterSpace(emitter, address),
-                    operands.getMap().front(), coordinates, barrier,
-                    /*im2colOffsets=*/ValueRange(), mask, policy,
-                    NVVM::TMALoadMode::TILE,
-                    /*isCTAOnly=*/false, group, /*predicate=*/nullptr);
-              });
+              operands.getCoordinates(), corner, load);
   }
 }
 

@@ -8,3 +8,6 @@ tile_add_unittest(TileLibraryTests
   LINK TileBenchmark TileSimulator)
 target_link_options(TileLibraryTests PRIVATE
   "LINKER:--export-dynamic-symbol=cublasLt*")
+
+tile_add_unittest(TileConvTests ConvRequestTest.cpp ConvTest.cpp
+  LINK TileLibrary TileRunner TileSimulator)

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "tile/Dialect/Tile/Analysis/SharedView.h"
+#include "tile/Dialect/Tile/Analysis/ViewWindow.h"
 #include "tile/Layout/Shared.h"
 #include "tile/Layout/Tiling.h"
 
@@ -48,8 +49,72 @@ static std::optional<int64_t> getSharedAlignment(const TileWindow &window,
   return std::gcd(run, start.divisor);
 }
 
+/// True if all such vectors are contiguous and aligned, and an edge can only
+/// cut their ends off.
+static bool isVector(const ViewWindow &vector, int dim, int64_t width,
+                     Facts &facts) {
+  MemRefFacts memref = facts.getMemRef(vector.memref);
+  std::optional<int64_t> axis = vector.findAxisOf(dim);
+  if (!axis || memref.strides[*axis].getValue() != 1 ||
+      facts.getAlignment(vector.memref) <
+          width * getElementBytes(vector.memref.getType()))
+    return false;
+  auto getStart = [&](const IndexExpr &expr) {
+    return vector.algebra.getFact(vector.algebra.getUniform(expr));
+  };
+  for (auto [place, stride] : llvm::zip_equal(vector.position, memref.strides))
+    if (!(getStart(place.value) * stride).isMultipleOf(width))
+      return false;
+  return llvm::all_of(vector.guards, [&](const ViewWindow::Guard &guard) {
+    return vector.isUniform(guard.value) ||
+           (vector.follows(guard.value, dim) &&
+            (getStart(guard.value).min >= 0 ||
+             getStart(guard.value).isMultipleOf(width)));
+  });
+}
+
+void WindowAnalysis::analyzeView(const TileWindow &window, Facts &facts) {
+  ViewWindow whole(window, facts);
+  for (const ViewWindow::Guard &guard : whole.guards)
+    above.push_back(guard.number);
+  unsigned contiguous = 0;
+  for (auto [place, stride] :
+       llvm::zip_equal(whole.position, facts.getMemRef(whole.memref).strides))
+    if (stride.getValue() == 1)
+      contiguous |= whole.algebra.getCoordinates(place.value);
+
+  dim = std::max(0, static_cast<int>(window.shape.size()) - 1);
+  for (int candidate : llvm::seq<int>(std::ssize(window.shape))) {
+    if (!(contiguous & 1U << candidate))
+      continue;
+    int64_t widest = 1;
+    int64_t uncut = std::gcd(kVectorBytes / getElementBytes(window.getType()),
+                             window.shape[candidate]);
+    for (; uncut > 1; uncut /= 2) {
+      ViewWindow vector = getVectorOfView(window, candidate, uncut, facts);
+      if (!isVector(vector, candidate, uncut, facts))
+        continue;
+      widest = std::max(widest, uncut);
+      if (llvm::all_of(vector.guards, [&](const ViewWindow::Guard &guard) {
+            return vector.isUniform(guard.value);
+          }))
+        break;
+    }
+    if (widest < interiorWidth)
+      continue;
+    dim = candidate;
+    isContiguous = true;
+    interiorWidth = widest;
+    width = uncut;
+  }
+}
+
 WindowAnalysis::WindowAnalysis(const TileWindow &window, Facts &facts,
                                const Layout *buffer) {
+  if (isView(window.getType())) {
+    analyzeView(window, facts);
+    return;
+  }
   for (int64_t axis : llvm::seq(window.getType().getRank())) {
     Value index = window.getIndex(axis);
     if (facts.get(index).min < 0)

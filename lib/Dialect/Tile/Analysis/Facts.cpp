@@ -313,7 +313,8 @@ MemRefFacts Facts::getMemRef(Value memref) {
           }
         })
         .Case([&](memref::CollapseShapeOp op) {
-          facts = collapse(getMemRef(op.getSrc()), op.getReassociationIndices());
+          facts =
+              collapse(getMemRef(op.getSrc()), op.getReassociationIndices());
         })
         .Case<memref::ExpandShapeOp, memref::TransposeOp>([&](Operation *op) {
           facts.baseAlignment = getAlignment(op->getOperand(0));

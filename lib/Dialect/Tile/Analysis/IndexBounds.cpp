@@ -72,7 +72,8 @@ Fact IndexAlgebra::getTightFact(const IndexExpr &expr) const {
         !llvm::isInt<32>(coefficient))
       continue;
     int64_t weight = coefficient * scale;
-    scaled = (scaled - IndexExpr(monomial, weight)) * by + digit->operand * weight;
+    scaled =
+        (scaled - IndexExpr(monomial, weight)) * by + digit->operand * weight;
     remainders = add(multiply(remainders, Fact::getConstant(by)),
                      multiply({0, by - 1}, Fact::getConstant(-weight)));
     scale *= by;
@@ -120,7 +121,7 @@ bool IndexAlgebra::isBelow(const IndexExpr &value, const IndexExpr &limit) {
 }
 
 void IndexAlgebra::assume(const IndexExpr &value, const IndexExpr &limit) {
-  known.emplace_back(
-      value, Fact{0, std::max<int64_t>(getFact(limit).max, 1) - 1});
+  known.emplace_back(value,
+                     Fact{0, std::max<int64_t>(getFact(limit).max, 1) - 1});
   limits.emplace_back(value, limit);
 }

@@ -203,15 +203,17 @@ IndexExpr IndexAlgebra::getDigit(const IndexExpr &operand,
   by.min = std::max<int64_t>(by.min, 1);
   Fact fact;
   if (dividend.min > Fact().min)
-    fact.min =
-        llvm::divideFloorSigned(dividend.min, dividend.min < 0 ? by.min : by.max);
+    fact.min = llvm::divideFloorSigned(dividend.min,
+                                       dividend.min < 0 ? by.min : by.max);
   if (dividend.max < Fact().max)
-    fact.max =
-        llvm::divideFloorSigned(dividend.max, dividend.max < 0 ? by.max : by.min);
+    fact.max = llvm::divideFloorSigned(dividend.max,
+                                       dividend.max < 0 ? by.max : by.min);
   if (by.getValue() && dividend.isMultipleOf(by.min))
     fact.divisor = dividend.divisor / by.min;
   if (radix != 0) {
     Fact base = getFact(radix);
+    if (!(getCoordinates(operand) & kept) && fact.min >= 0 && fact.max < base.min)
+      return getDigit(operand, divisor);
     if (fact.getValue() && base.getValue())
       fact = Fact::getConstant(llvm::mod(fact.min, base.min));
     else
@@ -226,6 +228,6 @@ IndexExpr IndexAlgebra::getDigit(const IndexExpr &operand,
                     .radix = radix,
                     .fact = fact,
                     .coordinates = getCoordinates(operand),
-                    .isSigned = dividend.min < 0};
+                    .dividend = dividend};
   return leaf.coordinates & kept ? intern(leaf) : getOpaque(leaf);
 }

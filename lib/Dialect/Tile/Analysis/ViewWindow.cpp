@@ -11,16 +11,16 @@ TypedValue<MemRefType> tile::getViewedMemRef(Value view) {
   return cast<TypedValue<MemRefType>>(view);
 }
 
-Coordinates tile::getVectorShape(const TileWindow &window, int dim,
-                                 int64_t width) {
+ViewWindow tile::getVectorOfView(const TileWindow &window, int dim,
+                                 int64_t width, Facts &facts) {
   Coordinates shape(window.shape.size(), 1);
   shape[dim] = width;
-  return shape;
+  return {window, facts, shape};
 }
 
-ViewWindow::ViewWindow(const TileWindow &window, Operation *user, Facts &facts,
+ViewWindow::ViewWindow(const TileWindow &window, Facts &facts,
                        ArrayRef<int64_t> part, unsigned keptDigits)
-    : algebra(user, facts), memref(window.memref) {
+    : algebra(window.memref.getDefiningOp(), facts), memref(window.memref) {
   algebra.keepDigitsOf(keptDigits);
   SmallVector<IndexExpr> coordinates;
   for (int64_t axis : llvm::seq(window.getType().getRank()))
@@ -31,11 +31,13 @@ ViewWindow::ViewWindow(const TileWindow &window, Operation *user, Facts &facts,
         algebra.getCoordinate(static_cast<int64_t>(dim), extent,
                               part.empty() ? extent : part[dim]);
 
-  while (true) {
+  for (unsigned number = 0;;) {
     position.clear();
     for (auto [axis, coordinate] : llvm::enumerate(coordinates))
-      guard(position.emplace_back(
-          coordinate, algebra.getSize(memref, static_cast<int64_t>(axis))));
+      guard(
+          position.emplace_back(
+              coordinate, algebra.getSize(memref, static_cast<int64_t>(axis))),
+          number++);
     auto view = memref.getDefiningOp<ViewOp>();
     if (!view)
       return;
@@ -49,19 +51,27 @@ ViewWindow::ViewWindow(const TileWindow &window, Operation *user, Facts &facts,
   }
 }
 
-void ViewWindow::guard(const Guard &needed) {
-  const auto &[value, limit] = needed;
+void ViewWindow::guard(const Place &place, unsigned number) {
+  const auto &[value, limit] = place;
+  isNarrow &= algebra.getFact(value).fitsIn32Bits() &&
+              algebra.getFact(limit).fitsIn32Bits();
   IndexExpr tested =
       algebra.staysWithin(value, limit) ? algebra.getUniform(value) : value;
   auto holds = [&](const IndexExpr &expr) {
     return algebra.getFact(expr).min >= 0 && algebra.isBelow(expr, limit);
   };
-  if (!holds(value) && !holds(tested) &&
-      !llvm::is_contained(guards, Guard{tested, limit}))
-    guards.push_back({tested, limit});
+  if (!holds(value) && !holds(tested))
+    guards.push_back({{tested, limit}, number});
   algebra.assume(value, limit);
   if (tested != value)
     algebra.assume(tested, limit);
+}
+
+bool ViewWindow::tests(const Guard &guard, const Place &place) const {
+  return guard.limit == place.limit &&
+         (guard.value == place.value ||
+          (guard.value == algebra.getUniform(place.value) &&
+           algebra.staysWithin(place.value, place.limit)));
 }
 
 bool ViewWindow::follows(const IndexExpr &expr, int dim) const {

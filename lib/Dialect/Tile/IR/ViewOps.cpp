@@ -46,9 +46,9 @@ LogicalResult ViewOp::verify() {
     return emitOpError()
            << "yields a memref in #tile.view without strides, not " << type;
   if (type.getNumDynamicDims() != getSizes().size())
-    return emitOpError() << "gives " << getSizes().size() << " sizes to " << type
-                         << ", which leaves " << type.getNumDynamicDims()
-                         << " open";
+    return emitOpError() << "gives " << getSizes().size() << " sizes to "
+                         << type << ", which leaves "
+                         << type.getNumDynamicDims() << " open";
   return verifyMap(*this, getMap());
 }
 

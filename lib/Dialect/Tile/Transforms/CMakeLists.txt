@@ -10,12 +10,16 @@ tile_add_library(TileTransforms
   DeferStores.cpp
   Dispatch.cpp
   DistributeGrids.cpp
+  FoldViews.cpp
   GemmFamilies.cpp
+  Im2col.cpp
   InferLayouts.cpp
   InsertBarriers.cpp
   LayoutSolver.cpp
+  LocateViews.cpp
   MakeVariants.cpp
   MaterializeScratch.cpp
+  MultiplyReciprocals.cpp
   NarrowIndices.cpp
   Normalize.cpp
   OrderTmem.cpp
@@ -41,4 +45,5 @@ tile_add_library(TileTransforms
   TmaLegality.cpp
   TmemAccumulators.cpp
   TmemLayouts.cpp
+  ViewSupport.cpp
   MLIR LINK TileAnalysis)

@@ -96,7 +96,7 @@ static bool isCommonOp(Operation *op) {
              op->getDialect()) ||
          isa<scf::ForOp, scf::IfOp, scf::WhileOp, scf::YieldOp,
              scf::ConditionOp, memref::DimOp, memref::SubViewOp, memref::CastOp,
-             tensor::SplatOp, IotaOp, BroadcastOp>(op);
+             tensor::SplatOp, IotaOp, BroadcastOp, ViewOp>(op);
 }
 
 static bool isDeviceOp(Operation *op) {
@@ -143,6 +143,21 @@ static LogicalResult checkTensorMemory(Operation *op) {
   return success();
 }
 
+/// The compiler must see all of a view's maps where it is used.
+static LogicalResult checkViews(Operation *op) {
+  if (isa<ViewOp, CopyOp, LoadOp, StoreOp, memref::LoadOp, memref::StoreOp,
+          memref::DimOp>(op) ||
+      llvm::none_of(llvm::concat<Value>(op->getOperands(), op->getResults()),
+                    [](Value value) {
+                      return isView(value.getType()) ||
+                             getLocatedAttr(value.getType());
+                    }))
+    return success();
+  return op->emitOpError(
+      "cannot take or make a view: one comes from tile.view, "
+      "and is copied, loaded, stored or viewed again");
+}
+
 static LogicalResult checkOp(Operation *op) {
   bool inGrid = op->getParentOfType<GridOp>() != nullptr;
   if (isa<func::CallOp>(op))
@@ -156,6 +171,8 @@ static LogicalResult checkOp(Operation *op) {
     return op->emitOpError("is not part of the tile language");
   }
 
+  if (failed(checkViews(op)))
+    return failure();
   for (Value result : op->getResults()) {
     if (failed(checkType(op, result.getType())) ||
         (isTmemRef(result.getType()) && failed(checkTensorMemory(op))) ||
@@ -187,7 +204,7 @@ static LogicalResult checkOp(Operation *op) {
       extract && !extract.getIndices().empty())
     return op->emitOpError("takes only a tile of rank 0: reduce it first");
   if (auto dim = dyn_cast<memref::DimOp>(op);
-      dim && inGrid &&
+      dim && (inGrid || isView(dim.getSource().getType())) &&
       static_cast<uint64_t>(dim.getConstantIndex().value_or(-1)) >=
           static_cast<uint64_t>(
               cast<ShapedType>(dim.getSource().getType()).getRank()))
@@ -203,7 +220,8 @@ static LogicalResult checkFunction(func::FuncOp function) {
       function.getNumResults() != 0)
     return function.emitError("a program is one block that returns nothing");
   for (Type type : function.getArgumentTypes()) {
-    if (!type.isIntOrIndexOrFloat() && !isGlobalMemRef(type))
+    if (!type.isIntOrIndexOrFloat() &&
+        (!isGlobalMemRef(type) || cast<MemRefType>(type).getMemorySpace()))
       return function.emitError()
              << "arguments are global memrefs and scalars, not " << type;
     if (failed(checkType(function, type)))

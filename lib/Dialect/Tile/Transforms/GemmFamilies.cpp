@@ -2,6 +2,7 @@
 
 #include "GemmFamilies.h"
 
+#include "Im2col.h"
 #include "PassSupport.h"
 #include "TmemLayouts.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -82,6 +83,20 @@ static Choice chooseMma(Product &product) {
                 instructions.back().getK());
 }
 
+/// False if TMA could fill the buffer through a view only in narrower panels.
+static bool suitsFills(Value buffer, const Panels &panels, Facts &facts) {
+  return llvm::all_of(buffer.getUsers(), [&](Operation *user) {
+    auto copy = dyn_cast<CopyOp>(user);
+    if (!copy || !isView(copy.getSource().getType()) ||
+        copy.getTileShape() != cast<MemRefType>(buffer.getType()).getShape() ||
+        !buffer.getDefiningOp<AllocOp>())
+      return true;
+    std::optional<Panels> widest = llvm::expectedToOptional(
+        Im2colCopy::findPanels(copy, panels.inner, facts));
+    return !widest || widest->bytes >= panels.bytes;
+  });
+}
+
 /// The panels in which wgmma or tcgen05 can read a shared operand, of which one
 /// instruction takes `span` rows or columns.
 static llvm::Expected<Panels> choosePanels(Product &product, unsigned operand,
@@ -124,7 +139,7 @@ static llvm::Expected<Panels> choosePanels(Product &product, unsigned operand,
                     /*hasWideAtoms=*/inner != kDim && elementBytes == 4 &&
                         bytes == 128};
       if (view.bufferShape[inner] * elementBytes % bytes == 0 &&
-          isReadable(panels))
+          isReadable(panels) && suitsFills(memref, panels, product.facts))
         return panels;
     }
   return refuse("{0} does not lie on multiples of 8 rows and 32 bytes in its "

@@ -1,6 +1,7 @@
 //===- Normalize.cpp - Rewrites a program into fewer forms ----------------===//
 
 #include "PassSupport.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -51,6 +52,18 @@ static void sinkIntoGrid(GridOp grid) {
       changed = true;
     }
   }
+}
+
+/// Views do not exist at run time, so nothing can ask them for their sizes.
+static void foldSizesOfViews(Operation *root) {
+  for (memref::DimOp dim : collect<memref::DimOp>(root))
+    if (auto view = dim.getSource().getDefiningOp<ViewOp>()) {
+      IRRewriter rewriter(dim);
+      rewriter.replaceOp(
+          dim, getValueOrCreateConstantIndexOp(
+                   rewriter, dim.getLoc(),
+                   view.getMixedSizes()[dim.getConstantIndex().value()]));
+    }
 }
 
 /// Replaces the integers that can have only one value, such as static sizes.
@@ -205,6 +218,7 @@ namespace {
 struct NormalizePass : tile::impl::NormalizePassBase<NormalizePass> {
   void runOnOperation() override {
     splitSteppedSubviews(getOperation());
+    foldSizesOfViews(getOperation());
     foldKnownIntegers(getOperation());
     for (GridOp grid : collect<GridOp>(getOperation())) {
       sinkIntoGrid(grid);

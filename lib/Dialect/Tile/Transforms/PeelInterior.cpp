@@ -31,7 +31,8 @@ static std::optional<TileWindow> getGuardedWindow(Operation *op) {
   else if (auto copy = dyn_cast<CopyOp>(op))
     window = copy.getSourceWindow();
   if (!window || !isGlobalMemRef(window->getType()) ||
-      !getAccess(op).isGuarded() || window->shape.empty())
+      getLocatedAttr(window->getType()) || !getAccess(op).isGuarded() ||
+      window->shape.empty())
     return std::nullopt;
   for (auto [axis, extent] : llvm::zip_equal(window->dims, window->shape))
     if (!window->getType().isDynamicDim(axis) &&

@@ -2,6 +2,7 @@
 
 #include "CopyFamilies.h"
 #include "PassSupport.h"
+#include "ViewSupport.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
@@ -103,6 +104,9 @@ static LogicalResult predicateTails(LaunchOp launch) {
     else if (auto store = dyn_cast<StoreOp>(op))
       store.setAccessAttr(plan(op, store.getWindow(), store.getValue(), facts));
   });
+  for (const WindowUse &use : WindowUse::collectViews(launch))
+    if (use.op->hasAttr("access"))
+      locateView(use, facts);
   return success();
 }
 

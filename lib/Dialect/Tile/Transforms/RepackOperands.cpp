@@ -2,6 +2,7 @@
 
 #include "CopyFamilies.h"
 #include "PassSupport.h"
+#include "ViewSupport.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -11,6 +12,8 @@
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 #include "tile/Layout/Shared.h"
+
+#include <numeric>
 
 using namespace mlir;
 using namespace tile;
@@ -23,8 +26,10 @@ namespace tile {
 /// Repacking reads and writes an operand once, at the speed of memory. It pays
 /// if the grid would read it the slow way at least this often.
 static constexpr int64_t kLeastReuse = 3;
-/// Below this, the launch costs more than it saves.
+/// The launch costs more than it saves, unless the operand has this many
+/// elements or the grid reads this many of it.
 static constexpr int64_t kLeastElements = int64_t{1} << 16;
+static constexpr int64_t kLeastElementsRead = int64_t{1} << 21;
 static constexpr int64_t kCacheLineBytes = 128;
 
 /// The tile's coordinate along which a product wants the copy's rows to run, if
@@ -50,16 +55,26 @@ static bool isWorthRepacking(CopyOp copy, GridOp grid, Facts &facts) {
   for (Value index : copy.getSourceIndices())
     if (failed(inputs.add(index)))
       return false;
+  if (failed(inputs.add(copy.getSource())))
+    return false;
   Fact reuse = Fact::getConstant(1);
   for (auto [index, bound, step] : llvm::zip_equal(
            grid.getBody()->getArguments(), grid.getBounds(), grid.getSteps()))
     if (!inputs.contains(index))
       reuse = reuse * Fact::getConstant(
                           llvm::divideCeilSigned(facts.get(bound).max, step));
-  Fact elements = Fact::getConstant(1);
-  for (const Fact &size : facts.getMemRef(copy.getSource()).sizes)
-    elements = elements * size;
-  return reuse.max >= kLeastReuse && elements.max >= kLeastElements;
+  auto countElements = [&](Value memref) {
+    double count = 1;
+    for (const Fact &size : facts.getMemRef(memref).sizes)
+      count *= static_cast<double>(size.max);
+    return count;
+  };
+  // A view may show each element many times.
+  double elements = countElements(getViewedMemRef(copy.getSource()));
+  double reads =
+      static_cast<double>(reuse.max) * countElements(copy.getSource());
+  return reads >= kLeastReuse * elements &&
+         (elements >= kLeastElements || reads >= kLeastElementsRead);
 }
 
 static bool hasAlignedRows(Value memref, int64_t inner, Facts &facts) {
@@ -122,23 +137,86 @@ static Value repack(OpBuilder &builder, Location loc, Value source,
       SmallVector<OpFoldResult>(rank, builder.getIndexAttr(1)));
 }
 
+/// The axes of the memref behind a window in the order that suits a product, if
+/// it lacks aligned rows along the last. Tells if those are not contiguous now.
+static std::optional<std::pair<Coordinates, bool>> findOrder(CopyOp copy,
+                                                             Facts &facts) {
+  TileWindow window = copy.getSourceWindow();
+  TypedValue<MemRefType> memref = getViewedMemRef(window.memref);
+  bool isRemapped = memref != window.memref;
+  int given = WindowAnalysis(window, facts).dim;
+  // The rows of a view are the pixels of an image more often than not.
+  auto findAxis = [&](int dim) {
+    return getVectorOfView(
+               window, dim,
+               std::gcd(window.shape[dim],
+                        kVectorBytes / getElementBytes(memref.getType())),
+               facts)
+        .findAxisOf(dim);
+  };
+  std::optional<int> wanted =
+      getWantedDim(copy, isRemapped && findAxis(1) ? 1 : given);
+  if (!wanted)
+    return std::nullopt;
+  std::optional<int64_t> inner =
+      isRemapped ? findAxis(*wanted) : window.dims[*wanted];
+  if (!inner || hasAlignedRows(memref, *inner, facts) ||
+      memref.getType().getRank() < 2)
+    return std::nullopt;
+
+  Coordinates order;
+  for (int64_t axis : llvm::seq(memref.getType().getRank()))
+    if (axis != inner && (isRemapped || !llvm::is_contained(window.dims, axis)))
+      order.push_back(axis);
+  if (!isRemapped)
+    order.push_back(window.dims[1 - *wanted]);
+  order.push_back(*inner);
+  return {{order, isRemapped ? *inner != memref.getType().getRank() - 1
+                             : *wanted != given}};
+}
+
+/// The window of `packed`, whose axes are in `order`, that holds the same.
+static TileWindow getRepacked(OpBuilder &builder, const TileWindow &window,
+                              Value packed, ArrayRef<int64_t> order) {
+  if (!isView(window.getType())) {
+    SmallVector<int64_t> places = invertPermutationVector(order);
+    return {packed, applyPermutation(ArrayRef(window.indices), order),
+            window.shape,
+            Coordinates{places[window.dims[0]], places[window.dims[1]]}};
+  }
+  SmallVector<ViewOp> steps;
+  for (auto step = window.memref.getDefiningOp<ViewOp>(); step;
+       step = step.getSource().getDefiningOp<ViewOp>())
+    steps.push_back(step);
+  Value view = packed;
+  for (ViewOp step : llvm::reverse(steps)) {
+    AffineMap map = step.getMap();
+    if (view == packed)
+      map = AffineMap::get(map.getNumDims(), map.getNumSymbols(),
+                           applyPermutation(map.getResults(), order),
+                           map.getContext());
+    view = ViewOp::create(builder, step.getLoc(), step.getType(), view,
+                          step.getSizes(), step.getSymbols(), map);
+  }
+  return {view, window.indices, window.shape, ArrayRef(window.dims)};
+}
+
 static void repackOperands(GridOp grid) {
   Facts facts;
   std::map<std::pair<void *, Coordinates>, Value> repacked;
   for (CopyOp copy : collect<CopyOp>(grid)) {
     TileWindow window = copy.getSourceWindow();
+    Value memref = getViewedMemRef(window.memref);
     if (copy.getVia() || !BufferFill::match(copy) || getStages(copy) == 1 ||
         window.shape.size() != 2 || window.indices.empty() ||
         copy.getTargetWindow().getDimsAttr() ||
         copy.getTarget().getType().getRank() != 2 ||
         window.getType().getElementType() !=
             getElementTypeOrSelf(copy.getTarget()) ||
-        grid->isAncestor(window.memref.getParentRegion()->getParentOp()) ||
-        isWrittenIn(window.memref, grid))
+        !isKnownToHost(memref, grid) || isWrittenIn(memref, grid))
       continue;
-    int given = WindowAnalysis(window, facts).dim;
-    std::optional<int> wanted = getWantedDim(copy, given);
-    if (!wanted || hasAlignedRows(window.memref, window.dims[*wanted], facts))
+    auto found = findOrder(copy, facts);
+    if (!found)
       continue;
     if (!isWorthRepacking(copy, grid, facts)) {
       explainRefusal(
@@ -147,25 +225,15 @@ static void repackOperands(GridOp grid) {
     }
     explainChoice(copy, "operand is repacked once into aligned rows");
 
-    Coordinates order;
-    for (int64_t axis : llvm::seq(window.getType().getRank()))
-      if (!llvm::is_contained(window.dims, axis))
-        order.push_back(axis);
-    order.append({window.dims[1 - *wanted], window.dims[*wanted]});
+    auto &[order, transposes] = *found;
     OpBuilder builder(grid);
-    Value &view = repacked[{window.memref.getAsOpaquePointer(), order}];
-    if (!view)
-      view = repack(builder, copy.getLoc(), window.memref, order,
-                    *wanted != given, facts);
-
-    SmallVector<int64_t> places = invertPermutationVector(order);
+    Value &packed = repacked[{memref.getAsOpaquePointer(), order}];
+    if (!packed)
+      packed = repack(builder, copy.getLoc(), memref, order, transposes, facts);
     builder.setInsertionPoint(copy);
-    CopyOp::create(
-        builder, copy.getLoc(),
-        TileWindow(view, applyPermutation(ArrayRef(window.indices), order),
-                   window.shape,
-                   Coordinates{places[window.dims[0]], places[window.dims[1]]}),
-        copy.getTargetWindow(), copy.getFill());
+    CopyOp::create(builder, copy.getLoc(),
+                   getRepacked(builder, window, packed, order),
+                   copy.getTargetWindow(), copy.getFill());
     copy.erase();
   }
 }

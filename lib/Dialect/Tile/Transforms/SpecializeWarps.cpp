@@ -10,6 +10,7 @@
 
 #include "Clusters.h"
 #include "CopyFamilies.h"
+#include "Im2col.h"
 #include "PassSupport.h"
 #include "ProductLoop.h"
 #include "Skeleton.h"
@@ -122,11 +123,12 @@ bool Specializer::hasOneWave() {
 static bool straddlesLines(CopyOp copy) {
   constexpr int64_t lineBytes = 128;
   int64_t elementBytes = getElementBytes(copy.getSource().getType());
-  return llvm::any_of(Facts().getMemRef(copy.getSource()).strides,
-                      [&](const Fact &stride) {
-                        return stride.getValue() != 1 &&
-                               !stride.isMultipleOf(lineBytes / elementBytes);
-                      });
+  return llvm::any_of(
+      Facts().getMemRef(getViewedMemRef(copy.getSource())).strides,
+      [&](const Fact &stride) {
+        return stride.getValue() != 1 &&
+               !stride.isMultipleOf(lineBytes / elementBytes);
+      });
 }
 
 /// True if what a copy loads is not needed again later: no other block reads
@@ -246,11 +248,16 @@ void Specializer::issueLoad(CopyOp copy, Value buffer, Value channel,
   int64_t elementBytes = getElementBytes(buffer.getType());
   Panels panels = Panels::match(getLayout(buffer), elementBytes).value();
   int64_t blocks = multicast.contains(copy) ? kClusterSize : 1;
+  if (Facts facts; isView(window.getType()))
+    return llvm::cantFail(Im2colCopy::match(copy, panels, facts))
+        .issue(builder, mapping, buffer, channel, slot, blocks);
   Coordinates box(2, panels.bytes / elementBytes);
   box[panels.rows] = getBoxRows(window.shape[panels.rows] / blocks);
   MappedWindow mapped(window, panels, box, /*isStore=*/false, launch);
   TmaLoadOp::create(builder, copy.getLoc(), mapped.map,
-                    mapped.getCoordinates(builder, window), buffer, box, channel, slot, /*taps=*/ValueRange(), /*corner=*/ValueRange(),  blocks,
+                    mapped.getCoordinates(builder, window), buffer, box,
+                    channel, slot, /*taps=*/ValueRange(),
+                    /*corner=*/ValueRange(), blocks,
                     /*streams=*/buffer != copy.getTarget() && isReadOnce(copy));
 }
 

@@ -3,6 +3,7 @@
 #include "TmaLegality.h"
 
 #include "CopyFamilies.h"
+#include "Im2col.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
@@ -14,44 +15,67 @@ using namespace mlir;
 using namespace tile;
 
 static constexpr int64_t kMaxMapRank = 5;
+static constexpr const char *kTooFar =
+    "the size and index of axis {0} are not known to fit in 32 bits";
 static constexpr int64_t kMaxBoxSide = 256;
 static constexpr int64_t kSwizzleRows = 8;
 static constexpr std::array<int64_t, 3> kPanelWidths = {128, 64, 32};
 
-llvm::Expected<int> tile::checkTensorMap(const TileWindow &window, bool isStore,
-                                         LaunchOp launch, Facts &facts) {
+llvm::Error tile::checkMappable(Value memref, int64_t inner, Operation *launch,
+                                Facts &facts) {
+  if (!isKnownToHost(memref, launch))
+    return refuse(
+        "the host must describe the memref, but it is made in the grid");
+  MemRefFacts known = facts.getMemRef(memref);
+  int64_t unit = kVectorBytes / getElementBytes(memref.getType());
+  if (known.strides[inner].getValue() != 1)
+    return refuse("the tile's rows are not contiguous in memory");
+  if (facts.getAlignment(memref) < kVectorBytes)
+    return refuse("the memref's base is not known to be aligned to 16 bytes");
+  for (int64_t axis : llvm::seq(std::ssize(known.sizes))) {
+    const Fact &stride = known.strides[axis];
+    if (axis != inner && known.sizes[axis].max > 1 &&
+        (!stride.isMultipleOf(unit) || stride.max < 1))
+      return refuse("the stride of axis {0} is not known to be a positive "
+                    "multiple of 16 bytes",
+                    axis);
+    if (!known.sizes[axis].fitsIn32Bits())
+      return refuse(kTooFar, axis);
+  }
+  return llvm::Error::success();
+}
+
+/// Returns the tile's contiguous coordinate.
+static llvm::Expected<int> checkRows(const TileWindow &window, LaunchOp launch,
+                                     Facts &facts) {
   const Target &target = getTarget(launch);
   if (!target.hasTma())
     return refuse("it needs sm_90 or later, not {0}", target.name);
-  if (launch->isAncestor(Value(window.memref).getParentRegion()->getParentOp()))
-    return refuse(
-        "the host must describe the memref, but it is made in the grid");
   if (window.shape.size() != 2 || window.getType().getRank() > kMaxMapRank)
     return refuse("it takes tiles of rank 2, from memrefs of rank up to {0}",
                   kMaxMapRank);
   WindowAnalysis memory(window, facts);
   if (!memory.isContiguous)
     return refuse("the tile's rows are not contiguous in memory");
+  return memory.dim;
+}
 
+llvm::Expected<int> tile::checkTensorMap(const TileWindow &window, bool isStore,
+                                         LaunchOp launch, Facts &facts) {
+  if (llvm::Error error = checkRows(window, launch, facts).takeError())
+    return error;
+  if (isView(window.getType()))
+    return refuse("the tile of the view is not a plain window");
+  WindowAnalysis memory(window, facts);
   MemRefFacts memref = facts.getMemRef(window.memref);
   int64_t unit = kVectorBytes / getElementBytes(window.getType());
   int64_t inner = window.dims[memory.dim];
-  if (facts.getAlignment(window.memref) < kVectorBytes)
-    return refuse("the memref's base is not known to be aligned to 16 bytes");
-  for (int64_t axis : llvm::seq(window.getType().getRank())) {
-    const Fact &stride = memref.strides[axis];
-    if (axis != inner && memref.sizes[axis].max > 1 &&
-        (!stride.isMultipleOf(unit) || stride.max < 1))
-      return refuse("the stride of axis {0} is not known to be a positive "
-                    "multiple of 16 bytes",
-                    axis);
-    Fact index = facts.get(window.getIndex(axis));
-    if (!memref.sizes[axis].fitsIn32Bits() ||
-        !(index + Fact{0, window.getExtent(axis)}).fitsIn32Bits())
-      return refuse(
-          "the size and index of axis {0} are not known to fit in 32 bits",
-          axis);
-  }
+  if (llvm::Error error = checkMappable(window.memref, inner, launch, facts))
+    return error;
+  for (int64_t axis : llvm::seq(window.getType().getRank()))
+    if (!(facts.get(window.getIndex(axis)) + Fact{0, window.getExtent(axis)})
+             .fitsIn32Bits())
+      return refuse(kTooFar, axis);
   if (!facts.get(window.getIndex(inner)).isMultipleOf(unit))
     return refuse(
         "the tile is not known to start on a multiple of 16 bytes in its row");
@@ -72,8 +96,11 @@ llvm::Expected<Panels> tile::checkTmaCopy(CopyOp copy, Facts &facts) {
     return refuse("it copies only between global and shared memory");
   if (global.getType().getElementType() != buffer.getType().getElementType())
     return refuse("it cannot convert elements");
+  auto launch = copy->getParentOfType<LaunchOp>();
+  bool isIm2col = !isStore && isView(global.getType());
   llvm::Expected<int> inner =
-      checkTensorMap(global, isStore, copy->getParentOfType<LaunchOp>(), facts);
+      isIm2col ? checkRows(global, launch, facts)
+               : checkTensorMap(global, isStore, launch, facts);
   if (!inner)
     return inner.takeError();
   if (!buffer.memref.getDefiningOp<AllocOp>() || !buffer.isWhole() ||
@@ -97,8 +124,14 @@ llvm::Expected<Panels> tile::checkTmaCopy(CopyOp copy, Facts &facts) {
           "may need to be transposed");
     if (panels->hasWideAtoms && !getTarget(copy).hasTensorMemory())
       return refuse("a swizzle with atoms of 32 bytes needs sm_100");
+    if (isIm2col)
+      if (llvm::Error error =
+              Im2colCopy::match(copy, *panels, facts).takeError())
+        return error;
     return *panels;
   }
+  if (isIm2col)
+    return Im2colCopy::findPanels(copy, *inner, facts);
   return Panels{*inner, 1 - *inner, std::gcd(rowBytes, kPanelWidths.front())};
 }
 

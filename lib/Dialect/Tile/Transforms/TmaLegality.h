@@ -9,6 +9,11 @@
 
 namespace tile {
 
+/// Checks that a tensor map whose rows run along the axis `inner` can describe
+/// a memref to `launch`.
+llvm::Error checkMappable(mlir::Value memref, int64_t inner,
+                          mlir::Operation *launch, Facts &facts);
+
 /// Checks that a tensor map can stand for a window of global memory inside
 /// `launch`. Returns the tile's contiguous coordinate.
 llvm::Expected<int> checkTensorMap(const TileWindow &window, bool isStore,

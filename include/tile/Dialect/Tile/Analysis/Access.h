@@ -32,8 +32,12 @@ public:
   /// The longest such vector that is either all inside or all outside.
   int64_t width = 1;
   /// The memref's axes on which the tile may start too early or end too late.
+  /// For a view, `above` has the numbers of its guards.
   Coordinates below;
   Coordinates above;
+
+private:
+  void analyzeView(const TileWindow &window, Facts &facts);
 };
 
 /// The plan for moving a window to or from registers of that layout.

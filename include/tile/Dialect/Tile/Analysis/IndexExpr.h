@@ -66,8 +66,8 @@ struct IndexLeaf {
   Fact fact = {};
   /// A bit for each `Coordinate` that it depends on.
   unsigned coordinates = 0;
-  /// The operand may be negative.
-  bool isSigned = false;
+  /// What was known of the operand when the digit was first needed.
+  Fact dividend = {};
 };
 
 /// Builds expressions, simplifies them, and proves things about them. What it

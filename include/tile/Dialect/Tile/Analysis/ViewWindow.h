@@ -14,18 +14,23 @@ mlir::TypedValue<mlir::MemRefType> getViewedMemRef(mlir::Value view);
 /// Says where each element of a window of a view lies, and when it exists.
 class ViewWindow {
 public:
-  /// An element exists if `0 <= value < limit`. This says anything only where
-  /// the earlier guards hold.
-  struct Guard {
-    bool operator==(const Guard &) const = default;
+  /// A coordinate, which is inside if `0 <= value < limit`.
+  struct Place {
+    bool operator==(const Place &) const = default;
 
     IndexExpr value;
     IndexExpr limit;
   };
+  /// A place that may be outside. It says anything only where the earlier
+  /// guards hold.
+  struct Guard : Place {
+    /// Counts the axes of all steps, and so does not depend on the part.
+    unsigned number;
+  };
 
   /// Looks at any one `part` of the window, by default all of it. `keptDigits`
   /// is as in `IndexAlgebra::keepDigitsOf`.
-  ViewWindow(const TileWindow &window, mlir::Operation *user, Facts &facts,
+  ViewWindow(const TileWindow &window, Facts &facts,
              llvm::ArrayRef<int64_t> part = {}, unsigned keptDigits = 0);
 
   /// The only axis of `memref` along which the tile's coordinate `dim` moves,
@@ -37,19 +42,24 @@ public:
     return algebra.getCoordinates(expr) == 0;
   }
 
+  /// True if the guard tests that `place` is inside.
+  bool tests(const Guard &guard, const Place &place) const;
+
   IndexAlgebra algebra;
   mlir::TypedValue<mlir::MemRefType> memref;
-  /// For each axis of `memref`: an element's coordinate, and the size.
-  llvm::SmallVector<Guard, 0> position;
-  /// Only those that can fail.
+  /// An element's place along each axis of `memref`.
+  llvm::SmallVector<Place, 0> position;
   llvm::SmallVector<Guard, 0> guards;
+  /// The coordinates and sizes of all steps fit in 32 bits.
+  bool isNarrow = true;
 
 private:
-  void guard(const Guard &needed);
+  void guard(const Place &place, unsigned number);
 };
 
-/// A part of `window` that is `width` long along `dim`, and 1 along the others.
-Coordinates getVectorShape(const TileWindow &window, int dim, int64_t width);
+/// Looks at any vector of `width` elements along the tile's coordinate `dim`.
+ViewWindow getVectorOfView(const TileWindow &window, int dim, int64_t width,
+                           Facts &facts);
 
 } // namespace tile
 

@@ -40,7 +40,7 @@ def Tile_ViewOp : Tile_Op<"view", [
     The map takes the view's coordinates to those of `source`, which is a
     global memref or another view. It may multiply and divide by its `symbols`;
     a divisor must be positive. `sizes` are those that the result's type leaves
-    dynamic, and a negative one makes the view empty.
+    dynamic, and must not be negative.
 
     `tile.copy`, `tile.load` and `tile.store` work through a view. An element
     is outside if it is outside the view, or if any map on the way takes it

@@ -1,0 +1,360 @@
+//===- ConvTest.cpp - Convolutions against nested loops -------------------===//
+//
+// The inputs are small integers, so every result is exact. TILE_CONV_SEEDS sets
+// how many random convolutions each of the groups of seeds has.
+//
+//===----------------------------------------------------------------------===//
+
+#include "../Expect.h"
+#include "tile/Library/Conv.h"
+#include "tile/Runner/Run.h"
+#include "tile/Runtime/CudaDevice.h"
+#include "tile/Simulator/Simulator.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <cmath>
+#include <random>
+
+using namespace llvm;
+using namespace tile;
+
+using Tensor = ConvRequest::Tensor;
+
+namespace {
+
+/// A request, as `tile-gen conv` takes it but with no -D, and its arguments.
+class Convolution {
+public:
+  explicit Convolution(StringRef text) : text(text) {
+    std::vector<std::string> keys;
+    for (StringRef word : split(text, ' ')) {
+      if (isUpper(word.front()))
+        fixed.emplace(word.split('='));
+      else
+        keys.push_back(word.str());
+    }
+    compiled = request = take(ConvRequest::parse(keys));
+    for (const Operand &operand : request.getOperands())
+      arguments.push_back(create(operand));
+  }
+
+  /// Fills the gaps, and what lies around the array, with NaN or with 7.
+  static Array create(const Operand &operand) {
+    constexpr int64_t margin = 64;
+    Array array = take(Array::createStrided(
+        operand.type, operand.shape,
+        operand.strides.empty() ? getRowMajorStrides(operand.shape)
+                                : operand.strides,
+        margin, margin));
+    int64_t count = std::ssize(array.getStorage()) / getElementBytes(operand.type);
+    for (int64_t at : seq(count))
+      array.setBits(at - margin, isFloat(operand.type)
+                                     ? encodeReal(operand.type, NAN)
+                                     : 7);
+    if (!operand.isOutput)
+      array.fillRandomIntegers(count, -2, 2);
+    return array;
+  }
+
+  /// The output's storage as it should be afterwards.
+  Array computeDirectly() const;
+  testing::AssertionResult isRight(Device &device, const std::string &arch,
+                                   bool specialize = true) const;
+
+  std::string text;
+  ParameterValues fixed;
+  ConvRequest request;
+  /// The same, perhaps with dynamic sizes.
+  ConvRequest compiled;
+  std::vector<Array> arguments;
+
+private:
+  int64_t getPosition(const Array &array, int64_t first, int64_t channel,
+                      ArrayRef<int64_t> place) const {
+    bool isLast = request.layout == ConvRequest::Layout::NHWC;
+    ArrayRef<int64_t> strides = array.getStrides();
+    int64_t position = first * strides[0] +
+                       channel * (isLast ? strides.back() : strides[1]);
+    for (auto [index, stride] : zip(place, strides.drop_front(isLast ? 1 : 2)))
+      position += index * stride;
+    return position;
+  }
+};
+
+} // namespace
+
+Array Convolution::computeDirectly() const {
+  std::array<Tensor, 3> tensors = request.getTensors();
+  auto get = [&](Tensor tensor) -> const Array & {
+    return arguments[find(tensors, tensor) - tensors.begin()];
+  };
+  const Array &output = arguments.back();
+  std::vector<double> sums(output.getStorage().size());
+  int64_t cg = request.c / request.groups;
+  int64_t kg = request.k / request.groups;
+  SmallVector<int64_t> in, tap, out;
+
+  auto multiply = [&] {
+    for (int64_t n : seq(request.n))
+      for (int64_t k : seq(request.k))
+        for (int64_t c : seq(cg)) {
+          std::array at = {getPosition(get(Tensor::X), n, k / kg * cg + c, in),
+                           getPosition(get(Tensor::W), k, c, tap),
+                           getPosition(get(Tensor::Y), n, k, out)};
+          sums[at[static_cast<size_t>(tensors[2])]] +=
+              arguments[0].getReal(at[static_cast<size_t>(tensors[0])]) *
+              arguments[1].getReal(at[static_cast<size_t>(tensors[1])]);
+        }
+  };
+  auto walk = [&](auto &self) -> void {
+    if (in.size() == request.axes.size())
+      return multiply();
+    const ConvRequest::Axis &axis = request.axes[in.size()];
+    for (int64_t p : seq(axis.getOutput()))
+      for (int64_t r : seq(axis.filter)) {
+        int64_t pixel = p * axis.stride + r * axis.dilation - axis.pad;
+        if (pixel < 0 || pixel >= axis.input)
+          continue;
+        in.push_back(pixel);
+        tap.push_back(r);
+        out.push_back(p);
+        self(self);
+        for (auto *place : {&in, &tap, &out})
+          place->pop_back();
+      }
+  };
+  walk(walk);
+
+  Array wanted = take(output.clone());
+  wanted.forEachPosition([&](int64_t at) { wanted.setReal(at, sums[at]); });
+  return wanted;
+}
+
+testing::AssertionResult Convolution::isRight(Device &device,
+                                              const std::string &arch,
+                                              bool specialize) const {
+  auto fail = [&] {
+    return testing::AssertionFailure()
+           << text << " as " << compiled.str() << " on " << arch << ": ";
+  };
+  Result<Source> source = compiled.generate(take(Machine::get(arch)), fixed);
+  if (!source)
+    return fail() << source.error().message;
+  Array wanted = computeDirectly();
+  if (Status ran =
+          runOnDevice(device, *source, {.arch = arch}, arguments, specialize);
+      !ran)
+    return fail() << ran.error().message;
+  const Array &output = arguments.back();
+  int64_t count =
+      std::ssize(output.getStorage()) / getElementBytes(output.getType());
+  for (int64_t at : seq(-output.getOffset(), count - output.getOffset())) {
+    double got = output.getReal(at);
+    if (got != wanted.getReal(at) &&
+        !(std::isnan(got) && std::isnan(wanted.getReal(at))))
+      return fail() << "position " << at << " holds " << got << ", not "
+                    << wanted.getReal(at);
+  }
+  return testing::AssertionSuccess();
+}
+
+namespace {
+
+/// Draws convolutions of about `budget` multiplications at most.
+class Generator {
+public:
+  Generator(uint64_t seed, double budget) : random(seed), budget(budget) {}
+
+  Convolution draw() {
+    std::string text = drawShape();
+    while (Convolution(text).request.getFlops() > 2 * budget)
+      text = drawShape();
+    text += drawTypes(text);
+    if (oneIn(5))
+      text += drawStrides(Convolution(text).request);
+    Convolution conv(text);
+    // A NaN must reach just the results that depend on it.
+    const Array &input = conv.arguments.front();
+    if (oneIn(2) && isFloat(input.getType()) && input.getNumElements() > 0)
+      input.setReal(input.getPosition(between(0, input.getNumElements() - 1)), NAN);
+    if (oneIn(4))
+      hideSizes(conv.compiled);
+    return conv;
+  }
+
+private:
+  int64_t between(int64_t least, int64_t most) {
+    return least + static_cast<int64_t>(random() % (most - least + 1));
+  }
+  bool oneIn(int64_t count) { return between(1, count) == 1; }
+  template <typename T>
+  T pick(std::initializer_list<T> choices) {
+    return choices.begin()[between(0, std::ssize(choices) - 1)];
+  }
+
+  std::string drawShape() {
+    int64_t rank = pick({1, 2, 2, 2, 3});
+    std::map<std::string, SmallVector<std::string>> lists;
+    for ([[maybe_unused]] int64_t axis : seq(rank)) {
+      int64_t filter = pick({1, 1, 2, 3, 3, 3, 4, 5, 7});
+      int64_t dilation = pick({1, 1, 1, 1, 2, 3});
+      int64_t span = (filter - 1) * dilation + 1;
+      int64_t pad = pick({int64_t{0}, span / 2, between(0, span)});
+      int64_t after = oneIn(3) ? between(0, 3) : pad;
+      int64_t input = std::max<int64_t>(1, span - pad - after) +
+                      between(0, pick({3, 12, 150 / rank / rank}));
+      for (auto [key, value] : {std::pair("in", input), {"filter", filter},
+                                {"stride", pick({1, 1, 1, 2, 2, 3, 4})},
+                                {"pad", pad}, {"pad_after", after},
+                                {"dilation", dilation}})
+        lists[key].push_back(std::to_string(value));
+    }
+    int64_t groups = pick({1, 1, 1, 1, 1, 2, 3, 24});
+    auto drawChannels = [&] {
+      if (groups > 3)
+        return groups * pick({1, 1, 1, 2, 4});
+      return groups * pick({between(1, 4), between(1, 70), 8 * between(1, 9),
+                            32 * between(1, 4)});
+    };
+    int64_t c = drawChannels();
+    int64_t k = drawChannels();
+    std::string text = "pass=" + std::string(pick({"fprop", "dgrad", "wgrad"}));
+    text += formatv(" n={0} c={1} k={2} groups={3}",
+                    oneIn(30) ? 0 : between(1, 5), c, k, groups);
+    text += oneIn(4) ? " layout=nchw" : "";
+    for (const auto &[key, list] : lists)
+      text += " " + key + "=" + join(list, "x");
+    return text;
+  }
+
+  std::string drawTypes(StringRef shape) {
+    if (shape.starts_with("pass=fprop") && oneIn(6))
+      return " dtype=i8";
+    return pick({" dtype=f16", " dtype=f16", " dtype=f16 out=f32", " dtype=bf16",
+                 " dtype=bf16 out=f16", " dtype=f32", " dtype=tf32",
+                 " dtype=f16 dtype_b=f32 out=f32"});
+  }
+
+  std::string drawStrides(const ConvRequest &request) {
+    int64_t tensor = between(0, 2);
+    std::vector<int64_t> shape = request.getShape(static_cast<Tensor>(tensor));
+    SmallVector<std::string> strides;
+    int64_t gap = pick({1, 8});
+    int64_t stride = oneIn(5) ? 2 : 1;
+    for (int64_t size : reverse(shape)) {
+      strides.insert(strides.begin(), std::to_string(stride));
+      stride = stride * std::max<int64_t>(size, 1) + gap * between(0, 1);
+    }
+    return formatv(" {0}_strides={1}", "xwy"[tensor], join(strides, "x"));
+  }
+
+  void hideSizes(ConvRequest &request) {
+    bool hidesImage = oneIn(2);
+    bool hidesFilter = oneIn(3);
+    request.n = kDynamicSize;
+    if (oneIn(3))
+      request.c = request.k = kDynamicSize;
+    for (ConvRequest::Axis &axis : request.axes) {
+      axis.input = hidesImage ? kDynamicSize : axis.input;
+      axis.filter = hidesFilter ? kDynamicSize : axis.filter;
+    }
+  }
+
+  std::mt19937_64 random;
+  double budget;
+};
+
+constexpr int kSeedGroups = 16;
+
+void checkRandom(Device &device, const std::string &arch, int group,
+                 double budget) {
+  const char *wanted = std::getenv("TILE_CONV_SEEDS");
+  int count = 1;
+  ASSERT_FALSE(wanted && StringRef(wanted).getAsInteger(10, count));
+  for (int index : seq(count)) {
+    uint64_t seed = (index * kSeedGroups + group) * 1000 + std::stoi(arch.substr(3));
+    EXPECT_TRUE(Generator(seed, budget).draw().isRight(device, arch));
+  }
+}
+
+class RandomConv : public testing::TestWithParam<std::tuple<std::string, int>> {};
+class Conv : public testing::TestWithParam<std::string> {
+protected:
+  testing::AssertionResult isRight(StringRef text) {
+    return Convolution(text).isRight(*createSimulator(), GetParam());
+  }
+};
+
+} // namespace
+
+TEST_P(RandomConv, MatchesNestedLoopsOnTheSimulator) {
+  auto [arch, group] = GetParam();
+  checkRandom(*createSimulator(), arch, group, 3e6);
+}
+
+TEST_P(RandomConv, MatchesNestedLoopsOnAGpu) {
+  auto [arch, group] = GetParam();
+  auto gpu = CudaDevice::open();
+  if (!gpu || !take(Machine::get(arch)).target->runsOn((*gpu)->getCapability()))
+    GTEST_SKIP() << "needs a GPU that runs " << arch;
+  checkRandom(**gpu, arch, group, 3e7);
+}
+
+TEST_P(Conv, DilationShrinksTheOutput) {
+  for (auto [shape, height] : {std::pair("in=8x8 filter=3x3 dilation=2", 4),
+                               {"in=1x8 filter=1x3 dilation=3", 1}}) {
+    Convolution conv(std::string("n=2 c=8 k=8 ") + shape);
+    EXPECT_EQ(conv.arguments.back().getShape()[1], height);
+    EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
+  }
+}
+
+TEST_P(Conv, DgradWritesZerosWhereTheFilterNeverLands) {
+  Convolution conv("pass=dgrad n=1 c=64 k=64 in=8x8 filter=1x1 stride=2");
+  ASSERT_TRUE(conv.isRight(*createSimulator(), GetParam()));
+  for (int64_t pixel : seq(8 * 8))
+    if (pixel % 2 == 1 || pixel / 8 % 2 == 1)
+      for (int64_t channel : seq(64))
+        ASSERT_EQ(conv.arguments.back().getBits(pixel * 64 + channel), 0U);
+}
+
+TEST_P(Conv, GroupedStridedWgrad) {
+  EXPECT_TRUE(isRight("pass=wgrad dtype=bf16 n=1 in=48x32 c=288 k=24 groups=3 "
+                      "filter=3x3 pad=1 stride=2"));
+}
+
+TEST_P(Conv, TermsPastTheFilterDoNotWrapOntoPixels) {
+  Convolution conv("n=1 c=8 k=16 in=12x12 filter=3x3 BK=64 UNIT=8 CELL=0");
+  conv.arguments.front().setReal((5 * 12 + 5) * 8, NAN);
+  EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
+}
+
+TEST_P(Conv, FewChannelsAsRuns) {
+  for (std::string pass : {"fprop CELL=4", "dgrad CELL=3", "wgrad CELL=4"}) {
+    Convolution conv("n=2 c=3 k=32 in=13x21 filter=5x7 stride=2 pad=3 pass=" + pass);
+    conv.arguments.front().setReal(500, NAN);
+    EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
+  }
+}
+
+TEST_P(Conv, EmptyBatch) {
+  for (std::string pass : {"fprop", "dgrad", "wgrad"})
+    EXPECT_TRUE(isRight("n=0 c=16 k=16 in=5x5 filter=3x3 pad=1 pass=" + pass));
+}
+
+TEST_P(Conv, OneKernelServesEverySize) {
+  Convolution conv("n=2 c=5 k=9 in=7x6 filter=3x2 stride=2x1 pad=1");
+  conv.compiled = take(ConvRequest::parse(
+      {"n=?", "c=?", "k=?", "in=?x?", "filter=?x?", "stride=2x1", "pad=1"}));
+  EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam(), /*specialize=*/false));
+}
+
+static auto getGenerations() {
+  return testing::Values("sm_70", "sm_80", "sm_90", "sm_100");
+}
+
+INSTANTIATE_TEST_SUITE_P(, Conv, getGenerations());
+INSTANTIATE_TEST_SUITE_P(, RandomConv,
+                         testing::Combine(getGenerations(),
+                                          testing::Range(0, kSeedGroups)));
