@@ -325,7 +325,8 @@ Source ConvRequest::getTemplate() const {
     std::string element = getMLIRName(operand.type);
     std::string type = formatSizes(operand.shape) + "x" + element;
     if (!operand.strides.empty())
-      type += formatv(", strided<[{0}]>", map_range(operand.strides, formatSize));
+      type +=
+          formatv(", strided<[{0}]>", map_range(operand.strides, formatSize));
     source.parameters.insert({{name, type}, {name + "_TYPE", element}});
   }
   for (auto [axis, name] : zip(reverse(axes), StringRef("WHD")))

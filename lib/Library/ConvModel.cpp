@@ -12,11 +12,10 @@ std::vector<std::string> ConvRequest::getParameterNames() {
   return names;
 }
 
-Result<std::vector<ParameterValues>>
-ConvRequest::chooseParameters(const Machine &machine,
-                              const ParameterValues &fixed,
-                              size_t count) const {
-  ParameterValues values = {{"BM", "128"}, {"BN", "64"}, {"BK", "32"}, {"UNIT", "32"}};
+Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
+    const Machine &machine, const ParameterValues &fixed, size_t count) const {
+  ParameterValues values = {
+      {"BM", "128"}, {"BN", "64"}, {"BK", "32"}, {"UNIT", "32"}};
   for (const auto &[name, value] : fixed)
     values[name] = value;
   return std::vector{values};

@@ -13,7 +13,8 @@ using namespace tile;
 
 static Result<ConvRequest> parse(StringRef text) {
   auto words = split(text, ' ');
-  return ConvRequest::parse(std::vector<std::string>(words.begin(), words.end()));
+  return ConvRequest::parse(
+      std::vector<std::string>(words.begin(), words.end()));
 }
 
 TEST(ConvRequest, HasDefaults) {
@@ -26,7 +27,8 @@ TEST(ConvRequest, HasDefaults) {
             "conv pass=fprop n=2 c=3 k=4 in=9x8 filter=3x2 stride=1x1 pad=0x0 "
             "pad_after=0x0 dilation=1x1 groups=1 layout=nhwc dtype=f16 "
             "dtype_b=f16 acc=f32 out=f16");
-  EXPECT_EQ(request.getOperands().back().shape, (std::vector<int64_t>{2, 7, 7, 4}));
+  EXPECT_EQ(request.getOperands().back().shape,
+            (std::vector<int64_t>{2, 7, 7, 4}));
 }
 
 TEST(ConvRequest, OrdersArgumentsByPassAndAxesByLayout) {
@@ -38,12 +40,14 @@ TEST(ConvRequest, OrdersArgumentsByPassAndAxesByLayout) {
   for (const Operand &operand : request.getOperands())
     summary += operand.name + ":" + formatShape(operand.shape) + " ";
   EXPECT_EQ(summary, "x:2x6x9x8 dy:2x4x4x10 dw:4x3x3x2 ");
-  EXPECT_EQ(take(parse(StringRef(request.str()).drop_front(5))).str(), request.str());
+  EXPECT_EQ(take(parse(StringRef(request.str()).drop_front(5))).str(),
+            request.str());
 }
 
 TEST(ConvRequest, ErrorsNameTheKey) {
   for (auto [text, message] : {
-           std::pair("in=8 filter=3 stride=0", "key 'stride' takes numbers from 1"),
+           std::pair("in=8 filter=3 stride=0",
+                     "key 'stride' takes numbers from 1"),
            {"in=8 filter=3 stride=-2", "key 'stride' takes numbers from 1"},
            {"in=8 filter=3 stride=?", "key 'stride' takes numbers from 1"},
            {"in=8 filter=3 dilation=0", "key 'dilation' takes numbers from 1"},
@@ -59,14 +63,19 @@ TEST(ConvRequest, ErrorsNameTheKey) {
            {"in=8x8 filter=3x3 pad=1x1x1", "key 'pad' has 3 axes"},
            {"in=2x2x2x2 filter=1x1x1x1", "key 'in' takes 1, 2 or 3 axes"},
            {"in=8xx8 filter=3x3", "key 'in' takes 64-bit integers"},
-           {"in=99999999999999999999 filter=3", "key 'in' takes 64-bit integers"},
-           {"in=2000000000x2000000000 filter=1x1", "keys 'n', 'in' and 'c' make x larger"},
+           {"in=99999999999999999999 filter=3",
+            "key 'in' takes 64-bit integers"},
+           {"in=2000000000x2000000000 filter=1x1",
+            "keys 'n', 'in' and 'c' make x larger"},
            {"filter=3", "key 'in' is missing"},
            {"in=8 filter=3 x_strides=6x1", "key 'x_strides' has 2 axes"},
            {"in=8 filter=3 w_strides=6x0x1", "key 'w_strides' takes positive"},
-           {"in=8 filter=3 y_strides=24x2x1", "key 'y_strides' interleaves or overlaps"},
-           {"in=8 filter=3 dtype_b=i8", "key 'dtype_b': i8 cannot be multiplied"},
-           {"in=8 filter=3 dtype=bf16 acc=f16", "key 'acc': f16 cannot accumulate"},
+           {"in=8 filter=3 y_strides=24x2x1",
+            "key 'y_strides' interleaves or overlaps"},
+           {"in=8 filter=3 dtype_b=i8",
+            "key 'dtype_b': i8 cannot be multiplied"},
+           {"in=8 filter=3 dtype=bf16 acc=f16",
+            "key 'acc': f16 cannot accumulate"},
        }) {
     Result<ConvRequest> request = parse(std::string("n=2 c=6 k=4 ") + text);
     ASSERT_FALSE(request) << text;
@@ -88,14 +97,34 @@ TEST(ConvRequest, EveryFieldChangesThePlanKey) {
     for (const auto &[key, value] : fields)
       words.push_back(formatv("{0}={1}", key, value));
     ConvRequest request = take(ConvRequest::parse(words));
-    return keys.insert(take(request.describe(take(Machine::get(arch)), fixed)).planKey).second;
+    return keys
+        .insert(take(request.describe(take(Machine::get(arch)), fixed)).planKey)
+        .second;
   };
-  for (StringRef change :
-       {"", "pass=dgrad", "pass=wgrad", "n=3", "c=16", "k=16", "in=9x10",
-        "filter=3x2", "stride=2x1", "stride=1x2", "pad=1", "pad_after=1",
-        "dilation=2", "groups=2", "layout=nchw", "dtype=bf16", "dtype=f32",
-        "dtype=tf32", "dtype_b=bf16", "acc=f16", "out=f32", "x_strides=1000x100x8x1",
-        "w_strides=1000x100x8x1", "y_strides=1000x100x8x1"})
+  for (StringRef change : {"",
+                           "pass=dgrad",
+                           "pass=wgrad",
+                           "n=3",
+                           "c=16",
+                           "k=16",
+                           "in=9x10",
+                           "filter=3x2",
+                           "stride=2x1",
+                           "stride=1x2",
+                           "pad=1",
+                           "pad_after=1",
+                           "dilation=2",
+                           "groups=2",
+                           "layout=nchw",
+                           "dtype=bf16",
+                           "dtype=f32",
+                           "dtype=tf32",
+                           "dtype_b=bf16",
+                           "acc=f16",
+                           "out=f32",
+                           "x_strides=1000x100x8x1",
+                           "w_strides=1000x100x8x1",
+                           "y_strides=1000x100x8x1"})
     EXPECT_TRUE(isNew(change)) << change.str();
   EXPECT_TRUE(isNew("", "sm_80"));
   EXPECT_TRUE(isNew("", "sm_90", {{"STAGES", "1"}}));

@@ -5,11 +5,12 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "../Expect.h"
 #include "tile/Library/Conv.h"
+#include "../Expect.h"
 #include "tile/Runner/Run.h"
 #include "tile/Runtime/CudaDevice.h"
 #include "tile/Simulator/Simulator.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -27,16 +28,20 @@ namespace {
 class Convolution {
 public:
   explicit Convolution(StringRef text) : text(text) {
-    std::vector<std::string> keys;
-    for (StringRef word : split(text, ' ')) {
+    for (StringRef word : split(text, ' '))
       if (isUpper(word.front()))
         fixed.emplace(word.split('='));
-      else
-        keys.push_back(word.str());
-    }
-    compiled = request = take(ConvRequest::parse(keys));
+    compiled = request = parse(text);
     for (const Operand &operand : request.getOperands())
       arguments.push_back(create(operand));
+  }
+
+  static ConvRequest parse(StringRef text) {
+    std::vector<std::string> keys;
+    for (StringRef word : split(text, ' '))
+      if (!isUpper(word.front()))
+        keys.push_back(word.str());
+    return take(ConvRequest::parse(keys));
   }
 
   /// Fills the gaps, and what lies around the array, with NaN or with 7.
@@ -47,11 +52,11 @@ public:
         operand.strides.empty() ? getRowMajorStrides(operand.shape)
                                 : operand.strides,
         margin, margin));
-    int64_t count = std::ssize(array.getStorage()) / getElementBytes(operand.type);
+    int64_t count =
+        std::ssize(array.getStorage()) / getElementBytes(operand.type);
     for (int64_t at : seq(count))
-      array.setBits(at - margin, isFloat(operand.type)
-                                     ? encodeReal(operand.type, NAN)
-                                     : 7);
+      array.setBits(at - margin,
+                    isFloat(operand.type) ? encodeReal(operand.type, NAN) : 7);
     if (!operand.isOutput)
       array.fillRandomIntegers(count, -2, 2);
     return array;
@@ -74,8 +79,8 @@ private:
                       ArrayRef<int64_t> place) const {
     bool isLast = request.layout == ConvRequest::Layout::NHWC;
     ArrayRef<int64_t> strides = array.getStrides();
-    int64_t position = first * strides[0] +
-                       channel * (isLast ? strides.back() : strides[1]);
+    int64_t position =
+        first * strides[0] + channel * (isLast ? strides.back() : strides[1]);
     for (auto [index, stride] : zip(place, strides.drop_front(isLast ? 1 : 2)))
       position += index * stride;
     return position;
@@ -168,16 +173,17 @@ public:
 
   Convolution draw() {
     std::string text = drawShape();
-    while (Convolution(text).request.getFlops() > 2 * budget)
+    while (Convolution::parse(text).getFlops() > 2 * budget)
       text = drawShape();
     text += drawTypes(text);
     if (oneIn(5))
-      text += drawStrides(Convolution(text).request);
+      text += drawStrides(Convolution::parse(text));
     Convolution conv(text);
     // A NaN must reach just the results that depend on it.
     const Array &input = conv.arguments.front();
     if (oneIn(2) && isFloat(input.getType()) && input.getNumElements() > 0)
-      input.setReal(input.getPosition(between(0, input.getNumElements() - 1)), NAN);
+      input.setReal(input.getPosition(between(0, input.getNumElements() - 1)),
+                    NAN);
     if (oneIn(4))
       hideSizes(conv.compiled);
     return conv;
@@ -203,10 +209,12 @@ private:
       int64_t pad = pick({int64_t{0}, span / 2, between(0, span)});
       int64_t after = oneIn(3) ? between(0, 3) : pad;
       int64_t input = std::max<int64_t>(1, span - pad - after) +
-                      between(0, pick({3, 12, 150 / rank / rank}));
-      for (auto [key, value] : {std::pair("in", input), {"filter", filter},
+                      between(0, pick<int64_t>({3, 12, 150 / rank / rank}));
+      for (auto [key, value] : {std::pair("in", input),
+                                {"filter", filter},
                                 {"stride", pick({1, 1, 1, 2, 2, 3, 4})},
-                                {"pad", pad}, {"pad_after", after},
+                                {"pad", pad},
+                                {"pad_after", after},
                                 {"dilation", dilation}})
         lists[key].push_back(std::to_string(value));
     }
@@ -231,9 +239,9 @@ private:
   std::string drawTypes(StringRef shape) {
     if (shape.starts_with("pass=fprop") && oneIn(6))
       return " dtype=i8";
-    return pick({" dtype=f16", " dtype=f16", " dtype=f16 out=f32", " dtype=bf16",
-                 " dtype=bf16 out=f16", " dtype=f32", " dtype=tf32",
-                 " dtype=f16 dtype_b=f32 out=f32"});
+    return pick({" dtype=f16", " dtype=f16", " dtype=f16 out=f32",
+                 " dtype=bf16", " dtype=bf16 out=f16", " dtype=f32",
+                 " dtype=tf32", " dtype=f16 dtype_b=f32 out=f32"});
   }
 
   std::string drawStrides(const ConvRequest &request) {
@@ -273,12 +281,14 @@ void checkRandom(Device &device, const std::string &arch, int group,
   int count = 1;
   ASSERT_FALSE(wanted && StringRef(wanted).getAsInteger(10, count));
   for (int index : seq(count)) {
-    uint64_t seed = (index * kSeedGroups + group) * 1000 + std::stoi(arch.substr(3));
+    uint64_t seed =
+        (index * kSeedGroups + group) * 1000 + std::stoi(arch.substr(3));
     EXPECT_TRUE(Generator(seed, budget).draw().isRight(device, arch));
   }
 }
 
-class RandomConv : public testing::TestWithParam<std::tuple<std::string, int>> {};
+class RandomConv : public testing::TestWithParam<std::tuple<std::string, int>> {
+};
 class Conv : public testing::TestWithParam<std::string> {
 protected:
   testing::AssertionResult isRight(StringRef text) {
@@ -332,7 +342,8 @@ TEST_P(Conv, TermsPastTheFilterDoNotWrapOntoPixels) {
 
 TEST_P(Conv, FewChannelsAsRuns) {
   for (std::string pass : {"fprop CELL=4", "dgrad CELL=3", "wgrad CELL=4"}) {
-    Convolution conv("n=2 c=3 k=32 in=13x21 filter=5x7 stride=2 pad=3 pass=" + pass);
+    Convolution conv("n=2 c=3 k=32 in=13x21 filter=5x7 stride=2 pad=3 pass=" +
+                     pass);
     conv.arguments.front().setReal(500, NAN);
     EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
   }
@@ -347,7 +358,8 @@ TEST_P(Conv, OneKernelServesEverySize) {
   Convolution conv("n=2 c=5 k=9 in=7x6 filter=3x2 stride=2x1 pad=1");
   conv.compiled = take(ConvRequest::parse(
       {"n=?", "c=?", "k=?", "in=?x?", "filter=?x?", "stride=2x1", "pad=1"}));
-  EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam(), /*specialize=*/false));
+  EXPECT_TRUE(
+      conv.isRight(*createSimulator(), GetParam(), /*specialize=*/false));
 }
 
 static auto getGenerations() {

@@ -212,7 +212,8 @@ IndexExpr IndexAlgebra::getDigit(const IndexExpr &operand,
     fact.divisor = dividend.divisor / by.min;
   if (radix != 0) {
     Fact base = getFact(radix);
-    if (!(getCoordinates(operand) & kept) && fact.min >= 0 && fact.max < base.min)
+    if (!(getCoordinates(operand) & kept) && fact.min >= 0 &&
+        fact.max < base.min)
       return getDigit(operand, divisor);
     if (fact.getValue() && base.getValue())
       fact = Fact::getConstant(llvm::mod(fact.min, base.min));
