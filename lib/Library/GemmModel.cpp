@@ -275,7 +275,9 @@ double GemmModel::estimateStep(const GemmTiling &tiling, double blocks) const {
   // Arithmetic is never quite hidden, since it draws on the chip's power. Warps
   // that only load overlap with the others better than instructions do.
   double arithmetic = estimateArithmetic(tiling, blocks);
-  return (isAsynchronous() ? 12 : 60 / blocks) + 0.03 * arithmetic +
+  double waits = engine == GemmEngine::Wgmma ? 12 : 60 / blocks;
+  // The thread that issues tcgen05 instructions never waits for them.
+  return (engine == GemmEngine::Tcgen05 ? 0 : waits) + 0.03 * arithmetic +
          overlap({arithmetic, estimateSharedTraffic(tiling), l2, latency},
                  isAsynchronous() ? 8 : 4);
 }

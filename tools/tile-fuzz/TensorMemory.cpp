@@ -180,35 +180,40 @@ void ProgramBuilder::buildPairedTmemGrid() {
       MemRefType::get({problem.m, problem.n}, product.accumulator), {});
 
   Coordinates shape = {product.m, product.n};
-  enterGrid({problem.m, problem.n}, shape, [&] {
-    fuel = 0;
-    Value i = gridIndices[0].value, j = gridIndices[1].value;
-    Value sum = allocateTmem(b, shape, product.accumulator, product.pin);
-    StoreOp::create(b,
-                    getSplat(RankedTensorType::get(shape, product.accumulator),
-                             random.between(0, 1)),
-                    TileWindow::getWhole(sum));
-    auto fetch = [&](Value source, Shape sizes, Value row, Value column) {
-      Value buffer = allocate(sizes, getElementTypeOrSelf(source));
-      CopyOp::create(b, TileWindow(source, {row, column}, sizes),
-                     TileWindow::getWhole(buffer))
-          .setVia(CopyFamily::Tma);
-      return buffer;
-    };
-    auto steps = scf::ForOp::create(b, getConstant(0), getConstant(problem.k),
-                                    getConstant(product.k));
-    steps->setAttr(kStagesAttr, b.getI64IntegerAttr(random.between(2, 3)));
-    b.setInsertionPointToStart(steps.getBody());
-    Value p = steps.getInductionVar();
-    Value x = product.transposesA ? fetch(left, product.getShapeOfA(), p, i)
-                                  : fetch(left, product.getShapeOfA(), i, p);
-    Value y = product.transposesB ? fetch(right, product.getShapeOfB(), j, p)
-                                  : fetch(right, product.getShapeOfB(), p, j);
-    multiplyInTmem(product, x, y, sum, /*clears=*/false);
-    b.setInsertionPointAfter(steps);
-    StoreOp::create(b, LoadOp::create(b, TileWindow::getWhole(sum)),
-                    TileWindow(result, {i, j}, shape));
-  });
+  // A pinned TMA copy needs bounds that are known to be small.
+  auto grid = GridOp::create(
+      b, getAsIndexOpFoldResult(b.getContext(), {problem.m, problem.n}), shape,
+      b.getI64IntegerAttr(warps));
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(grid.getBody());
+  sharedBytes = 0;
+  fuel = 0;
+  Value i = grid.getBody()->getArgument(0), j = grid.getBody()->getArgument(1);
+  Value sum = allocateTmem(b, shape, product.accumulator, product.pin);
+  StoreOp::create(b,
+                  getSplat(RankedTensorType::get(shape, product.accumulator),
+                           random.between(0, 1)),
+                  TileWindow::getWhole(sum));
+  auto fetch = [&](Value source, Shape sizes, Value row, Value column) {
+    Value buffer = allocate(sizes, getElementTypeOrSelf(source));
+    CopyOp::create(b, TileWindow(source, {row, column}, sizes),
+                   TileWindow::getWhole(buffer))
+        .setVia(CopyFamily::Tma);
+    return buffer;
+  };
+  auto steps = scf::ForOp::create(b, getConstant(0), getConstant(problem.k),
+                                  getConstant(product.k));
+  steps->setAttr(kStagesAttr, b.getI64IntegerAttr(random.between(2, 3)));
+  b.setInsertionPointToStart(steps.getBody());
+  Value p = steps.getInductionVar();
+  Value x = product.transposesA ? fetch(left, product.getShapeOfA(), p, i)
+                                : fetch(left, product.getShapeOfA(), i, p);
+  Value y = product.transposesB ? fetch(right, product.getShapeOfB(), j, p)
+                                : fetch(right, product.getShapeOfB(), p, j);
+  multiplyInTmem(product, x, y, sum, /*clears=*/false);
+  b.setInsertionPointAfter(steps);
+  StoreOp::create(b, LoadOp::create(b, TileWindow::getWhole(sum)),
+                  TileWindow(result, {i, j}, shape));
 }
 
 void ProgramBuilder::buildTmemGrid() {

@@ -12,6 +12,7 @@ $param WARPS = 4
 $param STAGES = 2
 $param PIN = none
 $param ACCUMULATES = 0  // Starts from c, rather than from zero.
+$param KEPT = 0  // Stores only this many of a tile's columns.
 
 !a = memref<${M}x${K}x${T}>
 !b = memref<${TRANSPOSE_B ? N + "x" + K : K + "x" + N}x${T}>
@@ -20,6 +21,7 @@ $param ACCUMULATES = 0  // Starts from c, rather than from zero.
 !b_tile = memref<${TRANSPOSE_B ? TN + "x" + TK : TK + "x" + TN}x${T}, #tile.shared>
 !acc = memref<${TM}x${TN}x${ACC}, #tile.tmem>
 !sum = tensor<${TM}x${TN}x${ACC}>
+!kept = tensor<${TM}x${KEPT ? KEPT : TN}x${ACC}>
 
 func.func @gemm(%a: !a, %b: !b, %c: !c) {
   %c0 = arith.constant 0 : index
@@ -42,8 +44,8 @@ func.func @gemm(%a: !a, %b: !b, %c: !c) {
       %done = tile.gemm_async %sa, %sb, %acc {${FLAGS}} : !a_tile, !b_tile, !acc
       tile.wait %done : !tile.token
     } {tile.stages = ${STAGES}}
-    %sum = tile.load %acc : !acc -> !sum
-    tile.store %sum, %c[%i, %j] : !sum, !c
+    %sum = tile.load %acc[%c0, %c0] : !acc -> !kept
+    tile.store %sum, %c[%i, %j] : !kept, !c
   }
   return
 }

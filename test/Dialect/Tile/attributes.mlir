@@ -5,8 +5,8 @@
 // CHECK-DAG: #[[ACC:.*]] = #tile.layout<[16, 8], register = [d1 mod 2, d0 div 8 mod 2], lane = [d1 div 2 mod 4, d0 mod 8], warp = [any 4]>
 #accumulator = #tile.layout<[16, 8], warp = [any 4],
     register = [d1 mod 2, d0 div 8 mod 2], lane = [d1 div 2 mod 4, d0 mod 8]>
-// CHECK-DAG: #[[ROWS:.*]] = #tile.layout<[100, 32], offset = [d1 mod 32, d0 mod 128], swizzle = 64>
-#rows = #tile.layout<[100, 32], offset = [d1 mod 32, d0 mod 128], swizzle = 64>
+// CHECK-DAG: #[[ROWS:.*]] = #tile.layout<[100, 32], offset = [d1 mod 32, d0 mod 128], swizzle = 128, atom = 32>
+#rows = #tile.layout<[100, 32], offset = [d1 mod 32, d0 mod 128], swizzle = 128, atom = 32>
 
 // CHECK: @layouts(%{{.*}}: tensor<16x8xf32, #[[ACC]]>, %{{.*}}: memref<100x32xf16, #tile.shared<#[[ROWS]]>>)
 func.func @layouts(%r: tensor<16x8xf32, #accumulator>,

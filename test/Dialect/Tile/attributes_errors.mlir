@@ -15,6 +15,16 @@
 
 // -----
 
+// expected-error @below {{only a swizzle of 128 bytes has atoms of 32}}
+#bad = #tile.layout<[4], offset = [d0 mod 4], swizzle = 64, atom = 32>
+
+// -----
+
+// expected-error @below {{a swizzle's atoms have 16 or 32 bytes}}
+#bad = #tile.layout<[4], offset = [d0 mod 4], swizzle = 128, atom = 64>
+
+// -----
+
 // expected-error @below {{d1 is not a coordinate of a tile of rank 1}}
 #bad = #tile.layout<[4], lane = [d1 mod 4]>
 

@@ -174,6 +174,11 @@ TEST_F(Cuda, EncodesTensorMaps) {
   EXPECT_EQ(state.tensorMap,
             (std::vector<uint64_t>{kTensorMapUint64, 9, 4, 1, kInterleaveNone,
                                    kSwizzle32, kL2Promotion128, kFillZero}));
+  take(gpu->encodeTensorMap({4096, 4, {99}, {}, {32}, 128, {}, {}, true}));
+  EXPECT_EQ(
+      state.tensorMap,
+      (std::vector<uint64_t>{kTensorMapUint32, 99, 32, 1, kInterleaveNone,
+                             kSwizzle128Atom32, kL2Promotion128, kFillZero}));
   EXPECT_TRUE(failsWith(gpu->encodeTensorMap({4100, 4, {9}, {}, {4}, 0}),
                         "a base 4 bytes past a 16-byte boundary"));
 }

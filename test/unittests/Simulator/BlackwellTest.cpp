@@ -240,6 +240,11 @@ TEST(BlackwellTest, ReportsEveryMutationOfTheProduct) {
        "0x08000000, 0x00040010;",
        "data race"},
       {"setp.ne.u32 %p2, %r4, 0;", "mov.pred %p2, 1;", "wrong product"},
+      {"loaded:", "st.shared.b32 [%smem], 0; loaded:", "fence.proxy.async"},
+      {"@%p0 tcgen05.dealloc",
+       "tcgen05.ld.sync.aligned.32x32b.x1.b32 {%f0}, [%r5+-1]; bar.sync 0; "
+       "@%p0 tcgen05.dealloc",
+       "may still be in flight"},
       {"%warp, 0x200000", "%warp, 0", "outside the warp's quadrant"},
       {"%warp, 0x200000", "%t, 0x10000", "disagree on an address"},
       {"ld.shared.b32 %r1, [%r0+16];", "mov.b32 %r1, 0;",

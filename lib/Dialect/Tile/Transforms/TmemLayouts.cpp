@@ -6,6 +6,7 @@
 #include "PassSupport.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Target/TensorMemory.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace tile;
@@ -77,7 +78,15 @@ int64_t tile::countTakenColumns(LaunchOp launch) {
   return columns;
 }
 
-/// F leaves half the lanes idle. E fills them, and a pair makes B of it.
+static bool takesWholeBuffer(Operation *user) {
+  return llvm::TypeSwitch<Operation *, bool>(user)
+      .Case<LoadOp, StoreOp>(
+          [](auto access) { return access.getWindow().isWhole(); })
+      .Default(llvm::IsaPred<GemmAsyncOp>);
+}
+
+/// F leaves half the lanes idle. E fills them, and a pair makes B of it. But E
+/// allows fewer slices.
 static bool prefersTwoByTwo(AllocOp buffer, ArrayRef<Operation *> products) {
   ArrayRef<int64_t> shape = buffer.getType().getShape();
   if (products.size() != 1 ||
@@ -85,7 +94,7 @@ static bool prefersTwoByTwo(AllocOp buffer, ArrayRef<Operation *> products) {
     return false;
   auto gemm = cast<GemmAsyncOp>(products.front());
   auto launch = gemm->getParentOfType<LaunchOp>();
-  return getAliases(buffer).size() == 1 &&
+  return llvm::all_of(buffer->getUsers(), takesWholeBuffer) &&
          collect<GemmAsyncOp>(launch).size() == 1 &&
          findProducedCopy(gemm.getA()) &&
          !llvm::errorToBool(
