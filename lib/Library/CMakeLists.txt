@@ -1,4 +1,6 @@
 tile_add_library(TileLibrary
+  Attention.cpp
+  AttentionModel.cpp
   Conv.cpp
   ConvModel.cpp
   Gemm.cpp
@@ -9,10 +11,14 @@ tile_add_library(TileLibrary
   Machine.cpp
   Measurement.cpp
   Request.cpp
+  Rowwise.cpp
+  RowwiseModel.cpp
   Tcgen05Schedule.cpp
   Tuner.cpp
   TuningCache.cpp
   LINK TileCache TileCompiler TileParameters TileRuntime TileTarget)
 tile_embed_text(TileLibrary kernels/conv.mlir kernels/gemm.mlir)
+tile_embed_text(TileLibrary kernels/attention.mlir kernels/rmsnorm.mlir
+  kernels/softmax.mlir kernels/transpose.mlir)
 set_source_files_properties(TuningCache.cpp PROPERTIES
   COMPILE_DEFINITIONS "TILE_VERSION=\"${PROJECT_VERSION}\"")

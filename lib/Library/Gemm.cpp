@@ -4,6 +4,7 @@
 
 #include "GemmModel.h"
 #include "Keys.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -14,9 +15,47 @@ constexpr StringLiteral kKernel =
 #include "kernels/gemm.mlir.inc"
     ;
 
+using Activation = GemmEpilogue::Activation;
+
+/// In the order of `Activation`.
+constexpr StringLiteral kActivations[] = {"none", "relu", "gelu", "silu"};
+
+/// Reads "bias", an activation, or both with a separator between them.
+static Result<GemmEpilogue> parseEpilogue(StringRef text) {
+  GemmEpilogue epilogue;
+  SmallVector<StringRef> parts;
+  std::string lower = text.lower();
+  SplitString(lower, parts, "_+,-");
+  epilogue.bias = is_contained(parts, "bias");
+  if (epilogue.bias)
+    parts.erase(find(parts, "bias"));
+  if (epilogue.bias && parts.empty())
+    return epilogue;
+  const auto *found =
+      parts.size() == 1 ? find(kActivations, parts[0]) : std::end(kActivations);
+  if (found == std::end(kActivations))
+    return tile::Error{formatv("key 'epilogue' takes none, bias, relu, gelu, "
+                               "silu, or a pair such as bias_gelu, not '{0}'",
+                               text)};
+  epilogue.activation = static_cast<Activation>(found - kActivations);
+  return epilogue;
+}
+
+static StringRef getActivationName(Activation activation) {
+  return kActivations[static_cast<size_t>(activation)];
+}
+
+/// With its key, or nothing if there is none.
+static std::string formatEpilogue(const GemmEpilogue &epilogue) {
+  if (epilogue.activation == Activation::None)
+    return epilogue.bias ? " epilogue=bias" : "";
+  return formatv(" epilogue={0}{1}", epilogue.bias ? "bias_" : "",
+                 getActivationName(epilogue.activation));
+}
+
 Result<GemmRequest> GemmRequest::parse(ArrayRef<std::string> words) {
-  KeyReader keys(words,
-                 {"m", "n", "k", "batch", "layout", "dtype", "acc", "out"});
+  KeyReader keys(words, {"m", "n", "k", "batch", "layout", "dtype", "acc",
+                         "out", "epilogue"});
   GemmRequest request;
   request.m = keys.getSize("m").value_or(0);
   request.n = keys.getSize("n").value_or(0);
@@ -41,6 +80,11 @@ Result<GemmRequest> GemmRequest::parse(ArrayRef<std::string> words) {
 
   if (!keys.getStatus())
     return keys.getStatus().error();
+  Result<GemmEpilogue> epilogue =
+      parseEpilogue(keys.getText("epilogue").value_or("none"));
+  if (!epilogue)
+    return epilogue.error();
+  request.epilogue = *epilogue;
   if (Status valid = request.verify(); !valid)
     return valid.error();
   return request;
@@ -71,12 +115,12 @@ ElementType GemmRequest::getOutputType() const {
 
 std::string GemmRequest::str() const {
   return formatv("gemm {0}m={1} n={2} k={3} layout={4}{5} dtype={6} acc={7} "
-                 "out={8}",
+                 "out={8}{9}",
                  batch ? "batch=" + formatSize(*batch) + " " : "",
                  formatSize(m), formatSize(n), formatSize(k),
                  transposeA ? "t" : "n", transposeB ? "t" : "n",
                  tf32 ? "tf32" : getName(dtype), getName(getAccumulatorType()),
-                 getName(getOutputType()));
+                 getName(getOutputType()), formatEpilogue(epilogue));
 }
 
 static bool canAccumulate(ElementType acc, ElementType input) {
@@ -108,6 +152,10 @@ static Status verifyTypes(const GemmRequest &request) {
   if (!isFloat(out) && (isFloat(acc) || (out != acc && out != ElementType::I8)))
     return tile::Error{formatv("key 'out': {0} sums cannot be stored as {1}",
                                getName(acc), getName(out))};
+  if (!isFloat(out) && request.epilogue.activation > Activation::Relu)
+    return tile::Error{
+        formatv("keys 'epilogue' and 'out': {0} needs a float output, not {1}",
+                getActivationName(request.epilogue.activation), getName(out))};
   return {};
 }
 
@@ -121,7 +169,10 @@ Status GemmRequest::verify() const {
   constexpr uint64_t maxBytes = uint64_t{1} << 60;
   constexpr StringLiteral keys[] = {"'m' and 'k'", "'n' and 'k'",
                                     "'m' and 'n'"};
-  for (auto [operand, names] : zip_equal(getOperands(), keys)) {
+  std::vector<Operand> matrices = getOperands();
+  if (epilogue.bias)
+    matrices.erase(matrices.begin() + 2);
+  for (auto [operand, names] : zip_equal(matrices, keys)) {
     uint64_t bytes = getElementBytes(operand.type);
     for (int64_t size : operand.shape)
       bytes = SaturatingMultiply<uint64_t>(bytes, std::max<int64_t>(size, 1));
@@ -133,6 +184,12 @@ Status GemmRequest::verify() const {
   return verifyTypes(*this);
 }
 
+static ElementType getBiasType(ElementType out) {
+  if (isFp8(out))
+    return ElementType::BF16;
+  return isFloat(out) ? out : ElementType::I32;
+}
+
 std::vector<Operand> GemmRequest::getOperands() const {
   auto getShape = [&](int64_t rows, int64_t columns, bool isTransposed) {
     if (isTransposed)
@@ -140,9 +197,13 @@ std::vector<Operand> GemmRequest::getOperands() const {
     return batch ? std::vector{*batch, rows, columns}
                  : std::vector{rows, columns};
   };
-  return {{"a", dtype, getShape(m, k, transposeA)},
-          {"b", dtype, getShape(k, n, transposeB)},
-          {"c", getOutputType(), getShape(m, n, false), /*isOutput=*/true}};
+  std::vector<Operand> operands = {{"a", dtype, getShape(m, k, transposeA)},
+                                   {"b", dtype, getShape(k, n, transposeB)}};
+  if (epilogue.bias)
+    operands.push_back({"bias", getBiasType(getOutputType()), {n}});
+  operands.push_back(
+      {"c", getOutputType(), getShape(m, n, false), /*isOutput=*/true});
+  return operands;
 }
 
 double GemmRequest::getFlops() const {
@@ -161,6 +222,9 @@ Source GemmRequest::getTemplate() const {
            {"DTYPE", getMLIRName(dtype)},
            {"ACC", getMLIRName(getAccumulatorType())},
            {"OUT", getMLIRName(getOutputType())},
+           {"BIAS",
+            epilogue.bias ? getMLIRName(getBiasType(getOutputType())) : "none"},
+           {"ACTIVATION", getActivationName(epilogue.activation).str()},
            {"TF32", tf32 ? "1" : "0"}}};
 }
 

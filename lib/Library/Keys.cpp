@@ -4,6 +4,12 @@
 
 #include "tile/Library/Request.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/MathExtras.h"
+
+#include <array>
+#include <charconv>
+#include <cmath>
 
 using namespace llvm;
 using namespace tile;
@@ -62,6 +68,21 @@ std::vector<int64_t> KeyReader::getList(StringRef key) {
   return list;
 }
 
+std::optional<double> KeyReader::getReal(StringRef key) {
+  std::optional<StringRef> text = getText(key);
+  if (!text)
+    return std::nullopt;
+  double value = 0;
+  if (!text->getAsDouble(value) && std::isfinite(value))
+    return value;
+  fail("key '" + key + "' takes a finite number, not '" + *text + "'");
+  return std::nullopt;
+}
+
+std::optional<StringRef> KeyReader::getText(StringRef key) {
+  return values.contains(key) ? std::optional(values[key]) : std::nullopt;
+}
+
 std::optional<StringRef> KeyReader::getChoice(StringRef key,
                                               ArrayRef<StringRef> choices) {
   if (!values.contains(key))
@@ -80,6 +101,36 @@ std::string tile::formatSize(int64_t size) {
 
 std::string tile::formatSizes(ArrayRef<int64_t> sizes) {
   return join(map_range(sizes, formatSize), "x");
+}
+
+std::string tile::formatReal(double value) {
+  std::array<char, 32> digits{};
+  std::string text(digits.data(),
+                   std::to_chars(digits.data(), digits.data() + digits.size(),
+                                 value, std::chars_format::scientific)
+                       .ptr);
+  if (std::isfinite(value) && !StringRef(text).contains('.'))
+    text.insert(text.find('e'), ".0");
+  return text;
+}
+
+Status tile::verifySizes(ArrayRef<std::pair<StringRef, int64_t>> sizes,
+                         ArrayRef<Operand> operands) {
+  for (auto [key, size] : sizes)
+    if (size < 0 && size != kDynamicSize)
+      return tile::Error{formatv("key '{0}' is negative: {1}", key, size)};
+  // Leaves room to round any size or offset up to whole tiles.
+  constexpr uint64_t maxBytes = uint64_t{1} << 60;
+  for (const Operand &operand : operands) {
+    uint64_t bytes = getElementBytes(operand.type);
+    for (int64_t size : operand.shape)
+      bytes = SaturatingMultiply<uint64_t>(bytes, std::max<int64_t>(size, 1));
+    if (bytes > maxBytes)
+      return tile::Error{
+          formatv("the sizes make {0} larger than the limit of 2^60 bytes",
+                  operand.name)};
+  }
+  return {};
 }
 
 std::string tile::getMLIRName(ElementType type) {

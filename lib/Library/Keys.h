@@ -23,6 +23,9 @@ public:
   std::optional<int64_t> getSize(llvm::StringRef key);
   /// Integers of any sign or `?`, joined by `x`.
   std::vector<int64_t> getList(llvm::StringRef key);
+  /// A finite number.
+  std::optional<double> getReal(llvm::StringRef key);
+  std::optional<llvm::StringRef> getText(llvm::StringRef key);
   std::optional<llvm::StringRef>
   getChoice(llvm::StringRef key, llvm::ArrayRef<llvm::StringRef> choices);
 
@@ -39,6 +42,16 @@ private:
 std::string formatSize(int64_t size);
 /// Several, joined by `x`.
 std::string formatSizes(llvm::ArrayRef<int64_t> sizes);
+
+/// As an MLIR literal, with the fewest digits that read back exactly.
+std::string formatReal(double value);
+
+struct Operand;
+
+/// Checks that no size of these keys is negative, and that no operand is too
+/// large to address.
+Status verifySizes(llvm::ArrayRef<std::pair<llvm::StringRef, int64_t>> sizes,
+                   llvm::ArrayRef<Operand> operands);
 
 /// As MLIR spells it.
 std::string getMLIRName(ElementType type);

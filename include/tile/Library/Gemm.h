@@ -7,13 +7,14 @@
 
 namespace tile {
 
-/// What a product's sums go through, in the accumulator's type, before they are
-/// stored: first the bias, then the activation.
+/// What a product's sums go through before they are rounded and stored: first
+/// the bias, then the activation.
 struct GemmEpilogue {
   /// GELU is x * (1 + erf(x / sqrt(2))) / 2, and SiLU is x / (1 + exp(-x)).
   enum class Activation : uint8_t { None, Relu, Gelu, Silu };
 
-  /// Adds a vector of n elements to each row. It is an operand between b and c.
+  /// Adds a vector of n elements to each row. It is an operand between b and c,
+  /// of c's type; of bf16 if that is fp8, and of i32 if it is i8.
   bool bias = false;
   Activation activation = Activation::None;
 };

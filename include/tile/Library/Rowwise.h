@@ -41,8 +41,10 @@ public:
   chooseParameters(const Machine &machine, const ParameterValues &fixed,
                    size_t count) const override;
 
-  /// `out`, which defaults to `dtype`.
-  ElementType getOutputType() const { return out.value_or(dtype); }
+  /// f32, or f64 if x or y has that type.
+  ElementType getAccumulatorType() const;
+  /// `out`, which defaults to `dtype`; to bf16 for what is computed from fp8.
+  ElementType getOutputType() const;
 
   Operation operation = Operation::Softmax;
   int64_t rows = kDynamicSize;

@@ -45,7 +45,7 @@ Scalar rsqrt(Scalar x, bool fast);
 Scalar sinh(Scalar x);
 Scalar cosh(Scalar x);
 Scalar tanh(Scalar x, bool fast, const Target &target);
-Scalar erf(Scalar x);
+Scalar erf(Scalar x, bool fast);
 
 // Trigonometry.cpp.
 

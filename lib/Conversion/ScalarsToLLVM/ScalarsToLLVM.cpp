@@ -183,7 +183,7 @@ std::optional<Scalar> Expander::expandMath() {
       .Case([&](SinhOp) { return sinh(get(0)); })
       .Case([&](CoshOp) { return cosh(get(0)); })
       .Case([&](TanhOp) { return tanh(get(0), fast, target); })
-      .Case([&](ErfOp) { return erf(get(0)); })
+      .Case([&](ErfOp) { return erf(get(0), fast); })
       .Case([&](SinOp) { return sin(get(0), fast); })
       .Case([&](CosOp) { return cos(get(0), fast); })
       .Case([&](TanOp) { return tan(get(0)); })

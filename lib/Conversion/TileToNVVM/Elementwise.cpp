@@ -1,6 +1,7 @@
 //===- Elementwise.cpp - Ops that treat each element alone ----------------===//
 
 #include "Lowering.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -120,7 +121,12 @@ static Values lowerExtract(tensor::ExtractOp,
 static Values lowerIota(IotaOp op, Operands<IotaOp>, Emitter &emitter) {
   const Layout &layout = getLayout(op);
   Type element = op.getType().getElementType();
-  Int first = emitter.getThread(layout).getCoordinates(layout)[op.getDim()];
+  // Hoisted out of a loop, the indices of a branch that seldom runs would hold
+  // a register each.
+  Thread thread = isa<scf::IfOp>(op->getParentOp())
+                      ? emitter.rereadThread(layout)
+                      : emitter.getThread(layout);
+  Int first = thread.getCoordinates(layout)[op.getDim()];
   Values words;
   for (int64_t reg : llvm::seq(layout.getSize(Axis::Register)))
     words.push_back(

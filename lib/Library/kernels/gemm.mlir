@@ -1,4 +1,4 @@
-// c = a * b, for any sizes and on every target.
+// c = activation(a * b + bias), for any sizes and on every target.
 
 $param M = ?
 $param N = ?
@@ -10,6 +10,8 @@ $param DTYPE = f16
 $param ACC = f32
 $param OUT = f16
 $param TF32 = 0
+$param BIAS = none  // Or the type of a vector that is added to each row.
+$param ACTIVATION = none  // Or relu, gelu or silu.
 
 $param BM = 128 in [64, 128, 256]  // The tile of c, and the step along K.
 $param BN = 128 in [64, 128, 256]
@@ -30,8 +32,16 @@ $let SUMS = SWAP ? BN + "x" + BM : BM + "x" + BN
 !b_tile = memref<${TRANSPOSE_B ? BN + "x" + BK : BK + "x" + BN}x${DTYPE}, #tile.shared>
 !acc = tensor<${SUMS}x${ACC}>
 !out = tensor<${SUMS}x${OUT}>
+$let HAS_EPILOGUE = BIAS != "none" || ACTIVATION != "none"
+$let WORK = OUT == "i8" || OUT == "i32" || ACC == "f64" ? ACC : (OUT == "f64" ? OUT : "f32")
+$if HAS_EPILOGUE
+!work = tensor<${SUMS}x${WORK}>
+$end
+$if BIAS != "none"
+!bias = memref<${N}x${BIAS}>
+$end
 
-func.func @gemm(%a: !a, %b: !b, %c: !c) {
+func.func @gemm(%a: !a, %b: !b, ${BIAS != "none" ? "%bias: !bias, " : ""}%c: !c) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   $if BATCHED
@@ -60,6 +70,11 @@ func.func @gemm(%a: !a, %b: !b, %c: !c) {
   %b_n = memref.dim %b, %c${BATCHED + !TRANSPOSE_B} : !b
   %n_agrees = arith.cmpi eq, %b_n, %n : index
   cf.assert %n_agrees, "b and c disagree on n"
+  $if BIAS != "none"
+  %bias_n = memref.dim %bias, %c0 : !bias
+  %bias_agrees = arith.cmpi eq, %bias_n, %n : index
+  cf.assert %bias_agrees, "bias and c disagree on n"
+  $end
   $end
   $if K == "?"
   %b_k = memref.dim %b, %c${BATCHED + TRANSPOSE_B} : !b
@@ -90,17 +105,64 @@ func.func @gemm(%a: !a, %b: !b, %c: !c) {
       $end
       scf.yield %next : !acc
     } {tile.stages = ${STAGES}, tile.split = ${SPLIT}}
-    $if OUT == ACC
-    $elif ACC == "i32"
-    %out = arith.${OUT == "i8" ? "trunci" : "sitofp"} %sum : !acc to !out
-    $elif bits(OUT) != bits(ACC)
-    %out = arith.${bits(OUT) < bits(ACC) ? "truncf" : "extf"} %sum : !acc to !out
+    $if HAS_EPILOGUE && WORK != ACC
+    %widened = arith.${ACC == "i32" ? "sitofp" : "extf"} %sum : !acc to !work
+    $end
+    $let PLAIN = HAS_EPILOGUE && WORK != ACC ? "%widened" : "%sum"
+    $if BIAS != "none"
+    %vector = tile.load %bias[%j] : !bias -> tensor<${BN}x${BIAS}>
+    $if BIAS != WORK
+    %terms = arith.extf %vector : tensor<${BN}x${BIAS}> to tensor<${BN}x${WORK}>
+    $end
+    %rows = tile.broadcast ${BIAS != WORK ? "%terms" : "%vector"} dim ${SWAP} : tensor<${BN}x${WORK}> -> !work
+    %biased = arith.${WORK == "i32" ? "addi" : "addf"} ${PLAIN}, %rows : !work
+    $end
+    $let LINEAR = BIAS != "none" ? "%biased" : PLAIN
+    $if ACTIVATION != "none"
+    %active = func.call @${ACTIVATION}(${LINEAR}) : (!work) -> !work
+    $end
+    $let RESULT = ACTIVATION != "none" ? "%active" : LINEAR
+    $let FROM = HAS_EPILOGUE ? WORK : ACC
+    $let TYPE = HAS_EPILOGUE ? "!work" : "!acc"
+    $if OUT == FROM
+    $elif FROM == "i32"
+    %out = arith.${OUT == "i8" ? "trunci" : "sitofp"} ${RESULT} : ${TYPE} to !out
+    $elif bits(OUT) != bits(FROM)
+    %out = arith.${bits(OUT) < bits(FROM) ? "truncf" : "extf"} ${RESULT} : ${TYPE} to !out
     $else
     %wide = arith.extf %sum : !acc to tensor<${SUMS}xf32>
     %out = arith.truncf %wide : tensor<${SUMS}xf32> to !out
     $end
     $let DIMS = SWAP ? " dims [" + (BATCHED + 1) + ", " + BATCHED + "]" : ""
-    tile.store ${OUT == ACC ? "%sum" : "%out"}, %c[${BATCH_INDEX}%i, %j]${DIMS} : !out, !c
+    tile.store ${OUT == FROM ? RESULT : "%out"}, %c[${BATCH_INDEX}%i, %j]${DIMS} : !out, !c
   }
   return
 }
+
+$let FAST = bits(OUT) <= 16 ? "fastmath<afn>" : ""
+$if ACTIVATION == "relu"
+func.func private @relu(%x: !work) -> !work {
+  %zero = arith.constant dense<${WORK == "i32" ? "0" : "0.0"}> : !work
+  %y = arith.${WORK == "i32" ? "maxsi" : "maximumf"} %x, %zero : !work
+  return %y : !work
+}
+$elif ACTIVATION == "gelu"
+func.func private @gelu(%x: !work) -> !work {
+  %half = arith.constant dense<0.5> : !work
+  %root_of_half = arith.constant dense<0.70710678118654752> : !work
+  %scaled = arith.mulf %x, %root_of_half : !work
+  %erf = math.erf %scaled ${FAST} : !work
+  %halved = arith.mulf %x, %half : !work
+  %y = math.fma %halved, %erf, %halved : !work
+  return %y : !work
+}
+$elif ACTIVATION == "silu"
+func.func private @silu(%x: !work) -> !work {
+  %one = arith.constant dense<1.0> : !work
+  %negated = arith.negf %x : !work
+  %exp = math.exp %negated ${FAST} : !work
+  %divisor = arith.addf %exp, %one : !work
+  %y = arith.divf %x, %divisor ${FAST} : !work
+  return %y : !work
+}
+$end

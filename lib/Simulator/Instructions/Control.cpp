@@ -42,6 +42,11 @@ static Action decodeSleep(Decoder &d) {
   return [](Warp &, Mask) {};
 }
 
+static Action decodeProfilerEvent(Decoder &d) {
+  d.integer(0, d.take("mask") ? 0xFFFF : 15);
+  return [](Warp &, Mask) {};
+}
+
 static Action decodeGridDependency(Decoder &d) {
   d.require(90);
   bool waits = d.expectOneOf({"launch_dependents", "wait"});
@@ -110,6 +115,7 @@ void tile::sim::addControlInstructions(InstructionTable &table) {
   table["ret"] = table["exit"] = decodeExit;
   table["trap"] = decodeTrap;
   table["nanosleep"] = decodeSleep;
+  table["pmevent"] = decodeProfilerEvent;
   table["griddepcontrol"] = decodeGridDependency;
   table["setmaxnreg"] = decodeSetRegisters;
 }

@@ -4,6 +4,8 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/PatternMatch.h"
+#include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 
 using namespace mlir;
@@ -41,6 +43,14 @@ public:
     value = apply<arith::DivUIOp>(value, size);
     return digit;
   }
+  /// `index`, counted from the end of `size` places if `round` is odd.
+  Value reverseIfOdd(Value round, Value index, Value size) {
+    using namespace arith;
+    Value isOdd =
+        apply<CmpIOp>(CmpIPredicate::ne, apply<AndIOp>(round, get(1)), get(0));
+    Value fromEnd = apply<SubIOp>(apply<SubIOp>(size, get(1)), index);
+    return apply<SelectOp>(isOdd, fromEnd, index);
+  }
 
 private:
   Value cast(Value value, Type to) {
@@ -71,11 +81,100 @@ static std::pair<Value, Value> walkInBands(Counting &count, Value tile,
           ? fullHeight
           : count.apply<MinUIOp>(count.apply<SubIOp>(rows, top), fullHeight);
   Value row = count.apply<AddIOp>(top, count.takeDigit(inBand, height));
-  Value goesBack = count.apply<CmpIOp>(
-      CmpIPredicate::ne, count.apply<AndIOp>(tile, count.get(1)), count.get(0));
-  Value fromEnd =
-      count.apply<SubIOp>(count.apply<SubIOp>(columns, count.get(1)), inBand);
-  return {row, count.apply<SelectOp>(goesBack, fromEnd, inBand)};
+  return {row, count.reverseIfOdd(tile, inBand, columns)};
+}
+
+/// The same for rows whose tiles get shorter along them. Each band takes about
+/// `bandTiles` tiles, and the last one also the rows that are left over. It
+/// ends with its shortest tiles, which fill the last wave.
+static std::pair<Value, Value> walkByLength(Counting &count, Value tile,
+                                            Value rows, Value columns,
+                                            int64_t bandTiles) {
+  using namespace arith;
+  Value one = count.get(1);
+  auto divide = [&](Value a, Value b) {
+    return count.apply<MaxUIOp>(count.apply<DivUIOp>(a, b), one);
+  };
+  Value fullHeight = count.apply<CeilDivUIOp>(count.get(bandTiles), columns);
+  Value lastBand = count.apply<SubIOp>(divide(rows, fullHeight), one);
+  Value band = count.apply<MinUIOp>(
+      count.apply<DivUIOp>(tile, count.apply<MulIOp>(fullHeight, columns)),
+      lastBand);
+  Value top = count.apply<MulIOp>(band, fullHeight);
+  Value inBand = count.apply<SubIOp>(tile, count.apply<MulIOp>(top, columns));
+  Value height = count.apply<SelectOp>(
+      count.apply<CmpIOp>(CmpIPredicate::eq, band, lastBand),
+      count.apply<SubIOp>(rows, top), fullHeight);
+  Value row = count.apply<AddIOp>(top, count.takeDigit(inBand, height));
+  return {row, count.reverseIfOdd(count.apply<SubIOp>(lastBand, band), inBand,
+                                  columns)};
+}
+
+static SmallVector<Value> getUnevenCoordinates(Counting &count, Value tile,
+                                               ArrayRef<Value> counts,
+                                               int64_t bandTiles) {
+  Value rows = count.get(1);
+  for (Value size : counts.drop_back())
+    rows = count.apply<arith::MulIOp>(rows, count.get(size));
+  auto [row, column] =
+      walkByLength(count, tile, rows, count.get(counts.back()), bandTiles);
+  SmallVector<Value> coordinates(counts.size(), column);
+  for (size_t dim : llvm::reverse(llvm::seq(counts.size() - 1)))
+    coordinates[dim] = count.takeDigit(row, count.get(counts[dim]));
+  return coordinates;
+}
+
+/// Starts a loop over the tiles of `block`, one of `blocks`, and returns the
+/// tile. Every other wave goes over the blocks backwards, so that the block
+/// with the longest tile of one gets the shortest of the next.
+static Value loopBackAndForth(OpBuilder &builder, Location loc, Counting &count,
+                              Value block, Value blocks, Value tiles) {
+  using namespace arith;
+  Value waves = tiles;
+  Value leftOver = count.takeDigit(waves, blocks);
+  Value getsOneMore = count.apply<CmpIOp>(
+      CmpIPredicate::ult, count.reverseIfOdd(waves, block, blocks), leftOver);
+  Value end = count.apply<AddIOp>(
+      waves, count.apply<ExtUIOp>(waves.getType(), getsOneMore));
+  Value zero = count.get(0);
+  auto loop = scf::ForOp::create(builder, loc, zero, end, count.get(1));
+  builder.setInsertionPointToStart(loop.getBody());
+  Value wave = loop.getInductionVar();
+  Value place = count.reverseIfOdd(wave, block, blocks);
+  return count.apply<AddIOp>(count.apply<MulIOp>(wave, blocks), place);
+}
+
+namespace {
+/// What changes along a grid's last index, in the loops that multiply.
+struct Variation {
+  bool tripCounts = false;
+  bool operands = false;
+};
+} // namespace
+
+static Variation findVariation(ArrayRef<GridOp> grids) {
+  Variation variation;
+  for (GridOp grid : grids) {
+    if (grid.getSteps().empty())
+      continue;
+    Value index = grid.getBody()->getArguments().back();
+    auto varies = [&](ValueRange values) {
+      ScalarSlice slice(grid);
+      for (Value value : values)
+        (void)slice.add(value);
+      return slice.contains(index);
+    };
+    grid.walk([&](Operation *op) {
+      if (getLoopDepth(op) == 0)
+        return;
+      if (auto loop = op->getParentOfType<scf::ForOp>();
+          loop && isa<GemmOp, TmemGemmOp>(op))
+        variation.tripCounts |= varies(loop.getUpperBound());
+      if (isa<CopyOp, LoadOp, TmaLoadOp>(op))
+        variation.operands |= varies(op->getOperands());
+    });
+  }
+  return variation;
 }
 
 /// Which tile along each of the grid's indices is tile number `tile`.
@@ -167,8 +266,16 @@ static LogicalResult distributeGrids(LaunchOp launch) {
   }
   launch.getBlocksMutable().assign(blocks);
 
+  // If a whole row of tiles reads the same operands, it runs best together.
+  Variation variation = findVariation(grids);
+  // A rise and a fall in length cancel if each takes at least two waves.
+  int64_t bandTiles = 2 * getTarget(launch).multiprocessors *
+                      static_cast<int64_t>(launch.getBlocksPerSm()) /
+                      clusterSize;
+  if (variation.tripCounts)
+    explainChoice(launch, "tiles differ in length, and are dealt out evenly");
   int64_t bandRows = 1;
-  if (steps.size() >= 2 &&
+  if (steps.size() >= 2 && variation.operands &&
       !(collect<GemmOp>(launch).empty() && collect<TmemGemmOp>(launch).empty()))
     bandRows =
         std::clamp<int64_t>(kBandHeight / steps[steps.size() - 2], 4, 32) /
@@ -183,13 +290,20 @@ static LogicalResult distributeGrids(LaunchOp launch) {
     if (launch.getPersistent()) {
       Value clusters = count.apply<arith::DivUIOp>(
           count.get(launch.getBody()->getArgument(1)), count.get(clusterSize));
-      auto loop =
-          scf::ForOp::create(rewriter, loc, tile, count.get(total), clusters);
-      rewriter.setInsertionPointToStart(loop.getBody());
-      tile = loop.getInductionVar();
+      if (variation.tripCounts) {
+        tile = loopBackAndForth(rewriter, loc, count, tile, clusters,
+                                count.get(total));
+      } else {
+        auto loop =
+            scf::ForOp::create(rewriter, loc, tile, count.get(total), clusters);
+        rewriter.setInsertionPointToStart(loop.getBody());
+        tile = loop.getInductionVar();
+      }
     }
     SmallVector<Value> indices =
-        getTileCoordinates(count, tile, counts, bandRows);
+        variation.tripCounts
+            ? getUnevenCoordinates(count, tile, counts, bandTiles)
+            : getTileCoordinates(count, tile, counts, bandRows);
     if (clusterSize > 1) {
       Value &index = indices[clusterDim];
       index = count.apply<arith::AddIOp>(

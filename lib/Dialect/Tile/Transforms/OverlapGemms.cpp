@@ -29,6 +29,22 @@ static bool endsUseOfBuffers(Operation *op) {
       .wasInterrupted();
 }
 
+/// The last of the loads after `loop` that can start while its last products
+/// run, or else the loop itself.
+static Operation *findLastEarlyLoad(scf::ForOp loop) {
+  Operation *last = loop;
+  for (Operation *op = loop->getNextNode(); op; op = op->getNextNode()) {
+    auto load = dyn_cast<LoadOp>(op);
+    if (load && isGlobalMemRef(load.getSource().getType()))
+      last = op;
+    else if (op->getNumRegions() > 0 || !isMemoryEffectFree(op) ||
+             isa<GemmOp>(op) ||
+             llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType>))
+      break;
+  }
+  return last;
+}
+
 namespace {
 
 /// Places the waits of one block. Products finish in order, so a wait names how
@@ -140,7 +156,7 @@ bool Overlapper::keepRunningAcross(scf::ForOp loop) {
                                  index, loop.getLowerBound());
   };
   Value isLater = isPastStart(loop.getInductionVar());
-  builder.setInsertionPointAfter(loop);
+  builder.setInsertionPointAfter(findLastEarlyLoad(loop));
   auto results = llvm::map_to_vector(
       carried, [&](unsigned index) -> Value { return loop.getResult(index); });
   auto await = AwaitGemmsOp::create(builder, loc,

@@ -131,11 +131,26 @@ static bool straddlesLines(CopyOp copy) {
       });
 }
 
+/// The values that decide where a copy reads, as opposed to how often.
+static llvm::SetVector<Value> getAddressInputs(CopyOp copy) {
+  llvm::SetVector<Value> inputs;
+  inputs.insert_range(copy->getOperands());
+  for (size_t next = 0; next < inputs.size(); ++next) {
+    Value value = inputs[next];
+    if (scf::ForOp loop = scf::getForInductionVarOwner(value))
+      inputs.insert_range(
+          std::array<Value, 2>{loop.getLowerBound(), loop.getStep()});
+    else if (Operation *op = value.getDefiningOp())
+      inputs.insert_range(op->getOperands());
+    inputs.insert_range(getOrigins(value));
+  }
+  return inputs;
+}
+
 /// True if what a copy loads is not needed again later: no other block reads
 /// it, or just one that runs at the same time.
 bool Specializer::isReadOnce(CopyOp copy) {
-  ScalarSlice inputs(grid);
-  (void)BufferFill::match(copy)->addInputs(inputs);
+  llvm::SetVector<Value> inputs = getAddressInputs(copy);
   int64_t readers = hasOneWave() || multicast.contains(copy) ? 2 : 1;
   for (auto [dim, index] : llvm::enumerate(grid.getBody()->getArguments()))
     if (!inputs.contains(index))
@@ -200,10 +215,15 @@ void Specializer::formCluster() {
 /// Gives the rings the stages that their loops ask for, or fewer if those do
 /// not fit, or more from memory that would otherwise lie idle.
 void Specializer::sizeRings() {
+  // What is loaded once for each tile holds up all of the next tile's loads
+  // until it is released, unless it has a second slot.
+  int64_t slotsForTile = 1;
   auto getBytes = [&](int64_t extra) {
     for (Delivery &delivery : deliveries) {
       int64_t asked = getStages(delivery.copies.front());
-      int64_t slots = asked == 1 ? 1
+      bool lastsTile = getLoopDepth(delivery.copies.front()) == 0 &&
+                       !collect<GemmOp>(delivery.lastUse).empty();
+      int64_t slots = asked == 1 ? (lastsTile ? slotsForTile : 1)
                                  : std::clamp(asked + extra, int64_t{1},
                                               std::max(asked, kAmpleSlots));
       delivery.channel.setSlots(slots);
@@ -234,8 +254,11 @@ void Specializer::sizeRings() {
     launch.setBlocksPerSm(2);
     limit = half;
   }
-  int64_t extra = kAmpleSlots;
+  slotsForTile = hasOneWave() ? 1 : 2;
+  if (getBytes(0) > limit)
+    slotsForTile = 1;
 
+  int64_t extra = kAmpleSlots;
   while (getBytes(extra) > limit && extra > -kMaxStages)
     --extra;
 }

@@ -249,7 +249,8 @@ std::optional<StoreChunks> StoreChunks::plan(const Layout &registers, int inner,
 
 std::array<int64_t, 2> tile::getRoleRegisters(int64_t warps, int64_t blocks) {
   constexpr int64_t producerWarps = 4;
-  constexpr int64_t producerRegisters = 40;
+  // Three groups of consumers gain eight registers each by the smaller figure.
+  int64_t producerRegisters = warps > 8 ? 32 : 40;
   int64_t pool = (warps + producerWarps) *
                  getRegisterLimit((warps + producerWarps) * kWarpSize * blocks);
   return {std::min(Target::kRegistersPerThread,
