@@ -3,8 +3,10 @@
 #include "tile/Library/Request.h"
 
 #include "tile/Compiler/PlanCache.h"
+#include "tile/Library/Attention.h"
 #include "tile/Library/Conv.h"
 #include "tile/Library/Gemm.h"
+#include "tile/Library/Rowwise.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -39,9 +41,15 @@ struct Operation {
 } // namespace
 
 /// The library's operations.
+using Rowwise = RowwiseRequest::Operation;
+
 constexpr Operation kOperations[] = {
     Operation::of<GemmRequest>("gemm"),
     Operation::of<ConvRequest>("conv"),
+    Operation::of<AttentionRequest>("attention"),
+    Operation::of<RowwiseRequest, Rowwise::Softmax>("softmax"),
+    Operation::of<RowwiseRequest, Rowwise::RmsNorm>("rmsnorm"),
+    Operation::of<RowwiseRequest, Rowwise::Transpose>("transpose"),
 };
 
 static const Operation *findOperation(StringRef name) {

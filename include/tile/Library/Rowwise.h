@@ -42,7 +42,7 @@ public:
                    size_t count) const override;
 
   /// f32, or f64 if x or y has that type.
-  ElementType getAccumulatorType() const;
+  ElementType getAccumulatorType() const override;
   /// `out`, which defaults to `dtype`; to bf16 for what is computed from fp8.
   ElementType getOutputType() const;
 

@@ -11,3 +11,9 @@ target_link_options(TileLibraryTests PRIVATE
 
 tile_add_unittest(TileConvTests ConvRequestTest.cpp ConvTest.cpp
   LINK TileLibrary TileRunner TileSimulator)
+
+tile_add_unittest(TileFusedTests
+  AttentionTest.cpp
+  EpilogueTest.cpp
+  RowwiseTest.cpp
+  LINK TileLibrary TileRunner TileSimulator)

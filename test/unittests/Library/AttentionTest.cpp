@@ -1,0 +1,133 @@
+//===- AttentionTest.cpp - Attention against its definition ---------------===//
+
+#include "tile/Library/Attention.h"
+
+#include "KernelRun.h"
+
+using namespace tile;
+
+static std::vector<KernelRun::Wanted> attend(const KernelRun &run) {
+  const auto &request = llvm::cast<AttentionRequest>(*run.request);
+  const Array &q = run.arguments[0];
+  const Array &k = run.arguments[1];
+  const Array &v = run.arguments[2];
+  int64_t dim = request.dim;
+  int64_t kvSeq = request.getKvSeq();
+  // The weights are rounded to the operands' type.
+  double noise = std::max(getEpsilon(request.dtype), 1e-5);
+
+  std::vector<KernelRun::Wanted> wanted;
+  for (int64_t row = 0; row < q.getNumElements() / dim; ++row) {
+    int64_t head = row / request.seq / (request.heads / request.getKvHeads());
+    int64_t keys =
+        request.causal ? row % request.seq + kvSeq - request.seq + 1 : kvSeq;
+    std::vector<double> weights;
+    double total = 0;
+    for (int64_t key = 0; key < keys; ++key) {
+      double score = 0;
+      for (int64_t d = 0; d < dim; ++d)
+        score += q.getReal(row * dim + d) *
+                 k.getReal((head * kvSeq + key) * dim + d);
+      total += weights.emplace_back(std::exp(score * request.getScale()));
+    }
+    for (int64_t d = 0; d < dim; ++d) {
+      KernelRun::Wanted &sum = wanted.emplace_back();
+      for (int64_t key = 0; key < keys; ++key) {
+        double term =
+            weights[key] / total * v.getReal((head * kvSeq + key) * dim + d);
+        sum.value += term;
+        sum.slack += noise * std::abs(term);
+      }
+    }
+  }
+  return wanted;
+}
+
+/// Large queries make the maximum change often, and some keys matter most.
+static testing::AssertionResult isRight(const std::string &keys,
+                                        const std::string &arch) {
+  KernelRun run("attention " + keys);
+  run.scale(0, 8);
+  return run.gives(attend(run), arch);
+}
+
+using Attention = OnEachGeneration;
+INSTANTIATE_TEST_SUITE_P(Library, Attention, getGenerations());
+
+TEST_P(Attention, TakesAnyLength) {
+  for (const char *keys : {"batch=1 heads=1 seq=1 dim=32",
+                           "batch=2 heads=2 seq=70 kv_seq=201 dim=64",
+                           "batch=1 heads=1 seq=3 kv_seq=0 dim=32"})
+    EXPECT_TRUE(isRight(keys, GetParam()));
+}
+
+TEST_P(Attention, MasksTheFutureAndGivesZerosWithoutKeys) {
+  for (const char *keys : {"batch=1 heads=3 seq=200 dim=32 causal=1 SPLIT=1",
+                           "batch=1 heads=1 seq=150 kv_seq=37 dim=80 causal=1",
+                           "batch=1 heads=1 seq=33 kv_seq=190 dim=96 causal=1"})
+    EXPECT_TRUE(isRight(keys, GetParam()));
+}
+
+TEST_P(Attention, SharesKeysAmongHeads) {
+  for (const char *keys :
+       {"batch=2 heads=6 kv_heads=2 seq=40 dim=32 causal=1 FOLD=1",
+        "batch=2 heads=6 kv_heads=2 seq=40 kv_seq=30 dim=32 causal=1 FOLD=3"})
+    EXPECT_TRUE(isRight(keys, GetParam()));
+}
+
+TEST_P(Attention, SplitsTheKeys) {
+  EXPECT_TRUE(isRight("batch=1 heads=4 kv_heads=2 seq=1 kv_seq=700 dim=64 "
+                      "causal=1 SPLIT=3",
+                      GetParam()));
+  // Some parts have no keys, and some queries have none in any part.
+  EXPECT_TRUE(isRight("batch=1 heads=1 seq=90 kv_seq=70 dim=32 causal=1 "
+                      "SPLIT=5",
+                      GetParam()));
+}
+
+TEST_P(Attention, TakesLargeHeadsOfBf16) {
+  for (const char *dim : {"128", "256"})
+    EXPECT_TRUE(isRight(std::string("batch=1 heads=1 seq=40 kv_seq=100 "
+                                    "dtype=bf16 dim=") +
+                            dim,
+                        GetParam()));
+}
+
+TEST_P(Attention, TakesOtherScalesAndTypes) {
+  for (const char *keys :
+       {"batch=1 heads=1 seq=20 dim=37 scale=-0.1 causal=1 out=f32",
+        "batch=1 heads=1 seq=20 dim=8 scale=0 dtype=f32"})
+    EXPECT_TRUE(isRight(keys, GetParam()));
+}
+
+TEST(Attention, ReachesVoltasTensorCoresThroughACast) {
+  for (const char *dim : {"128", "256"})
+    EXPECT_TRUE(isRight(std::string("batch=1 heads=1 seq=40 kv_seq=100 "
+                                    "dtype=bf16 CAST=f16 dim=") +
+                            dim,
+                        "sm_70"));
+}
+
+/// More tiles than the simulator has blocks, so each block takes several.
+TEST(Attention, TakesTurnsAmongWarpgroups) {
+  for (const char *tiling : {"dim=128 BM=128 BN=128 HOLD_Q=1",
+                             "dim=64 BM=128 BN=80 HOLD_Q=0 causal=1",
+                             "dim=32 BM=192 BN=64 causal=1"})
+    EXPECT_TRUE(isRight(
+        std::string("batch=1 heads=3 seq=400 kv_seq=270 SPLIT=1 ") + tiling,
+        "sm_90"));
+}
+
+TEST(Attention, SplitsTheKeysOfASingleQueryUnasked) {
+  AttentionRequest request;
+  request.batch = request.seq = 1;
+  request.heads = 32;
+  request.kvHeads = 8;
+  request.kvSeq = 20000;
+  for (const char *arch : {"sm_70", "sm_80", "sm_90", "sm_100"}) {
+    ParameterValues chosen =
+        take(request.chooseParameters(take(Machine::get(arch)), {}, 1)).front();
+    EXPECT_EQ(chosen["FOLD"], "4") << arch;
+    EXPECT_GE(std::stoi(chosen["SPLIT"]), 8) << arch;
+  }
+}
