@@ -126,8 +126,8 @@ std::vector<Tiling> Model::enumerate(const Tiling &pinned) const {
     branch(&Tiling::n, {16, 32, 64});
     break;
   case Engine::Wgmma:
-    branch(&Tiling::m, {64, 128, 192});
-    branch(&Tiling::n, {32, 64, 80, 96, 128, 176});
+    branch(&Tiling::m, {64, 128, 192, 256});
+    branch(&Tiling::n, {32, 48, 64, 80, 96, 112, 128, 160, 208});
     break;
   case Engine::Tcgen05:
     branch(&Tiling::m, {64, 128});
@@ -164,15 +164,23 @@ int64_t Model::countRegisters(const Tiling &tiling) const {
   // Without `cp.async`, the next keys and values wait in registers.
   if (!machine.target->hasCpAsync() && tiling.stages > 1)
     bytes += 2 * tiling.n * dim * elementBytes;
-  int64_t working = engine == Engine::Wgmma ? 24 : 72;
+  int64_t working = engine == Engine::Wgmma ? 32 : 72;
   return bytes / 4 / (32 * tiling.warps) + working;
 }
 
 int64_t Model::getRegisterLimit(const Tiling &tiling) const {
-  // A producer keeps some for itself.
-  int64_t taken = machine.target->hasTma() ? 128 * 40 : 0;
+  const Target &target = *machine.target;
+  // A producer keeps some for itself, and a small block gets a neighbour.
+  int64_t taken = 0;
+  if (target.hasTma())
+    taken = int64_t{128} * (tiling.warps > 8 ? 32 : 40);
+  int64_t blocks = target.hasTma() && tiling.warps == 4 &&
+                           2 * getSharedBytes(tiling) <= target.sharedBytes
+                       ? 2
+                       : 1;
   return std::min(Target::kRegistersPerThread,
-                  (Target::kRegistersPerBlock - taken) / (32 * tiling.warps));
+                  (Target::kRegistersPerBlock / blocks - taken) /
+                      (32 * tiling.warps));
 }
 
 int64_t Model::getExcess(const Tiling &tiling) const {
@@ -190,26 +198,25 @@ double Model::estimateStep(const Tiling &tiling) const {
   double multiplyAddsPerCycle =
       engine == Engine::Fma ? 48 : (engine == Engine::Mma ? 768 : 2048);
   double products = 2 * scores * dim / multiplyAddsPerCycle;
-  if (!tiling.holdsQ)
-    products *= 1 + 2.0 / tiling.n;
   // Each of four schedulers runs its share of the warps.
-  double turns = std::ceil(tiling.warps / 4.0);
-  double softmax =
-      (10.0 * scores + 1.0 * tiling.m * dim) / (32 * tiling.warps) + 150;
+  double groups = std::ceil(tiling.warps / 4.0);
+  double softmax = 12 * scores / (32 * tiling.warps) + 130;
   double loads = 2.0 * tiling.n * dim * elementBytes / l2BytesPerCycle;
   if (tiling.stages == 1)
-    return products + turns * softmax + loads + loadLatency;
-  if (engine != Engine::Wgmma)
-    return std::max(products + turns * softmax, loads);
-  // One group's softmax runs beside its own second product, and beside the
-  // other groups' work. Neither overlap is perfect.
-  double alone = softmax + products / turns / 2;
-  return std::max({products, turns * softmax, alone, loads}) +
-         0.15 * std::min(products, turns * softmax) + 50;
+    return products + groups * softmax + loads + loadLatency;
+  double cycles = products + groups * softmax;
+  if (engine == Engine::Wgmma) {
+    // One group's softmax runs beside the others' work, and slows it down.
+    double crowding = 1 + (groups - 1) * (0.14 + 0.08 * groups);
+    cycles = std::max(crowding * cycles / groups, 1.14 * products + 100);
+    if (tiling.n > 128)
+      cycles *= 1.04;
+  }
+  return std::max(tiling.holdsQ ? cycles : 1.01 * cycles, loads);
 }
 
 double Model::estimate(const Tiling &tiling) const {
-  constexpr double tileCycles = 1500;
+  double tileCycles = 2000 + 20.0 * dim;
   constexpr double launchCycles = 5000;
   constexpr double dramBytesPerCycle = 1700;
   auto multiprocessors = static_cast<double>(machine.multiprocessors);

@@ -24,15 +24,16 @@ struct Tiling {
   int64_t warps = kOpenParameter;
   int64_t split = kOpenParameter;
   int64_t keep = kOpenParameter;
+  int64_t ends = kOpenParameter;
 };
 
-constexpr Tunable<Tiling> kFields[] = {{"BM", &Tiling::m, 1, 1 << 16},
-                                       {"BN", &Tiling::n, 1, 1 << 20},
-                                       {"WARPS", &Tiling::warps, 1, 32},
-                                       {"SPLIT", &Tiling::split, 1, 1024},
-                                       {"KEEP", &Tiling::keep, 0, 1024}};
-constexpr Tunables<Tiling> kTunables(kFields);
-/// A transpose sums nothing that it could split.
+constexpr Tunable<Tiling> kFields[] = {
+    {"BM", &Tiling::m, 1, 1 << 16},   {"BN", &Tiling::n, 1, 1 << 20},
+    {"WARPS", &Tiling::warps, 1, 32}, {"SPLIT", &Tiling::split, 1, 1024},
+    {"KEEP", &Tiling::keep, 0, 1024}, {"ENDS", &Tiling::ends, 0, 1}};
+/// A transpose sums nothing, and only a softmax has `ENDS`.
+constexpr Tunables<Tiling> kSoftmaxTunables(kFields);
+constexpr Tunables<Tiling> kRmsNormTunables({kFields, 5});
 constexpr Tunables<Tiling> kTransposeTunables({kFields, 3});
 
 using Values = SmallVector<int64_t>;
@@ -46,6 +47,9 @@ struct Problem {
   int64_t share;
   int64_t multiprocessors;
   int64_t sharedBytes;
+  /// If rows are odd and may be read from a 16-byte boundary: how many of a
+  /// row's elements that always covers. Otherwise zero.
+  int64_t middle = 0;
 };
 
 } // namespace
@@ -62,6 +66,9 @@ static double getDistance(double a, double b) {
 static std::vector<ParameterValues>
 chooseForTranspose(const Problem &problem, const Tiling &pinned, size_t count) {
   constexpr int64_t tileBytes = 32768;
+  // Where y's rows start inside sectors, each run of stores ends in partial
+  // ones, so the runs should be long.
+  double tallness = problem.rows * problem.elementBytes % 32 == 0 ? 1 : 16;
   auto getSides = [](int64_t size) {
     Values sides;
     for (int64_t side = 1; side <= 4096 && side < 2 * size; side *= 2)
@@ -78,73 +85,94 @@ chooseForTranspose(const Problem &problem, const Tiling &pinned, size_t count) {
   return kTransposeTunables.rank(tilings, count, [&](const Tiling &tiling) {
     double elements = static_cast<double>(tiling.m) * tiling.n;
     return 2 * getDistance(elements * problem.elementBytes, tileBytes) +
-           0.5 * getDistance(tiling.m, tiling.n) +
+           0.5 * getDistance(tiling.m, tallness * tiling.n) +
            0.25 * getDistance(elements / (32 * tiling.warps), problem.share);
   });
 }
 
+/// For rows that a block can hold in its registers.
+static double estimateWhole(const Problem &problem, const Tiling &tiling) {
+  double share = static_cast<double>(tiling.m) * tiling.n / (32 * tiling.warps);
+  double tiles = std::ceil(1.0 * problem.rows / tiling.m);
+  // Small blocks overlap best, as long as each thread has enough to load.
+  double misfit = 0.02 * getDistance(share, problem.share) +
+                  0.03 * getDistance(tiling.warps, 4) +
+                  (tiling.m > 1 && tiles < problem.multiprocessors ? 0.1 : 0);
+  int64_t most = problem.share * (tiling.warps < 16 ? 5 : 7) / 2;
+  return share > most ? 1 + share / most : 1 + misfit;
+}
+
+/// For rows that are read twice, the second time from as near as possible.
+static double estimateTwice(const Problem &problem, const Tiling &tiling) {
+  double share = static_cast<double>(tiling.m) * tiling.n / (32 * tiling.warps);
+  double padded = std::ceil(1.0 * problem.cols / tiling.n) * tiling.n;
+  double misfit = 0.05 * getDistance(share, 2 * problem.share) +
+                  0.03 * getDistance(tiling.warps, 8) +
+                  0.1 * (padded / problem.cols - 1);
+  double blocks = std::ceil(1.0 * problem.rows / tiling.m) * tiling.split;
+  double idle = std::max(1.0, 1.5 * problem.multiprocessors / blocks);
+  return ((tiling.split > 1 ? 1.5 : 1.25) + misfit) * idle;
+}
+
 static std::vector<ParameterValues>
-chooseForRows(const Problem &problem, const Tiling &pinned, size_t count) {
-  int64_t widest = 32 * 32 * problem.share;
+chooseForRows(const Problem &problem, const Tunables<Tiling> &tunables,
+              const Tiling &pinned, size_t count) {
+  int64_t widest = 16 * 32 * problem.share * 7 / 2;
   std::vector<Tiling> tilings = {pinned};
-  branchOn(tilings, &Tiling::n, [&](const Tiling &) {
+  // Narrow accesses keep up only while several blocks share a multiprocessor.
+  bool realigns = problem.middle > widest / 8 && problem.middle <= widest &&
+                  pinned.n == kOpenParameter && pinned.m <= 1;
+  branchOn(tilings, &Tiling::ends,
+           [&](const Tiling &) { return Values{realigns ? 1 : 0}; });
+  branchOn(tilings, &Tiling::n, [&](const Tiling &tiling) {
+    if (tiling.ends && problem.middle > 0)
+      return Values{problem.middle};
     Values widths;
     if (problem.hasStaticCols && problem.cols <= widest)
       widths.push_back(problem.cols);
-    for (int64_t width = widest / 16; width <= widest; width *= 2)
+    for (int64_t width = 64 * problem.share; width <= widest; width *= 2)
       if (width < problem.cols || !problem.hasStaticCols)
         widths.push_back(width);
     return widths;
   });
+  auto isWhole = [&](const Tiling &tiling) {
+    return tiling.ends || (problem.hasStaticCols && tiling.n >= problem.cols);
+  };
   branchOn(tilings, &Tiling::warps,
-           [](const Tiling &) { return Values{4, 8, 16, 32}; });
+           [](const Tiling &) { return Values{4, 8, 16}; });
   branchOn(tilings, &Tiling::m, [&](const Tiling &tiling) {
     Values heights = {1};
     int64_t most =
         32 * tiling.warps * problem.share / roundUpToPowerOfTwo(tiling.n);
-    while (2 * heights.back() <= most && heights.back() < problem.rows)
+    while (isWhole(tiling) && !tiling.ends && 2 * heights.back() <= most &&
+           heights.back() < problem.rows)
       heights.push_back(2 * heights.back());
     return heights;
   });
+  auto countSteps = [&](const Tiling &tiling) {
+    return isWhole(tiling) ? 1 : divideCeilSigned(problem.cols, tiling.n);
+  };
   branchOn(tilings, &Tiling::split, [&](const Tiling &tiling) {
-    int64_t steps = divideCeilSigned(problem.cols, tiling.n);
-    return steps > 1 && problem.hasStaticCols
-               ? Values{1, std::min<int64_t>(steps, 1024)}
-               : Values{1};
+    int64_t split =
+        std::min(countSteps(tiling),
+                 divideCeilSigned(4 * problem.multiprocessors, problem.rows));
+    return split > 1 && tiling.keep <= 0 ? Values{1, split} : Values{1};
   });
-
   branchOn(tilings, &Tiling::keep, [&](const Tiling &tiling) {
+    // It leaves room for a second block.
     constexpr int64_t scratchBytes = 2048;
-    int64_t steps = divideCeilSigned(problem.cols, tiling.n);
-    int64_t room = (problem.sharedBytes - scratchBytes) /
+    int64_t room = (problem.sharedBytes / 2 - scratchBytes) /
                    (tiling.m * tiling.n * problem.elementBytes);
-    return Values{steps > 1 && tiling.split == 1 ? std::min(steps, room) : 0};
+    bool keeps = !isWhole(tiling) && tiling.split == 1;
+    return Values{keeps ? std::min(countSteps(tiling), room) : 0};
   });
-
-  return kTunables.rank(tilings, count, [&](const Tiling &tiling) {
-    double share =
-        static_cast<double>(tiling.m) * tiling.n / (32 * tiling.warps);
-    double blocks = std::ceil(1.0 * problem.rows / tiling.m) * tiling.split;
-    double passes = tiling.n >= problem.cols ? 1 : 1.3;
-    if (tiling.split > 1)
-      passes = 1.5;
-    // About 32 KiB in flight for each multiprocessor keep memory busy.
-    double inFlight = blocks * tiling.m * tiling.n * problem.elementBytes;
-    double idle = std::max({1.0, 32768 * problem.multiprocessors / inFlight,
-                            0.5 * problem.multiprocessors / blocks});
-    // Beside the bytes, each launch costs about as much as 8 MiB of them.
-    double launches =
-        (tiling.split > 1 ? 2 : 1) * 4e6 /
-        (1.0 * problem.rows * problem.cols * problem.elementBytes);
-    double misfit = getDistance(share, problem.share) *
-                        (share > 1.25 * problem.share ? 4 : 0.1) +
-                    0.02 * getDistance(tiling.warps, 4);
-    return (passes * idle + launches) * (1 + misfit);
+  return tunables.rank(tilings, count, [&](const Tiling &tiling) {
+    return (isWhole(tiling) ? estimateWhole : estimateTwice)(problem, tiling);
   });
 }
 
 ArrayRef<StringLiteral> RowwiseRequest::getParameterNames() {
-  static const SmallVector<StringLiteral> names = kTunables.getNames();
+  static const SmallVector<StringLiteral> names = kSoftmaxTunables.getNames();
   return names;
 }
 
@@ -152,9 +180,12 @@ Result<std::vector<ParameterValues>> RowwiseRequest::chooseParameters(
     const Machine &machine, const ParameterValues &fixed, size_t count) const {
   if (Status valid = verify(); !valid)
     return valid.error();
-  bool isTranspose = operation == Operation::Transpose;
-  Result<Tiling> pinned = (isTranspose ? kTransposeTunables : kTunables)
-                              .parse(getKernelName(), fixed);
+  const Tunables<Tiling> &tunables =
+      operation == Operation::Softmax
+          ? kSoftmaxTunables
+          : (operation == Operation::RmsNorm ? kRmsNormTunables
+                                             : kTransposeTunables);
+  Result<Tiling> pinned = tunables.parse(getKernelName(), fixed);
   if (!pinned)
     return pinned.error();
   auto orTypical = [](int64_t size) {
@@ -167,6 +198,12 @@ Result<std::vector<ParameterValues>> RowwiseRequest::chooseParameters(
                   getAccumulatorType() == ElementType::F64 ? 16 : 32,
                   machine.multiprocessors,
                   machine.target->sharedBytes};
-  return (isTranspose ? chooseForTranspose : chooseForRows)(problem, *pinned,
-                                                            count);
+  if (operation == Operation::Transpose)
+    return chooseForTranspose(problem, *pinned, count);
+  constexpr int64_t vector = 8;
+  if (operation == Operation::Softmax && rows > 0 && cols > 2 * vector &&
+      cols % (vector / 2) != 0 && problem.elementBytes == 2 &&
+      getElementBytes(getOutputType()) == 2)
+    problem.middle = (cols - vector + 1) / vector * vector;
+  return chooseForRows(problem, tunables, *pinned, count);
 }

@@ -197,7 +197,7 @@ func.func @attention(%q: !q, %k: !kv, %v: !kv, %o: !o) {
     %one = arith.constant dense<1.0> : ${ROW}
     %least = arith.constant dense<1.0e-30> : ${ROW}
     %divisor = arith.maxnumf ${SPLIT > 1 ? "%whole_total" : "%result#2"}, %least : ${ROW}
-    %share = arith.divf %one, %divisor : ${ROW}
+    %share = arith.divf %one, %divisor ${OUT != "f32" ? "fastmath<afn>" : ""} : ${ROW}
     %shares = tile.broadcast %share dim 1 : ${ROW} -> ${TILE}f32>
     %mean = arith.mulf ${SPLIT > 1 ? "%whole_sum" : "%result#0"}, %shares : ${TILE}f32>
     $if OUT != "f32"

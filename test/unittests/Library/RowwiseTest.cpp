@@ -64,6 +64,11 @@ TEST_P(Rowwise, TakesRowsThatFitNoBlock) {
       EXPECT_TRUE(isRight(operation + keys, GetParam()));
 }
 
+/// Each row starts at another place in a vector.
+TEST_P(Rowwise, ReadsOddRowsFromAnAlignedStart) {
+  EXPECT_TRUE(isRight("softmax rows=9 cols=1001 ENDS=1", GetParam()));
+}
+
 TEST(Rowwise, TakesEveryType) {
   for (std::string operation : {"softmax", "rmsnorm", "transpose"})
     for (const char *keys : {"dtype=f32 eps=0.5", "dtype=f64", "out=f32"})
