@@ -245,20 +245,17 @@ Scalar tanh(Scalar x, bool fast, const Target &target) {
   return (e / (e + 2)).withSignOf(x);
 }
 
-/// `1 - 2^(a * p(a))` at `a = |x|`, within 10^-6 of erf. The coefficients
-/// minimise the largest error of that whole formula. The first is negative, so
-/// a large `a` needs no clamp.
-static Scalar approximateErf(Scalar x) {
-  Scalar a = x.abs();
-  Scalar p = x.like(-0.00294416549);
+// The coefficients minimise the largest error of the whole formula. The first
+// is negative, so a large `a` needs no clamp.
+Scalar approximateErf(Scalar a, double scale) {
+  Scalar p = a.like(-0.00294416549 * std::pow(scale, 5));
+  int power = 4;
   for (double next : {0.0295900659, -0.148665651, -0.91850936, -1.62788901})
-    p = p.fma(a, next);
-  return (x.like(1) - exp2(a * p, /*fast=*/true)).withSignOf(x);
+    p = p.fma(a, next * std::pow(scale, power--));
+  return a.like(1) - exp2(a * p, /*fast=*/true);
 }
 
-Scalar erf(Scalar x, bool fast) {
-  if (fast && !x.isF64())
-    return approximateErf(x);
+Scalar erf(Scalar x) {
   static const Polynomial nearZero(
       [](Real square) {
         Real root = std::sqrt(square);

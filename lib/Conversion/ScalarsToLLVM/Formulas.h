@@ -45,7 +45,9 @@ Scalar rsqrt(Scalar x, bool fast);
 Scalar sinh(Scalar x);
 Scalar cosh(Scalar x);
 Scalar tanh(Scalar x, bool fast, const Target &target);
-Scalar erf(Scalar x, bool fast);
+Scalar erf(Scalar x);
+/// `erf(scale * a)` to within 10^-6, for an f32 `a` that is not negative.
+Scalar approximateErf(Scalar a, double scale);
 
 // Trigonometry.cpp.
 

@@ -52,6 +52,7 @@ private:
   void replaceWith(Scalar result);
   std::optional<Scalar> expandArith();
   std::optional<Scalar> expandMath();
+  Scalar expandFastErf();
   Scalar cloneInWorkingType();
 
   Operation *op;
@@ -160,6 +161,23 @@ std::optional<Scalar> Expander::expandArith() {
       .Default([](Operation *) { return std::nullopt; });
 }
 
+/// A constant factor of the argument joins the formula's coefficients, and a
+/// magnitude needs no sign.
+Scalar Expander::expandFastErf() {
+  Scalar x = get(0);
+  double scale = 1;
+  APFloat factor(0.0F);
+  if (auto product = Value(x).getDefiningOp<arith::MulFOp>();
+      product && matchPattern(product.getRhs(), m_ConstantFloat(&factor)) &&
+      factor.convertToDouble() >= 0x1p-8 && factor.convertToDouble() <= 0x1p8) {
+    x = {builder, product.getLhs()};
+    scale = factor.convertToDouble();
+  }
+  if (Value(x).getDefiningOp<math::AbsFOp>())
+    return approximateErf(x, scale);
+  return approximateErf(x.abs(), scale).withSignOf(x);
+}
+
 std::optional<Scalar> Expander::expandMath() {
   using namespace math;
   auto flags = dyn_cast<arith::ArithFastMathInterface>(op);
@@ -183,7 +201,10 @@ std::optional<Scalar> Expander::expandMath() {
       .Case([&](SinhOp) { return sinh(get(0)); })
       .Case([&](CoshOp) { return cosh(get(0)); })
       .Case([&](TanhOp) { return tanh(get(0), fast, target); })
-      .Case([&](ErfOp) { return erf(get(0), fast); })
+      .Case([&](ErfOp) {
+        return fast && !op->getResult(0).getType().isF64() ? expandFastErf()
+                                                           : erf(get(0));
+      })
       .Case([&](SinOp) { return sin(get(0), fast); })
       .Case([&](CosOp) { return cos(get(0), fast); })
       .Case([&](TanOp) { return tan(get(0)); })

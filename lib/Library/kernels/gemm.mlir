@@ -147,13 +147,16 @@ func.func private @relu(%x: !work) -> !work {
   return %y : !work
 }
 $elif ACTIVATION == "gelu"
+// x * (1 + erf(x / sqrt(2))) / 2, in terms of x / 2. Since erf is odd, only its
+// argument's magnitude matters.
 func.func private @gelu(%x: !work) -> !work {
   %half = arith.constant dense<0.5> : !work
-  %root_of_half = arith.constant dense<0.70710678118654752> : !work
-  %scaled = arith.mulf %x, %root_of_half : !work
-  %erf = math.erf %scaled ${FAST} : !work
+  %root_of_two = arith.constant dense<1.4142135623730951> : !work
   %halved = arith.mulf %x, %half : !work
-  %y = math.fma %halved, %erf, %halved : !work
+  %magnitude = math.absf %halved : !work
+  %scaled = arith.mulf %magnitude, %root_of_two : !work
+  %erf = math.erf %scaled ${FAST} : !work
+  %y = math.fma %magnitude, %erf, %halved : !work
   return %y : !work
 }
 $elif ACTIVATION == "silu"
