@@ -7,6 +7,7 @@ tile_add_library(TileBenchmark
   Definition.cpp
   DeviceData.cpp
   Peer.cpp
+  Plot.cpp
   Report.cpp
   Workload.cpp
   LINK TileLibrary)

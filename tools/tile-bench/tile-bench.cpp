@@ -1,6 +1,7 @@
 //===- tile-bench.cpp - Checks and times library kernels ------------------===//
 
 #include "Common/Tool.h"
+#include "Plot.h"
 #include "Report.h"
 #include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringExtras.h"
@@ -62,6 +63,8 @@ static cl::opt<std::string>
             cl::value_desc("file"), cl::cat(category));
 static cl::opt<std::string> csv("csv", cl::desc("Write the results as CSV"),
                                 cl::value_desc("file"), cl::cat(category));
+static cl::opt<std::string> plot("plot", cl::desc("Draw the speedups as SVG"),
+                                 cl::value_desc("file"), cl::cat(category));
 static cl::opt<bool>
     shouldList("list",
                cl::desc("Print each row's request and parameters; run nothing"),
@@ -343,6 +346,8 @@ static Status measureAll(const Bench &bench, std::span<Job> jobs) {
 }
 
 static Status run() {
+  if (!plot.empty() && sides != Sides::Both)
+    return Error{"--plot compares the two sides, so it needs both"};
   auto workloads = readSelectedWorkloads();
   if (!workloads)
     return workloads.error();
@@ -367,7 +372,8 @@ static Status run() {
   CudaDevice &gpu = **device;
   if (!machine->target->runsOn(gpu.getCapability()))
     return Error{formatv("{0} cannot run {1} code", gpu.getName(), *target)};
-  llvm::outs() << formatv("{0}, {1} code\n", gpu.getName(), *target);
+  std::string title = formatv("{0}, {1} code", gpu.getName(), *target);
+  llvm::outs() << title << '\n';
   Report report(llvm::outs(), *workloads);
   if (Status ran = measureAll({gpu, *target, report}, *jobs); !ran)
     return ran;
@@ -379,6 +385,8 @@ static Status run() {
     files.push_back({tuneLog, report.getTrials()});
   if (outcome && !csv.empty())
     files.push_back({csv, report.getCsv()});
+  if (outcome && !plot.empty())
+    files.push_back({plot, drawPlot(title, report.getSuites())});
   Status written = writeFiles(files);
   return outcome ? written : outcome;
 }

@@ -4,6 +4,7 @@
 
 #include "../Expect.h"
 #include "DeviceData.h"
+#include "Plot.h"
 #include "Report.h"
 #include "StandInCublasLt.h"
 #include "gtest/gtest.h"
@@ -150,4 +151,21 @@ TEST(Report, SummarisesSuitesAndKeepsNamesAsText) {
             "speedup,relative_error\n"
             "gemm,\"'=a,\"\"b\",,1.00,3.00,cublas,8.00,8.0000,1.00e-03\n"
             "gemm,slow,,2.00,3.00,cublas,1.00,0.5000,0.00e+00\n");
+}
+
+TEST(Report, PlotsSpeedupsAndKeepsNamesAsText) {
+  const std::vector<Report::Suite> suites = {
+      {"a&b",
+       3,
+       {{"<script>\xff\x01", {1, 0, "cudnn", 4}},
+        {"slow", {2, 0, "cudnn", 1}},
+        {"alone", {1}}}}};
+  std::string svg = drawPlot("card", suites);
+  // The axis goes from 1/2 to 4 over 362 pixels.
+  for (const char *part : {"a&amp;b: geometric mean 1.41 against cudnn",
+                           ">&lt;script&gt;\xef\xbf\xbd <",
+                           R"(width="241.3" height="11" class="faster")",
+                           R"(width="120.7" height="11" class="slower")"})
+    EXPECT_NE(svg.find(part), std::string::npos) << part << " in " << svg;
+  EXPECT_EQ(svg.find("alone"), std::string::npos);
 }
