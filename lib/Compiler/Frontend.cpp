@@ -59,7 +59,8 @@ ParsedSource::parse(const Source &source) {
     parsed->module.release();
     return parsed->takeError();
   }
-  if (failed(verify(parsed->getModule())))
+  if (failed(verify(parsed->getModule())) ||
+      failed(checkInlinedSize(parsed->getModule())))
     return parsed->takeError();
   return parsed;
 }

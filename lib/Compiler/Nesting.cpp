@@ -1,7 +1,9 @@
-//===- Nesting.cpp - Refuses input that would overflow MLIR's stack -------===//
+//===- Nesting.cpp - Refuses input that would exhaust the stack or memory -===//
 
 #include "Nesting.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "tile/Compiler/Limits.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -45,12 +47,14 @@ class DepthTracker {
 public:
   /// The depth at `token`, which `rest` follows.
   size_t advance(StringRef token, StringRef rest) {
-    size_t aliasDepth = 0;
+    Extent own = {0, token.size()};
     if (token.starts_with("#") || token.starts_with("!")) {
       if (open.empty() && rest.ltrim().starts_with("="))
         definition = &aliases[token];
-      else
-        aliasDepth = aliases.lookup(token);
+      // Text after the last alias, which may use it, can look like part of it.
+      else if (auto alias = aliases.find(token);
+               alias != aliases.end() && &alias->second != definition)
+        own = alias->second;
     } else if (llvm::is_contained({"+", "-", "*", "mod", "floordiv", "ceildiv"},
                                   token)) {
       ++operators;
@@ -61,13 +65,22 @@ public:
     } else if (open.empty() && (token == "module" || token == "func.func")) {
       definition = nullptr;
     }
-    size_t depth = open.size() + operators + aliasDepth;
+    size_t depth = open.size() + operators + own.depth;
     if (definition)
-      *definition = std::max(*definition, depth);
+      *definition = {std::max(definition->depth, depth),
+                     definition->bytes + own.bytes};
     return depth;
   }
 
+  /// Of the alias that is being defined, written out. Aliases that each use the
+  /// last twice grow exponentially.
+  size_t getAliasBytes() const { return definition ? definition->bytes : 0; }
+
 private:
+  struct Extent {
+    size_t depth = 0, bytes = 0;
+  };
+
   void trackBracket(char c) {
     constexpr StringLiteral openers = "([{<";
     constexpr StringLiteral closers = ")]}>";
@@ -86,9 +99,9 @@ private:
   std::string open;
   /// In the present expression, whose tree is that deep at most.
   size_t operators = 0;
-  llvm::StringMap<size_t> aliases;
-  /// The depth of the alias that is being defined.
-  size_t *definition = nullptr;
+  llvm::StringMap<Extent> aliases;
+  /// The alias that is being defined.
+  Extent *definition = nullptr;
 };
 
 } // namespace
@@ -99,10 +112,17 @@ tile::Status tile::checkNesting(StringRef text, StringRef name) {
     StringRef before = text.drop_back(rest.size());
     StringRef token = rest.take_front(getTokenLength(rest));
     rest = rest.drop_front(token.size());
+    std::string problem;
     if (tracker.advance(token, rest) > kMaxNesting)
-      return Error{
-          llvm::formatv("{0}:{1}:{2}: error: {3}", name, before.count('\n') + 1,
-                        before.size() - before.rfind('\n'), describeLimit())};
+      problem = describeLimit();
+    else if (tracker.getAliasBytes() > kMaxSourceBytes)
+      problem = llvm::formatv(
+          "written out, this alias is larger than the limit of {0} MiB",
+          kMaxSourceMebibytes);
+    if (!problem.empty())
+      return Error{llvm::formatv("{0}:{1}:{2}: error: {3}", name,
+                                 before.count('\n') + 1,
+                                 before.size() - before.rfind('\n'), problem)};
   }
   return {};
 }
@@ -118,4 +138,52 @@ LogicalResult tile::checkNesting(Operation *root) {
         pending.emplace_back(&child, depth + 1);
   }
   return success();
+}
+
+namespace {
+
+/// Counts the ops that functions have once their helpers are inlined.
+class InlinedSizes {
+public:
+  explicit InlinedSizes(Operation *root) : symbols(root) {}
+
+  FailureOr<size_t> count(func::FuncOp function, size_t depth = 0) {
+    // A recursive call counts as nothing. It is refused later.
+    if (auto [known, isNew] = sizes.try_emplace(function, 0); !isNew)
+      return known->second;
+    if (depth > kMaxNesting)
+      return emitError(function.getLoc(), describeLimit());
+    size_t size = 0;
+    WalkResult walked = function.walk([&](Operation *op) -> WalkResult {
+      auto call = dyn_cast<func::CallOp>(op);
+      auto callee =
+          call ? symbols.lookup<func::FuncOp>(call.getCallee()) : nullptr;
+      FailureOr<size_t> more = callee ? count(callee, depth + 1) : size_t{1};
+      if (failed(more))
+        return failure();
+      if ((size += *more) > tile::kMaxOps)
+        return emitError(function.getLoc())
+               << "with its helpers inlined, this function has more ops than "
+                  "the limit of "
+               << tile::kMaxOps;
+      return success();
+    });
+    if (walked.wasInterrupted())
+      return failure();
+    return sizes[function] = size;
+  }
+
+private:
+  SymbolTable symbols;
+  DenseMap<Operation *, size_t> sizes;
+};
+
+} // namespace
+
+LogicalResult tile::checkInlinedSize(ModuleOp module) {
+  InlinedSizes sizes(module);
+  return success(
+      llvm::all_of(module.getOps<func::FuncOp>(), [&](func::FuncOp function) {
+        return succeeded(sizes.count(function));
+      }));
 }

@@ -1,9 +1,9 @@
-//===- Nesting.h - Refuses input that would overflow MLIR's stack ---------===//
+//===- Nesting.h - Refuses input that would exhaust the stack or memory ---===//
 
 #ifndef TILE_LIB_COMPILER_NESTING_H
 #define TILE_LIB_COMPILER_NESTING_H
 
-#include "mlir/IR/Operation.h"
+#include "mlir/IR/BuiltinOps.h"
 #include "tile/Runtime/Result.h"
 
 namespace tile {
@@ -13,6 +13,9 @@ Status checkNesting(llvm::StringRef text, llvm::StringRef name);
 
 /// Checks regions, without recursion. Bytecode needs this.
 mlir::LogicalResult checkNesting(mlir::Operation *root);
+
+/// Checks what a verified module will grow to when its helpers are inlined.
+mlir::LogicalResult checkInlinedSize(mlir::ModuleOp module);
 
 } // namespace tile
 

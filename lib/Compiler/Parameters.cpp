@@ -3,6 +3,7 @@
 #include "tile/Compiler/Parameters.h"
 
 #include "ParameterExpression.h"
+#include "tile/Compiler/Limits.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -235,6 +236,10 @@ std::optional<LineReader::Failure> Expander::substitute(StringRef line) {
     reader.expect("${");
     output += tile::toString(reader.readExpression());
     reader.expect("}");
+    if (output.size() > tile::kMaxSourceBytes)
+      reader.fail(line.data() + start,
+                  "the expanded program is larger than the limit of " +
+                      Twine(tile::kMaxSourceMebibytes) + " MiB");
     if (reader.getFailure())
       return reader.getFailure();
     line = reader.getRest();
@@ -260,6 +265,10 @@ static Status checkValues(const ParameterValues &values,
 }
 
 Result<KernelTemplate> KernelTemplate::parse(StringRef text, StringRef name) {
+  if (text.size() > kMaxSourceBytes)
+    return tile::Error{
+        formatv("{0}: error: the program is larger than the limit of {1} MiB",
+                name, kMaxSourceMebibytes)};
   KernelTemplate kernel(text, name);
   bool isBytecode = text.starts_with("ML\xEFR");
   if (isBytecode)

@@ -28,7 +28,12 @@ struct Literal {
 /// the parser stops by itself.
 class Lexer {
 public:
-  explicit Lexer(std::string_view text) : text(text) { advance(); }
+  explicit Lexer(std::string_view text) : text(text) {
+    constexpr std::string_view byteOrderMark = "\xef\xbb\xbf";
+    if (text.starts_with(byteOrderMark))
+      this->text.remove_prefix(byteOrderMark.size());
+    advance();
+  }
 
   const Token &peek() const { return current; }
   bool atEnd() const { return current.kind == Token::End; }

@@ -7,7 +7,6 @@
 #include "tile/Target/Target.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
 #include <csignal>
@@ -66,12 +65,33 @@ void tile::printRemarks(const Compilation &compilation) {
 }
 
 Result<std::string> tile::readFile(StringRef path) {
-  ErrorOr<std::unique_ptr<MemoryBuffer>> buffer =
-      MemoryBuffer::getFileOrSTDIN(path);
-  if (!buffer)
-    return Error{"cannot read " + path.str() + ": " +
-                 buffer.getError().message()};
-  return (*buffer)->getBuffer().str();
+  constexpr size_t maxMebibytes = 128, chunkBytes = 1 << 16;
+  auto refuse = [&](const Twine &cause) {
+    return Error{("cannot read " + path + ": " + cause).str()};
+  };
+  Expected<sys::fs::file_t> file = path == "-"
+                                       ? sys::fs::getStdinHandle()
+                                       : sys::fs::openNativeFileForRead(path);
+  if (!file)
+    return refuse(toString(file.takeError()));
+  scope_exit close([&] {
+    if (path != "-")
+      std::ignore = sys::fs::closeFile(*file);
+  });
+
+  // A pipe has no size to ask for, and may never end.
+  std::string contents;
+  std::vector<char> chunk(chunkBytes);
+  while (contents.size() <= maxMebibytes << 20) {
+    Expected<size_t> count = sys::fs::readNativeFile(*file, chunk);
+    if (!count)
+      return refuse(toString(count.takeError()));
+    if (*count == 0)
+      return contents;
+    contents.append(chunk.data(), *count);
+  }
+  return refuse("it is larger than the limit of " + Twine(maxMebibytes) +
+                " MiB");
 }
 
 Result<tile::Source> tile::readSource(StringRef path,

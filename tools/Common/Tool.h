@@ -23,7 +23,7 @@ int finish(const Status &status);
 /// Prints a compilation's warnings and explanation on standard error.
 void printRemarks(const Compilation &compilation);
 
-/// Reads a file, or standard input for "-".
+/// Reads a file of up to 128 MiB, or standard input for "-".
 Result<std::string> readFile(llvm::StringRef path);
 
 /// Reads a program. Each of `definitions` is the "NAME=VALUE" of a `-D`.
