@@ -1,5 +1,6 @@
 add_subdirectory(CAPI)
 add_subdirectory(Compiler)
+add_subdirectory(Fuzz)
 add_subdirectory(Layout)
 add_subdirectory(Parameters)
 add_subdirectory(Runner)

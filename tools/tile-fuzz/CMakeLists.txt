@@ -8,6 +8,7 @@ tile_add_library(TileRandomPrograms
 
 tile_add_tool(tile-fuzz
   Checker.cpp
+  Mutator.cpp
   Reducer.cpp
   Worker.cpp
   tile-fuzz.cpp

@@ -2,6 +2,7 @@
 
 #include "Common/Tool.h"
 #include "Generator.h"
+#include "Mutator.h"
 #include "Reducer.h"
 #include "Worker.h"
 #include "tile/Compiler/Frontend.h"
@@ -56,6 +57,10 @@ static cl::opt<bool>
 static cl::opt<bool>
     assembles("assemble", cl::cat(category),
               cl::desc("Also require ptxas to accept each program"));
+static cl::opt<bool> shouldMutate(
+    "mutate", cl::cat(category),
+    cl::desc("Damage each program, or the file, and only require that "
+             "compiling it gives a result or a diagnostic"));
 
 static StringRef describe(Outcome outcome) {
   constexpr std::array names = {
@@ -137,16 +142,25 @@ static Worker::Job getCheck(const CheckOptions &options) {
   return [=](const std::string &program) { return check(program, options); };
 }
 
-static Status replay(ArrayRef<const Target *> targets) {
+static Result<std::string> readProgram() {
   Result<Source> source = readSource(file, definitions);
   if (!source)
     return source.error();
   Result<std::string> program = preprocess(*source);
+  if (program && StringRef(*program).contains('\0'))
+    return tile::Error{file + " is not text"};
+  return program;
+}
+
+static Status replay(ArrayRef<const Target *> targets) {
+  Result<std::string> program = readProgram();
   if (!program)
     return program.error();
-  if (StringRef(*program).contains('\0'))
-    return tile::Error{file + " is not text"};
-  CheckOptions options = {device, {}, !archs.empty(), source->name, assembles};
+  CheckOptions options = {device,
+                          {},
+                          !archs.empty(),
+                          file == "-" ? "<stdin>" : file.getValue(),
+                          assembles};
   for (const Target *target : targets)
     options.archs.push_back(target->name.str());
   Worker worker(getCheck(options), std::chrono::seconds(timeout));
@@ -159,9 +173,19 @@ static Status replay(ArrayRef<const Target *> targets) {
   return {};
 }
 
-static Status testSeeds(ArrayRef<const Target *> targets) {
+/// The program of a seed. `original` is the file to mutate, or empty.
+static std::string makeProgram(uint64_t seed, const Target &target,
+                               const std::string &original) {
+  std::string program = file.empty() ? generateProgram(seed, target) : original;
+  return shouldMutate ? mutate(program, seed, target.name) : program;
+}
+
+static Status testSeeds(ArrayRef<const Target *> targets,
+                        const std::string &original) {
   struct Slot {
-    Worker worker{getCheck({.device = device, .assembles = assembles}),
+    Worker worker{shouldMutate
+                      ? compileMutant
+                      : getCheck({.device = device, .assembles = assembles}),
                   std::chrono::seconds(timeout)};
     std::string program;
     std::string arguments;
@@ -171,13 +195,14 @@ static Status testSeeds(ArrayRef<const Target *> targets) {
   for (const Slot &slot : slots)
     workers.push_back(&slot.worker);
 
-  uint64_t started = 0, passed = 0, failures = 0;
+  uint64_t started = 0, passed = 0, refused = 0, failures = 0;
   do {
     Worker::waitForAny(workers);
     for (Slot &slot : slots) {
       if (std::optional<Verdict> verdict = slot.worker.poll()) {
         bool hasPassed = verdict->outcome == Outcome::Passed;
         ++(hasPassed ? passed : failures);
+        refused += hasPassed && verdict->message.ends_with(kRefused);
         if (!hasPassed)
           report(slot.worker, slot.program, *verdict, slot.arguments);
         if ((passed + failures) % 100 == 0)
@@ -189,8 +214,10 @@ static Status testSeeds(ArrayRef<const Target *> targets) {
         continue;
       uint64_t seed = firstSeed + started++;
       const Target &target = *targets[seed % targets.size()];
-      slot.program = generateProgram(seed, target);
+      slot.program = makeProgram(seed, target, original);
       slot.arguments = formatv("--seed={0} --arch={1}", seed, target.name);
+      if (shouldMutate)
+        slot.arguments += " --mutate " + file;
       slot.worker.start(slot.program);
     }
   } while (passed + failures < started);
@@ -198,7 +225,10 @@ static Status testSeeds(ArrayRef<const Target *> targets) {
   if (failures)
     return tile::Error{
         formatv("{0} of {1} programs failed", failures, started)};
-  outs() << passed << " programs passed\n";
+  outs() << passed << " programs passed";
+  if (shouldMutate)
+    outs() << ", " << passed - refused << " of them with a result";
+  outs() << '\n';
   return {};
 }
 
@@ -206,13 +236,16 @@ static Status run() {
   Result<std::vector<const Target *>> targets = getTargets();
   if (!targets)
     return targets.error();
-  if (!file.empty())
+  if (!file.empty() && !shouldMutate)
     return replay(*targets);
+  Result<std::string> original = file.empty() ? std::string() : readProgram();
+  if (!original)
+    return original.error();
   if (!printOnly)
-    return testSeeds(*targets);
+    return testSeeds(*targets, *original);
   for (uint64_t seed = firstSeed; seed - firstSeed < programCount; ++seed)
     outs() << (seed == firstSeed ? "" : "\n// -----\n\n")
-           << generateProgram(seed, *(*targets)[seed % targets->size()]);
+           << makeProgram(seed, *(*targets)[seed % targets->size()], *original);
   return {};
 }
 
