@@ -9,7 +9,6 @@
 #include "llvm/Support/FormatVariadic.h"
 
 #include <bit>
-#include <cmath>
 
 using namespace tile;
 using namespace tile::cudnn;
@@ -333,10 +332,6 @@ static Tensor maskFutureKeys(GraphBuilder &builder, const Tensor &scores,
        isSeen});
 }
 
-static float getScale(const AttentionRequest &attention) {
-  return attention.scale.value_or(1 / std::sqrt(attention.dim));
-}
-
 constexpr size_t kInOrder[] = {0, 1, 2, 3};
 
 /// cuDNN knows its fused kernels by exactly this sequence of operations.
@@ -347,8 +342,9 @@ static Graph buildSpelledOutAttention(Session &session,
       {attention.batch, attention.heads, attention.seq, attention.getKvSeq()});
   builder.multiply(builder.getOperand(0, kInOrder),
                    builder.getOperand(1, {0, 1, 3, 2}), scores);
-  scores = builder.apply(Pointwise::Mul,
-                         {scores, builder.getConstant(getScale(attention))});
+  scores =
+      builder.apply(Pointwise::Mul,
+                    {scores, builder.getConstant<float>(attention.getScale())});
   if (attention.causal)
     scores =
         maskFutureKeys(builder, scores, attention.seq, attention.getKvSeq());
@@ -376,7 +372,7 @@ static Graph buildWholeAttention(Session &session,
        {Attribute::AttentionV, builder.getOperand(2, kInOrder).descriptor},
        {Attribute::AttentionO, builder.getOperand(3, kInOrder).descriptor},
        {Attribute::AttentionScale,
-        builder.getConstant(getScale(attention)).descriptor}});
+        builder.getConstant<float>(attention.getScale()).descriptor}});
   return builder.finish();
 }
 

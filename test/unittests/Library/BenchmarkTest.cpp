@@ -105,6 +105,57 @@ TEST_F(BenchmarkTest, ChecksByTheDefinitionWithoutAPeer) {
                 "element [0, 0] is "));
 }
 
+/// Runs the library's kernel for the first row on the arguments of the last.
+static Status checkByDefinition(SimulatedGpu &gpu, const std::string &text) {
+  std::vector<Workload> rows = readRows(text);
+  const Request &request = *rows.back().request;
+  Program program = take(buildProgram(
+      gpu, take(rows[0].request->generate(*Machine::get("sm_80"))),
+      {.arch = "sm_80", .arguments = Problem::describeArguments(request)}));
+  return take(Problem::create(gpu, request)).add(program);
+}
+
+TEST_F(BenchmarkTest, KnowsTheDefinitionOfEveryOperation) {
+  const std::string conv = "c,c,f16,n=2 c=4 k=6 groups=2 in=7x5 filter=3x2 "
+                           "stride=2x1 pad=1x0 pad_after=2x1 dilation=1x2 ";
+  for (const std::string &row : std::vector<std::string>{
+           conv + "pass=fprop layout=nchw", conv + "pass=dgrad",
+           conv + "pass=wgrad",
+           "c,c,i8,n=1 c=2 k=2 in=5 filter=2 y_strides=40x3x1 pass=fprop",
+           "g,g,f16,m=5 n=9 k=12 epilogue=bias_gelu",
+           "g,g,f32,m=5 n=9 k=12 epilogue=silu",
+           "a,a,bf16,batch=2 heads=4 kv_heads=2 seq=9 kv_seq=7 dim=32 causal=1",
+           "rowwise,softmax,f32,rows=3 cols=70",
+           "rowwise,rmsnorm,bf16,rows=3 cols=70",
+           "rowwise,transpose,f16,rows=3 cols=70"})
+    EXPECT_TRUE(succeeds(checkByDefinition(gpu, row))) << row;
+}
+
+TEST_F(BenchmarkTest, TellsSimilarProblemsApart) {
+  for (auto [row, one, other] :
+       {std::tuple<std::string, std::string, std::string>{
+            "c,c,f16,n=1 c=4 k=4 in=6 filter=3 pass=dgrad ", "pad=1",
+            "pad=0 pad_after=2"},
+        {"a,a,bf16,batch=1 heads=1 seq=40 dim=32 causal=1 ", "scale=0.2",
+         "scale=0.25"},
+        {"rowwise,rmsnorm,bf16,rows=3 cols=70 ", "eps=0", "eps=0.02"}})
+    EXPECT_TRUE(
+        failsWith(checkByDefinition(
+                      gpu, (llvm::Twine(row) + one + "\n" + row + other).str()),
+                  "where the definition has"))
+        << row;
+}
+
+TEST_F(BenchmarkTest, CopiesAsManyBytesAsARowwiseKernelMoves) {
+  std::vector<Workload> rows =
+      readRows("rowwise,softmax,f16,rows=2 cols=8 out=f32");
+  std::unique_ptr<Peer> copier =
+      take(getPeerOpener(rows[0].request->getKind())(gpu));
+  Problem problem = take(Problem::create(gpu, *rows[0].request, copier.get()));
+  EXPECT_EQ(take(problem.measurePeer())->peer, "memcpy");
+  EXPECT_EQ(gpu.lastCopyBytes, (32U + 64U) / 2);
+}
+
 TEST_F(BenchmarkTest, TimesAloneWhatThePeerLacks) {
   auto measurement = measure("e5m2,m=8 n=8 k=8");
   ASSERT_TRUE(measurement) << measurement.error().message;

@@ -109,7 +109,27 @@ TEST(PlanKey, ChangesWithEachKeyOfARequest) {
   expectDistinctKeys(
       "gemm", "m=64 n=64 k=64 dtype=f16 acc=f32 out=f16",
       "m=65 n=65 k=65 k=? batch=1 batch=2 layout=nn layout=tt dtype=bf16 "
-      "dtype=f32 dtype=tf32 acc=f16 out=f32 BK=16");
+      "dtype=f32 dtype=tf32 acc=f16 out=f32 BK=16 epilogue=bias epilogue=relu "
+      "epilogue=gelu");
+  expectDistinctKeys(
+      "conv",
+      "n=2 c=16 k=16 in=8x8 filter=3x3 dtype=f16 dtype_b=f16 acc=f32 out=f16",
+      "pass=dgrad pass=wgrad n=3 n=? c=32 k=32 in=9x8 in=8x9 filter=2x3 "
+      "filter=3x2 "
+      "stride=2x1 stride=1x2 pad=1x0 pad=0x1 pad_after=1x0 pad_after=0x1 "
+      "dilation=2x1 "
+      "dilation=1x2 groups=2 layout=nchw dtype=bf16 dtype_b=bf16 acc=f16 "
+      "out=f32 "
+      "x_strides=2048x128x16x1 w_strides=160x48x16x1 y_strides=1024x96x16x1 "
+      "STAGES=1");
+  expectDistinctKeys("attention",
+                     "batch=1 heads=4 seq=64 dim=64 dtype=f16 out=f16",
+                     "batch=2 heads=2 seq=65 dim=80 causal=1 kv_seq=65 "
+                     "kv_heads=2 scale=0.5 dtype=bf16 out=f32");
+  for (const char *operation : {"softmax", "transpose"})
+    expectDistinctKeys(operation, "rows=8 cols=8 dtype=f16 out=f16",
+                       "rows=9 cols=9 dtype=bf16 out=f32");
+  expectDistinctKeys("rmsnorm", "rows=8 cols=8", "eps=1e-5");
 }
 
 TEST(Request, DescribesItsKernel) {

@@ -32,7 +32,7 @@ public:
   }
   Status copy(DeviceAddress to, DeviceAddress from, size_t bytes,
               Stream) override {
-    std::vector<std::byte> data(bytes);
+    std::vector<std::byte> data(lastCopyBytes = bytes);
     Status status = read(data, from);
     return status ? write(to, data) : status;
   }
@@ -65,6 +65,7 @@ public:
   std::string name = "simulated GPU";
   /// What work that is not a kernel adds to the present timing.
   double extraTime = 0;
+  size_t lastCopyBytes = 0;
 
 private:
   std::unique_ptr<Simulator> simulator = createSimulator();

@@ -216,6 +216,38 @@ TEST_F(Cuda, EncodesIm2colMaps) {
   EXPECT_TRUE(failsWith(gpu->encodeTensorMap(spec), "corners [1, 2] and [3]"));
 }
 
+TEST_F(Cuda, GivesIm2colMapsLegalShapesEvenIfNothingIsRead) {
+  using namespace plan;
+  const std::vector<int64_t> dynamic(3, kDynamic);
+  // The slots are the address, the sizes N, W and C, the strides, and two
+  // corners.
+  const EncodeMap step{.elementBytes = 2,
+                       .sizes = {3, 2, 1},
+                       .strides = {5, 4},
+                       .traversalStrides = {1, 2, 1},
+                       .im2col = {{{7}, {8}, 8, 16}}};
+  const Plan plan{
+      .entries = {{.arguments = {{ElementType::F16, true, dynamic, dynamic}},
+                   .variants = {{.constants = {{7, 1}, {8, -2}},
+                                 .numSlots = 9,
+                                 .numTensorMaps = 1,
+                                 .steps = {{step}}}}}}};
+  Program program = take(Program::load(*gpu, plan));
+  DeviceMemory memory = take(DeviceMemory::allocate(*gpu, 4096));
+  auto encode = [&](std::vector<int64_t> sizes) {
+    take(program.launch(std::array{Argument::getBuffer(
+        ElementType::F16, memory.getAddress(), std::move(sizes))}));
+    const std::vector<uint64_t> &seen = state.tensorMap;
+    // The sizes, the stride of W, and the corners.
+    return std::vector<int64_t>{int64_t(seen[1]),        int64_t(seen[2]),
+                                int64_t(seen[3]),        int64_t(seen[4]),
+                                int64_t(seen.end()[-2]), int64_t(seen.back())};
+  };
+  EXPECT_EQ(encode({2, 9, 8}), (std::vector<int64_t>{8, 9, 2, 16, 1, -2}));
+  EXPECT_EQ(encode({0, 9, 8}), (std::vector<int64_t>{1, 9, 1, 0, 1, -2}));
+  EXPECT_EQ(encode({2, 2, 8}), (std::vector<int64_t>{8, 2, 2, 16, 1, 0}));
+}
+
 TEST_F(Cuda, RepairsTheMapsOfSmallTensors) {
   auto getByte = [&](uint64_t rows) {
     return take(gpu->encodeTensorMap({4096, 2, {64, rows}, {128}, {64, 8}, 0}))
