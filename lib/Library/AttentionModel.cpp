@@ -198,6 +198,9 @@ double Model::estimateStep(const Tiling &tiling) const {
   double multiplyAddsPerCycle =
       engine == Engine::Fma ? 48 : (engine == Engine::Mma ? 768 : 2048);
   double products = 2 * scores * dim / multiplyAddsPerCycle;
+  // A narrow product waits for its A if that is in shared memory.
+  if (!tiling.holdsQ)
+    products *= 1 + 700.0 / (tiling.n * tiling.n);
   // Each of four schedulers runs its share of the warps.
   double groups = std::ceil(tiling.warps / 4.0);
   double softmax = 12 * scores / (32 * tiling.warps) + 130;
@@ -212,7 +215,7 @@ double Model::estimateStep(const Tiling &tiling) const {
     if (tiling.n > 128)
       cycles *= 1.04;
   }
-  return std::max(tiling.holdsQ ? cycles : 1.01 * cycles, loads);
+  return std::max(cycles, loads);
 }
 
 double Model::estimate(const Tiling &tiling) const {

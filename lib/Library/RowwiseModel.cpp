@@ -47,6 +47,8 @@ struct Problem {
   int64_t share;
   int64_t multiprocessors;
   int64_t sharedBytes;
+  /// The weights of an rmsnorm take registers too.
+  bool holdsWeights;
   /// If rows are odd and may be read from a 16-byte boundary: how many of a
   /// row's elements that always covers. Otherwise zero.
   int64_t middle = 0;
@@ -65,10 +67,12 @@ static double getDistance(double a, double b) {
 
 static std::vector<ParameterValues>
 chooseForTranspose(const Problem &problem, const Tiling &pinned, size_t count) {
-  constexpr int64_t tileBytes = 32768;
+  // Each element of an odd row takes a register on its way.
+  double tileBytes =
+      problem.cols * problem.elementBytes % 4 == 0 ? 32768 : 16384;
   // Where y's rows start inside sectors, each run of stores ends in partial
   // ones, so the runs should be long.
-  double tallness = problem.rows * problem.elementBytes % 32 == 0 ? 1 : 16;
+  double tallness = problem.rows * problem.elementBytes % 32 == 0 ? 1 : 8;
   auto getSides = [](int64_t size) {
     Values sides;
     for (int64_t side = 1; side <= 4096 && side < 2 * size; side *= 2)
@@ -98,7 +102,8 @@ static double estimateWhole(const Problem &problem, const Tiling &tiling) {
   double misfit = 0.02 * getDistance(share, problem.share) +
                   0.03 * getDistance(tiling.warps, 4) +
                   (tiling.m > 1 && tiles < problem.multiprocessors ? 0.1 : 0);
-  int64_t most = problem.share * (tiling.warps < 16 ? 5 : 7) / 2;
+  int64_t most =
+      problem.share * (tiling.warps < 16 || problem.holdsWeights ? 5 : 7) / 2;
   return share > most ? 1 + share / most : 1 + misfit;
 }
 
@@ -197,7 +202,8 @@ Result<std::vector<ParameterValues>> RowwiseRequest::chooseParameters(
                   getElementBytes(dtype),
                   getAccumulatorType() == ElementType::F64 ? 16 : 32,
                   machine.multiprocessors,
-                  machine.target->sharedBytes};
+                  machine.target->sharedBytes,
+                  operation == Operation::RmsNorm};
   if (operation == Operation::Transpose)
     return chooseForTranspose(problem, *pinned, count);
   constexpr int64_t vector = 8;

@@ -9,7 +9,6 @@
 #include "Descriptors.h"
 #include "Fragments.h"
 #include "Lowering.h"
-#include "mlir/IR/Matchers.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <map>
@@ -28,11 +27,9 @@ static std::string listOperands(size_t first, size_t count) {
 }
 
 /// Inline PTX that both reads and writes `registers`, which are $0 and up, and
-/// which then reads `inputs`, numbered from twice as many. If it `overwrites`
-/// the registers, the inputs follow them at once.
+/// which then reads `inputs`, numbered from twice as many.
 static Values runOnRegisters(Emitter &emitter, StringRef text,
-                             ValueRange registers, ValueRange inputs = {},
-                             bool overwrites = false) {
+                             ValueRange registers, ValueRange inputs = {}) {
   auto getConstraint = [](Value value) {
     return value.getType().isF32()
                ? "f"
@@ -41,14 +38,14 @@ static Values runOnRegisters(Emitter &emitter, StringRef text,
   SmallVector<std::string> constraints;
   for (Value reg : registers)
     constraints.push_back(std::string("=") + getConstraint(reg));
-  ValueRange read = overwrites ? ValueRange() : registers;
-  for (size_t index : llvm::seq(read.size()))
+  for (size_t index : llvm::seq(registers.size()))
     constraints.push_back(std::to_string(index));
   for (Value input : inputs)
     constraints.emplace_back(getConstraint(input));
-  return emitter.inlinePtx(text, llvm::join(constraints, ","),
-                           llvm::to_vector(llvm::concat<Value>(read, inputs)),
-                           registers.getTypes());
+  return emitter.inlinePtx(
+      text, llvm::join(constraints, ","),
+      llvm::to_vector(llvm::concat<Value>(registers, inputs)),
+      registers.getTypes());
 }
 
 /// Accumulator elements as whole registers, and back.
@@ -114,11 +111,8 @@ static Values lowerWgmma(GemmOp op, Operands<GemmOp> operands,
                            emitter.toWords(fragments.getOperand(0, step)));
   if (!aWords.empty())
     aWords = runOnRegisters(emitter, "", aWords);
-  // The first instructions can ignore an accumulator of zeros.
-  bool startsAtZero = matchPattern(op.getC(), m_PosZeroFloat()) ||
-                      matchPattern(op.getC(), m_Zero());
   for (const Fragments::Step &step : steps) {
-    if (step.k != 0 || startsAtZero)
+    if (step.k != 0)
       break;
     MutableArrayRef<Value> sums = fragments.getAccumulator(step);
     llvm::copy(
@@ -154,20 +148,18 @@ static Values lowerWgmma(GemmOp op, Operands<GemmOp> operands,
 
     MutableArrayRef<Value> sums = fragments.getAccumulator(step);
     Values registers = toRegisters(emitter, sums);
-    bool overwrites = startsAtZero && step.k == 0;
-    size_t first = (overwrites ? 1 : 2) * registers.size();
+    size_t first = 2 * registers.size();
     std::string text = llvm::formatv(
         "wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}, {6}, ${7}, "
-        "{8}{9};",
+        "1{8};",
         instruction.getN(), instruction.getK(),
         getElementName(types.accumulator), getElementName(types.a),
         getElementName(types.b), listOperands(0, registers.size()),
         a ? "$" + std::to_string(first) : listOperands(first, wordsOfA),
-        first + inputs.size() - 1, overwrites ? 0 : 1, options);
-    llvm::copy(fromRegisters(
-                   emitter,
-                   runOnRegisters(emitter, text, registers, inputs, overwrites),
-                   op.getType().getElementType()),
+        first + inputs.size() - 1, options);
+    llvm::copy(fromRegisters(emitter,
+                             runOnRegisters(emitter, text, registers, inputs),
+                             op.getType().getElementType()),
                sums.begin());
   }
   NVVM::WgmmaGroupSyncAlignedOp::create(emitter);
@@ -176,9 +168,10 @@ static Values lowerWgmma(GemmOp op, Operands<GemmOp> operands,
 
 static SmallVector<Values>
 lowerAwait(AwaitGemmsOp op, Operands<AwaitGemmsOp> operands, Emitter &emitter) {
-  // ptxas would hoist the wait above the arithmetic that is to run beside the
-  // product. It moves nothing across an event for the profiler.
-  if (!op.getValues().empty())
+  // After a loop, ptxas would hoist the wait above the loads that are to run
+  // beside the last products. It moves nothing across a profiler's event.
+  if (!op.getValues().empty() &&
+      op->getBlock()->getOps<NVVM::WgmmaFenceAlignedOp>().empty())
     emitter.inlinePtx("pmevent 0;", "", {}, {});
   // LLVM may copy a tied register just before its statement, which must
   // therefore come after the wait.

@@ -27,7 +27,8 @@ func.func @transpose(%x: !x, %y: !y) {
   cf.assert %cols_agree, "x and y disagree on cols"
   $end
 
-  tile.grid (%i, %j) to (%rows, %cols) step (${BM}, ${BN}) warps ${WARPS} {
+  // Neighbouring tiles continue y's rows, so L2 gathers whole lines to write.
+  tile.grid (%j, %i) to (%cols, %rows) step (${BN}, ${BM}) warps ${WARPS} {
     %tile = tile.alloc : !tile
     tile.copy %x[%i, %j] to %tile : !x to !tile
     tile.copy %tile to %y[%j, %i] dims [1, 0] : !tile to !y

@@ -301,9 +301,12 @@ MemRefFacts Facts::getMemRef(Value memref) {
             facts.sizes.push_back(get(size));
         })
         .Case([&](memref::ReinterpretCastOp op) {
-          // The offset counts from the start of the allocation.
-          if (op.getSource().getDefiningOp<memref::AllocOp>()) {
-            facts.baseAlignment = kWorkspaceAlignment;
+          // The offset counts from the start of the allocation, where a memref
+          // without a layout starts too.
+          auto source = dyn_cast<MemRefType>(op.getSource().getType());
+          if (op.getSource().getDefiningOp<memref::AllocOp>() ||
+              (source && source.getLayout().isIdentity())) {
+            facts.baseAlignment = getAlignment(op.getSource());
             facts.offset = get(op.getMixedOffsets().front());
           }
           for (auto [size, stride] :
@@ -318,19 +321,6 @@ MemRefFacts Facts::getMemRef(Value memref) {
         })
         .Case<memref::ExpandShapeOp, memref::TransposeOp>([&](Operation *op) {
           facts.baseAlignment = getAlignment(op->getOperand(0));
-        })
-        .Case([&](memref::ReinterpretCastOp op) {
-          // Its offset counts from the source's base, which an argument's type
-          // need not show.
-          auto source = dyn_cast<MemRefType>(op.getSource().getType());
-          if (source && source.getLayout().isIdentity()) {
-            facts.baseAlignment = getAlignment(op.getSource());
-            facts.offset = get(op.getMixedOffsets().front());
-          }
-          for (OpFoldResult size : op.getMixedSizes())
-            facts.sizes.push_back(get(size));
-          for (OpFoldResult stride : op.getMixedStrides())
-            facts.strides.push_back(get(stride));
         })
         .Case([&](memref::SubViewOp op) {
           MemRefFacts parent = getMemRef(op.getSource());

@@ -203,11 +203,13 @@ Value Skewer::runDelayed(ValueRange state) {
 void Skewer::rewrite(int64_t groups) {
   Value lower = loop.getLowerBound();
   Value upper = loop.getUpperBound();
-  auto branch = scf::IfOp::create(
-      builder, loc, loop.getResultTypes(),
-      arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::slt, lower,
-                            upper),
-      /*addThenBlock=*/true, /*addElseBlock=*/true);
+  Facts facts;
+  Value runs = facts.get(lower).max < facts.get(upper).min
+                   ? createInteger(builder, loc, builder.getI1Type(), -1)
+                   : arith::CmpIOp::create(
+                         builder, loc, arith::CmpIPredicate::slt, lower, upper);
+  auto branch = scf::IfOp::create(builder, loc, loop.getResultTypes(), runs,
+                                  /*addThenBlock=*/true, /*addElseBlock=*/true);
   builder.setInsertionPointToStart(branch.elseBlock());
   scf::YieldOp::create(builder, loc, loop.getInitArgs());
 
