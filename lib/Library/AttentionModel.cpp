@@ -211,7 +211,7 @@ double Model::estimateStep(const Tiling &tiling) const {
   if (engine == Engine::Wgmma) {
     // One group's softmax runs beside the others' work, and slows it down.
     double crowding = 1 + (groups - 1) * (0.14 + 0.08 * groups);
-    cycles = std::max(crowding * cycles / groups, 1.14 * products + 100);
+    cycles = std::max(crowding * cycles / groups, 1.14 * products + 100) + 150;
     if (tiling.n > 128)
       cycles *= 1.04;
   }
@@ -219,7 +219,7 @@ double Model::estimateStep(const Tiling &tiling) const {
 }
 
 double Model::estimate(const Tiling &tiling) const {
-  double tileCycles = 2000 + 20.0 * dim;
+  double tileCycles = 2500 + 24.0 * dim;
   constexpr double launchCycles = 5000;
   constexpr double dramBytesPerCycle = 1700;
   auto multiprocessors = static_cast<double>(machine.multiprocessors);
@@ -233,9 +233,7 @@ double Model::estimate(const Tiling &tiling) const {
                     keys / tiling.n + (tiling.m % tiling.n == 0 ? 0 : 0.6));
   }
   double step = estimateStep(tiling);
-  auto getTile = [&](double steps) {
-    return (steps + 0.5) * step + tileCycles;
-  };
+  auto getTile = [&](double steps) { return steps * step + tileCycles; };
   double waves = countTiles(tiling) * tiling.split / multiprocessors;
   double work = mean < longest
                     ? std::max(getTile(longest), (waves + 0.2) * getTile(mean))

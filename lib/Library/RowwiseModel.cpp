@@ -90,7 +90,8 @@ chooseForTranspose(const Problem &problem, const Tiling &pinned, size_t count) {
     double elements = static_cast<double>(tiling.m) * tiling.n;
     return 2 * getDistance(elements * problem.elementBytes, tileBytes) +
            0.5 * getDistance(tiling.m, tallness * tiling.n) +
-           0.25 * getDistance(elements / (32 * tiling.warps), problem.share);
+           0.25 *
+               getDistance(elements / (32 * tiling.warps), 2 * problem.share);
   });
 }
 
