@@ -110,8 +110,9 @@ void ProgramBuilder::buildSlicedTmemGrid() {
           [&] { return fill(allocateTmem(b, sizes, type, std::nullopt)); }}});
   };
   auto multiply = [&](Value sum, bool clears) {
-    Value left =
-        makeOperand(product.getShapeOfA(), product.a, !product.transposesA);
+    // Each warpgroup may need 8 columns of its own.
+    bool suitsTmem = !product.transposesA && product.k % (2 * warps) == 0;
+    Value left = makeOperand(product.getShapeOfA(), product.a, suitsTmem);
     Value right = makeOperand(product.getShapeOfB(), product.b, false);
     multiplyInTmem(product, left, right, sum, clears);
   };
