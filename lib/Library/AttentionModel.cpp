@@ -232,6 +232,10 @@ double Model::estimate(const Tiling &tiling) const {
     mean = std::min(longest,
                     keys / tiling.n + (tiling.m % tiling.n == 0 ? 0 : 0.6));
   }
+  // A tile that finds no room to be staged is stored while all else waits.
+  if (engine == Engine::Wgmma &&
+      getSharedBytes(tiling) + 128 * tiling.m > machine.target->sharedBytes)
+    tileCycles += 8.0 * dim;
   double step = estimateStep(tiling);
   auto getTile = [&](double steps) { return steps * step + tileCycles; };
   double waves = countTiles(tiling) * tiling.split / multiprocessors;

@@ -22,7 +22,8 @@ int64_t tile::getStages(Operation *op) {
 int64_t tile::countSlots(AllocOp buffer) {
   int64_t slots = 1;
   for (Operation *user : buffer->getUsers())
-    slots = std::max(slots, getStages(user));
+    if (!hasSingleEffect<MemoryEffects::Read>(user))
+      slots = std::max(slots, getStages(user));
   return static_cast<int64_t>(buffer.getSlots().value_or(slots));
 }
 

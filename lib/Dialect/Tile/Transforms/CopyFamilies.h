@@ -22,7 +22,7 @@ mlir::LogicalResult dispatchCopies(LaunchOp launch, Facts &facts);
 /// The depth that the innermost pipelined loop around `op` asks for, or 1.
 int64_t getStages(mlir::Operation *op);
 
-/// The slots that a buffer has, or that the loops which use it ask for.
+/// The slots that a buffer has, or that the loops which fill it ask for.
 int64_t countSlots(AllocOp buffer);
 
 } // namespace tile

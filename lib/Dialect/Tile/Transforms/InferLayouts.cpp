@@ -114,9 +114,15 @@ static void satisfy(Operation *op, Facts &facts) {
   } else if (auto store = dyn_cast<StoreOp>(op)) {
     if (store.getStaged())
       return;
+    // Where rings leave little scratch, a conversion takes so many rounds that
+    // half sectors are the smaller loss.
+    constexpr int64_t scarceBytes = 8192;
+    auto launch = op->getParentOfType<LaunchOp>();
+    bool isScarce =
+        launch.getPersistent() && getStagingBudget(launch) < scarceBytes;
     if (auto better =
             findBetterLayout(store.getWindow(), getLayout(store.getValue()),
-                             kSectorBytes, facts))
+                             isScarce ? kSectorBytes / 2 : kSectorBytes, facts))
       requireLayout(store.getValueMutable(), *better);
   } else if (auto load = dyn_cast<LoadOp>(op)) {
     // L1 keeps the rest of a sector for the next load.
