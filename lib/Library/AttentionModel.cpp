@@ -136,9 +136,10 @@ std::vector<Tiling> Model::enumerate(const Tiling &pinned) const {
     branch(&Tiling::holdsQ, {0});
     break;
   }
-  // A warp takes 16 rows.
+  // A warp takes 16 rows, but fewer than four could not hold a tile of keys on
+  // its way to shared memory.
   branchOn(tilings, &Tiling::warps, [](const Tiling &tiling) {
-    return Values{std::clamp<int64_t>(tiling.m / 16, 1, 16)};
+    return Values{std::clamp<int64_t>(tiling.m / 16, 4, 16)};
   });
   branch(&Tiling::holdsQ, {1, 0});
   branch(&Tiling::stages, {2, 1});
@@ -153,7 +154,8 @@ int64_t Model::getSharedBytes(const Tiling &tiling) const {
   int64_t elements = (tiling.m + 2 * tiling.stages * tiling.n) * dim;
   // Elsewhere the weights reach the second product through shared memory.
   if (engine != Engine::Wgmma &&
-      (engine != Engine::Mma || machine.target->capability == 70))
+      (engine != Engine::Mma || machine.target->capability == 70 ||
+       tiling.m < 16 * tiling.warps))
     elements += 2 * tiling.m * tiling.n;
   return elements * elementBytes + barrierBytes;
 }
@@ -236,6 +238,9 @@ double Model::estimate(const Tiling &tiling) const {
   if (engine == Engine::Wgmma &&
       getSharedBytes(tiling) + 128 * tiling.m > machine.target->sharedBytes)
     tileCycles += 8.0 * dim;
+  // Masking takes three instructions for each score of the diagonal's blocks.
+  if (causal)
+    tileCycles += 3.0 * tiling.m * alignTo(tiling.m, tiling.n) / 128;
   double step = estimateStep(tiling);
   auto getTile = [&](double steps) { return steps * step + tileCycles; };
   double waves = countTiles(tiling) * tiling.split / multiprocessors;

@@ -67,9 +67,11 @@ static double getDistance(double a, double b) {
 
 static std::vector<ParameterValues>
 chooseForTranspose(const Problem &problem, const Tiling &pinned, size_t count) {
-  // Each element of an odd row takes a register on its way.
+  // A byte, or an element of an odd row, takes a register on its way.
   double tileBytes =
-      problem.cols * problem.elementBytes % 4 == 0 ? 32768 : 16384;
+      problem.cols * problem.elementBytes % 4 == 0 && problem.elementBytes > 1
+          ? 32768
+          : 16384;
   // Where y's rows start inside sectors, each run of stores ends in partial
   // ones, so the runs should be long.
   double tallness = problem.rows * problem.elementBytes % 32 == 0 ? 1 : 8;

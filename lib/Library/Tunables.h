@@ -69,11 +69,13 @@ public:
   std::vector<ParameterValues> rank(const std::vector<Tiling> &tilings,
                                     size_t count, Cost getCost) const {
     std::vector<std::pair<std::invoke_result_t<Cost, Tiling>, size_t>> order;
+    order.reserve(tilings.size());
     for (auto [index, tiling] : llvm::enumerate(tilings))
       order.emplace_back(getCost(tiling), index);
     llvm::sort(order);
     order.resize(std::min(order.size(), std::max<size_t>(count, 1)));
     std::vector<ParameterValues> choices;
+    choices.reserve(order.size());
     for (const auto &entry : order)
       choices.push_back(format(tilings[entry.second]));
     return choices;
