@@ -2,9 +2,9 @@
 
 #include "GemmModel.h"
 
+#include "Tunables.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Sequence.h"
-#include "llvm/Support/FormatVariadic.h"
 
 #include <cmath>
 
@@ -13,19 +13,15 @@ using namespace tile;
 
 namespace {
 
-struct Field {
-  StringLiteral name;
-  int64_t GemmTiling::*member;
-  int64_t least, most;
-};
-
-constexpr Field kFields[] = {{"BM", &GemmTiling::m, 1, 4096},
-                             {"BN", &GemmTiling::n, 1, 4096},
-                             {"BK", &GemmTiling::k, 1, 4096},
-                             {"WARPS", &GemmTiling::warps, 1, 32},
-                             {"STAGES", &GemmTiling::stages, 1, 32},
-                             {"SPLIT", &GemmTiling::split, 1, 256},
-                             {"SWAP", &GemmTiling::swap, 0, 1}};
+constexpr Tunable<GemmTiling> kFields[] = {
+    {"BM", &GemmTiling::m, 1, 4096},
+    {"BN", &GemmTiling::n, 1, 4096},
+    {"BK", &GemmTiling::k, 1, 4096},
+    {"WARPS", &GemmTiling::warps, 1, 32},
+    {"STAGES", &GemmTiling::stages, 1, 32},
+    {"SPLIT", &GemmTiling::split, 1, 256},
+    {"SWAP", &GemmTiling::swap, 0, 1}};
+constexpr Tunables<GemmTiling> kTunables(kFields);
 
 using Values = SmallVector<int64_t>;
 
@@ -57,30 +53,11 @@ private:
 } // namespace
 
 Result<GemmTiling> GemmTiling::parse(const ParameterValues &values) {
-  GemmTiling tiling;
-  for (const auto &[name, value] : values) {
-    const Field *field = find_if(kFields, [&](const Field &candidate) {
-      return candidate.name == name;
-    });
-    if (field == std::end(kFields))
-      return tile::Error{formatv(
-          "gemm has no parameter '{0}'; it has {1}", name,
-          map_range(kFields, [](const Field &known) { return known.name; }))};
-    int64_t &slot = tiling.*field->member;
-    if (StringRef(value).getAsInteger(10, slot) || slot < field->least ||
-        slot > field->most)
-      return tile::Error{
-          formatv("parameter '{0}' takes an integer from {1} to {2}, not '{3}'",
-                  name, field->least, field->most, value)};
-  }
-  return tiling;
+  return kTunables.parse("gemm", values);
 }
 
 ParameterValues GemmTiling::getParameters() const {
-  ParameterValues values;
-  for (const Field &field : kFields)
-    values[field.name.str()] = std::to_string(this->*field.member);
-  return values;
+  return kTunables.format(*this);
 }
 
 Values TilingSpace::getSwaps(const GemmTiling &) const {
