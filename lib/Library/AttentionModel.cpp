@@ -221,7 +221,7 @@ double Model::estimateStep(const Tiling &tiling) const {
 }
 
 double Model::estimate(const Tiling &tiling) const {
-  double tileCycles = 2500 + 24.0 * dim;
+  double tileCycles = 1500 + (500 + 12.0 * dim) * tiling.m / 64;
   constexpr double launchCycles = 5000;
   constexpr double dramBytesPerCycle = 1700;
   auto multiprocessors = static_cast<double>(machine.multiprocessors);
