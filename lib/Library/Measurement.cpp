@@ -2,6 +2,7 @@
 
 #include "tile/Library/Measurement.h"
 
+#include "tile/Compiler/PlanCache.h"
 #include "tile/Target/Target.h"
 #include "llvm/ADT/STLExtras.h"
 
@@ -9,7 +10,8 @@ using namespace tile;
 
 Result<Program> tile::buildProgram(CudaDevice &device, const Source &source,
                                    const CompileOptions &options) {
-  Result<Compilation> compiled = compile(source, options);
+  Result<Compilation> compiled =
+      PlanCache::getDefault().compile(source, options);
   if (!compiled)
     return compiled.error();
   for (const Target &target : Target::getAll()) {

@@ -12,13 +12,14 @@ namespace tile::cudnn {
 struct Setting {
   template <typename T>
   Setting(Attribute attribute, const T &value)
-      : attribute(attribute), typeCode(kTypeCode<T>), count(1), values(&value) {
+      : attribute(attribute), typeCode(kTypeCode<T>), count(1),
+        values(static_cast<const void *>(&value)) {
     static_assert(kTypeCode<T> >= 0);
   }
   template <typename T>
   Setting(Attribute attribute, const std::vector<T> &list)
       : attribute(attribute), typeCode(kTypeCode<T>), count(list.size()),
-        values(list.data()) {
+        values(static_cast<const void *>(list.data())) {
     static_assert(kTypeCode<T> >= 0);
   }
 
@@ -61,9 +62,9 @@ private:
   std::vector<T> read(Descriptor *from, Attribute attribute,
                       std::vector<T> values) {
     int64_t count = 0;
-    if (!from ||
-        api.backendGetAttribute(from, attribute, kTypeCode<T>, values.size(),
-                                &count, values.data()) != Code::Success)
+    if (!from || api.backendGetAttribute(
+                     from, attribute, kTypeCode<T>, values.size(), &count,
+                     static_cast<void *>(values.data())) != Code::Success)
       count = 0;
     values.resize(std::min<size_t>(count, values.size()));
     return values;

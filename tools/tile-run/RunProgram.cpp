@@ -2,6 +2,7 @@
 
 #include "Common/Tool.h"
 #include "Session.h"
+#include "tile/Compiler/PlanCache.h"
 #include "tile/Library/Tuner.h"
 #include "tile/Runner/Arrays.h"
 #include "tile/Runner/Run.h"
@@ -108,7 +109,8 @@ Status ProgramRun::build(const Machine &machine,
         !status)
       return status;
   compileOptions.explain = options.explain;
-  Result<Compilation> compilation = compile(source, compileOptions);
+  Result<Compilation> compilation =
+      PlanCache::getDefault().compile(source, compileOptions);
   if (!compilation)
     return compilation.error();
   printRemarks(*compilation);
