@@ -99,8 +99,8 @@ void Addressing::findStarts() {
   }
 }
 
-Int Addressing::getSharedOffset(ArrayRef<Int> from,
-                                ArrayRef<Int> element) const {
+Ints Addressing::getSharedCoordinates(ArrayRef<Int> from,
+                                      ArrayRef<Int> element) const {
   Ints coordinates(from);
   for (auto [move, coordinate] : llvm::zip_equal(moves, element))
     coordinates[move.first] += coordinate * move.second;
@@ -113,24 +113,56 @@ Int Addressing::getSharedOffset(ArrayRef<Int> from,
       int64_t extent = buffer.getExtent(static_cast<int>(dim));
       coordinate += llvm::divideCeilSigned(-*value, extent) * extent;
     }
-  return getByteOffset(buffer, coordinates, getElementBytes(memref.type));
+  return coordinates;
+}
+
+static Coordinates getConstants(ArrayRef<Int> values) {
+  return llvm::map_to_vector<4>(values, std::mem_fn(&Int::getMin));
+}
+
+// This runs for every thread of every instruction, so it avoids `Int`.
+std::vector<int64_t> Addressing::getOffsetsOfThreads(Element element) const {
+  const Layout &buffer = getLayout(window.memref);
+  int64_t elementBytes = getElementBytes(memref.type);
+  auto origins = llvm::map_to_vector(possibleStarts, [&](ArrayRef<Int> from) {
+    return getConstants(getSharedCoordinates(from, Ints(moves.size())));
+  });
+  bool isPadded = llvm::any_of(llvm::seq(registers.getRank()), [&](int dim) {
+    return registers.isPadded(dim);
+  });
+
+  std::vector<int64_t> offsets;
+  std::array<Coordinates, kWarpSize> ofLane;
+  Coordinates place;
+  for (int64_t warp : llvm::seq(registers.getSize(Axis::Warp))) {
+    if (warp == 0 || isPadded)
+      for (int64_t lane : llvm::seq(kWarpSize))
+        ofLane[lane] = getConstants(element({lane, warp}));
+    Coordinates ofWarp = getConstants(element({0, warp}));
+    for (const Coordinates &own : ofLane)
+      for (const Coordinates &origin : origins) {
+        place = origin;
+        for (size_t dim = 0; dim < moves.size(); ++dim)
+          place[moves[dim].first] +=
+              (own[dim] + ofWarp[dim] - ofLane[0][dim]) * moves[dim].second;
+        offsets.push_back(buffer.getByteOffset(place, elementBytes));
+      }
+  }
+  return offsets;
 }
 
 Value Addressing::getSharedAddress(Element element) {
   auto compute = [&] {
-    return emitter.addBytes(memref.pointer,
-                            getSharedOffset(start, element(thread)));
+    return emitter.addBytes(
+        memref.pointer,
+        getByteOffset(getLayout(window.memref),
+                      getSharedCoordinates(start, element(thread)),
+                      getElementBytes(memref.type)));
   };
   if (possibleStarts.empty())
     return compute();
 
-  std::vector<int64_t> pattern;
-  for (int64_t warp : llvm::seq(registers.getSize(Axis::Warp)))
-    for (int64_t lane : llvm::seq(kWarpSize)) {
-      Ints coordinates = element({lane, warp});
-      for (const Ints &candidate : possibleStarts)
-        pattern.push_back(getSharedOffset(candidate, coordinates).getMin());
-    }
+  std::vector<int64_t> pattern = getOffsetsOfThreads(element);
   int64_t firstOffset = pattern.front();
   for (int64_t &offset : pattern)
     offset -= firstOffset;

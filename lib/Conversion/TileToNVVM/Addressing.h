@@ -14,7 +14,8 @@ namespace tile {
 /// The addresses and guards of one access to a window of a memref.
 class Addressing {
 public:
-  /// Which element of the tile a thread addresses, in one instruction.
+  /// Which element of the tile a thread addresses, in one instruction. Unless
+  /// the tile is padded, it is a sum of parts for the lane and for the warp.
   using Element = llvm::function_ref<Ints(const Thread &)>;
 
   /// `access` gives the guards; without it there are none.
@@ -39,8 +40,10 @@ public:
   Int countInMemory(int64_t reg, int dim, int64_t most);
 
 private:
-  Int getSharedOffset(llvm::ArrayRef<Int> from,
-                      llvm::ArrayRef<Int> element) const;
+  Ints getSharedCoordinates(llvm::ArrayRef<Int> from,
+                            llvm::ArrayRef<Int> element) const;
+  /// In bytes, for each thread and each of the possible starts.
+  std::vector<int64_t> getOffsetsOfThreads(Element element) const;
   void findStarts();
 
   Emitter &emitter;

@@ -9,6 +9,7 @@ tile_add_library(TileToNVVM
   Int.cpp
   LoadStore.cpp
   LocatedTile.cpp
+  Lowering.cpp
   MemRefs.cpp
   Mma.cpp
   Rearrange.cpp

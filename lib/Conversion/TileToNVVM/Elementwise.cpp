@@ -24,8 +24,9 @@ struct ElementwiseLowering : OpTraitConversionPattern<OpTrait::Elementwise> {
     SmallVector<Values> inputs;
     for (auto [type, lowered] :
          llvm::zip_equal(op->getOperandTypes(), operands))
-      inputs.push_back(isa<TensorType>(type) ? emitter.unpack(lowered, type)
-                                             : Values(count, lowered.front()));
+      inputs.push_back(isa<TensorType>(type)
+                           ? emitter.unpack(unbundle(lowered), type)
+                           : Values(count, lowered.front()));
 
     SmallVector<Values> results(op->getNumResults());
     for (int64_t reg : llvm::seq(count)) {
@@ -41,7 +42,7 @@ struct ElementwiseLowering : OpTraitConversionPattern<OpTrait::Elementwise> {
     }
     for (auto [scalars, type] : llvm::zip_equal(results, op->getResultTypes()))
       scalars = emitter.pack(scalars, type);
-    rewriter.replaceOpWithMultiple(op, std::move(results));
+    replaceByBundles(op, results, rewriter);
     return success();
   }
 };

@@ -19,6 +19,15 @@ template <typename OpT>
 using Operands =
     typename OpT::template GenericAdaptor<llvm::ArrayRef<mlir::ValueRange>>;
 
+/// Replaces each result by its values, passed through one cast: a bundle. The
+/// driver looks for the last of a result's values, and if they came from
+/// several new ops it would number the whole block again, each time.
+void replaceByBundles(mlir::Operation *op, llvm::ArrayRef<Values> results,
+                      mlir::ConversionPatternRewriter &rewriter);
+/// What went into the bundle, if `values` are one.
+mlir::ValueRange unbundle(mlir::ValueRange values);
+void removeBundles(mlir::Operation *root);
+
 /// Makes conversion patterns of functions. One returns the values that its op's
 /// result becomes, if there is a result.
 class Lowerings {
@@ -49,19 +58,21 @@ private:
           applies(applies) {}
 
     mlir::LogicalResult
-    matchAndRewrite(OpT op, Operands<OpT> operands,
+    matchAndRewrite(OpT op, Operands<OpT> bundled,
                     mlir::ConversionPatternRewriter &rewriter) const override {
       if (applies && !applies(op))
         return mlir::failure();
+      auto values = llvm::map_to_vector(bundled.getOperands(), unbundle);
+      Operands<OpT> operands(values, bundled);
       // All that is built is legal, so the driver need not hear of it.
       Emitter emitter(op.getLoc(), op);
       if constexpr (std::is_void_v<Result>) {
         lower(op, operands, emitter);
         rewriter.eraseOp(op);
       } else if constexpr (std::is_same_v<Result, Values>) {
-        rewriter.replaceOpWithMultiple(op, {lower(op, operands, emitter)});
+        replaceByBundles(op, {lower(op, operands, emitter)}, rewriter);
       } else {
-        rewriter.replaceOpWithMultiple(op, lower(op, operands, emitter));
+        replaceByBundles(op, lower(op, operands, emitter), rewriter);
       }
       return mlir::success();
     }

@@ -180,6 +180,7 @@ static LogicalResult convertKernels(ModuleOp kernels) {
   if (failed(
           applyPartialConversion(kernels, target, std::move(patterns), config)))
     return failure();
+  removeBundles(kernels);
   return lowerScalarsToLLVM(kernels, getTarget(kernels));
 }
 
