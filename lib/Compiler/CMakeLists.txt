@@ -9,7 +9,6 @@ tile_add_library(TileCompiler
   Assembler.cpp
   Backend.cpp
   Compiler.cpp
-  EmitC.cpp
   Explanation.cpp
   Facts.cpp
   Frontend.cpp
@@ -29,3 +28,6 @@ set_source_files_properties(PlanKey.cpp PROPERTIES
   COMPILE_DEFINITIONS "TILE_VERSION=\"${PROJECT_VERSION}\"")
 # Plan keys include it.
 target_link_options(TileCache INTERFACE LINKER:--build-id)
+
+tile_add_library(TileEmitters EmitC.cpp LayoutsPage.cpp MLIR LINK TileCompiler)
+tile_embed_text(TileEmitters layouts.html)

@@ -1,1 +1,1 @@
-tile_add_tool(tile-compile tile-compile.cpp LINK TileLibrary TileToolCommon)
+tile_add_tool(tile-compile tile-compile.cpp LINK TileEmitters TileLibrary TileToolCommon)

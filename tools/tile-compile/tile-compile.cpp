@@ -2,13 +2,14 @@
 
 #include "Common/Tool.h"
 #include "tile/Compiler/EmitC.h"
+#include "tile/Compiler/LayoutsPage.h"
 #include "tile/Library/Generate.h"
 
 using namespace llvm;
 using namespace tile;
 
 namespace {
-enum class Format : uint8_t { Tile, NVVM, LLVM, PTX, Cubin, Plan, C };
+enum class Format : uint8_t { Tile, NVVM, LLVM, PTX, Cubin, Plan, C, Layouts };
 } // namespace
 
 static cl::OptionCategory category("Options");
@@ -46,7 +47,8 @@ static cl::opt<Format> outputFormat(
         clEnumValN(Format::PTX, "ptx", "PTX (the default)"),
         clEnumValN(Format::Cubin, "cubin", "machine code, through ptxas"),
         clEnumValN(Format::Plan, "plan", "JSON with all that a launch needs"),
-        clEnumValN(Format::C, "c", "C with the code and a launch function")),
+        clEnumValN(Format::C, "c", "C with the code and a launch function"),
+        clEnumValN(Format::Layouts, "layouts", "HTML that draws the layouts")),
     cl::cat(category));
 static cl::opt<std::string>
     headerPath("header", cl::desc("With --emit=c, where to write a header"),
@@ -108,6 +110,10 @@ static Result<Source> generate(StringRef target) {
   return generateKernel(request, target, fixed);
 }
 
+static Status writeOutput(Result<std::string> text) {
+  return text ? writeFiles({{outputPath, std::move(*text)}}) : text.error();
+}
+
 static Status writeC(const Source &source, ArrayRef<Plan> plans) {
   Result<CFiles> text = emitC(source, plans, functionName);
   if (!text)
@@ -134,17 +140,16 @@ static Status run() {
       source = generate(*target);
     if (!source)
       return source.error();
-    Result<Compilation> compilation =
-        compile(*source, {.arch = *target, .entry = entry, .explain = explain},
-                getStage());
+    const CompileOptions options{
+        .arch = *target, .entry = entry, .explain = explain};
+    if (outputFormat == Format::Layouts)
+      return writeOutput(drawLayouts(*source, options));
+    Result<Compilation> compilation = compile(*source, options, getStage());
     if (!compilation)
       return compilation.error();
     printRemarks(*compilation);
-    if (outputFormat != Format::C) {
-      Result<std::string> output = render(*compilation);
-      return output ? writeFiles({{outputPath, std::move(*output)}})
-                    : output.error();
-    }
+    if (outputFormat != Format::C)
+      return writeOutput(render(*compilation));
     plans.push_back(std::move(compilation->plan));
   }
   return writeC(*source, plans);
