@@ -60,6 +60,7 @@ set(CPACK_PACKAGE_CONTACT "The tile project" CACHE STRING
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# The plugin's MLIR comes with whichever mlir-opt loads it.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS mlir-22-tools)
+# The plugin is left out, because it would make them need one build of MLIR.
+set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR}" Tile Runtime /
+  "${PROJECT_BINARY_DIR}" Tile Compiler /)
 include(CPack)

@@ -4,6 +4,10 @@ add_subdirectory(unittests)
 set(TILE_CUDA12_BIN "$ENV{TILE_CUDA12_BIN}" CACHE PATH
   "Folder that holds CUDA 12's ptxas and nvdisasm, if PATH does not")
 
+if(TARGET TilePlugin)
+  set(has_shared_mlir ON)
+endif()
+
 # Makes `folder` of the build tree a lit suite that `LIT_CONFIG` configures.
 function(tile_add_lit_suite folder LIT_CONFIG)
   configure_file(lit.site.cfg.py.in

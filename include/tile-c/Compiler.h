@@ -39,6 +39,8 @@ void tileCompileOptionsSetParameter(TileCompileOptions *options,
                                     const char *name, const char *value);
 /** Unless zero, gives the handler a remark for each choice and its reasons. */
 void tileCompileOptionsSetExplain(TileCompileOptions *options, int explain);
+/** Zero turns off the caches of compiled programs, in memory and on disk. */
+void tileCompileOptionsSetCaching(TileCompileOptions *options, int caching);
 
 typedef enum TileSeverity {
   TILE_SEVERITY_ERROR = 1,

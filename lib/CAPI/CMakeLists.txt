@@ -33,7 +33,7 @@ endif()
 
 add_library(TileCCompilerObjects OBJECT)
 tile_add_sources(TileCCompilerObjects Compiler.cpp Isolation.cpp
-  LINK TileLibrary)
+  LINK TileCache TileLibrary)
 target_link_options(TileCCompilerObjects INTERFACE LINKER:--wrap=__assert_fail
   LINKER:--wrap=_ZN4llvm25llvm_unreachable_internalEPKcS1_j)
 tile_add_c_library(TileC tile Compiler TileCCompilerObjects TileCRuntimeObjects)

@@ -5,6 +5,7 @@
 #include "Guard.h"
 #include "Handles.h"
 #include "Isolation.h"
+#include "tile/Compiler/PlanCache.h"
 #include "tile/Library/Generate.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -19,6 +20,7 @@ struct TileCompileOptions {
   std::string sourceName;
   ParameterValues parameters;
   bool explain = false;
+  bool caching = true;
   TileDiagnosticHandler handler = nullptr;
   void *userData = nullptr;
   /// A setter had no memory, which the next compilation reports.
@@ -76,6 +78,10 @@ void tileCompileOptionsSetExplain(TileCompileOptions *options, int explain) {
   change(options, [&] { options->explain = explain; });
 }
 
+void tileCompileOptionsSetCaching(TileCompileOptions *options, int caching) {
+  change(options, [&] { options->caching = caching; });
+}
+
 void tileCompileOptionsSetDiagnosticHandler(TileCompileOptions *options,
                                             TileDiagnosticHandler handler,
                                             void *userData) {
@@ -115,9 +121,10 @@ static Result<Compilation> compileWith(const TileCompileOptions &options,
     return source.error();
   if (!options.sourceName.empty())
     source->name = options.sourceName;
-  return compile(
-      *source,
-      {.arch = *arch, .entry = options.entry, .explain = options.explain});
+  const CompileOptions converted{
+      .arch = *arch, .entry = options.entry, .explain = options.explain};
+  return options.caching ? PlanCache::getDefault().compile(*source, converted)
+                         : compile(*source, converted);
 }
 
 static TileError *compileAndReport(const char *function, Required input,

@@ -1,1 +1,1 @@
-tile_add_tool(tile-opt tile-opt.cpp MLIR LINK TileToolCommon)
+tile_add_tool(tile-opt tile-opt.cpp MLIR LINK TileRegistration TileToolCommon)

@@ -3,7 +3,7 @@
 #include "Common/Tool.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "tile/Compiler/Frontend.h"
-#include "tile/Compiler/Pipeline.h"
+#include "tile/InitAll.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 using namespace llvm;
@@ -16,8 +16,8 @@ static cl::list<std::string> definitions("D", cl::Prefix,
 int main(int argc, char **argv) {
   initializeTool(argv[0]);
   mlir::DialectRegistry registry;
-  registerCompilerDialects(registry);
-  registerCompilerPasses();
+  tile::registerAllDialects(registry);
+  tile::registerAllPasses();
   auto [inputPath, outputPath] = mlir::registerAndParseCLIOptions(
       argc, argv, "Runs passes on tile programs\n", registry);
   auto config = mlir::MlirOptMainConfig::createFromCLOptions();

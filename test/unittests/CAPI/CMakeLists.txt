@@ -5,6 +5,6 @@ target_include_directories(TileCTests PRIVATE "${PROJECT_SOURCE_DIR}/lib")
 target_compile_definitions(TileCTests PRIVATE
   STAND_IN_DRIVER="$<TARGET_FILE:TileStandInDriver>")
 
-tile_add_unittest(TileIsolationTests IsolationTest.cpp
-  LINK TileCCompilerObjects TileCRuntimeObjects)
-target_include_directories(TileIsolationTests PRIVATE "${PROJECT_SOURCE_DIR}/lib")
+tile_add_unittest(TileCStaticTests DialectTest.cpp IsolationTest.cpp
+  LINK TileCCompilerObjects TileCRuntimeObjects TileRegistration)
+target_include_directories(TileCStaticTests PRIVATE "${PROJECT_SOURCE_DIR}/lib")

@@ -99,6 +99,7 @@ TEST_F(CCompile, NamesANullParameter) {
 }
 
 TEST_F(CCompile, RunsOnManyThreadsAtOnce) {
+  tileCompileOptionsSetCaching(options, 0);
   std::array<std::string, 4> results;
   {
     std::vector<std::jthread> threads;
