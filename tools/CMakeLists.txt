@@ -13,3 +13,8 @@ add_subdirectory(tile-sim-bench)
 foreach(tool tile-bench tile-compile tile-gen tile-lsp-server tile-opt tile-run)
   tile_export(${tool} Compiler)
 endforeach()
+
+add_custom_target(TileDocs
+  COMMAND "${CMAKE_COMMAND}" -E env "PATH=${LLVM_TOOLS_BINARY_DIR}:$ENV{PATH}"
+          "${CMAKE_CURRENT_SOURCE_DIR}/generate-docs"
+  COMMENT "Writing the manual's reference of ops and passes" VERBATIM)
