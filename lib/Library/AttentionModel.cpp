@@ -237,7 +237,7 @@ double Model::estimate(const Tiling &tiling) const {
   // A tile that finds no room to be staged is stored while all else waits.
   if (engine == Engine::Wgmma &&
       getSharedBytes(tiling) + 128 * tiling.m > machine.target->sharedBytes)
-    tileCycles += 8.0 * dim;
+    tileCycles += 24.0 * dim;
   // Masking takes three instructions for each score of the diagonal's blocks.
   if (causal)
     tileCycles += 3.0 * tiling.m * alignTo(tiling.m, tiling.n) / 128;

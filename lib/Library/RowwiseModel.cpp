@@ -67,11 +67,12 @@ static double getDistance(double a, double b) {
 
 static std::vector<ParameterValues>
 chooseForTranspose(const Problem &problem, const Tiling &pinned, size_t count) {
-  // A byte, or an element of an odd row, takes a register on its way.
+  // Each element of an odd row takes a register on its way, and each byte an
+  // instruction.
   double tileBytes =
-      problem.cols * problem.elementBytes % 4 == 0 && problem.elementBytes > 1
-          ? 32768
-          : 16384;
+      problem.cols * problem.elementBytes % 4 == 0 ? 32768 : 16384;
+  if (problem.elementBytes == 1)
+    tileBytes = 8192;
   // Where y's rows start inside sectors, each run of stores ends in partial
   // ones, so the runs should be long.
   double tallness = problem.rows * problem.elementBytes % 32 == 0 ? 1 : 8;
