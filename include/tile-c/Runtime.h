@@ -103,7 +103,10 @@ typedef enum TileType {
   TILE_TYPE_F16 = 8,
   TILE_TYPE_BF16 = 9,
   TILE_TYPE_F32 = 10,
-  TILE_TYPE_F64 = 11
+  TILE_TYPE_F64 = 11,
+  /* Two to a byte, the first in the low nibble. Sizes and strides count
+     nibbles. */
+  TILE_TYPE_I4 = 12
 } TileType;
 
 typedef enum TileArgumentKind {

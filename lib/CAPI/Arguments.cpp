@@ -42,6 +42,7 @@ struct TypeNames {
 
 static constexpr TypeNames kTypes[] = {
     {ElementType::I1, TILE_TYPE_I1, DLPackTensor::Bool},
+    {ElementType::I4, TILE_TYPE_I4, DLPackTensor::Int},
     {ElementType::I8, TILE_TYPE_I8, DLPackTensor::Int},
     {ElementType::I16, TILE_TYPE_I16, DLPackTensor::Int},
     {ElementType::I32, TILE_TYPE_I32, DLPackTensor::Int},
@@ -112,7 +113,7 @@ static Status convertTensor(const DLPackTensor *tensor, Argument &argument) {
   const TypeNames *names =
       std::ranges::find_if(kTypes, [&](const TypeNames &row) {
         return row.code == tensor->code && tensor->lanes == 1 &&
-               8 * getElementBytes(row.element) == tensor->bits;
+               getStorageBytes(row.element, 8) == tensor->bits;
       });
   if (names == std::end(kTypes))
     return Error{"has a DLPack type that tile lacks: code " +

@@ -122,6 +122,8 @@ public:
 private:
   std::string addScalar(ElementType type, const std::string &name) {
     std::string cType = getCType(type);
+    if (type == ElementType::I4)
+      cType = "int8_t";
     parameters +=
         formatv(",\n    {0} {1}_value", cType.empty() ? "float" : cType, name);
     return formatv("{0}({1}_value{2})",

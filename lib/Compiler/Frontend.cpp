@@ -173,7 +173,8 @@ FailureOr<plan::Entry> tile::getSignature(func::FuncOp program) {
       return emitError(argument.getLoc())
              << "argument " << index << " has type " << argument.getType()
              << ", but a program takes scalars and strided global memrefs of "
-                "index, i1, i8, i16, i32, i64, f8E4M3FN, f8E5M2, f16, bf16, "
+                "index, i1, i4, i8, i16, i32, i64, f8E4M3FN, f8E5M2, f16, "
+                "bf16, "
                 "f32 or f64";
     type->isWritten = type->isBuffer && isWritten(argument, views);
     type->mayAlias = program.getArgAttr(index, kMayAliasAttr) != nullptr;

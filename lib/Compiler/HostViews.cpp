@@ -29,8 +29,10 @@ HostView ViewBuilder::getArgument(MemRefType type, ArrayRef<Slot> slots) {
   int64_t offset = type.getStridesAndOffset().second;
   if (ShapedType::isDynamic(offset))
     offset = 0;
-  Slot distance = builder.mul(builder.getConstant(offset),
-                              builder.getConstant(-getElementBytes(type)));
+  bool isPacked = type.getElementType().isInteger(4);
+  Slot distance =
+      builder.mul(builder.getConstant(isPacked ? offset / 2 : offset),
+                  builder.getConstant(-getElementBytes(type)));
   SmallVector<Slot> packed = {builder.add(slots.front(), distance),
                               builder.getConstant(offset)};
   llvm::append_range(packed, slots.drop_front());
@@ -153,6 +155,32 @@ HostView ViewBuilder::expand(const HostView &source,
                       " of size {} into sizes whose product is {}",
                   {source.sizes[sourceAxis], count});
   }
+  return view;
+}
+
+HostView ViewBuilder::getBytes(HostView view, size_t packedAxis) {
+  Slot one = builder.getConstant(1);
+  Slot empty = isEmpty(view);
+  auto halve = [&](Slot &count, const Twine &what, Slot isExcused) {
+    Slot half = builder.compute(Operator::Shr, {count, one});
+    builder.check(builder.either(isExcused,
+                                 builder.equal(builder.add(half, half), count)),
+                  "the rows of a memref of i4 must be whole bytes, but its " +
+                      what + " is {}, which is odd",
+                  {count});
+    count = half;
+  };
+  builder.check(
+      builder.either(empty, builder.equal(view.strides[packedAxis], one)),
+      "a memref of i4 needs a stride of 1 along axis " + Twine(packedAxis) +
+          ", but it is {}",
+      {view.strides[packedAxis]});
+  halve(view.sizes[packedAxis], "size along axis " + Twine(packedAxis), empty);
+  halve(view.offset, "offset", empty);
+  for (auto [axis, size, stride] : llvm::enumerate(view.sizes, view.strides))
+    if (axis != packedAxis)
+      halve(stride, "stride along axis " + Twine(axis),
+            builder.either(empty, builder.equal(size, one)));
   return view;
 }
 

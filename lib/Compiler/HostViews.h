@@ -43,6 +43,9 @@ public:
                   llvm::ArrayRef<llvm::SmallVector<int64_t, 2>> groups,
                   llvm::ArrayRef<Slot> sizes);
 
+  /// The bytes of a view of i4, which must have whole ones along that axis.
+  HostView getBytes(HostView view, size_t packedAxis);
+
   /// Checks that the view has the sizes and strides that `type` promises.
   void checkCast(const HostView &view, mlir::MemRefType type);
 

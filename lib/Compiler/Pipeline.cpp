@@ -16,6 +16,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createCheckProgramPass({arch.str()}));
   manager.addPass(createSymbolDCEPass());
   manager.addPass(createNormalizePass());
+  manager.addPass(createPackNibblesPass());
   manager.addPass(createCSEPass());
   manager.addPass(createMakeVariantsPass());
   manager.addPass(createFoldViewsPass());
@@ -34,6 +35,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createAssignBufferLayoutsPass());
   manager.addPass(createPairProductsPass());
   manager.addPass(createPredicateTailsPass());
+  manager.addPass(createPlanIndexedAccessesPass());
 
   manager.addPass(createSpecializeWarpsPass());
   manager.addPass(createOverlapEpiloguesPass());

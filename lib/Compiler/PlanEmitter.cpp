@@ -321,6 +321,9 @@ std::optional<HostView> VariantEmitter::emitView(Operation *op) {
             getScalars(op.getMixedSizes()), getScalars(op.getMixedStrides()),
             op.getDroppedDims());
       })
+      .Case([&](BytesOp op) {
+        return views.getBytes(getView(op.getSource()), op.getAxis());
+      })
       .Case([&](memref::CastOp op) {
         HostView view = getView(op.getSource());
         views.checkCast(view, cast<MemRefType>(op.getType()));

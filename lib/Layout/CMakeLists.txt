@@ -1,5 +1,6 @@
 tile_add_library(TileLayout
   Layout.cpp
+  Reshape.cpp
   Shared.cpp
   Tiling.cpp
   Transfer.cpp

@@ -18,6 +18,11 @@ static Coordinates add(Coordinates a, ArrayRef<int64_t> b) {
   return a;
 }
 
+static bool contains(const Layout &layout, ArrayRef<int64_t> element) {
+  return !layout.isPadding(element) &&
+         all_of(element, [](int64_t coordinate) { return coordinate >= 0; });
+}
+
 /// The case in which every thread merely renames its registers. Coordinates are
 /// sums over the axes, so each axis can be checked alone.
 static std::optional<Transfer> planRenaming(const Layout &source,
@@ -43,8 +48,13 @@ static std::optional<Transfer> planRenaming(const Layout &source,
 std::optional<Transfer> Transfer::plan(const Layout &source,
                                        const Layout &target,
                                        ArrayRef<int64_t> offsets) {
-  if (std::optional<Transfer> renaming = planRenaming(source, target, offsets))
-    return renaming;
+  Coordinates last =
+      add(Coordinates(target.getShape()), Coordinates(target.getRank(), -1));
+  if (contains(source, add(Coordinates(last.size(), 0), offsets)) &&
+      contains(source, add(last, offsets)))
+    if (std::optional<Transfer> renaming =
+            planRenaming(source, target, offsets))
+      return renaming;
 
   Transfer transfer;
   transfer.sources.resize(target.getSize(Axis::Register));
@@ -57,7 +67,7 @@ std::optional<Transfer> Transfer::plan(const Layout &source,
     for (auto [index, from] : enumerate(transfer.sources)) {
       position[Axis::Register] = static_cast<int64_t>(index);
       Coordinates element = target.getCoordinates(position);
-      if (target.isPadding(element))
+      if (target.isPadding(element) || !contains(source, add(element, offsets)))
         continue;
       Position found = source.locate(add(element, offsets));
       if (found[Axis::Warp] != replica[Axis::Warp])

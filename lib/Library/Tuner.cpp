@@ -52,12 +52,12 @@ Status ScratchArguments::protectFrom(const plan::Entry &entry) {
     if (!type.isWritten || !original.isBuffer ||
         argument.bits != original.bits || llvm::is_contained(original.sizes, 0))
       continue;
-    int64_t elementBytes = getElementBytes(original.type);
     int64_t before = 0;
-    int64_t after = elementBytes;
+    int64_t after = 1;
     for (auto [size, stride] : llvm::zip(original.sizes, original.strides))
-      (stride < 0 ? before : after) +=
-          (size - 1) * std::abs(stride) * elementBytes;
+      (stride < 0 ? before : after) += (size - 1) * std::abs(stride);
+    before = getStorageBytes(original.type, before);
+    after = getStorageBytes(original.type, after);
 
     DeviceAddress from = original.bits - before;
     size_t bytes = before + after;

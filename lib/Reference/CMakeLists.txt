@@ -1,4 +1,5 @@
 tile_add_library(TileReference
+  Collectives.cpp
   Elementwise.cpp
   Interpreter.cpp
   Memory.cpp

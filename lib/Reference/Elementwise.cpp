@@ -3,6 +3,7 @@
 #include "Frame.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/APSInt.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <cmath>
@@ -267,31 +268,96 @@ bool Frame::executeElementwise(Operation *op) {
   return true;
 }
 
+/// The name of a combiner's `arith` op.
+static std::string getOpName(Combiner combiner, ElementType type) {
+  std::string name = stringifyCombiner(combiner).str();
+  if (name == "add" || name == "mul")
+    name += isFloat(type) ? "f" : "i";
+  return name;
+}
+
+Combination reference::findCombination(Combiner combiner, ElementType type) {
+  return [kernel = findNamedKernel(getOpName(combiner, type), type, type)](
+             Element a, Element b) {
+    return a.isDefined && b.isDefined ? kernel(a.bits, b.bits, 0) : kUndefined;
+  };
+}
+
+static uint64_t getIdentity(Combiner combiner, ElementType type) {
+  std::string name = getOpName(combiner, type);
+  unsigned width = getBitWidth(type);
+  if (!isFloat(type))
+    return encodeInteger(type, llvm::StringSwitch<int64_t>(name)
+                                   .Case("muli", 1)
+                                   .Case("maxsi", llvm::minIntN(width))
+                                   .Case("minsi", llvm::maxIntN(width))
+                                   .Case("minui", -1)
+                                   .Case("andi", -1)
+                                   .Default(0));
+  // Without an infinity, the largest finite value serves.
+  double top =
+      type == ElementType::E4M3 ? std::numeric_limits<double>::max() : INFINITY;
+  return encodeReal(type, llvm::StringSwitch<double>(name)
+                              .Case("addf", 0)
+                              .Case("mulf", 1)
+                              .Case("maximumf", -top)
+                              .Case("minimumf", top)
+                              .Default(NAN));
+}
+
+namespace {
+
+/// A running combination. Floats are combined in f64, and rounded when read.
+class Accumulator {
+public:
+  Accumulator(Combiner combiner, ElementType type)
+      : type(type), working(isFloat(type) ? ElementType::F64 : type),
+        combine(findCombination(combiner, working)) {}
+
+  /// Adds element `index` of a line, and with the first starts afresh.
+  void add(size_t index, Element element) {
+    element.bits = convertBits(type, working, element.bits);
+    sum = index == 0 ? element : combine(sum, element);
+  }
+  Element get() const {
+    return {convertBits(working, type, sum.bits), sum.isDefined};
+  }
+
+private:
+  ElementType type;
+  ElementType working;
+  Combination combine;
+  Element sum;
+};
+
+} // namespace
+
 void Frame::executeReduce(ReduceOp reduce) {
   if (reduce.getPartial())
     return fail("is partial, which only the compiler's passes give a meaning");
-  ElementType type = getElementType(reduce);
-  std::string name = stringifyCombiner(reduce.getCombiner()).str();
-  if (name == "add" || name == "mul")
-    name += isFloat(type) ? "f" : "i";
-  // Floats are combined in f64, and rounded at the end.
-  ElementType working = isFloat(type) ? ElementType::F64 : type;
-  Kernel combine = findNamedKernel(name, working, working);
-
   ArrayRef<Element> source = getTile(reduce.getSource()).elements;
-  ArrayRef<int64_t> shape = reduce.getSource().getType().getShape();
-  int64_t length = shape[reduce.getDim()];
-  if (length == 0)
+  Lines lines(reduce.getSource().getType().getShape(), reduce.getDim());
+  if (lines.length == 0)
     return fail("has no elements to combine");
-  int64_t inner = Strided::getRowMajor(shape).strides[reduce.getDim()];
-  for (auto [index, result] : llvm::enumerate(define(reduce))) {
-    size_t first = index / inner * inner * length + index % inner;
-    for (int64_t i = 0; i < length; ++i) {
-      Element element = source[first + i * inner];
-      uint64_t bits = convertBits(type, working, element.bits);
-      result.bits = i == 0 ? bits : combine(result.bits, bits, 0).bits;
-      result.isDefined &= element.isDefined;
-    }
-    result.bits = convertBits(working, type, result.bits);
+  Accumulator sum(reduce.getCombiner(), getElementType(reduce));
+  for (auto [line, result] : llvm::enumerate(define(reduce))) {
+    for (size_t index = 0; index < lines.length; ++index)
+      sum.add(index, source[lines.locate(line, index)]);
+    result = sum.get();
   }
+}
+
+void Frame::executeScan(ScanOp scan) {
+  ArrayRef<Element> source = getTile(scan.getSource()).elements;
+  Lines lines(scan.getType().getShape(), scan.getDim());
+  Accumulator sum(scan.getCombiner(), getElementType(scan));
+  Element identity = {getIdentity(scan.getCombiner(), getElementType(scan))};
+  MutableArrayRef<Element> result = define(scan);
+  for (size_t line = 0; line * lines.length < source.size(); ++line)
+    for (size_t index = 0; index < lines.length; ++index) {
+      size_t place = lines.locate(line, index);
+      Element before = index == 0 ? identity : sum.get();
+      sum.add(index, source[place]);
+      result[place] = scan.getExclusive() ? before : sum.get();
+    }
 }

@@ -5,8 +5,11 @@
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/SymbolTable.h"
+#include "tile/Dialect/Tile/IR/IndexedAccess.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 #include "tile/Reference/Interpreter.h"
+
+#include <mutex>
 
 namespace tile::reference {
 
@@ -62,6 +65,32 @@ struct Strided {
   static Strided getRowMajor(llvm::ArrayRef<int64_t> shape);
 };
 
+/// A row-major tile, seen as lines along one coordinate.
+struct Lines {
+  Lines(llvm::ArrayRef<int64_t> shape, unsigned dim)
+      : length(shape[dim]), stride(Strided::getRowMajor(shape).strides[dim]) {}
+
+  /// Lines are numbered in the row-major order of the other coordinates.
+  size_t locate(size_t line, size_t index) const {
+    return (((line / stride * length) + index) * stride) + (line % stride);
+  }
+
+  size_t length;
+  size_t stride;
+};
+
+/// How an element is accessed. Iterations may share one if all do the same
+/// to it, unless that is `kWrite`.
+using Touch = uint8_t;
+constexpr Touch kRead = 0;
+constexpr Touch kWrite = 1;
+/// Plus the number of the combiner's `arith` op.
+constexpr Touch kAtomic = 2;
+
+/// Combines two elements of that type.
+using Combination = std::function<Element(Element, Element)>;
+Combination findCombination(Combiner combiner, ElementType type);
+
 struct Remap;
 
 /// A memref.
@@ -116,6 +145,9 @@ struct Run {
   mlir::SymbolTable symbols;
   /// Iterations are numbered from 1, on through all grids.
   uint64_t firstIterationOfGrid = 1;
+  /// Held for the whole of each `tile.atomic`, and of each `tile.print`.
+  std::mutex atomicMutex;
+  std::mutex printMutex;
 };
 
 /// The values of one call, or of one iteration of a grid.
@@ -165,6 +197,12 @@ private:
   // Elementwise.cpp.
   bool executeElementwise(mlir::Operation *op);
   void executeReduce(ReduceOp reduce);
+  void executeScan(ScanOp scan);
+
+  // Collectives.cpp.
+  bool executeCollective(mlir::Operation *op);
+  void executeCombine(CombineOp combine);
+  void executePrint(PrintOp print);
 
   // Tiles.cpp.
   bool executeOnTiles(mlir::Operation *op);
@@ -188,9 +226,18 @@ private:
   bool executeOnMemory(mlir::Operation *op);
   /// Visits the elements of a window that lie inside its memref, with their
   /// place in the tile and in the buffer, and returns how many there are.
+  /// `shift` is added to the index along `shiftedAxis`.
   template <typename Visitor>
-  int64_t forEachInside(const TileWindow &window, bool isWrite,
-                        Visitor &&visit);
+  int64_t forEachInside(const TileWindow &window, Touch touch, Visitor &&visit,
+                        int64_t shiftedAxis = 0, int64_t shift = 0);
+  /// The same for a gather, a scatter or an atomic.
+  template <typename Visitor>
+  void forEachInside(const IndexedAccess &access, Touch touch, Visitor &&visit);
+  void put(const Buffer &buffer, ElementType type, int64_t position,
+           Element element);
+  void gatherRows(mlir::Operation *op, llvm::MutableArrayRef<Element> tile);
+  void executeScatter(ScatterOp scatter);
+  void executeAtomic(AtomicOp atomic);
   /// Both leave alone the elements that lie outside the memref, and return how
   /// many lie inside.
   int64_t read(const TileWindow &window, llvm::MutableArrayRef<Element> tile);

@@ -23,7 +23,7 @@ std::optional<ElementType> reference::findElementType(Type type) {
   using enum ElementType;
   if (type.isIndex())
     return I64;
-  for (ElementType integer : {I1, I8, I16, I32, I64})
+  for (ElementType integer : {I1, I4, I8, I16, I32, I64})
     if (type.isInteger(getBitWidth(integer)))
       return integer;
   return TypeSwitch<Type, std::optional<ElementType>>(type)
@@ -95,7 +95,7 @@ void Frame::runRegion(Region &region, Data &data) {
     if (fault)
       return;
     current = &op;
-    if (isa<scf::YieldOp, scf::ConditionOp, func::ReturnOp>(op))
+    if (isa<scf::YieldOp, scf::ConditionOp, func::ReturnOp, YieldOp>(op))
       data = get(op.getOperands());
     else
       execute(&op);
@@ -109,7 +109,7 @@ void Frame::runRegion(Region &region, Data &data) {
 
 void Frame::execute(Operation *op) {
   if (!executeElementwise(op) && !executeOnMemory(op) && !executeOnTiles(op) &&
-      !executeOnViews(op) && !executeControlFlow(op))
+      !executeCollective(op) && !executeOnViews(op) && !executeControlFlow(op))
     fail("is not supported by the reference interpreter");
 }
 
@@ -273,9 +273,9 @@ static bool mayBeWritten(Value memref) {
     Operation *user = use.getOwner();
     if (isa<ViewLikeOpInterface>(user))
       return mayBeWritten(user->getResult(0));
-    if (isa<CopyOp>(user))
+    if (isa<CopyOp, GatherCopyOp>(user))
       return use.getOperandNumber() != 0;
-    return !isa<LoadOp, memref::LoadOp, memref::DimOp>(user);
+    return !isa<LoadOp, GatherOp, memref::LoadOp, memref::DimOp>(user);
   });
 }
 
@@ -285,10 +285,10 @@ static FailureOr<Datum> bindArgument(BlockArgument argument,
   if (array.getType() == findElementType(type)) {
     if (type.isIntOrIndexOrFloat() && array.getRank() == 0)
       return makeScalar(type, array.getBits(0));
-    Buffer buffer = {array.getStorage().data(),
-                     std::ssize(array.getStorage()) /
-                         getElementBytes(array.getType()),
-                     array.getOffset()};
+    Buffer buffer = {
+        array.getStorage().data(),
+        getStorageElements(array.getType(), std::ssize(array.getStorage())),
+        array.getOffset()};
     View view = {{array.getOffset(), llvm::to_vector<4>(array.getStrides())},
                  llvm::to_vector<4>(array.getShape()),
                  std::make_shared<Buffer>(buffer)};

@@ -2,18 +2,15 @@
 
 #include "Frame.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <atomic>
-#include <cstring>
 #include <sys/mman.h>
 
 using namespace mlir;
 using namespace tile;
 using namespace tile::reference;
-
-static_assert(std::endian::native == std::endian::little,
-              "an element is copied to and from the low bytes of its bits");
 
 std::shared_ptr<std::byte> reference::allocateZeros(int64_t count,
                                                     int64_t bytesEach) {
@@ -32,22 +29,22 @@ std::shared_ptr<std::byte> reference::allocateZeros(int64_t count,
 }
 
 /// Records an access to an element, and tells if it is free of races. A record
-/// is the number of an iteration, above two bits that say what has happened.
-static bool touch(uint64_t &record, uint64_t iteration, uint64_t firstOfGrid,
-                  bool isWrite) {
-  enum Kind : uint8_t { ReadByOne, ReadBySeveral, Written };
-  std::atomic_ref shared(record);
+/// has the first iteration that came, whether others have, and what they did.
+static bool record(uint64_t &history, uint64_t iteration, uint64_t firstOfGrid,
+                   Touch touch) {
+  constexpr unsigned ownerShift = 8;
+  constexpr uint64_t bySeveral = 1 << (ownerShift - 1);
+  std::atomic_ref shared(history);
   uint64_t old = shared.load(std::memory_order_relaxed);
   while (true) {
-    uint64_t owner = old >> 2;
-    uint64_t kind = old & 3;
-    uint64_t next = iteration << 2 | (isWrite ? Written : ReadByOne);
-    if (owner >= firstOfGrid) {
-      bool isShared = owner != iteration || kind == ReadBySeveral;
-      if (isShared && (isWrite || kind == Written))
+    uint64_t owner = old >> ownerShift;
+    bool isAlike = old % bySeveral == touch && touch != kWrite;
+    uint64_t next = iteration << ownerShift |
+                    (isAlike || owner < firstOfGrid ? touch : kWrite);
+    if (owner >= firstOfGrid && (owner != iteration || (old & bySeveral))) {
+      if (!isAlike)
         return false;
-      if (!isWrite)
-        next = isShared ? owner << 2 | ReadBySeveral : old;
+      next = old | bySeveral;
     }
     if (next == old ||
         shared.compare_exchange_weak(old, next, std::memory_order_relaxed))
@@ -56,8 +53,9 @@ static bool touch(uint64_t &record, uint64_t iteration, uint64_t firstOfGrid,
 }
 
 template <typename Visitor>
-int64_t Frame::forEachInside(const TileWindow &window, bool isWrite,
-                             Visitor &&visit) {
+int64_t Frame::forEachInside(const TileWindow &window, Touch touch,
+                             Visitor &&visit, int64_t shiftedAxis,
+                             int64_t shift) {
   const View &view = getView(window.memref);
   Buffer &buffer = *view.buffer;
   if (!buffer.isLive)
@@ -68,11 +66,12 @@ int64_t Frame::forEachInside(const TileWindow &window, bool isWrite,
     records = reinterpret_cast<uint64_t *>(buffer.touches.get());
   auto visitOne = [&](int64_t ordinal, int64_t position) {
     if (!records ||
-        touch(records[position], iteration, run.firstIterationOfGrid, isWrite))
+        record(records[position], iteration, run.firstIterationOfGrid, touch))
       visit(ordinal, position);
     else
       fail("races with another iteration of the grid: both touch an element, "
-           "and one writes it");
+           "and one writes it, other than by an atomic that they have in "
+           "common");
   };
   if (view.remap) {
     std::vector<std::pair<int64_t, int64_t>> inside = locate(window);
@@ -92,6 +91,8 @@ int64_t Frame::forEachInside(const TileWindow &window, bool isWrite,
     int64_t extent = isSpanned ? shape[dim] : 1;
     int64_t start =
         window.indices.empty() ? 0 : getInteger(window.indices[axis]);
+    if (std::cmp_equal(axis, shiftedAxis))
+      llvm::AddOverflow(start, shift, start);
     if (start <= -extent || start >= size || size == 0)
       return 0;
     int64_t first = std::max<int64_t>(start, 0);
@@ -109,31 +110,100 @@ int64_t Frame::forEachInside(const TileWindow &window, bool isWrite,
   return llvm::product_of(shape);
 }
 
+template <typename Visitor>
+void Frame::forEachInside(const IndexedAccess &access, Touch touch,
+                          Visitor &&visit) {
+  TileWindow row = access.getRowWindow();
+  if (!access.rows) {
+    forEachInside(row, touch, visit);
+    return;
+  }
+  int64_t start = 0;
+  for (Element index : getTile(access.rows->get()).elements) {
+    if (!index.isDefined)
+      return fail("depends on an undefined value");
+    forEachInside(
+        row, touch,
+        [&](int64_t ordinal, int64_t position) {
+          visit(start + ordinal, position);
+        },
+        access.window.dims.front(),
+        decodeInteger(getElementType(access.rows->get()), index.bits));
+    start += llvm::product_of(row.shape);
+  }
+}
+
+static Element fetch(const Buffer &buffer, ElementType type, int64_t position) {
+  return {loadBits(type, buffer.data, position) &
+              llvm::maxUIntN(getBitWidth(type)),
+          !buffer.defined || buffer.defined.get()[position] != std::byte()};
+}
+
+void Frame::put(const Buffer &buffer, ElementType type, int64_t position,
+                Element element) {
+  storeBits(type, buffer.data, position, element.bits);
+  if (buffer.defined)
+    buffer.defined.get()[position] = std::byte(element.isDefined);
+  else if (!element.isDefined)
+    fail("writes an undefined value to an argument: one from memory that "
+         "nothing has written, a division by zero or too long a shift");
+}
+
 int64_t Frame::read(const TileWindow &window, MutableArrayRef<Element> tile) {
   const Buffer &buffer = *getView(window.memref).buffer;
-  const std::byte *defined = buffer.defined.get();
-  int64_t bytes = getElementBytes(getElementType(window.memref));
-  uint64_t mask = llvm::maxUIntN(getBitWidth(getElementType(window.memref)));
-  return forEachInside(window, false, [&](int64_t ordinal, int64_t position) {
-    tile[ordinal] = {0, !defined || defined[position] != std::byte()};
-    std::memcpy(&tile[ordinal].bits, buffer.data + position * bytes, bytes);
-    tile[ordinal].bits &= mask;
+  ElementType type = getElementType(window.memref);
+  return forEachInside(window, kRead, [&](int64_t ordinal, int64_t position) {
+    tile[ordinal] = fetch(buffer, type, position);
   });
 }
 
 int64_t Frame::write(const TileWindow &window, ArrayRef<Element> tile) {
   const Buffer &buffer = *getView(window.memref).buffer;
-  std::byte *defined = buffer.defined.get();
-  int64_t bytes = getElementBytes(getElementType(window.memref));
-  return forEachInside(window, true, [&](int64_t ordinal, int64_t position) {
-    Element element = tile[ordinal];
-    std::memcpy(buffer.data + position * bytes, &element.bits, bytes);
-    if (defined)
-      defined[position] = std::byte(element.isDefined);
-    else if (!element.isDefined)
-      fail("writes an undefined value to an argument: one from memory that "
-           "nothing has written, a division by zero or too long a shift");
+  ElementType type = getElementType(window.memref);
+  return forEachInside(window, kWrite, [&](int64_t ordinal, int64_t position) {
+    put(buffer, type, position, tile[ordinal]);
   });
+}
+
+void Frame::gatherRows(Operation *op, MutableArrayRef<Element> tile) {
+  IndexedAccess access = *IndexedAccess::match(op);
+  const Buffer &buffer = *getView(access.window.memref).buffer;
+  ElementType type = getElementType(access.window.memref);
+  forEachInside(access, kRead, [&](int64_t ordinal, int64_t position) {
+    tile[ordinal] = fetch(buffer, type, position);
+  });
+}
+
+void Frame::executeScatter(ScatterOp scatter) {
+  const Buffer &buffer = *getView(scatter.getTarget()).buffer;
+  ElementType type = getElementType(scatter.getTarget());
+  ArrayRef<Element> tile = getTile(scatter.getValue()).elements;
+  DenseSet<int64_t> written;
+  forEachInside(*IndexedAccess::match(scatter), kWrite,
+                [&](int64_t ordinal, int64_t position) {
+                  if (!written.insert(position).second)
+                    fail("writes an element twice: its rows must differ");
+                  put(buffer, type, position, tile[ordinal]);
+                });
+}
+
+void Frame::executeAtomic(AtomicOp atomic) {
+  const Buffer &buffer = *getView(atomic.getTarget()).buffer;
+  ElementType from = getElementType(atomic.getValue());
+  ElementType type = getElementType(atomic.getTarget());
+  ArrayRef<Element> tile = getTile(atomic.getValue()).elements;
+  Combination combine = findCombination(atomic.getCombiner(), type);
+  auto kind = getArithKind(atomic.getCombiner(),
+                           getElementTypeOrSelf(atomic.getTarget()));
+  std::scoped_lock lock(run.atomicMutex);
+  forEachInside(*IndexedAccess::match(atomic),
+                kAtomic + static_cast<Touch>(kind),
+                [&](int64_t ordinal, int64_t position) {
+                  Element element = tile[ordinal];
+                  element.bits = convertBits(from, type, element.bits);
+                  put(buffer, type, position,
+                      combine(fetch(buffer, type, position), element));
+                });
 }
 
 bool Frame::executeOnMemory(Operation *op) {
@@ -163,6 +233,19 @@ bool Frame::executeOnMemory(Operation *op) {
             element.bits = convertBits(from, to, element.bits);
         write(copy.getTargetWindow(), tile);
       })
+      .Case([&](GatherOp gather) {
+        MutableArrayRef<Element> tile = define(gather);
+        llvm::fill(tile, getFill(gather.getFill()));
+        gatherRows(gather, tile);
+      })
+      .Case([&](GatherCopyOp copy) {
+        std::vector<Element> tile(copy.getTarget().getType().getNumElements(),
+                                  getFill(copy.getFill()));
+        gatherRows(copy, tile);
+        write(TileWindow::getWhole(copy.getTarget()), tile);
+      })
+      .Case([&](ScatterOp scatter) { executeScatter(scatter); })
+      .Case([&](AtomicOp atomic) { executeAtomic(atomic); })
       .Case([&](memref::LoadOp load) {
         if (!read({load.getMemRef(), load.getIndices(), {}}, define(load)))
           fail("reads outside its memref");

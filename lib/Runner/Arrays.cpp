@@ -69,10 +69,10 @@ Result<Array> tile::placeArgument(const Array &values,
     return array;
   if (!array->isRowMajor() || placement.before || placement.after) {
     uint64_t poison = getPoison(type, index);
-    int64_t bytes = getElementBytes(type.element);
     for (auto [start, size] : array->getOccupiedRanges())
       for (int64_t at :
-           llvm::seq<int64_t>(start / bytes, (start + size) / bytes))
+           llvm::seq(getStorageElements(type.element, start),
+                     getStorageElements(type.element, start + size)))
         array->setBits(at - placement.before, poison);
   }
   array->assign(values);

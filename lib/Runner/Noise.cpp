@@ -43,8 +43,34 @@ static double getProductNoise(ProductOp op, double terms) {
          (op.getTf32() ? 4 * 0x1p-10 : 0);
 }
 
+/// The error of combining that many elements like those of `value`.
+static double getCombinerNoise(Combiner combiner, Value value, int64_t terms) {
+  arith::AtomicRMWKind kind =
+      getArithKind(combiner, getElementTypeOrSelf(value));
+  bool rounds =
+      kind == arith::AtomicRMWKind::addf || kind == arith::AtomicRMWKind::mulf;
+  return rounds ? getSumNoise(getEpsilonOf(value), static_cast<double>(terms))
+                : 0;
+}
+
+/// A region that only compares and selects gives the same in any order.
+static double getRegionNoise(CombineOp op) {
+  double epsilon = 0;
+  op.getBody()->walk([&](Operation *nested) {
+    if (isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp,
+            math::FmaOp, math::SqrtOp>(nested))
+      epsilon = std::max(epsilon, getEpsilonOf(nested->getResult(0)));
+  });
+  auto source = cast<ShapedType>(op.getSources().front().getType());
+  return getSumNoise(epsilon,
+                     static_cast<double>(source.getDimSize(op.getDim())));
+}
+
 /// The error that `op` may add to exact operands.
 static double getOwnNoise(Operation *op, double terms) {
+  if (auto atomic = dyn_cast<AtomicOp>(op))
+    return getCombinerNoise(atomic.getCombiner(), atomic.getTarget(),
+                            static_cast<int64_t>(terms));
   if (op->getNumResults() == 0)
     return 0;
   double epsilon = getEpsilonOf(op->getResult(0));
@@ -60,14 +86,12 @@ static double getOwnNoise(Operation *op, double terms) {
   return llvm::TypeSwitch<Operation *, double>(op)
       .Case<GemmOp, GemmAsyncOp>(
           [&](auto product) { return getProductNoise(product, terms); })
-      .Case([&](ReduceOp reduce) {
-        auto length = static_cast<double>(
-            reduce.getSource().getType().getDimSize(reduce.getDim()));
-        arith::AtomicRMWKind kind = reduce.getArithKind();
-        bool rounds = kind == arith::AtomicRMWKind::addf ||
-                      kind == arith::AtomicRMWKind::mulf;
-        return rounds ? getSumNoise(epsilon, length) : 0;
+      .Case<ReduceOp, ScanOp>([&](auto along) {
+        return getCombinerNoise(
+            along.getCombiner(), along,
+            along.getSource().getType().getDimSize(along.getDim()));
       })
+      .Case(getRegionNoise)
       .Case<math::AbsFOp, math::CeilOp, math::CopySignOp, math::FloorOp,
             math::FmaOp, math::RoundEvenOp, math::RoundOp, math::SqrtOp,
             math::TruncOp>([](auto) { return 0; })
@@ -85,7 +109,7 @@ static double getOwnNoise(Operation *op, double terms) {
 static bool computes(Operation *user) {
   if (auto copy = dyn_cast<CopyOp>(user))
     return getEpsilonOf(copy.getSource()) != getEpsilonOf(copy.getTarget());
-  return isa<GemmOp, GemmAsyncOp, ReduceOp>(user) ||
+  return isa<GemmOp, GemmAsyncOp, ReduceOp, ScanOp, AtomicOp>(user) ||
          isa<arith::ArithDialect, math::MathDialect>(user->getDialect());
 }
 
@@ -95,8 +119,8 @@ namespace {
 /// rounding on the way to anything that is computed from them.
 class Influence {
 public:
-  explicit Influence(Value source) {
-    reached.insert(source);
+  explicit Influence(ValueRange sources) {
+    add(sources);
     // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
     for (size_t next = 0; next < reached.size(); ++next) {
       Value value = reached[next];
@@ -174,10 +198,13 @@ SmallVector<double> tile::estimateNoise(func::FuncOp program,
     double own = getOwnNoise(op, static_cast<double>(longestSum));
     if (own == 0)
       return;
-    auto product = dyn_cast<GemmAsyncOp>(op);
-    bool isInPlace = product && isTmemRef(product.getC().getType());
-    const Influence influence(isInPlace ? Value(product.getC())
-                                        : Value(op->getResult(0)));
+    SmallVector<Value> outputs(op->getResults());
+    if (auto atomic = dyn_cast<AtomicOp>(op))
+      outputs = {atomic.getTarget()};
+    else if (auto product = dyn_cast<GemmAsyncOp>(op);
+             product && isTmemRef(product.getC().getType()))
+      outputs = {product.getC()};
+    const Influence influence(outputs);
     for (auto [index, argument] : llvm::enumerate(program.getArguments())) {
       if (!influence.reaches(argument))
         continue;

@@ -82,7 +82,8 @@ static Status checkLaunch(mlir::func::FuncOp program, plan::Entry entry,
 }
 
 Status tile::runOnReference(const Source &source, std::string_view entry,
-                            ArrayRef<Array> arguments) {
+                            ArrayRef<Array> arguments,
+                            std::function<void(std::string_view)> onPrint) {
   Result<std::unique_ptr<ParsedSource>> parsed = ParsedSource::parse(source);
   if (!parsed)
     return parsed.error();
@@ -94,7 +95,7 @@ Status tile::runOnReference(const Source &source, std::string_view entry,
     return (*parsed)->takeError();
   if (Status status = checkLaunch(*program, *signature, arguments); !status)
     return status;
-  if (failed(interpret(*program, arguments)))
+  if (failed(interpret(*program, arguments, {.onPrint = std::move(onPrint)})))
     return (*parsed)->takeError();
   return {};
 }

@@ -16,8 +16,7 @@ Argument Argument::getBuffer(ElementType type, DeviceAddress address,
 
 Argument Argument::getBuffer(const Array &array, DeviceAddress base) {
   return getBuffer(array.getType(),
-                   base +
-                       (array.getOffset() * getElementBytes(array.getType())),
+                   base + getStorageBytes(array.getType(), array.getOffset()),
                    array.getShape(), array.getStrides());
 }
 

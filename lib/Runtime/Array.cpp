@@ -74,8 +74,11 @@ Result<Array> Array::createStrided(ElementType type, std::vector<int64_t> shape,
       std::max(before, after) > maxMargin)
     return refuse("has a size or an offset that is negative or too large");
 
+  if (type == ElementType::I4 && before % 2 != 0)
+    return refuse("must start on a byte");
+
   Array array;
-  array.bytes = (before + *span + after) * getElementBytes(type);
+  array.bytes = getStorageBytes(type, before + *span + after);
   array.storage.reset(static_cast<std::byte *>(std::calloc(array.bytes + 1, 1)),
                       std::free);
   if (!array.storage)
@@ -106,7 +109,7 @@ int64_t Array::getNumElements() const {
 bool Array::isRowMajor() const { return strides == getRowMajorStrides(shape); }
 
 std::byte *Array::getData() const {
-  return storage.get() + (offset * getElementBytes(type));
+  return storage.get() + getStorageBytes(type, offset);
 }
 
 /// Calls `visit` with a zero of the unsigned type that has an element's size.
@@ -125,12 +128,16 @@ static auto withWord(ElementType type, Visit visit) {
 }
 
 uint64_t Array::getBits(int64_t position) const {
+  if (type == ElementType::I4)
+    return loadBits(type, storage.get(), offset + position);
   return withWord(type, [&]<typename Word>(Word) -> uint64_t {
     return reinterpret_cast<Word *>(storage.get())[offset + position];
   });
 }
 
 void Array::setBits(int64_t position, uint64_t bits) const {
+  if (type == ElementType::I4)
+    return storeBits(type, storage.get(), offset + position, bits);
   withWord(type, [&]<typename Word>(Word) {
     reinterpret_cast<Word *>(storage.get())[offset + position] = bits;
   });
@@ -198,6 +205,9 @@ void Array::forEachPosition(const std::function<void(int64_t)> &visit) const {
 /// Sets the elements, in row-major order, to the bits that `produce` returns.
 template <typename Produce>
 static void generate(const Array &array, Produce produce) {
+  if (array.getType() == ElementType::I4)
+    return array.forEachPosition(
+        [&](int64_t at) { array.setBits(at, produce()); });
   withWord(array.getType(), [&]<typename Word>(Word) {
     auto *data = reinterpret_cast<Word *>(array.getData());
     Cursor cursor(array);
@@ -208,7 +218,8 @@ static void generate(const Array &array, Produce produce) {
 
 void Array::assign(const Array &source) const {
   assert(shape == source.shape && "the shapes must agree");
-  if (type == source.type && isRowMajor() && source.isRowMajor()) {
+  if (type == source.type && type != ElementType::I4 && isRowMajor() &&
+      source.isRowMajor()) {
     std::memmove(getData(), source.getData(),
                  getNumElements() * getElementBytes(type));
     return;
@@ -232,7 +243,7 @@ std::vector<Array::ByteRange> Array::getOccupiedRanges() const {
     return {{0, bytes}};
   std::set<size_t> pages;
   forEachPosition([&](int64_t position) {
-    pages.insert((offset + position) * getElementBytes(type) / page);
+    pages.insert((getStorageBytes(type, offset + position + 1) - 1) / page);
   });
   std::vector<ByteRange> ranges;
   ranges.reserve(pages.size());
@@ -242,7 +253,7 @@ std::vector<Array::ByteRange> Array::getOccupiedRanges() const {
 }
 
 Result<Array> Array::clone() const {
-  int64_t after = (static_cast<int64_t>(bytes) / getElementBytes(type)) -
+  int64_t after = getStorageElements(type, static_cast<int64_t>(bytes)) -
                   offset - getSpan(shape, strides).value_or(0);
   Result<Array> copy = createStrided(type, shape, strides, offset, after);
   if (copy)

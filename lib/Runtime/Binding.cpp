@@ -100,13 +100,13 @@ Status tile::checkArgumentTypes(const Entry &entry,
 
 namespace {
 
-/// Searches for a byte that two buffers share. Such a byte solves
+/// Searches for a nibble that two buffers share. Such a nibble solves
 /// `sum of step * count = distance` with each count in its range, where the
 /// counts are the first buffer's indices less the second's.
 class OverlapSearch {
 public:
   OverlapSearch(const Argument &first, const Argument &second)
-      : distance(static_cast<int64_t>(second.bits - first.bits)) {
+      : distance(2 * static_cast<int64_t>(second.bits - first.bits)) {
     addTerms(first, &Term::most, 1);
     addTerms(second, &Term::least, -1);
     std::ranges::sort(terms, std::greater(), &Term::step);
@@ -127,11 +127,11 @@ private:
       (term == terms.end() ? terms.emplace_back(Term{step}) : *term).*bound +=
           sign * (size - 1);
     };
-    int64_t bytes = getElementBytes(buffer.type);
-    add(1, bytes);
+    int64_t nibbles = getStorageBytes(buffer.type, 2);
+    add(1, nibbles);
     for (size_t axis = 0; axis < buffer.sizes.size(); ++axis)
       if (buffer.sizes[axis] > 1 && buffer.strides[axis] > 0)
-        add(buffer.strides[axis] * bytes, buffer.sizes[axis]);
+        add(buffer.strides[axis] * nibbles, buffer.sizes[axis]);
   }
 
   bool solve(std::span<const Term> left, int64_t sum) {
@@ -162,8 +162,9 @@ private:
 
 static bool mayOverlap(const Argument &first, const Argument &second) {
   auto getEnd = [](const Argument &buffer) {
-    return buffer.bits + (getSpan(buffer.sizes, buffer.strides).value_or(0) *
-                          getElementBytes(buffer.type));
+    return buffer.bits +
+           getStorageBytes(buffer.type,
+                           getSpan(buffer.sizes, buffer.strides).value_or(0));
   };
   return std::max(first.bits, second.bits) <
              std::min(getEnd(first), getEnd(second)) &&

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 using namespace tile;
@@ -28,7 +30,7 @@ struct Format {
 
 } // namespace
 
-static constexpr std::array<Format, 11> kFormats = {{
+static constexpr std::array<Format, 12> kFormats = {{
     {"i1", 1},
     {"i8", 8},
     {"i16", 16},
@@ -40,6 +42,7 @@ static constexpr std::array<Format, 11> kFormats = {{
     {"bf16", 16, 7},
     {"f32", 32, 23},
     {"f64", 64, 52},
+    {"i4", 4},
 }};
 
 static constexpr const Format &getFormat(ElementType type) {
@@ -61,6 +64,46 @@ std::optional<ElementType> tile::parseElementType(std::string_view name) {
 
 int64_t tile::getElementBytes(ElementType type) {
   return (getBitWidth(type) + 7) / 8;
+}
+
+int64_t tile::getStorageBytes(ElementType type, int64_t count) {
+  return type == ElementType::I4 ? (count + 1) / 2
+                                 : count * getElementBytes(type);
+}
+
+int64_t tile::getStorageElements(ElementType type, int64_t bytes) {
+  return type == ElementType::I4 ? 2 * bytes : bytes / getElementBytes(type);
+}
+
+static_assert(std::endian::native == std::endian::little,
+              "an element is copied to and from the low bytes of its bits");
+
+/// The byte that holds a nibble, whose other half another thread may be
+/// setting.
+static std::atomic_ref<uint8_t> getSharedByte(const std::byte *data,
+                                              int64_t position) {
+  return std::atomic_ref(const_cast<uint8_t &>(
+      reinterpret_cast<const uint8_t *>(data)[position / 2]));
+}
+
+uint64_t tile::loadBits(ElementType type, const std::byte *data,
+                        int64_t position) {
+  if (type == ElementType::I4)
+    return (getSharedByte(data, position) >> (position % 2 * 4)) & 15;
+  uint64_t bits = 0;
+  std::memcpy(&bits, data + getStorageBytes(type, position),
+              getElementBytes(type));
+  return bits;
+}
+
+void tile::storeBits(ElementType type, std::byte *data, int64_t position,
+                     uint64_t bits) {
+  if (type == ElementType::I4)
+    getSharedByte(data, position) ^=
+        ((loadBits(type, data, position) ^ bits) & 15) << (position % 2 * 4);
+  else
+    std::memcpy(data + getStorageBytes(type, position), &bits,
+                getElementBytes(type));
 }
 
 unsigned tile::getBitWidth(ElementType type) { return getFormat(type).bits; }

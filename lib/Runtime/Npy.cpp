@@ -186,7 +186,8 @@ Result<std::string> tile::formatNpy(const Array &array) {
   };
   const auto *code = findCode(array.getType());
   if (code == kCodes.end())
-    code = findCode(ElementType::F32);
+    code =
+        findCode(isFloat(array.getType()) ? ElementType::F32 : ElementType::I8);
   Result<Array> dense = array.convertTo(code->second);
   if (!dense)
     return dense.error();

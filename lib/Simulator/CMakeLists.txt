@@ -16,6 +16,7 @@ tile_add_library(TileSimulator
   Instructions/Memory.cpp
   Instructions/Mma.cpp
   Instructions/Move.cpp
+  Instructions/Print.cpp
   Instructions/TensorMemory.cpp
   Instructions/TensorProduct.cpp
   Instructions/Wgmma.cpp

@@ -12,9 +12,10 @@ static const InstructionTable &getInstructionTable() {
     InstructionTable table;
     for (auto add :
          {addIntegerInstructions, addFloatInstructions, addMoveInstructions,
-          addControlInstructions, addWarpInstructions, addBarrierInstructions,
-          addMemoryInstructions, addCopyInstructions, addMbarrierInstructions,
-          addMmaInstructions, addWgmmaInstructions, addTcgen05Instructions})
+          addControlInstructions, addCallInstructions, addWarpInstructions,
+          addBarrierInstructions, addMemoryInstructions, addCopyInstructions,
+          addMbarrierInstructions, addMmaInstructions, addWgmmaInstructions,
+          addTcgen05Instructions})
       add(table);
     return table;
   }();
@@ -201,6 +202,11 @@ Space Decoder::takeSpace() {
                                       "param", "param::entry"})];
   if (space == Space::SharedCluster)
     require(90);
+  // The parser keeps a call's parameters in local memory.
+  for (const Operand &operand : operands)
+    if (space == Space::Param && operand.form == Operand::Memory &&
+        operand.parts.front().space == Space::Local)
+      return Space::Local;
   return space;
 }
 

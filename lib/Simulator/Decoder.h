@@ -20,7 +20,7 @@ struct Operand {
     Immediate,
     Sink,
     Label,
-    /// `{a, b}`
+    /// `{a, b}`, or in a call `(a, b)`.
     Vector,
     /// `a|b`
     Pair,
@@ -109,6 +109,8 @@ public:
   /// `space` is that of the access.
   Address address(Space space, std::vector<Slot> *coordinates = nullptr);
   int64_t integer(int64_t least, int64_t most);
+  /// An operand that names a function.
+  std::string_view takeName() { return takeOperand().token.text; }
   uint32_t label();
   std::vector<uint32_t> labelList();
 
@@ -155,6 +157,7 @@ void addIntegerInstructions(InstructionTable &table);
 void addFloatInstructions(InstructionTable &table);
 void addMoveInstructions(InstructionTable &table);
 void addControlInstructions(InstructionTable &table);
+void addCallInstructions(InstructionTable &table);
 void addWarpInstructions(InstructionTable &table);
 void addBarrierInstructions(InstructionTable &table);
 void addMemoryInstructions(InstructionTable &table);

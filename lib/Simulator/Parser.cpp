@@ -59,6 +59,7 @@ private:
   Variable parseVariable(Space space);
   void declare(const Variable &variable);
   void parseGlobalVariable(Space space);
+  void parseFunction();
   void parseEntry();
   void parseParameters(PtxKernel &kernel);
   void parseAttributes(PtxKernel &kernel);
@@ -122,7 +123,7 @@ Status Parser::parseModule() {
       declare(parseVariable(Space::Shared));
       lexer.expect(";");
     } else if (lexer.peek().text == ".func")
-      lexer.fail(lexer.peek(), "'.func' is not supported: inline all calls");
+      parseFunction();
     else
       lexer.failExpecting("a kernel, a variable or a directive");
   }
@@ -278,6 +279,14 @@ void Parser::parseGlobalVariable(Space space) {
   declare(variable);
 }
 
+/// Only a declaration, such as that of `vprintf`, is accepted.
+void Parser::parseFunction() {
+  Token start = lexer.take();
+  while (!lexer.atEnd() && !lexer.takeIf(";"))
+    if (lexer.take().text == "{")
+      lexer.fail(start, "'.func' is not supported: inline all calls");
+}
+
 void Parser::parseEntry() {
   Token name = lexer.expect(Token::Word, "the kernel's name");
   for (const std::unique_ptr<PtxKernel> &other : module.kernels)
@@ -383,7 +392,8 @@ void Parser::parseBody() {
       closeScope();
     } else if (last.text == ".reg" || last.text.starts_with(".reg.")) {
       parseRegisters();
-    } else if (lexer.takeIf(".local")) {
+    } else if (lexer.takeIf(".local") || lexer.takeIf(".param")) {
+      // The parameters of a call are as private to a thread as local memory.
       declare(parseVariable(Space::Local));
       lexer.expect(";");
     } else if (lexer.takeIf(".shared")) {
@@ -484,16 +494,18 @@ void Parser::parseStatement() {
 
 Operand Parser::parseVector() {
   Operand vector{Operand::Vector, lexer.peek()};
-  lexer.expect("{");
+  bool isList = lexer.takeIf("(");
+  if (!isList)
+    lexer.expect("{");
   do
     vector.parts.push_back(parseScalar());
   while (lexer.takeIf(","));
-  lexer.expect("}");
+  lexer.expect(isList ? ")" : "}");
   return vector;
 }
 
 Operand Parser::parseOperand() {
-  if (lexer.peek().text == "{")
+  if (lexer.peek().text == "{" || lexer.peek().text == "(")
     return parseVector();
   Operand operand{Operand::Memory, lexer.peek()};
   if (lexer.takeIf("[")) {

@@ -28,3 +28,26 @@ func.func @chained(%q: memref<64x64xf16>, %k: !matrix, %v: !matrix,
   }
   return
 }
+
+// Pins that disagree meet in one op, and through a value that has none.
+#by_lane = #tile.layout<[64], register = [d0 div 32 mod 2], lane = [d0 mod 32]>
+#in_pairs = #tile.layout<[64], register = [d0 mod 2], lane = [d0 div 2 mod 32]>
+!one = tensor<64xi32, #by_lane>
+!other = tensor<64xi32, #in_pairs>
+func.func @two_pins(%x: memref<64xi32>, %y: memref<i32>) {
+  tile.grid () to () step () {
+    %v = tile.load %x : memref<64xi32> -> !one
+    %free = tile.scan <add> %v dim 0 : !one -> tensor<64xi32>
+    %w = tile.scan <maxsi> %free dim 0 : tensor<64xi32> -> !other
+    tile.store %w, %x : !other, memref<64xi32>
+    %r:2 = tile.combine %v, %w dim 0 : !one, !other -> tensor<i32>, tensor<i32> {
+    ^bb0(%a: i32, %b: i32, %c: i32, %d: i32):
+      %first = arith.addi %a, %c : i32
+      %second = arith.addi %b, %d : i32
+      tile.yield %first, %second : i32, i32
+    }
+    %both = arith.subi %r#0, %r#1 : tensor<i32>
+    tile.store %both, %y : tensor<i32>, memref<i32>
+  }
+  return
+}

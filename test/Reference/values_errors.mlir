@@ -4,6 +4,12 @@
 // DEFINE:   | FileCheck %t/%{case}
 // REDEFINE: %{case} = race
 // RUN: %{check}
+// REDEFINE: %{case} = different_atomics
+// RUN: %{check}
+// REDEFINE: %{case} = read_beside_atomics
+// RUN: %{check}
+// REDEFINE: %{case} = repeated_row
+// RUN: %{check}
 // REDEFINE: %{case} = read_by_all
 // RUN: %{check}
 // REDEFINE: %{case} = unwritten_shared
@@ -151,5 +157,37 @@ func.func @endless_recursion() {
 func.func @odd_type() {
   // CHECK: :[[@LINE+1]]:{{.*}}has no values of type 'i7'
   %v = arith.constant 1 : i7
+  return
+}
+
+//--- different_atomics
+// CHECK: races with another iteration of the grid
+func.func @f(%y: memref<4xi32>) {
+  tile.grid (%i) to (2) step (1) {
+    %v = tile.iota dim 0 : tensor<4xi32>
+    tile.atomic <add> %v, %y : tensor<4xi32>, memref<4xi32>
+    tile.atomic <maxsi> %v, %y : tensor<4xi32>, memref<4xi32>
+  }
+  return
+}
+
+//--- read_beside_atomics
+// CHECK: races with another iteration of the grid
+func.func @f(%y: memref<4xi32>) {
+  tile.grid (%i) to (2) step (1) {
+    %v = tile.iota dim 0 : tensor<4xi32>
+    tile.atomic <add> %v, %y : tensor<4xi32>, memref<4xi32>
+    %w = tile.load %y : memref<4xi32> -> tensor<4xi32>
+  }
+  return
+}
+
+//--- repeated_row
+// CHECK: 'tile.scatter' writes an element twice
+func.func @f(%y: memref<4xi32>) {
+  tile.grid () to () step () {
+    %v = arith.constant dense<[0, 2, 0]> : tensor<3xi32>
+    tile.scatter %v, %y rows %v : tensor<3xi32>, memref<4xi32>, tensor<3xi32>
+  }
   return
 }

@@ -280,3 +280,27 @@ func.func @f() {
   }
   return
 }
+
+// -----
+
+func.func @f(%x: memref<8xf32>, %i: index) {
+  tile.grid () to () step () {
+    %v = tile.load %x : memref<8xf32> -> tensor<8xf32>
+    %r = tile.combine %v dim 0 : tensor<8xf32> -> tensor<f32> {
+    ^bb0(%a: f32, %b: f32):
+      // expected-error @below {{cannot stand in a combiner, which holds only arith and math ops on scalars}}
+      %c = memref.load %x[%i] : memref<8xf32>
+      tile.yield %c : f32
+    }
+  }
+  return
+}
+
+// -----
+
+func.func @f(%x: memref<8xi4>) {
+  // expected-error @below {{cannot remap i4, whose elements share bytes}}
+  %odd = tile.view %x map affine_map<(i) -> (2 * i + 1)>
+    : memref<8xi4> -> memref<4xi4, #tile.view>
+  return
+}

@@ -1,6 +1,9 @@
 tile_add_library(TileRandomPrograms
+  Collectives.cpp
   Generator.cpp
+  Indexed.cpp
   Memory.cpp
+  Nibbles.cpp
   Products.cpp
   TensorMemory.cpp
   Tensors.cpp

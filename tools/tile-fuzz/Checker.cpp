@@ -11,6 +11,7 @@
 #include "llvm/Support/FormatVariadic.h"
 
 #include <cmath>
+#include <set>
 
 using namespace mlir;
 using namespace tile;
@@ -24,7 +25,7 @@ static int64_t getInteger(Attribute attribute) {
 /// All of an array's storage, by position.
 static auto getStoragePositions(const Array &array) {
   int64_t count =
-      std::ssize(array.getStorage()) / getElementBytes(array.getType());
+      getStorageElements(array.getType(), std::ssize(array.getStorage()));
   return llvm::seq(-array.getOffset(), count - array.getOffset());
 }
 
@@ -106,9 +107,21 @@ static Result<std::vector<Array>> createArguments(func::FuncOp function) {
   return arrays;
 }
 
-static Result<std::shared_ptr<Device>> openDevice(DeviceKind kind) {
+/// What a program has printed, line by line in no order.
+using Printed = std::multiset<std::string>;
+
+static auto collectInto(Printed &printed) {
+  return [&printed](std::string_view text) {
+    for (StringRef line : llvm::split(StringRef(text).rtrim('\n'), '\n'))
+      printed.emplace(line);
+  };
+}
+
+static Result<std::shared_ptr<Device>> openDevice(DeviceKind kind,
+                                                  Printed &printed) {
   if (kind == DeviceKind::Simulator)
-    return std::shared_ptr<Device>(createSimulator({.workerThreads = 1}));
+    return std::shared_ptr<Device>(
+        createSimulator({.workerThreads = 1, .onPrint = collectInto(printed)}));
   // A context takes long to create, so it serves all of a worker's programs.
   static std::shared_ptr<Device> gpu;
   if (!gpu) {
@@ -122,11 +135,12 @@ static Result<std::shared_ptr<Device>> openDevice(DeviceKind kind) {
 
 static Verdict compileAndRun(const Source &source, func::FuncOp function,
                              const CheckOptions &options,
-                             const std::string &arch, ArrayRef<Array> arrays) {
+                             const std::string &arch, ArrayRef<Array> arrays,
+                             Printed &printed) {
   auto failWith = [](const auto &result) {
     return Verdict{Outcome::DeviceError, result.error().message};
   };
-  Result<std::shared_ptr<Device>> device = openDevice(options.device);
+  Result<std::shared_ptr<Device>> device = openDevice(options.device, printed);
   if (!device)
     return failWith(device);
   Result<plan::Entry> signature = readSignature(source, function.getName());
@@ -247,7 +261,9 @@ static Verdict checkFunction(const Source &source, ParsedSource &parsed,
   Result<std::vector<Array>> expected = createArguments(function);
   if (!expected)
     return refuse(expected);
-  if (failed(interpret(function, *expected, {.threads = 1})))
+  Printed lines;
+  if (failed(interpret(function, *expected,
+                       {.threads = 1, .onPrint = collectInto(lines)})))
     return {Outcome::Invalid, parsed.takeDiagnostics()};
   Verdict verdict = checkExpectations(function, *expected);
   if (verdict.outcome != Outcome::Passed)
@@ -263,7 +279,13 @@ static Verdict checkFunction(const Source &source, ParsedSource &parsed,
     Result<std::vector<Array>> actual = createArguments(function);
     if (!actual)
       return refuse(actual);
-    verdict = compileAndRun(source, function, options, arch, *actual);
+    Printed printed;
+    verdict = compileAndRun(source, function, options, arch, *actual, printed);
+    // A GPU's driver writes straight to standard output.
+    if (verdict.outcome == Outcome::Passed &&
+        options.device == DeviceKind::Simulator && printed != lines)
+      verdict = {Outcome::WrongResult,
+                 "it prints other lines than the reference"};
     if (verdict.outcome == Outcome::Passed)
       verdict = compare(function, *actual, *expected);
     if (verdict.outcome != Outcome::Passed)

@@ -198,6 +198,12 @@ void ProgramBuilder::buildOutput(Bounded tensor) {
   if (random.percent(40))
     tensor = convert(tensor, pickType());
 
+  if (random.percent(10))
+    return buildAtomic(tensor);
+  if (!shape.empty() && random.percent(6))
+    return buildScatter(tensor);
+  if (!shape.empty() && shape.back() % 2 == 0 && random.percent(4))
+    return buildPacked(tensor);
   Owned output = makeOwned(shape, tensor.getElementType());
   if (random.percent(20)) {
     // Nothing else reads this buffer, so its values need no bound.
@@ -256,6 +262,7 @@ void ProgramBuilder::buildStatement() {
           buildLoop(planLoop(pickExtent()), {},
                     [&](const Index &, ValueRange) { return buildSeveral(); });
         }},
+       {1, [&] { buildPrint(); }},
        {fuel > 0 ? 1 : 0, [&] { buildIf({}, buildSeveral); }}});
 }
 

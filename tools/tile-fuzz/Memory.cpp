@@ -495,6 +495,11 @@ void ProgramBuilder::overwrite(const TileWindow &window, Hints hints) {
           --fuel;
           StoreOp::create(b, limit(makeTensor(shape, type)).value, window);
         }},
+       {isSharedMemRef(window.getType()) && !shape.empty() &&
+                window.indices.empty()
+            ? (hints.empty() ? 1 : 3)
+            : 0,
+        [&] { buildGatherCopy(window.memref, hints); }},
        // The source may be the target itself.
        {sources.empty() ? 0 : 1,
         [&] { buildCopy(pickWindow(random.from(sources), shape), window); }}});

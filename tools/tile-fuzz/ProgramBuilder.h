@@ -211,11 +211,41 @@ private:
   Bounded makeConstant(Shape shape, mlir::Type type);
   Bounded makeUnary(Shape shape, mlir::Type type);
   Bounded makeSelection(Shape shape, mlir::Type type);
+  /// `shape` with a coordinate to reduce along, and that coordinate.
+  std::pair<Coordinates, uint32_t> pickReducedShape(Shape shape);
+  /// Changes `source` so that any order of that many terms is exact, and gives
+  /// it the result's bound.
+  Combiner pickCombiner(Bounded &source, int64_t length);
   Bounded makeReduction(Shape shape, mlir::Type type);
   Bounded makeRearrangement(Shape shape, mlir::Type type);
   Bounded makeCall(Shape shape, mlir::Type type);
   Bounded makeLoopResult(Shape shape, mlir::Type type);
   Bounded makeRecurrence(Shape shape, mlir::Type type);
+
+  // Collectives.cpp.
+  Bounded makeScan(Shape shape, mlir::Type type);
+  Bounded makeArgmax(Shape shape, mlir::Type type);
+  Bounded makeReshape(Shape shape, mlir::Type type);
+  Coordinates pickParts(int64_t size);
+  Bounded makeJoin(Shape shape, mlir::Type type);
+  Bounded makeSplit(Shape shape, mlir::Type type);
+  void buildPrint();
+
+  // Indexed.cpp.
+  mlir::Value makeRows(Shape shape, int64_t count, bool mayRepeat);
+  size_t pickRowRank(Shape shape);
+  Bounded makeGather(Shape shape, mlir::Type type);
+  void buildGatherCopy(mlir::Value buffer, Hints hints);
+  void buildScatter(Bounded tensor);
+  void buildAtomic(Bounded tensor);
+  void updateOutput(Shape shape, mlir::Type type, bool mayShare,
+                    llvm::function_ref<void(const TileWindow &)> update);
+
+  // Nibbles.cpp.
+  TileWindow makeNibbleWindow(llvm::ArrayRef<Index> indices, Shape shape,
+                              Shape dims);
+  Bounded makeUnpacked(Shape shape, mlir::Type type);
+  void buildPacked(Bounded tensor);
 
   // Products.cpp.
   Bounded makeProduct(Shape shape, bool inLoop);

@@ -61,7 +61,7 @@ Bounded ProgramBuilder::makeScalar(Type type) {
   return {random.weighted<Value>(
       {{3, [&] { return getSplat(type, value); }},
        {2, [&] { return addScalarArgument(type, value); }},
-       {fuel > 0 ? 2 : 0, [&]() -> Value {
+       {fuel > 0 && !type.isInteger(4) ? 2 : 0, [&]() -> Value {
           --fuel;
           return tensor::ExtractOp::create(b, limit(makeTensor({}, type)).value,
                                            ValueRange());
@@ -238,14 +238,17 @@ Bounded ProgramBuilder::makeSelection(Shape shape, Type type) {
           std::max(x.bound, y.bound)};
 }
 
-Bounded ProgramBuilder::makeReduction(Shape shape, Type type) {
-  using enum Combiner;
+std::pair<Coordinates, uint32_t> ProgramBuilder::pickReducedShape(Shape shape) {
   auto dim = static_cast<uint32_t>(random.between(0, std::ssize(shape)));
   int64_t length = shape.size() < 2 ? pickExtent() : random.between(1, 5);
   Coordinates wide(shape);
   wide.insert(wide.begin() + dim, length);
-  Bounded source = makeTensor(wide, type);
+  return {wide, dim};
+}
 
+Combiner ProgramBuilder::pickCombiner(Bounded &source, int64_t length) {
+  using enum Combiner;
+  Type type = source.getElementType();
   Combiner combiner = type.isFloat()
                           ? random.oneOf({Add, Add, AddF, AddF, MaximumF,
                                           MinimumF, MaxNumF, MinNumF})
@@ -262,9 +265,19 @@ Bounded ProgramBuilder::makeReduction(Shape shape, Type type) {
     source = rounded(source.value,
                      combiner == Mul ? INFINITY : source.bound * 4 * terms);
   }
-  return {ReduceOp::create(b, RankedTensorType::get(shape, type), combiner,
-                           source.value, dim),
-          source.bound};
+  return combiner;
+}
+
+Bounded ProgramBuilder::makeReduction(Shape shape, Type type) {
+  if (random.percent(20))
+    return makeArgmax(shape, type);
+  auto [wide, dim] = pickReducedShape(shape);
+  Bounded source = makeTensor(wide, type);
+  Combiner combiner = pickCombiner(source, wide[dim]);
+  return {
+      ReduceOp::create(b, RankedTensorType::get(shape, source.getElementType()),
+                       combiner, source.value, dim),
+      source.bound};
 }
 
 Bounded ProgramBuilder::makeRearrangement(Shape shape, Type type) {
@@ -382,6 +395,7 @@ Bounded ProgramBuilder::makeRecurrence(Shape shape, Type type) {
 Bounded ProgramBuilder::produce(Shape shape, Type type) {
   int deep = --fuel > 0 ? 1 : 0;
   int loops = scope.loops < 2 ? deep : 0;
+  int hasRank = shape.empty() ? 0 : 1;
   int isMatrix = shape.size() == 2 ? 1 : 0;
   auto makeBinary = [&] {
     Bounded x = makeTensor(shape, type);
@@ -414,6 +428,12 @@ Bounded ProgramBuilder::produce(Shape shape, Type type) {
        {deep * (shape.size() < 2 ? 14 : 1) * (shape.size() < 3),
         [&] { return makeReduction(shape, type); }},
        {deep * 10, [&] { return makeRearrangement(shape, type); }},
+       {deep * hasRank * 3, [&] { return makeScan(shape, type); }},
+       {deep * 3, [&] { return makeReshape(shape, type); }},
+       {deep * hasRank * 3, [&] { return makeJoin(shape, type); }},
+       {deep * hasRank * 1, [&] { return makeSplit(shape, type); }},
+       {deep * 3, [&] { return makeGather(shape, type); }},
+       {2, [&] { return makeUnpacked(shape, type); }},
        {deep * 1, [&] { return makeCall(shape, type); }},
        {deep * 2, makeBranches},
        {loops * 3, [&] { return makeLoopResult(shape, type); }},

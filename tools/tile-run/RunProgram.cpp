@@ -174,7 +174,10 @@ Status ProgramRun::run() {
     Status status = runOnMachine();
     return status ? saveArguments(options, arrays) : status;
   }
-  if (Status status = runOnReference(source, signature.name, arrays); !status)
+  if (Status status =
+          runOnReference(source, signature.name, arrays,
+                         [](std::string_view text) { llvm::outs() << text; });
+      !status)
     return status;
   outs() << "ran " << signature.name << " on the reference interpreter\n";
   printArguments(options, arrays);

@@ -93,7 +93,8 @@ static SimulatorOptions getSimulatorOptions() {
           .onWarning =
               [](std::string_view warning) {
                 llvm::errs() << llvm::StringRef(warning).rtrim() << "\n";
-              }};
+              },
+          .onPrint = [](std::string_view text) { llvm::outs() << text; }};
 }
 
 int main(int argc, char **argv) {

@@ -19,8 +19,9 @@ struct Transfer {
     bool needsShuffle = false;
   };
 
-  /// Element `x` of the target is element `x + offsets` of the source. Fails if
-  /// an element must leave its warp, or if shared memory would be cheaper.
+  /// Element `x` of the target is element `x + offsets` of the source, and is
+  /// left open if the source has none such. Fails if an element must leave its
+  /// warp, or if shared memory would be cheaper.
   static std::optional<Transfer> plan(const Layout &source,
                                       const Layout &target,
                                       llvm::ArrayRef<int64_t> offsets = {});

@@ -13,6 +13,8 @@ struct InterpreterOptions {
   unsigned threads = 0;
   /// Reports an element that one iteration writes and another touches.
   bool checkRaces = true;
+  /// Takes the lines of each `tile.print`, from one thread at a time.
+  std::function<void(std::string_view)> onPrint;
 };
 
 /// Runs `function`, before any pass, and so defines what it means. There is an

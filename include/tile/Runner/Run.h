@@ -38,8 +38,10 @@ private:
 Status runOnDevice(Device &device, const Source &source, CompileOptions options,
                    llvm::ArrayRef<Array> arguments, bool specialize = true);
 
+/// `onPrint` takes what the program prints.
 Status runOnReference(const Source &source, std::string_view entry,
-                      llvm::ArrayRef<Array> arguments);
+                      llvm::ArrayRef<Array> arguments,
+                      std::function<void(std::string_view)> onPrint = {});
 
 struct CheckReport {
   /// How many elements of written arguments were compared.

@@ -14,7 +14,8 @@
 
 namespace tile {
 
-/// An `index` is an `I64`, and an `I1` takes a byte. `E4M3` has no infinity.
+/// An `index` is an `I64`, and an `I1` takes a byte. Two of `I4` share one, the
+/// first in its low nibble. `E4M3` has no infinity.
 enum class ElementType : uint8_t {
   I1,
   I8,
@@ -27,14 +28,26 @@ enum class ElementType : uint8_t {
   BF16,
   F32,
   F64,
+  I4,
 };
 
 /// "f16", "e4m3", "i32" and so on.
 std::string_view getName(ElementType type);
 std::optional<ElementType> parseElementType(std::string_view name);
 
-constexpr bool isFloat(ElementType type) { return type >= ElementType::E4M3; }
+constexpr bool isFloat(ElementType type) {
+  return type >= ElementType::E4M3 && type <= ElementType::F64;
+}
+/// Rounded up to a whole byte.
 int64_t getElementBytes(ElementType type);
+/// The bytes that `count` elements take, and the elements that `bytes` hold.
+int64_t getStorageBytes(ElementType type, int64_t count);
+int64_t getStorageElements(ElementType type, int64_t bytes);
+/// Element number `position` of the storage at `data`. Threads may set
+/// different elements at the same time.
+uint64_t loadBits(ElementType type, const std::byte *data, int64_t position);
+void storeBits(ElementType type, std::byte *data, int64_t position,
+               uint64_t bits);
 unsigned getBitWidth(ElementType type);
 /// The gap between 1 and the next value of a float type.
 double getEpsilon(ElementType type);

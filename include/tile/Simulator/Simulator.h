@@ -36,6 +36,8 @@ struct SimulatorOptions {
   std::function<void(const SimulatorProgress &)> onProgress;
   /// Called once for each distinct warning of a launch.
   std::function<void(std::string_view)> onWarning;
+  /// Takes the text of each `vprintf`, from one thread at a time.
+  std::function<void(std::string_view)> onPrint;
 };
 
 /// The traffic to one memory in one direction.

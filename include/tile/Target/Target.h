@@ -24,6 +24,7 @@ struct Target {
   bool hasCpAsync() const { return capability >= 80; }
   bool hasStmatrix() const { return capability >= 90; }
   bool hasTma() const { return capability >= 90; }
+  bool hasVectorAtomics() const { return capability >= 90; }
   bool hasWgmma() const { return capability == 90; }
   bool hasTensorMemory() const { return capability == 100; }
   bool hasSetMaxRegisters() const { return chip.ends_with("a"); }

@@ -1,21 +1,26 @@
 tile_add_library(TileToNVVM
   Addressing.cpp
+  Combine.cpp
   CpAsync.cpp
   Descriptors.cpp
   Elementwise.cpp
   Emitter.cpp
   Fma.cpp
   Fragments.cpp
+  Indexed.cpp
   Int.cpp
   LoadStore.cpp
   LocatedTile.cpp
   Lowering.cpp
   MemRefs.cpp
   Mma.cpp
+  Print.cpp
   Rearrange.cpp
   Roles.cpp
   Tcgen05.cpp
   TileToNVVM.cpp
   Tma.cpp
+  Unpack.cpp
+  VectorAccess.cpp
   Wgmma.cpp
   MLIR LINK TileAnalysis TileScalarsToLLVM)

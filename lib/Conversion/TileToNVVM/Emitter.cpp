@@ -62,6 +62,17 @@ Values tile::gather(ValueRange values, ArrayRef<int64_t> indices) {
                              [&](int64_t index) { return values[index]; });
 }
 
+Value Emitter::getZero(Type element) {
+  return fromWords(Int(0).get(*this, 8 * getElementBytes(element)), element)
+      .front();
+}
+
+Value Emitter::choose(const Int &condition, Value a, Value b) {
+  if (condition.getConstant())
+    return condition.is(0) ? b : a;
+  return arith::SelectOp::create(*this, i1(condition), a, b);
+}
+
 Int Emitter::getThreadIndex() {
   return {*this, NVVM::ThreadIdXOp::create(*this, getI32Type()), 0,
           kMaxWarps * kWarpSize - 1};

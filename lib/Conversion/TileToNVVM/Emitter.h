@@ -45,6 +45,11 @@ public:
   mlir::Value i32(const Int &value) { return value.get(*this); }
   mlir::Value i1(const Int &value) { return value.get(*this, 1); }
 
+  /// The scalar whose bits are all zero.
+  mlir::Value getZero(mlir::Type element);
+  /// One of two scalars, by a condition that may be constant.
+  mlir::Value choose(const Int &condition, mlir::Value a, mlir::Value b);
+
   Int getThreadIndex();
   /// This thread, in a group of `warps` that starts at a multiple of that.
   Thread getThread(int64_t warps);

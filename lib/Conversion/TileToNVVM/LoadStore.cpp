@@ -2,133 +2,14 @@
 
 #include "Addressing.h"
 #include "Lowering.h"
+#include "VectorAccess.h"
 #include "tile/Layout/Shared.h"
 #include "tile/Layout/Tiling.h"
-#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace tile;
 
 using Registers = SmallVector<int64_t>;
-
-namespace {
-
-/// One `ld` or `st` of a few words. LLVM has no predicated access, and branches
-/// around each would keep it from batching them, so those are inline PTX.
-class VectorAccess {
-public:
-  VectorAccess(Emitter &emitter, Value pointer, ValueRange words)
-      : emitter(emitter), pointer(pointer), words(words),
-        bits(words.front().getType().getIntOrFloatBitWidth()) {}
-
-  /// Where the predicate fails, the words keep their values.
-  Values load(const Int &predicate);
-  void store(const Int &predicate);
-
-private:
-  bool isShared() const {
-    return cast<LLVM::LLVMPointerType>(pointer.getType()).getAddressSpace() ==
-           kSharedSpace;
-  }
-  int64_t getCount() const { return std::ssize(words); }
-  unsigned getAlignment() const { return words.size() * bits / 8; }
-  Type getMemoryType() const {
-    Type word = words.front().getType();
-    return words.size() == 1 ? word : VectorType::get({getCount()}, word);
-  }
-  /// Such as `shared.v4.b32`, and `{$0, $1, $2, $3}`.
-  std::string getSuffix() const;
-  std::string getWordList() const;
-  char getWordConstraint() const {
-    return bits <= 16 ? 'h' : (bits == 32 ? 'r' : 'l');
-  }
-  /// The words, the address and the predicate, as inline PTX takes them.
-  Values getAsmOperands(const Int &predicate);
-
-  Emitter &emitter;
-  Value pointer;
-  Values words;
-  unsigned bits;
-};
-
-} // namespace
-
-std::string VectorAccess::getSuffix() const {
-  return llvm::formatv(
-      "{0}{1}.b{2}", isShared() ? "shared" : "global",
-      words.size() > 1 ? ".v" + std::to_string(words.size()) : "", bits);
-}
-
-std::string VectorAccess::getWordList() const {
-  std::string list =
-      llvm::join(llvm::map_range(
-                     llvm::seq(getCount()),
-                     [](int64_t index) { return "$" + std::to_string(index); }),
-                 ", ");
-  return words.size() > 1 ? "{" + list + "}" : list;
-}
-
-Values VectorAccess::getAsmOperands(const Int &predicate) {
-  Values operands = words;
-  // PTX has no registers of 8 bits.
-  if (bits == 8)
-    operands[0] = LLVM::ZExtOp::create(emitter, emitter.getI16Type(), words[0]);
-  operands.push_back(LLVM::PtrToIntOp::create(
-      emitter, emitter.getIntegerType(isShared() ? 32 : 64), pointer));
-  operands.push_back(emitter.i1(predicate));
-  return operands;
-}
-
-Values VectorAccess::load(const Int &predicate) {
-  if (predicate.is(1)) {
-    Value loaded =
-        LLVM::LoadOp::create(emitter, getMemoryType(), pointer, getAlignment());
-    if (words.size() == 1)
-      return {loaded};
-    return llvm::map_to_vector(llvm::seq(getCount()),
-                               [&](int64_t index) -> Value {
-                                 return LLVM::ExtractElementOp::create(
-                                     emitter, loaded, emitter.i32(index));
-                               });
-  }
-  std::string constraints;
-  for (size_t i = 0; i < words.size(); ++i)
-    constraints += {'=', getWordConstraint(), ','};
-  for (size_t i = 0; i < words.size(); ++i)
-    constraints += std::to_string(i) + ",";
-  Values operands = getAsmOperands(predicate);
-  Values loaded = emitter.inlinePtx(
-      llvm::formatv("@${0} ld.{1} {2}, [${3}];", 2 * words.size() + 1,
-                    getSuffix(), getWordList(), 2 * words.size())
-          .str(),
-      constraints + (isShared() ? "r,b" : "l,b"), operands,
-      ValueRange(operands).take_front(words.size()).getTypes());
-  if (bits == 8)
-    loaded[0] = LLVM::TruncOp::create(emitter, emitter.getI8Type(), loaded[0]);
-  return loaded;
-}
-
-void VectorAccess::store(const Int &predicate) {
-  if (predicate.is(1)) {
-    Value stored = words.front();
-    if (words.size() > 1) {
-      stored = LLVM::PoisonOp::create(emitter, getMemoryType());
-      for (int64_t index : llvm::seq(getCount()))
-        stored = LLVM::InsertElementOp::create(emitter, stored, words[index],
-                                               emitter.i32(index));
-    }
-    LLVM::StoreOp::create(emitter, stored, pointer, getAlignment());
-    return;
-  }
-  std::string constraints;
-  for (size_t i = 0; i < words.size(); ++i)
-    constraints += {getWordConstraint(), ','};
-  emitter.inlinePtx(llvm::formatv("@${0} st.{1} [${2}], {3};", words.size() + 1,
-                                  getSuffix(), words.size(), getWordList())
-                        .str(),
-                    constraints + (isShared() ? "r,b" : "l,b"),
-                    getAsmOperands(predicate), {});
-}
 
 /// Calls `move` for each instruction, with its address and the registers of
 /// each of its one, two or four matrices.
@@ -204,12 +85,7 @@ static Values lowerLoad(LoadOp op, Operands<LoadOp> operands,
   Addressing addressing(emitter, op.getWindow(), operands.getSource(),
                         operands.getIndices(), layout, access);
   Value fill =
-      op.getFill()
-          ? operands.getFill().front()
-          : emitter
-                .fromWords(Int(0).get(emitter, 8 * getElementBytes(element)),
-                           element)
-                .front();
+      op.getFill() ? operands.getFill().front() : emitter.getZero(element);
   Values scalars(layout.getSize(Axis::Register), fill);
   auto receive = [&](ArrayRef<int64_t> registers, ValueRange words) {
     for (auto [reg, scalar] :

@@ -85,16 +85,24 @@ private:
 /// Turns the regions that only some threads run into branches.
 void expandRoles(mlir::Operation *kernel);
 
+/// The value that `kind` combines with any other without changing it.
+mlir::Value createIdentity(Emitter &emitter, mlir::arith::AtomicRMWKind kind,
+                           mlir::Type element);
+
+void addCombineLowerings(Lowerings &lowerings);
 void addCpAsyncLowerings(Lowerings &lowerings);
 void addElementwiseLowerings(Lowerings &lowerings);
 void addFmaLowerings(Lowerings &lowerings);
+void addIndexedLowerings(Lowerings &lowerings);
 void addLoadStoreLowerings(Lowerings &lowerings);
 void addMemRefLowerings(Lowerings &lowerings);
 void addMmaLowerings(Lowerings &lowerings);
+void addPrintLowerings(Lowerings &lowerings);
 void addRearrangeLowerings(Lowerings &lowerings);
 void addRoleLowerings(Lowerings &lowerings);
 void addTcgen05Lowerings(Lowerings &lowerings);
 void addTmaLowerings(Lowerings &lowerings);
+void addUnpackLowerings(Lowerings &lowerings);
 void addWgmmaLowerings(Lowerings &lowerings);
 
 } // namespace tile

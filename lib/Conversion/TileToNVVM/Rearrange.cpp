@@ -31,17 +31,17 @@ static Values lowerBroadcast(BroadcastOp op, Operands<BroadcastOp> operands,
                          });
 }
 
-/// The result's layout is the source's, permuted.
-static Values lowerTranspose(TransposeOp, Operands<TransposeOp> operands,
-                             Emitter &) {
+/// The result's layout has the source's digits, under other coordinates.
+template <typename OpT>
+static Values lowerRelabelling(OpT, Operands<OpT> operands, Emitter &) {
   return operands.getSource();
 }
 
-static Values lowerTransfer(Emitter &emitter, Operation *op, ValueRange lowered,
-                            ArrayRef<int64_t> offsets) {
-  const Layout &source = getLayout(op->getOperand(0));
-  const Layout &target = getLayout(op->getResult(0));
-  Values scalars = emitter.unpack(lowered, op->getOperand(0).getType());
+/// The scalars of a tile in `target` that starts at `offsets` in `tile`.
+static Values transferScalars(Emitter &emitter, Value tile, ValueRange lowered,
+                              const Layout &target, ArrayRef<int64_t> offsets) {
+  const Layout &source = getLayout(tile);
+  Values scalars = emitter.unpack(lowered, tile.getType());
   Thread thread = emitter.getThread(target);
   Ints first = thread.getCoordinates(target);
   Transfer transfer = Transfer::plan(source, target, offsets).value();
@@ -71,18 +71,41 @@ static Values lowerTransfer(Emitter &emitter, Operation *op, ValueRange lowered,
     }
     moved.push_back(value);
   }
-  return emitter.pack(moved, op->getResultTypes().front());
+  return moved;
 }
 
 static Values lowerConvert(ConvertLayoutOp op,
                            Operands<ConvertLayoutOp> operands,
                            Emitter &emitter) {
-  return lowerTransfer(emitter, op, operands.getSource(), {});
+  return emitter.pack(transferScalars(emitter, op.getSource(),
+                                      operands.getSource(), getLayout(op), {}),
+                      op.getType());
 }
 
 static Values lowerSlice(SliceOp op, Operands<SliceOp> operands,
                          Emitter &emitter) {
-  return lowerTransfer(emitter, op, operands.getSource(), op.getOffsets());
+  return emitter.pack(transferScalars(emitter, op.getSource(),
+                                      operands.getSource(), getLayout(op),
+                                      op.getOffsets()),
+                      op.getType());
+}
+
+static Values lowerJoin(JoinOp op, Operands<JoinOp> operands,
+                        Emitter &emitter) {
+  const Layout &layout = getLayout(op);
+  unsigned dim = op.getDim();
+  Int first = emitter.getThread(layout).getCoordinates(layout)[dim];
+  Values joined(layout.getSize(Axis::Register));
+  for (auto [part, lowered, offsets] :
+       llvm::zip_equal(op.getParts(), operands.getParts(), op.getOffsets())) {
+    int64_t start = std::exchange(offsets[dim], -offsets[dim]);
+    Values scalars = transferScalars(emitter, part, lowered, layout, offsets);
+    for (int64_t reg : llvm::seq(std::ssize(joined)))
+      joined[reg] = emitter.choose(
+          first < start - layout.getCoordinates(Axis::Register, reg)[dim],
+          joined[reg], scalars[reg]);
+  }
+  return emitter.pack(joined, op.getType());
 }
 
 static Values lowerReduce(ReduceOp op, Operands<ReduceOp> operands,
@@ -100,14 +123,8 @@ static Values lowerReduce(ReduceOp op, Operands<ReduceOp> operands,
       emitter.unpack(operands.getSource(), op.getSource().getType());
   Int first = emitter.getThread(source).getCoordinates(source)[dim];
   Value identity;
-  if (source.isPadded(dim)) {
-    Type type = element.isIndex() ? emitter.getI64Type() : element;
-    bool lacksInfinity = isa<Float8E4M3FNType>(element);
-    identity = arith::getIdentityValue(op.getArithKind(), type, emitter,
-                                       op.getLoc(), lacksInfinity);
-    if (element.isIndex())
-      identity = arith::IndexCastOp::create(emitter, element, identity);
-  }
+  if (source.isPadded(dim))
+    identity = createIdentity(emitter, op.getArithKind(), element);
   SmallVector<Values> terms(result.getSize(Axis::Register));
   for (auto [reg, scalar] : llvm::enumerate(scalars)) {
     Coordinates coordinates =
@@ -142,7 +159,9 @@ static Values lowerReduce(ReduceOp op, Operands<ReduceOp> operands,
 
 void tile::addRearrangeLowerings(Lowerings &lowerings) {
   lowerings.add(lowerBroadcast);
-  lowerings.add(lowerTranspose);
+  lowerings.add(lowerRelabelling<TransposeOp>);
+  lowerings.add(lowerRelabelling<ReshapeOp>);
+  lowerings.add(lowerJoin);
   lowerings.add(lowerConvert);
   lowerings.add(lowerSlice);
   lowerings.add(lowerReduce);

@@ -166,10 +166,11 @@ static LogicalResult convertKernels(ModuleOp kernels) {
   Lowerings lowerings(converter, patterns);
   lowerings.add(lowerParameter);
   for (auto addFamily :
-       {addCpAsyncLowerings, addElementwiseLowerings, addFmaLowerings,
-        addLoadStoreLowerings, addMemRefLowerings, addMmaLowerings,
+       {addCombineLowerings, addCpAsyncLowerings, addElementwiseLowerings,
+        addFmaLowerings, addIndexedLowerings, addLoadStoreLowerings,
+        addMemRefLowerings, addMmaLowerings, addPrintLowerings,
         addRearrangeLowerings, addRoleLowerings, addTcgen05Lowerings,
-        addTmaLowerings, addWgmmaLowerings})
+        addTmaLowerings, addUnpackLowerings, addWgmmaLowerings})
     addFamily(lowerings);
 
   // Folding could merge two roundings, or make a constant without a layout.

@@ -27,3 +27,23 @@ func.func @rearrange(%x: tensor<6x10xf16>) {
   %4 = tile.iota dim 1 : tensor<4x6xindex>
   return
 }
+
+// CHECK-LABEL: @collectives
+func.func @collectives(%v: tensor<4x8xf32>, %i: index) {
+  // CHECK: tile.combine %{{.*}} dim 1 : tensor<4x8xf32> -> tensor<4xf32> {
+  %0 = tile.combine %v dim 1 : tensor<4x8xf32> -> tensor<4xf32> {
+  ^bb0(%a: f32, %b: f32):
+    tile.yield %a : f32
+  }
+  // CHECK: tile.scan <add> %{{.*}} dim 1 {exclusive} : tensor<4x8xf32> -> tensor<4x8xf32>
+  %1 = tile.scan <add> %v dim 1 {exclusive} : tensor<4x8xf32> -> tensor<4x8xf32>
+  // CHECK: tile.reshape %{{.*}} : tensor<4x8xf32> -> tensor<32xf32>
+  %2 = tile.reshape %v : tensor<4x8xf32> -> tensor<32xf32>
+  // CHECK: tile.join %{{.*}}, %{{.*}} dim 0 : tensor<4x8xf32>, tensor<4x8xf32> -> tensor<8x8xf32>
+  %3 = tile.join %v, %v dim 0 : tensor<4x8xf32>, tensor<4x8xf32> -> tensor<8x8xf32>
+  // CHECK: tile.split %{{.*}} dim 1 : tensor<4x8xf32> -> tensor<4x3xf32>, tensor<4x5xf32>
+  %4:2 = tile.split %v dim 1 : tensor<4x8xf32> -> tensor<4x3xf32>, tensor<4x5xf32>
+  // CHECK: tile.print "v" %{{.*}}, %{{.*}} : index, tensor<4x8xf32>
+  tile.print "v" %i, %v : index, tensor<4x8xf32>
+  return
+}

@@ -165,3 +165,149 @@ func.func @float_iota() {
   %0 = tile.iota dim 0 : tensor<4xf32>
   return
 }
+
+// -----
+
+func.func @f(%v: tensor<4x8xf32>) {
+  // expected-error @below {{needs at least one source, and a result for each}}
+  %0 = tile.combine %v, %v dim 1 : tensor<4x8xf32>, tensor<4x8xf32> -> tensor<4xf32> {
+  ^bb0(%a: f32, %b: f32):
+    tile.yield %a : f32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%v: tensor<4x8xf32>, %w: tensor<4x9xf32>) {
+  // expected-error @below {{expects a source of shape [4, 8]}}
+  %0:2 = tile.combine %v, %w dim 1 : tensor<4x8xf32>, tensor<4x9xf32> -> tensor<4xf32>, tensor<4xf32> {
+  ^bb0(%a: f32, %b: f32):
+    tile.yield %a : f32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%v: tensor<4x8xf32>) {
+  // expected-error @below {{expects a result of shape [4]}}
+  %0 = tile.combine %v dim 1 : tensor<4x8xf32> -> tensor<8xf32> {
+  ^bb0(%a: f32, %b: f32):
+    tile.yield %a : f32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%v: tensor<4x8xf32>) {
+  // expected-error @below {{cannot reduce 'tensor<4x8xf32>' to 'tensor<4xf16>'}}
+  %0 = tile.combine %v dim 1 : tensor<4x8xf32> -> tensor<4xf16> {
+  ^bb0(%a: f32, %b: f32):
+    tile.yield %a : f32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%v: tensor<4x8xf32>) {
+  // expected-error @below {{needs a region that takes ('f32') twice}}
+  %0 = tile.combine %v dim 1 : tensor<4x8xf32> -> tensor<4xf32> {
+  ^bb0(%a: f32):
+    tile.yield %a : f32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%v: tensor<4x8xf32>) {
+  // expected-error @below {{needs a region that ends in a tile.yield of ('f32')}}
+  %0 = tile.combine %v dim 1 : tensor<4x8xf32> -> tensor<4xf32> {
+  ^bb0(%a: f32, %b: f32):
+    tile.yield %a, %b : f32, f32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%v: tensor<4x8xf32>) {
+  // expected-error @below {{<maxsi> does not apply to 'f32'}}
+  %0 = tile.scan <maxsi> %v dim 1 : tensor<4x8xf32> -> tensor<4x8xf32>
+  return
+}
+
+// -----
+
+func.func @f(%v: tensor<4x8xf32>) {
+  // expected-error @below {{dim 2 is not a coordinate}}
+  %0 = tile.scan <add> %v dim 2 : tensor<4x8xf32> -> tensor<4x8xf32>
+  return
+}
+
+// -----
+
+func.func @f(%v: tensor<4x8xf32>) {
+  // expected-error @below {{expects a result of shape [4, 8]}}
+  %0 = tile.scan <add> %v dim 0 : tensor<4x8xf32> -> tensor<8x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%v: tensor<4x8xf32>) {
+  // expected-error @below {{cannot make 'tensor<33xf32>' of 32 elements}}
+  %0 = tile.reshape %v : tensor<4x8xf32> -> tensor<33xf32>
+  return
+}
+
+// -----
+
+func.func @f(%v: tensor<4x8xf32>) {
+  // expected-error @below {{expects a part of shape [8, 8]}}
+  %0 = tile.join %v, %v dim 1 : tensor<4x8xf32>, tensor<4x8xf32> -> tensor<8x16xf32>
+  return
+}
+
+// -----
+
+func.func @f(%v: tensor<4x8xf32>) {
+  // expected-error @below {{needs parts of 'f16'}}
+  %0 = tile.join %v dim 1 : tensor<4x8xf32> -> tensor<4x8xf16>
+  return
+}
+
+// -----
+
+func.func @f(%v: tensor<4x8xf32>) {
+  // expected-error @below {{has parts of 7 elements in all along dim 1}}
+  %0:2 = tile.split %v dim 1 : tensor<4x8xf32> -> tensor<4x3xf32>, tensor<4x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%v: tensor<4x8xf32>) {
+  // expected-error @below {{takes up to 8 scalars, and then at most one tile}}
+  tile.print "two" %v, %v : tensor<4x8xf32>, tensor<4x8xf32>
+  return
+}
+
+// -----
+
+func.func @f() {
+  // expected-error @below {{cannot have a null character in its label}}
+  tile.print "a\00b"
+  return
+}
+
+// -----
+
+func.func @f(%v: tensor<4x8xi8>) {
+  // expected-error @below {{expects a result of shape [4, 16]}}
+  %0 = tile.unpack %v dim 1 : tensor<4x8xi8> -> tensor<8x8xf16>
+  return
+}

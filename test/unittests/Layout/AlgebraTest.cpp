@@ -1,5 +1,6 @@
 //===- AlgebraTest.cpp - The laws of layouts, on random ones --------------===//
 
+#include "tile/Layout/Reshape.h"
 #include "tile/Layout/Tiling.h"
 #include "tile/Layout/Transfer.h"
 #include "llvm/ADT/STLExtras.h"
@@ -232,6 +233,50 @@ TEST_F(LayoutLaws, PermuteRenamesCoordinates) {
         ASSERT_EQ(permuted.getCoordinates(position)[dim],
                   layout.getCoordinates(position)[from]);
       }
+  });
+}
+
+/// The row-major number of the element at a position, or -1 for padding.
+static int64_t getNumber(const Layout &layout, const Position &position) {
+  Coordinates element = layout.getCoordinates(position);
+  int64_t number = 0;
+  for (auto [coordinate, size] : zip_equal(element, layout.getShape()))
+    number = number * size + coordinate;
+  return layout.isPadding(element) ? -1 : number;
+}
+
+TEST_F(LayoutLaws, ReshapeLeavesEachElementInPlace) {
+  int reshaped = 0;
+  repeat([&] {
+    Layout layout = makeLayout(pick(1, 3), pick(0, 6), pick(0, 1));
+    Coordinates shape = {product_of(layout.getShape())};
+    for (int cuts = pick(0, 3); cuts > 0; --cuts) {
+      int64_t factor = std::gcd(shape.front(), pick(1, 12));
+      shape.front() /= factor;
+      shape.insert(shape.begin() + 1, factor);
+    }
+    std::optional<Layout> result = reshape(layout, shape);
+    if (!result)
+      return;
+    ++reshaped;
+    EXPECT_TRUE(isReshape(*result, layout));
+    for (const Position &position : getPositions(layout))
+      ASSERT_EQ(getNumber(*result, position), getNumber(layout, position));
+  });
+  EXPECT_GT(reshaped, 50);
+}
+
+TEST_F(LayoutLaws, EachThreadHasTheBytesOfItsNibbles) {
+  repeat([&] {
+    Layout bytes = makeLayout();
+    Layout nibbles = getUnpackedLayout(bytes, 0);
+    EXPECT_EQ(getPackedLayout(nibbles, 0, 2), bytes);
+    std::optional<Layout> words = getPackedLayout(nibbles, 0, 8);
+    if (!words)
+      return;
+    Holdings held = getHoldings(*words);
+    for (auto &[thread, needed] : getHoldings(bytes))
+      EXPECT_TRUE(std::ranges::includes(held[thread], needed));
   });
 }
 

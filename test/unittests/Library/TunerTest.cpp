@@ -80,6 +80,15 @@ TEST_F(TunerTest, LeavesTheCallersBuffersAlone) {
   array.forEachPosition([&](int64_t i) { EXPECT_EQ(array.getReal(i), 0); });
 }
 
+TEST_F(TunerTest, RunsAtomicsOnCopiesToo) {
+  constexpr std::string_view store = "tile.store %new";
+  source.contents.replace(source.contents.find(store), store.size(),
+                          "tile.atomic <add> %one");
+  ASSERT_TRUE(searches());
+  ASSERT_TRUE(memory.download(array));
+  array.forEachPosition([&](int64_t i) { EXPECT_EQ(array.getReal(i), 0); });
+}
+
 TEST_F(TunerTest, KeepsWhatTheCallerSet) {
   source.parameters = {{"WARPS", "2"}};
   Result<Tuning> tuning = run(

@@ -5,6 +5,7 @@ tile_add_library(TileAnalysis
   IndexBounds.cpp
   IndexExpr.cpp
   IndexTracing.cpp
+  IndexedAnalysis.cpp
   Products.cpp
   SharedMemory.cpp
   SharedView.cpp

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
+#include "tile/Dialect/Tile/IR/IndexedAccess.h"
 
 using namespace mlir;
 using namespace tile;
@@ -180,6 +181,10 @@ std::optional<BufferFill> BufferFill::match(Operation *write) {
   std::optional<BufferFill> fill;
   if (auto copy = dyn_cast<CopyOp>(write)) {
     fill = {{write}, copy.getSourceWindow(), copy.getTargetWindow()};
+  } else if (auto gather = dyn_cast<GatherCopyOp>(write)) {
+    fill = {{write},
+            IndexedAccess::match(write)->window,
+            TileWindow::getWhole(gather.getTarget())};
   } else if (auto store = dyn_cast<StoreOp>(write)) {
     SmallVector<Operation *> ops = {write};
     while (Operation *op = ops.front()->getOperand(0).getDefiningOp()) {
@@ -188,6 +193,8 @@ std::optional<BufferFill> BufferFill::match(Operation *write) {
       ops.insert(ops.begin(), op);
       if (auto load = dyn_cast<LoadOp>(op))
         fill = {ops, load.getWindow(), store.getWindow()};
+      else if (isa<GatherOp>(op))
+        fill = {ops, IndexedAccess::match(op)->window, store.getWindow()};
       if (!op->hasTrait<OpTrait::Elementwise>() || op->getNumOperands() != 1)
         break;
     }

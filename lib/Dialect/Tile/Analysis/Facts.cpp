@@ -5,6 +5,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/InferIntRangeInterface.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
@@ -57,6 +58,12 @@ Fact Fact::operator*(const Fact &other) const {
       product.max = std::max(product.max, corner);
     }
   return product;
+}
+
+/// What holds after an arithmetic shift to the right by one.
+static Fact halve(const Fact &fact) {
+  return {fact.min >> 1, fact.max >> 1,
+          fact.isMultipleOf(2) ? fact.divisor / 2 : 1};
 }
 
 static unsigned getBits(Type type) {
@@ -175,6 +182,8 @@ Fact Facts::deriveResult(OpResult result) {
       operand(1).min < 32)
     return wrap(operand(0) * Fact::getConstant(int64_t{1} << operand(1).min),
                 type);
+  if (isa<arith::ShRSIOp>(op) && operand(1).getValue() == 1)
+    return halve(operand(0));
   if (auto branch = dyn_cast<scf::IfOp>(op))
     return get(branch.thenYield().getOperand(result.getResultNumber()))
         .join(get(branch.elseYield().getOperand(result.getResultNumber())));
@@ -322,6 +331,12 @@ MemRefFacts Facts::getMemRef(Value memref) {
         .Case<memref::ExpandShapeOp, memref::TransposeOp>([&](Operation *op) {
           facts.baseAlignment = getAlignment(op->getOperand(0));
         })
+        .Case([&](BytesOp op) {
+          facts = getMemRef(op.getSource());
+          facts.offset = halve(facts.offset);
+          facts.sizes[op.getAxis()] = halve(facts.sizes[op.getAxis()]);
+          llvm::transform(facts.strides, facts.strides.begin(), halve);
+        })
         .Case([&](memref::SubViewOp op) {
           MemRefFacts parent = getMemRef(op.getSource());
           facts.baseAlignment = parent.baseAlignment;
@@ -354,6 +369,8 @@ MemRefFacts Facts::getMemRef(Value memref) {
 
 int64_t Facts::getAlignment(Value memref) {
   MemRefFacts facts = getMemRef(memref);
+  if (getElementTypeOrSelf(memref).isInteger(4))
+    facts.offset = halve(facts.offset);
   return std::gcd(facts.baseAlignment,
                   std::gcd(facts.baseAlignment, facts.offset.divisor) *
                       getElementBytes(memref.getType()));

@@ -60,7 +60,8 @@ static Interval getLiveRange(AllocOp alloc, const Numbering &numbers) {
           span = parent;
       live.first = std::min(live.first, numbers.at(span).first);
       // A copy writes until the wait that follows it.
-      if (isa<CopyOp>(span) && cast<CopyOp>(span).getVia())
+      if (isa<GatherCopyOp>(span) ||
+          (isa<CopyOp>(span) && cast<CopyOp>(span).getVia()))
         while (!isa<AwaitCopiesOp>(span) && span->getNextNode())
           span = span->getNextNode();
       live.last = std::max(live.last, numbers.at(span).last);

@@ -75,8 +75,9 @@ static LogicalResult verifyAccess(Operation *op, Value shaped, Value rows,
            << "needs a tile whose shape starts with that of its rows, "
            << rows.getType() << ", not " << shaped.getType();
   TileWindow window = IndexedAccess::match(op)->window;
-  if (isTmemRef(window.getType()))
-    return op->emitOpError("cannot reach tensor memory");
+  if (isTmemRef(window.getType()) || isView(window.getType()))
+    return op->emitOpError(
+        "cannot reach tensor memory, or through a tile.view");
   if (rows && std::ssize(window.shape) > window.getType().getRank())
     return op->emitOpError()
            << "needs " << window.shape.size()

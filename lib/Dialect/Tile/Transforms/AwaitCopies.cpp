@@ -14,6 +14,8 @@ namespace tile {
 
 /// A pipeline waits for the copies into its rings itself.
 static bool needsWait(Operation *op) {
+  if (auto gather = dyn_cast<GatherCopyOp>(op))
+    return !gather.getTarget().getDefiningOp<SlotOp>();
   auto copy = dyn_cast<CopyOp>(op);
   return copy && !copy.getTarget().getDefiningOp<SlotOp>();
 }

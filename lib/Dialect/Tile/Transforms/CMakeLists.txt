@@ -7,6 +7,7 @@ tile_add_library(TileTransforms
   CheckProgram.cpp
   Clusters.cpp
   CopyFamilies.cpp
+  CrossWarps.cpp
   DeferStores.cpp
   Dispatch.cpp
   DistributeGrids.cpp
@@ -27,10 +28,12 @@ tile_add_library(TileTransforms
   OverlapEpilogues.cpp
   OverlapGemms.cpp
   OverlapLaunches.cpp
+  PackNibbles.cpp
   PairProducts.cpp
   PassSupport.cpp
   PeelInterior.cpp
   PipelineLoops.cpp
+  PlanIndexedAccesses.cpp
   PredicateTails.cpp
   ProductLoop.cpp
   RepackOperands.cpp

@@ -7,11 +7,14 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 #include "tile/Target/Target.h"
+#include "llvm/ADT/APSInt.h"
+#include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/CheckedArithmetic.h"
 
 using namespace mlir;
@@ -27,7 +30,7 @@ static constexpr int64_t kMaxRank = 8;
 
 static bool isSupportedScalar(Type type) {
   if (type.isSignlessInteger())
-    return llvm::is_contained({1U, 8U, 16U, 32U, 64U},
+    return llvm::is_contained({1U, 4U, 8U, 16U, 32U, 64U},
                               type.getIntOrFloatBitWidth());
   return isa<IndexType, Float16Type, BFloat16Type, Float32Type, Float64Type,
              Float8E4M3FNType, Float8E5M2Type>(type);
@@ -101,7 +104,9 @@ static bool isCommonOp(Operation *op) {
 
 static bool isDeviceOp(Operation *op) {
   return isa<AllocOp, CopyOp, LoadOp, StoreOp, GemmOp, GemmAsyncOp, WaitOp,
-             ReduceOp, TransposeOp, SliceOp, ConvertLayoutOp, tensor::ExtractOp,
+             ReduceOp, TransposeOp, SliceOp, ConvertLayoutOp, CombineOp,
+             YieldOp, ScanOp, ReshapeOp, JoinOp, SplitOp, GatherOp,
+             GatherCopyOp, ScatterOp, AtomicOp, PrintOp, tensor::ExtractOp,
              memref::LoadOp, memref::StoreOp>(op);
 }
 
@@ -145,6 +150,9 @@ static LogicalResult checkTensorMemory(Operation *op) {
 
 /// The compiler must see all of a view's maps where it is used.
 static LogicalResult checkViews(Operation *op) {
+  if (auto view = dyn_cast<ViewOp>(op);
+      view && view.getType().getElementType().isInteger(4))
+    return op->emitOpError("cannot remap i4, whose elements share bytes");
   if (isa<ViewOp, CopyOp, LoadOp, StoreOp, memref::LoadOp, memref::StoreOp,
           memref::DimOp>(op) ||
       llvm::none_of(llvm::concat<Value>(op->getOperands(), op->getResults()),
@@ -156,6 +164,66 @@ static LogicalResult checkViews(Operation *op) {
   return op->emitOpError(
       "cannot take or make a view: one comes from tile.view, "
       "and is copied, loaded, stored or viewed again");
+}
+
+/// True if converting a constant to `type` changes it by no more than a
+/// rounding.
+static bool canHold(Type type, Attribute constant) {
+  auto integer = dyn_cast<IntegerAttr>(constant);
+  unsigned bits = type.getIntOrFloatBitWidth();
+  if (integer && type.isInteger())
+    return integer.getValue().isSignedIntN(bits) ||
+           integer.getValue().isIntN(bits);
+  APFloat value = integer ? APFloat(integer.getValue().signedRoundToDouble())
+                          : cast<FloatAttr>(constant).getValue();
+  bool isInexact = false;
+  if (type.isInteger()) {
+    llvm::APSInt converted(bits, /*isUnsigned=*/false);
+    return value.convertToInteger(converted, APFloat::rmTowardZero,
+                                  &isInexact) != APFloat::opInvalidOp;
+  }
+  APFloat::fltCategory category = value.getCategory();
+  value.convert(cast<FloatType>(type).getFloatSemantics(),
+                APFloat::rmNearestTiesToEven, &isInexact);
+  return value.isFinite() || value.getCategory() == category;
+}
+
+/// A constant that pads a tile must survive the conversion that makes it a
+/// fill, and an infinite one also that of a copy.
+static LogicalResult checkFill(Operation *op) {
+  Value fill = llvm::TypeSwitch<Operation *, Value>(op)
+                   .Case<LoadOp, CopyOp, GatherOp, GatherCopyOp>(
+                       [](auto read) { return read.getFill(); })
+                   .Default(Value());
+  if (!fill)
+    return success();
+  Type type = fill.getType();
+  Operation *conversion = fill.getDefiningOp();
+  auto copy = dyn_cast<CopyOp>(op);
+  if (isa_and_present<arith::TruncFOp, arith::TruncIOp, arith::SIToFPOp,
+                      arith::FPToSIOp>(conversion))
+    fill = conversion->getOperand(0);
+  else if (copy &&
+           isa<Float8E4M3FNType>(copy.getTarget().getType().getElementType()) &&
+           (matchPattern(fill, m_PosInfFloat()) ||
+            matchPattern(fill, m_NegInfFloat())))
+    type = copy.getTarget().getType().getElementType();
+  Attribute constant;
+  if (!matchPattern(fill, m_Constant(&constant)) || canHold(type, constant))
+    return success();
+  InFlightDiagnostic error = op->emitError()
+                             << type << " cannot hold the fill value ";
+  if (auto real = dyn_cast<FloatAttr>(constant))
+    return error << llvm::formatv("{0:e}", real.getValueAsDouble()).str();
+  return error << cast<IntegerAttr>(constant).getInt();
+}
+
+/// Each thread runs a combiner on its own elements.
+static bool canStandInCombiner(Operation *op) {
+  return isa<YieldOp>(op) ||
+         (isa_and_present<arith::ArithDialect, math::MathDialect>(
+              op->getDialect()) &&
+          llvm::none_of(op->getResultTypes(), llvm::IsaPred<ShapedType>));
 }
 
 static LogicalResult checkOp(Operation *op) {
@@ -171,8 +239,12 @@ static LogicalResult checkOp(Operation *op) {
     return op->emitOpError("is not part of the tile language");
   }
 
-  if (failed(checkViews(op)))
+  if (op->getParentOfType<CombineOp>() && !canStandInCombiner(op))
+    return op->emitOpError("cannot stand in a combiner, which holds only arith "
+                           "and math ops on scalars");
+  if (failed(checkViews(op)) || failed(checkFill(op)))
     return failure();
+
   for (Value result : op->getResults()) {
     if (failed(checkType(op, result.getType())) ||
         (isTmemRef(result.getType()) && failed(checkTensorMemory(op))) ||
@@ -210,7 +282,8 @@ static LogicalResult checkOp(Operation *op) {
               cast<ShapedType>(dim.getSource().getType()).getRank()))
     return op->emitOpError("needs a constant that names an axis");
   if (op->hasAttr("partial") || op->hasAttr("staged") ||
-      op->hasAttr("access") || op->hasAttr("in_flight"))
+      op->hasAttr("access") || op->hasAttr("in_flight") ||
+      op->hasAttr("padded"))
     return op->emitOpError("has an attribute that only the compiler may set");
   return success();
 }

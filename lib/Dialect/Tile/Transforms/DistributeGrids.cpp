@@ -207,9 +207,9 @@ static Value shadowLastTile(Counting &count, GridOp grid, Value index,
   Value isReal =
       count.apply<arith::CmpIOp>(arith::CmpIPredicate::ult, index, tiles);
   for (Operation *op : collect<Operation *>(grid)) {
-    auto store = dyn_cast<StoreOp>(op);
-    if (!isa<TmaStoreOp>(op) &&
-        !(store && isGlobalMemRef(store.getTarget().getType())))
+    if (!isa<TmaStoreOp, PrintOp>(op) &&
+        !(isa<StoreOp, ScatterOp, AtomicOp>(op) &&
+          llvm::any_of(op->getOperandTypes(), isGlobalMemRef)))
       continue;
     OpBuilder builder(op);
     op->moveBefore(

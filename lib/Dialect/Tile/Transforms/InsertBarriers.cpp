@@ -139,7 +139,8 @@ void BarrierInserter::visit(Block &block, Outstanding &state) {
     if (op.getNumRegions() > 0 && !isa<SingleThreadOp>(op))
       visitRegions(&op, state);
     else
-      Outstanding::add(isa<CopyOp>(op) ? state.inFlight : state.unordered,
+      Outstanding::add(isa<CopyOp, GatherCopyOp>(op) ? state.inFlight
+                                                     : state.unordered,
                        uses);
   }
 }

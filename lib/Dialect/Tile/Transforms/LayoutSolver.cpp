@@ -7,8 +7,11 @@
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Dialect/Tile/Analysis/IndexedAnalysis.h"
+#include "tile/Layout/Reshape.h"
 #include "tile/Layout/Shared.h"
 #include "tile/Layout/Tiling.h"
+#include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <numeric>
@@ -42,7 +45,40 @@ std::optional<Layout> tile::getSourceLayout(Operation *op,
     return result.withoutDim(static_cast<int>(broadcast.getDim()));
   if (auto transpose = dyn_cast<TransposeOp>(op))
     return result.permute(invertPermutationVector(transpose.getOrder()));
+  if (auto reshaping = dyn_cast<ReshapeOp>(op))
+    return reshape(result, reshaping.getSource().getType().getShape());
+  // Whole words are the cheapest to load, even if several threads share one.
+  if (auto unpack = dyn_cast<UnpackOp>(op))
+    for (int64_t group : {8, 4, 2})
+      if (auto bytes =
+              getPackedLayout(result, static_cast<int>(unpack.getDim()), group))
+        return bytes;
   return std::nullopt;
+}
+
+/// The layout that costs an op nothing to produce, given its operand's.
+static std::optional<Layout> getResultLayout(Operation *op,
+                                             const Layout &source) {
+  ArrayRef<int64_t> shape =
+      cast<ShapedType>(op->getResultTypes()[0]).getShape();
+  return llvm::TypeSwitch<Operation *, std::optional<Layout>>(op)
+      .Case<ReduceOp, CombineOp>([&](auto reduction) {
+        return source.withoutDim(static_cast<int>(reduction.getDim()));
+      })
+      .Case([&](TransposeOp transpose) {
+        return source.permute(transpose.getOrder());
+      })
+      .Case([&](ReshapeOp) { return reshape(source, shape); })
+      .Case([&](UnpackOp unpack) {
+        return getUnpackedLayout(source, static_cast<int>(unpack.getDim()));
+      })
+      .Case<SliceOp, ConvertLayoutOp>(
+          [&](auto) { return shrink(source, shape); })
+      .Default(std::nullopt);
+}
+
+bool tile::needsEqualLayouts(Operation *op) {
+  return op->hasTrait<OpTrait::Elementwise>() || isa<CombineOp, ScanOp>(op);
 }
 
 LayoutSolver::LayoutSolver(LaunchOp launch)
@@ -59,8 +95,7 @@ void LayoutSolver::formClasses() {
       classes.insert(tile);
       SmallVector<Value> tied = getOrigins(tile);
       if (op->hasTrait<OpTrait::Elementwise>())
-        tied = llvm::to_vector(
-            llvm::concat<Value>(op->getOperands(), op->getResults()));
+        tied = llvm::to_vector_of<Value>(op->getResults());
       else if (auto gemm = dyn_cast<GemmOp>(op))
         tied = {gemm.getC()};
       for (Value other : llvm::make_filter_range(tied, isTile))
@@ -68,27 +103,49 @@ void LayoutSolver::formClasses() {
     }
   });
 
+  // The ties so far are between equal types. The rest yield to pins.
+  DenseMap<Value, LayoutAttr> pins;
+  for (Value tile : tiles)
+    if (LayoutAttr pin = getLayoutAttr(tile.getType()))
+      pins[classes.getLeaderValue(tile)] = pin;
+  launch.walk([&](Operation *op) {
+    if (!needsEqualLayouts(op))
+      return;
+    Value anchor = isa<CombineOp>(op) ? op->getOperand(0) : op->getResult(0);
+    for (Value operand : llvm::make_filter_range(op->getOperands(), isTile)) {
+      LayoutAttr own = pins.lookup(classes.getLeaderValue(operand));
+      LayoutAttr other = pins.lookup(classes.getLeaderValue(anchor));
+      if (!own || !other || own == other)
+        pins[*classes.unionSets(anchor, operand)] = own ? own : other;
+    }
+  });
+}
+
+void LayoutSolver::findRelations() {
   DenseSet<Value> products;
   for (GemmOp gemm : collect<GemmOp>(launch))
     products.insert(classes.getLeaderValue(gemm));
   launch.walk([&](Operation *op) {
-    auto gemm = dyn_cast<GemmOp>(op);
-    if (!gemm &&
-        !isa<ReduceOp, BroadcastOp, TransposeOp, SliceOp, ConvertLayoutOp>(op))
-      return;
-    if (!isTile(op->getOperand(0)))
-      return;
-    Value source = classes.getLeaderValue(op->getOperand(0));
-    Value result = classes.getLeaderValue(op->getResult(0));
-    auto reduce = dyn_cast<ReduceOp>(op);
-    if (gemm && products.contains(source) && !gemm.getTransposeA())
-      wantWholeRows.insert_range(std::array{source, result});
-    if (reduce && reduce.getDim() == 1)
-      wantWholeRows.insert(source);
-    if (!gemm) {
-      relations[source].push_back(op);
-      relations[result].push_back(op);
-    }
+    auto getLeader = [&](Value tile) { return classes.getLeaderValue(tile); };
+    llvm::TypeSwitch<Operation *>(op)
+        .Case([&](GemmOp gemm) {
+          if (isTile(gemm.getA()) &&
+              products.contains(getLeader(gemm.getA())) &&
+              !gemm.getTransposeA())
+            wantWholeRows.insert_range(
+                std::array{getLeader(gemm.getA()), getLeader(gemm)});
+        })
+        .Case<ReduceOp, CombineOp, ScanOp>([&](auto along) {
+          if (along.getDim() == 1)
+            wantWholeRows.insert(getLeader(op->getOperand(0)));
+        });
+    if (isa<ReduceOp, CombineOp, BroadcastOp, TransposeOp, SliceOp,
+            ConvertLayoutOp, ReshapeOp, JoinOp, UnpackOp, GatherOp, ScatterOp,
+            AtomicOp>(op))
+      for (Value value :
+           llvm::concat<Value>(op->getOperands(), op->getResults()))
+        if (isTile(value))
+          relations[getLeader(value)].push_back(op);
   });
 }
 
@@ -124,23 +181,38 @@ void LayoutSolver::suggest(Value tile, const Layout &layout) {
     offer(tile, layout);
 }
 
+void LayoutSolver::spreadThroughJoin(JoinOp join) {
+  for (Value part : join.getParts())
+    if (lookup(part) && !lookup(join))
+      suggest(join,
+              get(part)
+                  .withShape(join.getType().getShape())
+                  .cover(Axis::Register, static_cast<int>(join.getDim())));
+  for (Value part : join.getParts())
+    if (lookup(join) && !lookup(part))
+      suggest(part,
+              shrink(get(join), cast<ShapedType>(part.getType()).getShape()));
+}
+
 void LayoutSolver::spreadThrough(Operation *op) {
+  if (auto join = dyn_cast<JoinOp>(op))
+    return spreadThroughJoin(join);
+  if (std::optional<IndexedAccess> access = IndexedAccess::match(op)) {
+    if (access->rows && lookup(access->tile))
+      suggest(access->rows->get(), access->getRowsLayout(get(access->tile)));
+    return;
+  }
   Value source = op->getOperand(0);
-  Value result = op->getResult(0);
-  if (lookup(result) && !lookup(source)) {
-    if (isa<ConvertLayoutOp>(op))
-      suggest(source, get(result));
-    else if (std::optional<Layout> layout = getSourceLayout(op, get(result)))
-      suggest(source, *layout);
-  } else if (lookup(source) && !lookup(result)) {
-    const Layout &layout = get(source);
-    if (auto reduce = dyn_cast<ReduceOp>(op))
-      suggest(result, layout.withoutDim(static_cast<int>(reduce.getDim())));
-    else if (auto transpose = dyn_cast<TransposeOp>(op))
-      suggest(result, layout.permute(transpose.getOrder()));
-    else if (!isa<BroadcastOp>(op))
-      suggest(result,
-              shrink(layout, cast<ShapedType>(result.getType()).getShape()));
+  for (Value result : op->getResults()) {
+    if (lookup(result) && !lookup(source)) {
+      if (isa<ConvertLayoutOp>(op))
+        suggest(source, get(result));
+      else if (std::optional<Layout> layout = getSourceLayout(op, get(result)))
+        suggest(source, *layout);
+    } else if (lookup(source) && !lookup(result)) {
+      if (std::optional<Layout> layout = getResultLayout(op, get(source)))
+        suggest(result, *layout);
+    }
   }
 }
 
@@ -173,20 +245,14 @@ Layout LayoutSolver::getCoalescedLayout(const TileWindow &window) {
   return tile::getCoalescedLayout(window, WindowAnalysis(window, facts), warps);
 }
 
-LogicalResult LayoutSolver::solve() {
+void LayoutSolver::solve() {
   formClasses();
+  findRelations();
   // All pins are in place before any spreads.
   isSpreading = true;
-  for (Value tile : tiles) {
-    LayoutAttr pin = getLayoutAttr(tile.getType());
-    if (!pin)
-      continue;
-    offer(tile, pin.getValue());
-    if (lookup(tile) != pin)
-      return emitError(tile.getLoc(),
-                       "an elementwise op cannot change a pinned "
-                       "layout: use tile.convert_layout");
-  }
+  for (Value tile : tiles)
+    if (LayoutAttr pin = getLayoutAttr(tile.getType()))
+      offer(tile, pin.getValue());
   isSpreading = false;
 
   // Tensor cores are stricter than FMA, and inner loops matter most.
@@ -205,30 +271,37 @@ LogicalResult LayoutSolver::solve() {
   for (GemmOp gemm : gemms)
     offerToOperands(gemm);
 
-  DenseMap<Value, TileWindow> globalWindows;
+  DenseMap<Value, Layout> coalesced;
   launch.walk([&](Operation *op) {
     auto add = [&](Value tile, const TileWindow &window) {
       if (isGlobalMemRef(window.getType()))
-        globalWindows.try_emplace(classes.getLeaderValue(tile), window);
+        coalesced.try_emplace(classes.getLeaderValue(tile),
+                              getCoalescedLayout(window));
     };
     if (auto load = dyn_cast<LoadOp>(op))
       add(load, load.getWindow());
     else if (auto store = dyn_cast<StoreOp>(op))
       add(store.getValue(), store.getWindow());
+    else if (std::optional<IndexedAccess> access = IndexedAccess::match(op);
+             access && access->tile && isGlobalMemRef(access->window.getType()))
+      coalesced.try_emplace(
+          classes.getLeaderValue(access->tile),
+          tile::getCoalescedLayout(*access, analyzeIndexedAccess(op, facts),
+                                   warps));
   });
 
   // Large tiles choose first, and small ones follow them.
   SmallVector<Value> bySize = tiles;
   sortDescending(bySize, [&](Value tile) {
     return (2 * countElements(tile)) +
-           (globalWindows.contains(classes.getLeaderValue(tile)) ? 1 : 0);
+           (coalesced.contains(classes.getLeaderValue(tile)) ? 1 : 0);
   });
   for (Value tile : bySize) {
     if (lookup(tile))
       continue;
-    auto window = globalWindows.find(classes.getLeaderValue(tile));
-    if (window != globalWindows.end()) {
-      offer(tile, getCoalescedLayout(window->second));
+    auto wanted = coalesced.find(classes.getLeaderValue(tile));
+    if (wanted != coalesced.end()) {
+      offer(tile, wanted->second);
       continue;
     }
     ArrayRef<int64_t> shape = cast<ShapedType>(tile.getType()).getShape();
@@ -241,5 +314,4 @@ LogicalResult LayoutSolver::solve() {
           tile::getCoalescedLayout(shape, static_cast<int>(shape.size()) - 1,
                                    width, bytes, warps));
   }
-  return success();
 }

@@ -10,13 +10,13 @@
 namespace tile {
 
 /// Gives one layout to each class of tiles that elementwise ops, accumulation
-/// and control flow tie together. It changes no IR.
+/// and control flow tie together. Tiles with different pins stay in different
+/// classes. It changes no IR.
 class LayoutSolver {
 public:
   explicit LayoutSolver(LaunchOp launch);
 
-  /// Fails if pins contradict each other.
-  mlir::LogicalResult solve();
+  void solve();
 
   llvm::ArrayRef<mlir::Value> getTiles() const { return tiles; }
   const Layout &get(mlir::Value tile) const;
@@ -29,12 +29,14 @@ public:
 
 private:
   void formClasses();
+  void findRelations();
   LayoutAttr lookup(mlir::Value tile) const;
   /// Gives the tile's class this layout unless it has one, and spreads it.
   void offer(mlir::Value tile, const Layout &layout);
   /// The same, unless the layout would crowd the registers for no reason.
   void suggest(mlir::Value tile, const Layout &layout);
   void spreadThrough(mlir::Operation *op);
+  void spreadThroughJoin(JoinOp join);
   void offerToOperands(GemmOp gemm);
 
   LaunchOp launch;
@@ -56,6 +58,9 @@ private:
 /// Nothing if any layout will do.
 std::optional<Layout> getSourceLayout(mlir::Operation *op,
                                       const Layout &result);
+
+/// True if an op works on tile operands that all have one layout.
+bool needsEqualLayouts(mlir::Operation *op);
 
 } // namespace tile
 

@@ -25,6 +25,8 @@ static ArgumentFacts getAlignedFacts(MemRefType type, int64_t bytes) {
   if (type.getRank() == 0)
     return facts;
   int64_t elements = std::max<int64_t>(1, bytes / getElementBytes(type));
+  if (type.getElementType().isInteger(4))
+    elements *= 2;
   int64_t last = type.getRank() - 1;
   if (type.getLayout().isIdentity()) {
     if (last > 0 && type.isDynamicDim(last))

@@ -1,11 +1,15 @@
 //===- MaterializeScratch.cpp - Crosses warps through shared memory -------===//
 
 #include "CopyFamilies.h"
+#include "CrossWarps.h"
 #include "PassSupport.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
+#include "tile/Layout/Reshape.h"
 #include "tile/Layout/Transfer.h"
 
 using namespace mlir;
@@ -15,40 +19,6 @@ namespace tile {
 #define GEN_PASS_DEF_MATERIALIZESCRATCHPASS
 #include "tile/Dialect/Tile/Transforms/Passes.h.inc"
 } // namespace tile
-
-/// Reduces within each warp, and then has every thread combine the warps'
-/// results.
-static void splitReduction(ReduceOp reduce) {
-  const Layout &source = getLayout(reduce.getSource());
-  auto dim = static_cast<int>(reduce.getDim());
-  Coordinates shape(source.getShape());
-  shape[dim] = 1;
-  Layout partial = source.mapDigits(shape, [&](Digit &digit) {
-    if (digit.dim != dim)
-      return;
-    if (digit.axis == Axis::Register) {
-      digit.size = 1;
-    } else if (digit.axis == Axis::Lane) {
-      digit.dim = Digit::kReplicated;
-    } else {
-      digit.stride = shape[dim];
-      shape[dim] *= digit.size;
-    }
-  });
-  if (shape[dim] == 1)
-    return;
-
-  OpBuilder builder(reduce);
-  auto type = RankedTensorType::get(
-      shape, reduce.getType().getElementType(),
-      LayoutAttr::get(reduce.getContext(), partial.withShape(shape)));
-  Value sums = ReduceOp::create(builder, reduce.getLoc(), type,
-                                reduce.getCombiner(), reduce.getSource(), dim,
-                                /*partial=*/true);
-  reduce.getSourceMutable().assign(convertLayout(
-      builder, reduce.getLoc(), sums,
-      getLayout(reduce).withDim(dim, shape[dim]).cover(Axis::Register, dim)));
-}
 
 /// How much scratch `op` may take. Memory that the program's buffers have left
 /// is free; more than that would cost resident blocks, or not be there.
@@ -100,24 +70,52 @@ static int chooseCut(const Layout &source, const Layout &target,
   });
 }
 
-/// Replaces a conversion or a slice by rounds through a buffer, each of which
-/// moves the part of the result that the buffer holds.
-static void routeThroughShared(Operation *op, ArrayRef<int64_t> offsets,
+/// Memory holds no `index`.
+static Value castIndices(OpBuilder &builder, Value tile, Type element) {
+  auto type = cast<RankedTensorType>(tile.getType());
+  if (type.getElementType() == element)
+    return tile;
+  return arith::IndexCastOp::create(builder, tile.getLoc(), type.clone(element),
+                                    tile);
+}
+
+static Type getStoredElement(Value tile) {
+  Type element = getElementTypeOrSelf(tile);
+  return element.isIndex() ? IntegerType::get(tile.getContext(), 64) : element;
+}
+
+/// `round` where `places` is at least `start`, and `earlier` elsewhere.
+static Value mergeRound(OpBuilder &builder, Value places, int64_t start,
+                        Value round, Value earlier) {
+  Location loc = round.getLoc();
+  Value isNew = arith::CmpIOp::create(
+      builder, loc, arith::CmpIPredicate::uge, places,
+      createScalarOrSplatConstant(builder, loc, places.getType(), start));
+  return arith::SelectOp::create(builder, loc, isNew, round, earlier);
+}
+
+static void replaceByStored(OpBuilder &builder, Operation *op, Value stored) {
+  explainChoice(op, "layout conversion goes through shared memory");
+  op->getResult(0).replaceAllUsesWith(
+      castIndices(builder, stored, getElementTypeOrSelf(op->getResult(0))));
+  op->erase();
+}
+
+/// Replaces a conversion, a slice or a join by rounds through a buffer, each of
+/// which moves the part of the result that the buffer holds. The result starts
+/// at `offsets` in each operand.
+static void routeThroughShared(Operation *op, ArrayRef<Coordinates> offsets,
                                int64_t budget) {
   OpBuilder builder(op);
   Location loc = op->getLoc();
-  Value source = op->getOperand(0);
   auto type = cast<RankedTensorType>(op->getResultTypes()[0]);
-  Type element = type.getElementType();
-  if (element.isIndex())
-    source = arith::IndexCastOp::create(
-        builder, loc,
-        cast<RankedTensorType>(source.getType()).clone(builder.getI64Type()),
-        source);
-  auto sourceType = cast<RankedTensorType>(source.getType());
+  Type element = getStoredElement(op->getResult(0));
+  auto sources = llvm::map_to_vector(op->getOperands(), [&](Value source) {
+    return castIndices(builder, source, element);
+  });
 
   Coordinates part(type.getShape());
-  int dim = chooseCut(getLayout(source), getLayout(op->getResult(0)),
+  int dim = chooseCut(getLayout(sources.front()), getLayout(op->getResult(0)),
                       type.getNumElements() * getElementBytes(type) / budget);
   int64_t size = part.empty() ? 1 : part[dim];
   int64_t length = size;
@@ -126,60 +124,108 @@ static void routeThroughShared(Operation *op, ArrayRef<int64_t> offsets,
     length = static_cast<int64_t>(llvm::PowerOf2Ceil(length)) / 2;
   if (length < size)
     part[dim] = length;
-  explainChoice(op, "layout conversion goes through shared memory");
 
-  Value buffer = createBuffer(builder, loc, part, sourceType.getElementType());
+  Value buffer = createBuffer(builder, loc, part, element);
   Value result;
   for (int64_t start = 0; start < size; start += length) {
-    Coordinates inResult(part.size(), 0);
-    Coordinates inSource(offsets);
-    if (start > 0) {
-      inResult[dim] = start;
-      inSource[dim] += start;
-    }
-    StoreOp::create(builder, loc, source,
-                    getShiftedWindow(builder, loc, buffer,
-                                     sourceType.getShape(), inSource));
+    auto getWindow = [&](Value tile, Coordinates shift) {
+      if (start > 0)
+        shift[dim] += start;
+      return getShiftedWindow(builder, loc, buffer, getLayout(tile).getShape(),
+                              shift);
+    };
+    for (auto [source, shift] : llvm::zip_equal(sources, offsets))
+      StoreOp::create(builder, loc, source, getWindow(source, shift));
     Value round = LoadOp::create(
-        builder, loc,
-        getShiftedWindow(builder, loc, buffer, type.getShape(), inResult),
+        builder, loc, getWindow(op->getResult(0), Coordinates(part.size(), 0)),
         type.getEncoding());
-    if (result) {
-      RankedTensorType counts = type.clone(builder.getI32Type());
-      Value isNew = arith::CmpIOp::create(
-          builder, loc, arith::CmpIPredicate::uge,
-          IotaOp::create(builder, loc, counts, dim),
-          arith::ConstantOp::create(
-              builder, loc,
-              DenseElementsAttr::get(counts, static_cast<int32_t>(start))));
-      round = arith::SelectOp::create(builder, loc, isNew, round, result);
-    }
-    result = round;
+    result =
+        result
+            ? mergeRound(builder,
+                         IotaOp::create(builder, loc,
+                                        type.clone(builder.getI32Type()), dim),
+                         start, round, result)
+            : round;
   }
-  if (element.isIndex())
-    result = arith::IndexCastOp::create(builder, loc, type, result);
-  op->getResult(0).replaceAllUsesWith(result);
-  op->erase();
+  replaceByStored(builder, op, result);
+}
+
+/// The row-major number of each element of a tile like this one.
+static Value numberElements(OpBuilder &builder, Value tile) {
+  Location loc = tile.getLoc();
+  RankedTensorType type =
+      cast<RankedTensorType>(tile.getType()).clone(builder.getI32Type());
+  Value number = createScalarOrSplatConstant(builder, loc, type, 0);
+  for (auto [dim, size] : llvm::enumerate(type.getShape())) {
+    number = arith::MulIOp::create(
+        builder, loc, number,
+        createScalarOrSplatConstant(builder, loc, type, size));
+    number = arith::AddIOp::create(builder, loc, number,
+                                   IotaOp::create(builder, loc, type, dim));
+  }
+  return number;
+}
+
+/// Replaces a reshape between unrelated layouts by rounds through a flat
+/// buffer.
+static void reshapeThroughShared(ReshapeOp op, int64_t budget) {
+  OpBuilder builder(op);
+  Location loc = op.getLoc();
+  Type element = getStoredElement(op);
+  Value source = castIndices(builder, op.getSource(), element);
+  Value from = numberElements(builder, source);
+  Value to = numberElements(builder, op);
+  int64_t size = op.getType().getNumElements();
+  int64_t length = std::min(size, budget / getElementBytes(element));
+  Value buffer = createBuffer(builder, loc, {length}, element);
+  Value result;
+  for (int64_t start = 0; start < size; start += length) {
+    Value shift = arith::ConstantIndexOp::create(builder, loc, -start);
+    ScatterOp::create(builder, loc, source, buffer, shift, from,
+                      /*dims=*/nullptr, /*access=*/nullptr);
+    Value round = GatherOp::create(
+        builder, loc, op.getType().clone(element), buffer, shift, to,
+        /*fill=*/nullptr, /*dims=*/nullptr, /*access=*/nullptr);
+    result = result ? mergeRound(builder, to, start, round, result) : round;
+  }
+  replaceByStored(builder, op, result);
+}
+
+/// Where the result of a conversion, a slice or a join starts in each operand.
+static SmallVector<Coordinates> getResultOffsets(Operation *op) {
+  if (auto slice = dyn_cast<SliceOp>(op))
+    return {Coordinates(slice.getOffsets())};
+  auto join = dyn_cast<JoinOp>(op);
+  if (!join)
+    return {Coordinates(getLayout(op->getResult(0)).getRank(), 0)};
+  SmallVector<Coordinates> offsets = join.getOffsets();
+  for (Coordinates &part : offsets)
+    part[join.getDim()] *= -1;
+  return offsets;
 }
 
 static LogicalResult materializeScratch(LaunchOp launch) {
   SmallVector<AllocOp> buffers = collect<AllocOp>(launch);
-  for (ReduceOp reduce : collect<ReduceOp>(launch))
-    if (!reduce.getPartial())
-      splitReduction(reduce);
+  splitAmongWarps(launch);
+  for (ReshapeOp op : collect<ReshapeOp>(launch))
+    if (!op.getPadded() && !isReshape(getLayout(op.getSource()), getLayout(op)))
+      reshapeThroughShared(op, getScratchBudget(op, buffers));
 
   for (Operation *op : collect<Operation *>(launch)) {
-    if (!isa<ConvertLayoutOp, SliceOp>(op))
+    if (!isa<ConvertLayoutOp, SliceOp, JoinOp>(op))
       continue;
-    const Layout &target = getLayout(op->getResult(0));
-    auto slice = dyn_cast<SliceOp>(op);
-    Coordinates offsets = slice ? Coordinates(slice.getOffsets())
-                                : Coordinates(target.getRank(), 0);
-    std::optional<Transfer> transfer =
-        Transfer::plan(getLayout(op->getOperand(0)), target, offsets);
-    if (!transfer)
+    SmallVector<Coordinates> offsets = getResultOffsets(op);
+    bool staysInWarps = true;
+    bool shuffles = false;
+    for (auto [source, shift] : llvm::zip_equal(op->getOperands(), offsets)) {
+      std::optional<Transfer> transfer =
+          Transfer::plan(getLayout(source), getLayout(op->getResult(0)), shift);
+      staysInWarps &= transfer.has_value();
+      shuffles |= transfer && transfer->needsShuffles();
+    }
+    if (!staysInWarps)
       routeThroughShared(op, offsets, getScratchBudget(op, buffers));
-    else if (transfer->needsShuffles() && !slice)
+    else if (shuffles && !isa<SliceOp>(op))
       explainChoice(op, "layout conversion uses shuffles");
   }
   return success();

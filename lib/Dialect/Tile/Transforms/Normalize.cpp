@@ -147,6 +147,36 @@ static void rewriteScalarAccesses(GridOp grid) {
   }
 }
 
+/// Replaces the ops that others can spell.
+static void expandShorthands(GridOp grid) {
+  IRRewriter rewriter(grid.getContext());
+  for (SplitOp split : collect<SplitOp>(grid)) {
+    rewriter.setInsertionPoint(split);
+    for (auto [part, offsets] :
+         llvm::zip_equal(split.getParts(), split.getOffsets()))
+      part.replaceAllUsesWith(SliceOp::create(rewriter, split.getLoc(),
+                                              part.getType(), split.getSource(),
+                                              offsets));
+    rewriter.eraseOp(split);
+  }
+  for (GatherCopyOp copy : collect<GatherCopyOp>(grid)) {
+    rewriter.setInsertionPoint(copy);
+    TileWindow target = TileWindow::getWhole(copy.getTarget());
+    Value tile = GatherOp::create(
+        rewriter, copy.getLoc(),
+        RankedTensorType::get(target.shape, target.getType().getElementType()),
+        copy.getSource(), copy.getIndices(), copy.getRows(), copy.getFill(),
+        copy.getDimsAttr(), /*access=*/nullptr);
+    rewriter.replaceOpWithNewOp<StoreOp>(copy, tile, target);
+  }
+  for (AtomicOp atomic : collect<AtomicOp>(grid)) {
+    rewriter.setInsertionPoint(atomic);
+    atomic.getValueMutable().assign(
+        convertElements(rewriter, atomic.getLoc(), atomic.getValue(),
+                        atomic.getTarget().getType().getElementType()));
+  }
+}
+
 /// Spells a product in tensor memory as a load, a `tile.gemm` and a store,
 /// which
 /// `--tile-allocate-tmem` does in place again. Every later access is ordered
@@ -223,6 +253,7 @@ struct NormalizePass : tile::impl::NormalizePassBase<NormalizePass> {
     for (GridOp grid : collect<GridOp>(getOperation())) {
       sinkIntoGrid(grid);
       rewriteScalarAccesses(grid);
+      expandShorthands(grid);
       grid.walk(widenLoop);
       if (failed(replaceTokens(grid)))
         return signalPassFailure();

@@ -34,6 +34,10 @@ static StringRef getMissingPass(Operation *op, Decided needed) {
   if (needed >= Decided::Accesses && isa<LoadOp, StoreOp, CopyOp>(op) &&
       !op->hasAttr("access"))
     return "tile-predicate-tails";
+  if (needed >= Decided::Accesses &&
+      isa<GatherOp, GatherCopyOp, ScatterOp, AtomicOp>(op) &&
+      !op->hasAttr("access"))
+    return "tile-plan-indexed-accesses";
   return {};
 }
 

@@ -114,7 +114,7 @@ void Pipeliner::findFills() {
       continue;
     }
     (void)fill->addInputs(needed);
-    hasAsyncFills |= isa<CopyOp>(op);
+    hasAsyncFills |= !fill->getTile();
     fills.push_back(std::move(*fill));
   }
   for (auto [index, carried] : llvm::enumerate(loop.getRegionIterArgs()))
@@ -159,10 +159,11 @@ int64_t Pipeliner::countHeldRegisters() {
       count += countRegisters(getLayout(carried), carried.getType());
   // A load fills whole registers, however narrow it is.
   for (const BufferFill &fill : fills)
-    if (auto load = dyn_cast<LoadOp>(fill.getRead()))
-      count += std::max(countRegisters(getLayout(load), load.getType()),
-                        getLayout(load).getSize(Axis::Register) /
-                            load.getAccessAttr().getWidth());
+    if (Value tile = fill.getTile())
+      count += std::max(
+          countRegisters(getLayout(tile), tile.getType()),
+          getLayout(tile).getSize(Axis::Register) /
+              fill.getRead()->getAttrOfType<AccessAttr>("access").getWidth());
   return count;
 }
 
@@ -238,8 +239,8 @@ IRMapping Pipeliner::getMapping(const Iteration &iteration) {
 Value Pipeliner::startFill(const BufferFill &fill, const Iteration &iteration,
                            Value slot) {
   SmallVector<Value> nothing;
-  if (auto load = dyn_cast<LoadOp>(fill.getRead()))
-    nothing.push_back(zeros(load.getType()));
+  if (Value tile = fill.getTile())
+    nothing.push_back(zeros(tile.getType()));
   ValueRange staged = when(iteration.exists, nothing, [&] {
     IRMapping mapping = getMapping(iteration);
     Value ring = fill.target.memref;
@@ -367,8 +368,7 @@ void Pipeliner::rewriteBody(ValueRange added) {
   Operation *top = &*rewriter.getInsertionPoint();
   SmallVector<Value> staged;
   for (auto [index, fill] : llvm::enumerate(fills)) {
-    bool spreads =
-        isa<CopyOp>(fill.getRead()) && !firstOperands.empty() && !gemms.empty();
+    bool spreads = !fill.getTile() && !firstOperands.empty() && !gemms.empty();
     rewriter.setInsertionPoint(
         spreads ? gemms[index * gemms.size() / fills.size()] : top);
     staged.push_back(startFill(fill, ahead, fillSlot));

@@ -60,6 +60,10 @@ StringRef tile::findObstacleToSplit(GridOp grid, scf::ForOp loop) {
       return "the accumulator's layout is pinned";
   }
 
+  if (grid.walk([](PrintOp) { return WalkResult::interrupt(); })
+          .wasInterrupted())
+    return "the grid prints";
+
   // Every part runs what comes before the loop, and so does the second launch.
   for (Operation &op :
        llvm::make_range(grid.getBody()->begin(), ++loop->getIterator()))

@@ -71,14 +71,18 @@ private:
   llvm::DenseSet<mlir::Value> values;
 };
 
-/// Ops that bring a tile from global into shared memory: a copy, or a load
-/// whose value only passes through unary elementwise ops into a store.
+/// Ops that bring a tile from global into shared memory: a copy, or a load or a
+/// gather whose value only passes through unary elementwise ops into a store.
 struct BufferFill {
   /// Finds the fill that ends in `write`.
   static std::optional<BufferFill> match(mlir::Operation *write);
 
   mlir::Operation *getRead() const { return ops.front(); }
   mlir::Operation *getWrite() const { return ops.back(); }
+  /// What the read leaves in registers; null for a copy.
+  mlir::Value getTile() const {
+    return ops.size() > 1 ? getRead()->getResult(0) : mlir::Value();
+  }
 
   /// Adds to `slice` all that the read needs.
   mlir::LogicalResult addInputs(ScalarSlice &slice) const;

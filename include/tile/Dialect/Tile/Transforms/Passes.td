@@ -25,9 +25,19 @@ def NormalizePass : Tile_Pass<"tile-normalize"> {
   let summary = "Rewrites a program into fewer forms";
   let description = [{
     Tiles that the host defines move into the grids that use them. Scalar loads
-    and stores become those of tiles of rank 0. `tile.gemm_async` becomes
+    and stores become those of tiles of rank 0, splits become slices, and
+    `tile.gather_copy` a gather and a store. `tile.gemm_async` becomes
     `tile.gemm`, and its token the result: `--tile-overlap-gemms` later lets
     every product run until it is needed, which is never before its wait.
+  }];
+}
+
+def PackNibblesPass : Tile_Pass<"tile-pack-nibbles"> {
+  let summary = "Rewrites i4 in terms of bytes";
+  let description = [{
+    A grid sees each memref of i4 as its `tile.bytes`, so copies move bytes by
+    any instruction. A load becomes one of bytes and a `tile.unpack`, which takes
+    in a conversion that follows it. No later pass meets i4.
   }];
 }
 
@@ -135,6 +145,14 @@ def PredicateTailsPass : Tile_Pass<"tile-predicate-tails"> {
   let description = [{
     A copy becomes `cp.async` if it can move 4, 8 or 16 bytes at a time and
     fills with zeros, and otherwise a load and a store.
+  }];
+}
+
+def PlanIndexedAccessesPass : Tile_Pass<"tile-plan-indexed-accesses"> {
+  let summary = "Settles the width and guards of gathers, scatters and atomics";
+  let description = [{
+    A gather that is only stored to shared memory becomes a `tile.gather_copy`,
+    if `cp.async` can do it.
   }];
 }
 

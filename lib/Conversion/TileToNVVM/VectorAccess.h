@@ -1,0 +1,62 @@
+//===- VectorAccess.h - One instruction that reaches memory -----*- C++ -*-===//
+
+#ifndef TILE_LIB_CONVERSION_TILETONVVM_VECTORACCESS_H
+#define TILE_LIB_CONVERSION_TILETONVVM_VECTORACCESS_H
+
+#include "Emitter.h"
+
+namespace tile {
+
+/// One access to a few words. LLVM has no predicated access, and branches
+/// around each would keep it from batching them, so those are inline PTX.
+class VectorAccess {
+public:
+  VectorAccess(Emitter &emitter, mlir::Value pointer, mlir::ValueRange words)
+      : emitter(emitter), pointer(pointer), words(words),
+        bits(words.front().getType().getIntOrFloatBitWidth()) {}
+
+  /// Where the predicate fails, the words keep their values.
+  Values load(const Int &predicate);
+  void store(const Int &predicate);
+  /// Combines the words into memory by `red`, in PTX's terms.
+  void reduce(llvm::StringRef operation, llvm::StringRef type,
+              const Int &predicate);
+
+  /// These two take one word, which other threads may be updating. The second
+  /// returns what it found, or `expected` where the predicate fails.
+  mlir::Value loadRelaxed();
+  mlir::Value compareAndSwap(mlir::Value expected, mlir::Value wanted,
+                             const Int &predicate);
+
+private:
+  bool isShared() const {
+    return mlir::cast<mlir::LLVM::LLVMPointerType>(pointer.getType())
+               .getAddressSpace() == kSharedSpace;
+  }
+  int64_t getCount() const { return std::ssize(words); }
+  unsigned getAlignment() const { return words.size() * bits / 8; }
+  mlir::Type getMemoryType() const;
+  /// Such as `shared`, `.v4`, `shared.v4.b32`, and `{$0, $1, $2, $3}`.
+  llvm::StringRef getSpace() const { return isShared() ? "shared" : "global"; }
+  std::string getVector() const;
+  std::string getSuffix() const;
+  std::string getWordList() const;
+  char getWordConstraint() const {
+    return bits <= 16 ? 'h' : (bits == 32 ? 'r' : 'l');
+  }
+  char getAddressConstraint() const { return isShared() ? 'r' : 'l'; }
+  mlir::Value getAddress();
+  /// The words, the address and the predicate, as inline PTX takes them.
+  Values getAsmOperands(const Int &predicate);
+  /// An instruction that takes the address and then the words.
+  void write(llvm::StringRef opcode, const Int &predicate);
+
+  Emitter &emitter;
+  mlir::Value pointer;
+  Values words;
+  unsigned bits;
+};
+
+} // namespace tile
+
+#endif // TILE_LIB_CONVERSION_TILETONVVM_VECTORACCESS_H

@@ -1,0 +1,161 @@
+//===- Indexed.cpp - Random gathers, scatters and atomics -----------------===//
+
+#include "ProgramBuilder.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::fuzz;
+
+/// Added to any index, this is outside any memref.
+constexpr int64_t kNowhere = -30'000;
+
+/// The window of `count` rows like those that follow `rowRank` coordinates.
+static Coordinates getSpan(Shape shape, size_t rowRank, int64_t count) {
+  Coordinates span = {count};
+  llvm::append_range(span, shape.drop_front(rowRank));
+  return span;
+}
+
+/// Indices below `count`, or nowhere. A tile of rank 1 that has no more than
+/// `count` of them repeats none, unless it `mayRepeat`.
+Value ProgramBuilder::makeRows(Shape shape, int64_t count, bool mayRepeat) {
+  using namespace arith;
+  auto type = RankedTensorType::get(shape, b.getI32Type());
+  charge(shape, type, 4);
+  int64_t step = random.between(1, 9);
+  while (!mayRepeat && std::gcd(step, count) > 1)
+    ++step;
+  Value rows = getSplat(type, random.between(0, count));
+  for (auto dim : llvm::seq<uint32_t>(shape.size())) {
+    Value counter = IotaOp::create(b, type, dim);
+    rows = AddIOp::create(
+        b, rows, MulIOp::create(b, counter, getSplat(type, step + dim)));
+  }
+  Value data =
+      random.percent(70) ? makeTensor(shape, b.getI32Type()).value : Value();
+  if (data && mayRepeat)
+    rows = AddIOp::create(b, rows, data);
+  rows = RemUIOp::create(b, rows, getSplat(type, count));
+  if (data) {
+    Value isMasked =
+        CmpIOp::create(b, CmpIPredicate::eq, data, getSplat(type, 3));
+    rows = SelectOp::create(b, isMasked, getSplat(type, kNowhere), rows);
+  }
+  if (random.percent(15))
+    return IndexCastOp::create(b, type.clone(b.getIndexType()), rows);
+  return convert({rows}, b.getIntegerType(random.oneOf({32, 32, 32, 16, 64})))
+      .value;
+}
+
+size_t ProgramBuilder::pickRowRank(Shape shape) {
+  return random.percent(75) ? std::min<size_t>(shape.size(), 1)
+                            : random.between(0, std::ssize(shape));
+}
+
+Bounded ProgramBuilder::makeGather(Shape shape, Type type) {
+  size_t rowRank = pickRowRank(shape);
+  int64_t count = pickExtent();
+  Coordinates span = getSpan(shape, rowRank, count);
+  Value rows = makeRows(shape.take_front(rowRank), count, /*mayRepeat=*/true);
+  TileWindow source = random.percent(75)
+                          ? makeInput(span, type)
+                          : pickWindow(makeBuffer(span, type), span);
+  Value fill = pickFill(type);
+  return {GatherOp::create(b, RankedTensorType::get(shape, type), source.memref,
+                           source.indices, rows, fill, source.getDimsAttr(),
+                           /*access=*/nullptr)};
+}
+
+void ProgramBuilder::buildGatherCopy(Value buffer, Hints hints) {
+  auto type = cast<MemRefType>(buffer.getType());
+  Shape shape = type.getShape();
+  charge(shape, type);
+  // Only rows that are known before a loop let it be pipelined.
+  Value rows;
+  {
+    OpBuilder::InsertionGuard guard(b);
+    llvm::SaveAndRestore outer(scope);
+    if (auto loop =
+            dyn_cast_if_present<scf::ForOp>(b.getBlock()->getParentOp());
+        loop && !hints.empty()) {
+      b.setInsertionPoint(loop);
+      scope = {.indices = gridIndices,
+               .repeats = scope.repeats,
+               .loops = scope.loops};
+    }
+    rows = makeRows(shape.take_front(), shape.front(), /*mayRepeat=*/true);
+  }
+  TileWindow source = makeInput(shape, type.getElementType(), hints);
+  Value fill = pickFill(type.getElementType());
+  GatherCopyOp::create(b, source.memref, source.indices, rows, buffer, fill,
+                       source.getDimsAttr(),
+                       /*layout=*/nullptr, /*access=*/nullptr);
+}
+
+void ProgramBuilder::buildScatter(Bounded tensor) {
+  Shape shape = cast<ShapedType>(tensor.value.getType()).getShape();
+  Coordinates span = getSpan(shape, 1, shape.front() + random.between(0, 5));
+  Value rows = makeRows(shape.take_front(), span.front(), /*mayRepeat=*/false);
+  updateOutput(span, tensor.getElementType(), /*mayShare=*/false,
+               [&](const TileWindow &target) {
+                 ScatterOp::create(b, tensor.value, target.memref,
+                                   target.indices, rows, target.getDimsAttr(),
+                                   /*access=*/nullptr);
+               });
+}
+
+void ProgramBuilder::buildAtomic(Bounded tensor) {
+  using enum Combiner;
+  Shape shape = cast<ShapedType>(tensor.value.getType()).getShape();
+  Type type = random.percent(70) ? tensor.getElementType() : pickType();
+  if (getElementBytes(type) == 1)
+    type = b.getF32Type();
+  tensor = limit(tensor);
+  charge(shape, type, 6);
+
+  Coordinates span(shape);
+  Value rows;
+  int64_t terms = scope.repeats + 1;
+  if (random.percent(50)) {
+    Shape leading = shape.take_front(pickRowRank(shape));
+    span = getSpan(shape, leading.size(), pickExtent());
+    rows = makeRows(leading, span.front(), /*mayRepeat=*/true);
+    terms *= computeProduct(leading);
+  }
+  Combiner combiner = random.oneOf(
+      {Add, Add, Add, Mul, MaxSI, MinSI, MaxUI, MinUI, AndI, OrI, XOrI});
+  if (type.isFloat())
+    combiner =
+        static_cast<double>(terms * kMemoryBound) <= getExactLimit(type) &&
+                random.percent(75)
+            ? Add
+            : random.oneOf({MaximumF, MinimumF, MaxNumF, MinNumF});
+  updateOutput(span, type, /*mayShare=*/true, [&](const TileWindow &target) {
+    AtomicOp::create(b, combiner, tensor.value, target.memref, target.indices,
+                     rows, target.getDimsAttr(),
+                     /*access=*/nullptr);
+  });
+}
+
+/// Calls `update` on memory that nothing else reads: a part of a global memref,
+/// which other iterations touch too if they `mayShare`, or a buffer on its way
+/// there.
+void ProgramBuilder::updateOutput(
+    Shape shape, Type type, bool mayShare,
+    function_ref<void(const TileWindow &)> update) {
+  if (random.percent(20)) {
+    TileWindow staging = TileWindow::getWhole(allocate(shape, type));
+    overwrite(staging);
+    update(staging);
+    return buildCopy(staging, makeOwned(shape, type).window);
+  }
+  // Without the grid's indices, nothing keeps its iterations apart.
+  llvm::SaveAndRestore apart(gridIndices);
+  if (mayShare && random.percent(75))
+    gridIndices.clear();
+  update(makeOwned(shape, type).window);
+}
