@@ -56,6 +56,11 @@ private:
     return heads / tiling.fold * std::ceil(seq * tiling.fold / tiling.m);
   }
   int64_t getSharedBytes(const Tiling &tiling) const;
+  /// True if shared memory has no room to send a finished tile out through TMA.
+  bool storesDirectly(const Tiling &tiling) const {
+    return engine == Engine::Wgmma && getSharedBytes(tiling) + 128 * tiling.m >
+                                          machine.target->sharedBytes;
+  }
   int64_t countRegisters(const Tiling &tiling) const;
   int64_t getRegisterLimit(const Tiling &tiling) const;
   double estimateStep(const Tiling &tiling) const;
@@ -167,6 +172,8 @@ int64_t Model::countRegisters(const Tiling &tiling) const {
   if (!machine.target->hasCpAsync() && tiling.stages > 1)
     bytes += 2 * tiling.n * dim * elementBytes;
   int64_t working = engine == Engine::Wgmma ? 32 : 72;
+  if (storesDirectly(tiling))
+    working += 16;
   return bytes / 4 / (32 * tiling.warps) + working;
 }
 
@@ -234,9 +241,7 @@ double Model::estimate(const Tiling &tiling) const {
     mean = std::min(longest,
                     keys / tiling.n + (tiling.m % tiling.n == 0 ? 0 : 0.6));
   }
-  // A tile that finds no room to be staged is stored while all else waits.
-  if (engine == Engine::Wgmma &&
-      getSharedBytes(tiling) + 128 * tiling.m > machine.target->sharedBytes)
+  if (storesDirectly(tiling))
     tileCycles += 24.0 * dim;
   // Masking takes three instructions for each score of the diagonal's blocks.
   if (causal)
