@@ -8,7 +8,7 @@ using namespace tile;
 
 std::vector<std::string> ConvRequest::getParameterNames() {
   std::vector<std::string> names = GemmRequest::getParameterNames();
-  names.insert(names.end(), {"UNIT", "CELL"});
+  names.insert(names.end(), {"UNIT", "CELL", "CACHED"});
   return names;
 }
 

@@ -42,6 +42,7 @@ $param SPLIT = 1  // How many blocks share the sum for one tile.
 $param SWAP = 0  // Computes the transpose: tensor cores need many rows, but few columns.
 $param UNIT = 32  // Each tap's channels count as a multiple of this, and the excess reads as zero.
 $param CELL = 0  // If set, a filter's row is one run of channels, with this many for each pixel.
+$param CACHED = 0  // Loads through L1, which serves the overlap of neighbouring runs.
 $require !CELL || (GROUPS == 1 && DILATION_W == 1), "runs need one group, and no dilation along w"
 
 $let FPROP = PASS == "fprop"
@@ -361,13 +362,14 @@ func.func @conv_${PASS}(${FPROP ? "%x: !x, %w: !w, %y: !y" : DGRAD ? "%y: !y, %w
       map #pixels[${PLACES}, %front, %top, %left_w] : !x_images -> !x_matrix
     $end
 
+    $let VIA = CACHED ? " via cp_async" : ""
     %sa = tile.alloc : !a_tile
     %sb = tile.alloc : !b_tile
     %zero = arith.constant dense<${ACC == "i32" ? "0" : "0.0"}> : !acc
     %step = arith.constant ${BK} : index
     %sum = scf.for %at = %c0 to ${WGRAD ? "%pixels" : "%terms"} step %step iter_args(%acc = %zero) -> (!acc) {
-      tile.copy %${A}_matrix[${WGRAD ? "%at, %i" : "%i, %at"}] to %sa : !${A}_matrix to !a_tile
-      tile.copy %${B}_matrix[${FPROP ? "%j, %at" : "%at, %j"}] to %sb : !${B}_matrix to !b_tile
+      tile.copy %${A}_matrix[${WGRAD ? "%at, %i" : "%i, %at"}] to %sa${VIA} : !${A}_matrix to !a_tile
+      tile.copy %${B}_matrix[${FPROP ? "%j, %at" : "%at, %j"}] to %sb${VIA} : !${B}_matrix to !b_tile
       $let FLIP_FIRST = SWAP ? !FPROP : WGRAD
       $let FLIP_SECOND = SWAP ? !WGRAD : FPROP
       $let FIRST = FLIP_FIRST ? "transpose_a" + (FLIP_SECOND || TF32 ? ", " : "") : ""

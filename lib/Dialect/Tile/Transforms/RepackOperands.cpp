@@ -87,6 +87,59 @@ static bool hasAlignedRows(Value memref, int64_t inner, Facts &facts) {
          });
 }
 
+/// Launches a copy of `source` to `target`, which has its axes in `order`.
+static void launchCopy(OpBuilder &builder, Location loc, Value source,
+                       Value target, ArrayRef<int64_t> order, bool transposes,
+                       Facts &facts) {
+  // Axes that stay neighbours count as one, so that short ones fill the tiles.
+  SmallVector<ReassociationIndices> inSource;
+  SmallVector<ReassociationIndices> inTarget;
+  for (auto [place, axis] : llvm::enumerate(order)) {
+    if (place == 0 || place + 1 == order.size() || axis != order[place - 1] + 1 ||
+        !cast<MemRefType>(source.getType()).getLayout().isIdentity()) {
+      inSource.emplace_back();
+      inTarget.emplace_back();
+    }
+    inSource.back().push_back(axis);
+    inTarget.back().push_back(static_cast<int64_t>(place));
+  }
+  SmallVector<ReassociationIndices> sorted = inSource;
+  llvm::sort(sorted);
+  auto axes = llvm::map_to_vector(inSource, [&](const auto &group) -> int64_t {
+    return llvm::find(sorted, group) - sorted.begin();
+  });
+  if (axes.size() < order.size()) {
+    source = memref::CollapseShapeOp::create(builder, loc, source, sorted);
+    target = memref::CollapseShapeOp::create(builder, loc, target, inTarget);
+  }
+  SmallVector<OpFoldResult> sizes =
+      applyPermutation(memref::getMixedSizes(builder, loc, source), axes);
+
+  constexpr int64_t tileBytes = 8192;
+  int64_t elementBytes = getElementBytes(source.getType());
+  int64_t row = std::clamp<int64_t>(facts.get(sizes.back()).max, 1,
+                                    1024 / elementBytes);
+  int64_t columns = row < kWarpSize ? std::max<int64_t>(8, llvm::PowerOf2Ceil(row))
+                                    : llvm::alignToPowerOf2(row, kWarpSize);
+  if (transposes)
+    columns = std::min<int64_t>(columns, 64);
+  Coordinates shape = {
+      static_cast<int64_t>(llvm::PowerOf2Ceil(
+          tileBytes / (transposes ? 2 : elementBytes) / columns)),
+      columns};
+  Coordinates steps(axes.size() - 2, 1);
+  llvm::append_range(steps, shape);
+  auto grid = GridOp::create(builder, loc, sizes, steps);
+  auto inside = OpBuilder::atBlockBegin(grid.getBody());
+  SmallVector<Value> indices(grid.getBody()->getArguments());
+  CopyOp::create(
+      inside, loc,
+      TileWindow(source,
+                 applyPermutation(indices, invertPermutationVector(axes)),
+                 shape, ArrayRef(axes).take_back(2)),
+      TileWindow(target, indices, shape));
+}
+
 /// Launches a copy of `source` into workspace, in which the axis `inner` is
 /// contiguous and every row aligned. Returns a view of it like `source`, with
 /// its axes in the order `order`.
@@ -98,11 +151,14 @@ static Value repack(OpBuilder &builder, Location loc, Value source,
   SmallVector<OpFoldResult> sizes =
       applyPermutation(memref::getMixedSizes(builder, loc, source), order);
 
-  // Long rows start on cache lines, at little cost in memory.
-  bool isLong =
-      facts.get(sizes.back()).min * elementBytes >= 8 * kCacheLineBytes;
+  // No row straddles more cache lines than it must.
+  int64_t rowBytes = std::clamp<int64_t>(facts.get(sizes.back()).max,
+                                         kVectorBytes / elementBytes,
+                                         kCacheLineBytes / elementBytes) *
+                     elementBytes;
   Value unit = arith::ConstantIndexOp::create(
-      builder, loc, (isLong ? kCacheLineBytes : kVectorBytes) / elementBytes);
+      builder, loc,
+      static_cast<int64_t>(llvm::PowerOf2Ceil(rowBytes)) / elementBytes);
   SmallVector<OpFoldResult> padded = sizes;
   padded.back() = getAsOpFoldResult(builder.createOrFold<arith::MulIOp>(
       loc,
@@ -113,23 +169,7 @@ static Value repack(OpBuilder &builder, Location loc, Value source,
   Value workspace =
       memref::AllocOp::create(builder, loc, padded, type.getElementType());
 
-  Coordinates shape = {8, 1024 / elementBytes};
-  if (transposes)
-    shape = {64, 64};
-  else
-    while (shape[1] > 32 && shape[1] >= 2 * facts.get(sizes.back()).max)
-      shape = {shape[0] * 2, shape[1] / 2};
-  Coordinates steps(rank - 2, 1);
-  llvm::append_range(steps, shape);
-  auto grid = GridOp::create(builder, loc, sizes, steps);
-  auto inside = OpBuilder::atBlockBegin(grid.getBody());
-  SmallVector<Value> indices(grid.getBody()->getArguments());
-  CopyOp::create(
-      inside, loc,
-      TileWindow(source,
-                 applyPermutation(indices, invertPermutationVector(order)),
-                 shape, order.take_back(2)),
-      TileWindow(workspace, indices, shape));
+  launchCopy(builder, loc, source, workspace, order, transposes, facts);
 
   return memref::SubViewOp::create(
       builder, loc, workspace,
