@@ -3,6 +3,7 @@ tile_add_library(TileLibrary
   AttentionModel.cpp
   Conv.cpp
   ConvModel.cpp
+  ConvTilings.cpp
   Gemm.cpp
   GemmModel.cpp
   GemmTilings.cpp

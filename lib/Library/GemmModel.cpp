@@ -29,17 +29,24 @@ constexpr double kOverlappedLaunchLatency = 1000;
 /// The compiler repacks an odd operand of this size that this many blocks read.
 constexpr double kLeastRepackedElements = 65536;
 constexpr double kLeastRepackedReuse = 3;
+/// Or a smaller one, of which they read this many elements in all.
+constexpr double kLeastRepackedReads = 1 << 21;
 
 /// Shared memory that the compiler keeps for itself.
 constexpr int64_t kTmaEpilogueBytes = int64_t{32} * 1024;
 constexpr int64_t kBarrierBytes = 2048;
 
-/// The time of activities that overlap, the more perfectly the sharper.
-static double overlap(std::initializer_list<double> times, double sharpness) {
+double tile::overlap(std::initializer_list<double> times, double sharpness) {
   double sum = 0;
   for (double time : times)
     sum += std::pow(time, sharpness);
   return std::pow(sum, 1 / sharpness);
+}
+
+int64_t tile::getPairGain(double tiles, int64_t sharedRows) {
+  if (std::fmod(tiles, 2) == 0)
+    return 4 * sharedRows;
+  return tiles >= 24 ? sharedRows : 0;
 }
 
 static GemmEngine getEngine(const GemmRequest &request, const Target &target) {
@@ -150,12 +157,9 @@ GemmModel::getCluster(const GemmTiling &tiling) const {
       (countTiles(tiling) * tiling.split <= machine.multiprocessors &&
        getLineWaste(alignmentOfA) + getLineWaste(alignmentOfB) == 0))
     return {1, 1};
-  auto getGain = [](double tiles, int64_t sharedRows) {
-    return std::fmod(tiles, 2) == 0 ? 4 * sharedRows
-                                    : (tiles >= 24 ? sharedRows : 0);
-  };
-  int64_t alongM = getGain(std::ceil(m / tiling.m), tiling.n);
-  int64_t alongN = getGain(std::ceil(n / tiling.n), tiling.m);
+
+  int64_t alongM = getPairGain(std::ceil(m / tiling.m), tiling.n);
+  int64_t alongN = getPairGain(std::ceil(n / tiling.n), tiling.m);
   return {alongM > 0 && alongM >= alongN ? 2 : 1, alongN > alongM ? 2 : 1};
 }
 
@@ -172,7 +176,8 @@ bool GemmModel::isRepacked(int64_t alignment, double rows,
                            double readers) const {
   return alignment < 16 && machine.target->hasCpAsync() &&
          readers >= kLeastRepackedReuse &&
-         batch * rows * k >= kLeastRepackedElements;
+         (batch * rows * k >= kLeastRepackedElements ||
+          batch * rows * k * readers >= kLeastRepackedReads);
 }
 
 double GemmModel::getBusyShare(const GemmTiling &tiling) const {

@@ -29,6 +29,13 @@ struct GemmTiling {
   int64_t swap = kOpen;
 };
 
+/// The time of activities that overlap, the more perfectly the sharper.
+double overlap(std::initializer_list<double> times, double sharpness);
+
+/// How much the compiler values pairing blocks along an index of `tiles`, where
+/// they would share that many rows of an operand. It takes the best index.
+int64_t getPairGain(double tiles, int64_t sharedRows);
+
 /// The kind of instruction that the compiler will pick.
 enum class GemmEngine : uint8_t { Fma, Mma, Wgmma, Tcgen05 };
 

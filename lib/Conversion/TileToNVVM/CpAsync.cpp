@@ -19,8 +19,10 @@ static void lowerCopy(CopyOp op, Operands<CopyOp> operands, Emitter &emitter) {
   int64_t width = access.getInteriorWidth();
   int64_t bytes = width * elementBytes;
   // Only whole vectors can bypass L1, and the tiles of a view tend to overlap.
-  auto cache = bytes == kVectorBytes && !getLocatedAttr(op.getSource().getType()) ? NVVM::LoadCacheModifierKind::CG
-                                     : NVVM::LoadCacheModifierKind::CA;
+  auto cache =
+      bytes == kVectorBytes && !getLocatedAttr(op.getSource().getType())
+          ? NVVM::LoadCacheModifierKind::CG
+          : NVVM::LoadCacheModifierKind::CA;
 
   Int isWriter = source.getThread().isFirstReplica(layout);
   for (ArrayRef<int64_t> vector : getVectors(layout, access.getDim(), width)) {

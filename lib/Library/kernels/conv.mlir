@@ -5,7 +5,8 @@
 //   wgrad  dw[k, term]   = dy[pixel, k] * columns[pixel, term]
 //   dgrad  dx[pixel, c]  = columns of dy[pixel, term] * filters[term, c]
 //
-// A term is one channel of one of the filter's taps.
+// A term is one channel of one of the filter's taps, and each group has a product
+// of its own.
 
 $param PASS = fprop
 $param X = "8x56x56x64xf16"  // The three memrefs, and their elements.
@@ -43,6 +44,8 @@ $param SWAP = 0  // Computes the transpose: tensor cores need many rows, but few
 $param UNIT = 32  // Each tap's channels count as a multiple of this, and the excess reads as zero.
 $param CELL = 0  // If set, a filter's row is one run of channels, with this many for each pixel.
 $param CACHED = 0  // Loads through L1, which serves the overlap of neighbouring runs.
+$param DIRECT = 0  // Multiplies elementwise, in tiles of BM pixels and BN groups.
+$require !CELL || !DIRECT, "runs are for a matrix product"
 $require !CELL || (GROUPS == 1 && DILATION_W == 1), "runs need one group, and no dilation along w"
 
 $let FPROP = PASS == "fprop"
@@ -56,16 +59,19 @@ $let WGRAD = PASS == "wgrad"
 !x_images = memref<?x?x?x?x?x${X_TYPE}, #tile.view>
 !w_images = memref<?x?x?x?x?x${W_TYPE}, #tile.view>
 !y_images = memref<?x?x?x?x?x${Y_TYPE}, #tile.view>
-!x_matrix = memref<?x?x${X_TYPE}, #tile.view>
-!w_matrix = memref<?x?x${W_TYPE}, #tile.view>
-!y_matrix = memref<?x?x${Y_TYPE}, #tile.view>
+!x_groups = memref<${GROUPS}x?x?x?x?x?x${X_TYPE}, #tile.view>
+!w_groups = memref<${GROUPS}x?x?x?x?x?x${W_TYPE}, #tile.view>
+!y_groups = memref<${GROUPS}x?x?x?x?x?x${Y_TYPE}, #tile.view>
+!x_matrix = memref<${GROUPS}x?x?x${X_TYPE}, #tile.view>
+!w_matrix = memref<${GROUPS}x?x?x${W_TYPE}, #tile.view>
+!y_matrix = memref<${GROUPS}x?x?x${Y_TYPE}, #tile.view>
 !counting = (index, index, index, index, index) -> index
 !phasing = (index, index, index, index, index) -> (index, index, index)
 
 $let SPACE = (RANK > 2 ? "d, " : "") + (RANK > 1 ? "h, " : "") + "w"
 #stored = affine_map<(n, d, h, w, c) -> (n, ${NCHW ? "c, " + SPACE : SPACE + ", c"})>
-#channels_from = affine_map<(n, d, h, w, c)[first] -> (n, d, h, w, first + c)>
-#filters_from = affine_map<(k, t, r, s, c)[first] -> (first + k, t, r, s, c)>
+#channels_by_group = affine_map<(g, n, d, h, w, c)[C] -> (n, d, h, w, g * C + c)>
+#filters_by_group = affine_map<(g, k, t, r, s, c)[K] -> (g * K + k, t, r, s, c)>
 
 $if CELL
 // Neighbouring pixels of x, or taps of a filter, as one run of channels.
@@ -77,16 +83,16 @@ $if CELL
 $end
 
 $if !DGRAD
-#im2col = affine_map<(pixel, term)[Z, P, Q, T, R, S, C] -> (
-  pixel floordiv (Z * P * Q),
+#im2col = affine_map<(g, pixel, term)[Z, P, Q, T, R, S, C] -> (
+  g, pixel floordiv (Z * P * Q),
   (pixel floordiv (P * Q) mod Z) * ${STRIDE_D} + (term floordiv (R * S * C) mod T) * ${DILATION_D} - ${PAD_D},
   (pixel floordiv Q mod P) * ${STRIDE_H} + (term floordiv (S * C) mod R) * ${DILATION_H} - ${PAD_H},
   (pixel mod Q) * ${CELL ? 1 : STRIDE_W} + (term floordiv C mod S) * ${DILATION_W} - ${CELL ? 0 : PAD_W},
   term mod C)>
-#filters = affine_map<(k, term)[T, R, S, C] -> (
-  k, term floordiv (R * S * C) mod T, term floordiv (S * C) mod R, term floordiv C mod S, term mod C)>
-#pixels = affine_map<(pixel, k)[Z, P, Q] -> (
-  pixel floordiv (Z * P * Q), pixel floordiv (P * Q) mod Z, pixel floordiv Q mod P, pixel mod Q, k)>
+#filters = affine_map<(g, k, term)[T, R, S, C] -> (
+  g, k, term floordiv (R * S * C) mod T, term floordiv (S * C) mod R, term floordiv C mod S, term mod C)>
+#pixels = affine_map<(g, pixel, k)[Z, P, Q] -> (
+  g, pixel floordiv (Z * P * Q), pixel floordiv (P * Q) mod Z, pixel floordiv Q mod P, pixel mod Q, k)>
 $else
 // A phase is every stride-th pixel of dx. Only every STEP-th tap reaches it, and
 // each of those reads SHIFT pixels of dy further back than the one before.
@@ -101,20 +107,20 @@ $let SHIFT_W = DILATION_W / gcd(STRIDE_W, DILATION_W)
 $let RUN = CELL ? FILTER_W * CELL : 0
 $let HALO = CELL ? (FILTER_W - 1) / STRIDE_W : 0
 $let PHASES_W = CELL ? 1 : STRIDE_W
-#im2col = affine_map<(pixel, term)[Z, P, Q, T, R, S, K, front, top, left] -> (
-  pixel floordiv (Z * P * Q),
+#im2col = affine_map<(g, pixel, term)[Z, P, Q, T, R, S, K, front, top, left] -> (
+  g, pixel floordiv (Z * P * Q),
   pixel floordiv (P * Q) mod Z - front floordiv ${STRIDE_D} - (term floordiv (R * S * K) mod T) * ${SHIFT_D},
   pixel floordiv Q mod P - top floordiv ${STRIDE_H} - (term floordiv (S * K) mod R) * ${SHIFT_H},
   pixel mod Q - (${CELL ? HALO - PAD_W / STRIDE_W : "left floordiv " + STRIDE_W}) - (term floordiv K mod S) * ${SHIFT_W},
   term mod K)>
-#filters = affine_map<(term, c)[T, R, S, K, t, r, s] -> (
-  term mod K,
+#filters = affine_map<(g, term, c)[T, R, S, K, t, r, s] -> (
+  g, term mod K,
   t + (term floordiv (R * S * K) mod T) * ${STEP_D},
   r + (term floordiv (S * K) mod R) * ${STEP_H},
   s + (term floordiv K mod S) * ${STEP_W},
   c)>
-#pixels = affine_map<(pixel, c)[Z, P, Q, front, top, left] -> (
-  pixel floordiv (Z * P * Q),
+#pixels = affine_map<(g, pixel, c)[Z, P, Q, front, top, left] -> (
+  g, pixel floordiv (Z * P * Q),
   (pixel floordiv (P * Q) mod Z) * ${STRIDE_D} + front mod ${STRIDE_D},
   (pixel floordiv Q mod P) * ${STRIDE_H} + top mod ${STRIDE_H},
   $if CELL
@@ -129,16 +135,60 @@ $let A = FPROP ? "x" : "y"
 $let B = WGRAD ? "x" : "w"
 $let C = FPROP ? "y" : DGRAD ? "x" : "w"
 $let OUT = FPROP ? Y_TYPE : DGRAD ? X_TYPE : W_TYPE
-$let SUMS = SWAP ? BN + "x" + BM : BM + "x" + BN
+$let A_TYPE = FPROP ? X_TYPE : Y_TYPE
+$let B_TYPE = WGRAD ? X_TYPE : W_TYPE
+$let ADD = ACC == "i32" ? "arith.addi" : "arith.addf"
+$let ZERO = ACC == "i32" ? "0" : "0.0"
 $let GATHERS = DGRAD && CELL
 $let ROWS = GATHERS ? BM - HALO : BM
+$if DIRECT
+$let SUMS = (WGRAD ? BK + "x" : "") + BM + "x" + BN
+$let RESULTS = WGRAD ? BN : SUMS
+$else
+$let SUMS = SWAP ? BN + "x" + BM : BM + "x" + BN
 $let RESULTS = GATHERS ? ROWS + "x" + STRIDE_W * CELL : SUMS
-!a_tile = memref<${WGRAD ? BK + "x" + BM : BM + "x" + BK}x${FPROP ? X_TYPE : Y_TYPE}, #tile.shared>
-!b_tile = memref<${FPROP ? BN + "x" + BK : BK + "x" + BN}x${WGRAD ? X_TYPE : W_TYPE}, #tile.shared>
+!a_tile = memref<${WGRAD ? BK + "x" + BM : BM + "x" + BK}x${A_TYPE}, #tile.shared>
+!b_tile = memref<${FPROP ? BN + "x" + BK : BK + "x" + BN}x${B_TYPE}, #tile.shared>
+$end
 !acc = tensor<${SUMS}x${ACC}>
 !results = tensor<${RESULTS}x${ACC}>
 !out = tensor<${RESULTS}x${OUT}>
 
+func.func private @round(%results: !results) -> !out {
+  $if OUT == ACC
+  $elif ACC == "i32"
+  %out = arith.${OUT == "i8" ? "trunci" : "sitofp"} %results : !results to !out
+  $elif bits(OUT) != bits(ACC)
+  %out = arith.${bits(OUT) < bits(ACC) ? "truncf" : "extf"} %results : !results to !out
+  $else
+  %wide = arith.extf %results : !results to tensor<${RESULTS}xf32>
+  %out = arith.truncf %wide : tensor<${RESULTS}xf32> to !out
+  $end
+  return ${OUT == ACC ? "%results" : "%out"} : !out
+}
+
+$if DIRECT
+$let EXTEND = ACC == "i32" ? "arith.extsi" : "arith.extf"
+!a_tile = tensor<${SUMS}x${A_TYPE}>
+!b_tile = tensor<${SUMS}x${B_TYPE}>
+func.func private @multiply_add(%a: !a_tile, %b: !b_tile, %acc: !acc) -> !acc {
+  $if A_TYPE != ACC
+  %wide_a = ${EXTEND} %a : !a_tile to !acc
+  $end
+  $if B_TYPE != ACC
+  %wide_b = ${EXTEND} %b : !b_tile to !acc
+  $end
+  $let FACTORS = (A_TYPE == ACC ? "%a" : "%wide_a") + ", " + (B_TYPE == ACC ? "%b" : "%wide_b")
+  $if ACC == "i32"
+  %products = arith.muli ${FACTORS} : !acc
+  %sum = arith.addi %products, %acc : !acc
+  $else
+  %sum = math.fma ${FACTORS}, %acc : !acc
+  $end
+  return %sum : !acc
+}
+
+$end
 // How many places a filter has along one axis.
 func.func private @count_places(%size: index, %taps: index, %padding: index,
                                 %stride: index, %dilation: index) -> index {
@@ -264,9 +314,10 @@ func.func @conv_${PASS}(${FPROP ? "%x: !x, %w: !w, %y: !y" : DGRAD ? "%y: !y, %w
   %run_pitch = arith.muli %run_vectors, %vector : index
   %w_packed = memref.alloc(%k, %t, %r, %run_pitch) : memref<?x?x?x?x${W_TYPE}>
   %packed_rows = memref.collapse_shape %w_packed [[0, 1, 2], [3]] : memref<?x?x?x?x${W_TYPE}> into memref<?x?x${W_TYPE}>
-  %w_rows = tile.view %filter_runs sizes (%filter_rows, %run) map #filter_rows[%t, %r] : !w_images -> !w_matrix
+  %w_rows = tile.view %filter_runs sizes (%filter_rows, %run) map #filter_rows[%t, %r] : !w_images -> memref<?x?x${W_TYPE}, #tile.view>
   tile.grid (%i, %j) to (%filter_rows, %run_pitch) step (8, 32) {
-    tile.copy %w_rows[%i, %j] to %packed_rows[%i, %j] shape [8, 32] : !w_matrix to memref<?x?x${W_TYPE}>
+    tile.copy %w_rows[%i, %j] to %packed_rows[%i, %j] shape [8, 32]
+      : memref<?x?x${W_TYPE}, #tile.view> to memref<?x?x${W_TYPE}>
   }
   %w_runs = tile.view %w_packed sizes (%k, %t, %r, %c1, %run_pitch) map #packed_filter : memref<?x?x?x?x${W_TYPE}> -> !w_images
   $end
@@ -281,9 +332,10 @@ func.func @conv_${PASS}(${FPROP ? "%x: !x, %w: !w, %y: !y" : DGRAD ? "%y: !y, %w
   %row_vectors = arith.ceildivui %row, %vector : index
   %pitch = arith.muli %row_vectors, %vector : index
   %x_packed = memref.alloc(%x_rows, %pitch) : memref<?x?x${X_TYPE}>
-  %x_padded = tile.view %x_images sizes (%x_rows, %pitch) map #padded_rows[%depth, %height] : !x_images -> !x_matrix
+  %x_padded = tile.view %x_images sizes (%x_rows, %pitch) map #padded_rows[%depth, %height] : !x_images -> memref<?x?x${X_TYPE}, #tile.view>
   tile.grid (%i, %j) to (%x_rows, %pitch) step (16, 256) {
-    tile.copy %x_padded[%i, %j] to %x_packed[%i, %j] shape [16, 256] : !x_matrix to memref<?x?x${X_TYPE}>
+    tile.copy %x_padded[%i, %j] to %x_packed[%i, %j] shape [16, 256]
+      : memref<?x?x${X_TYPE}, #tile.view> to memref<?x?x${X_TYPE}>
   }
   %plane = arith.muli %height, %pitch : index
   %image = arith.muli %depth, %plane : index
@@ -321,22 +373,54 @@ func.func @conv_${PASS}(${FPROP ? "%x: !x, %w: !w, %y: !y" : DGRAD ? "%y: !y, %w
   %terms = arith.muli %taps, %padded : index
   $end
 
-  $let BOUNDS = FPROP ? "%pixels, %kg" : DGRAD ? "%pixels, " + TAP : "%kg, %terms"
-  tile.grid (%group, %phase, %i, %j) to (${GROUPS}, ${DGRAD ? STRIDE_D * STRIDE_H * PHASES_W : 1}, ${BOUNDS})
-      step (1, 1, ${ROWS}, ${BN}) warps ${WARPS} {
-    %first_c = arith.muli %group, %cg : index
-    %first_k = arith.muli %group, %kg : index
-    %x_group = tile.view ${CELL && !DGRAD ? "%x_runs" : "%x_images"}
-      sizes (%n, %depth, %height, ${CELL && !DGRAD ? "%q, %run" : "%width, %cg"}) map #channels_from[%first_c] : !x_images -> !x_images
-    %w_group = tile.view ${!CELL ? "%w_images" : WGRAD ? "%filter_runs" : "%w_runs"}
-      sizes (%kg, %t, %r, ${TAPS_W}, ${CELL && !WGRAD ? "%run_pitch" : TAP}) map #filters_from[%first_k] : !w_images -> !w_images
-    %y_group = tile.view %y_images sizes (%n, %z, %p, %q, %kg) map #channels_from[%first_k] : !y_images -> !y_images
+  %x_groups = tile.view ${CELL && !DGRAD ? "%x_runs" : "%x_images"}
+    sizes (%n, %depth, %height, ${CELL && !DGRAD ? "%q, %run" : "%width, %cg"}) map #channels_by_group[%cg] : !x_images -> !x_groups
+  %w_groups = tile.view ${!CELL ? "%w_images" : WGRAD ? "%filter_runs" : "%w_runs"}
+    sizes (%kg, %t, %r, ${TAPS_W}, ${CELL && !WGRAD ? "%run_pitch" : TAP}) map #filters_by_group[%kg] : !w_images -> !w_groups
+  %y_groups = tile.view %y_images sizes (%n, %z, %p, %q, %kg) map #channels_by_group[%kg] : !y_images -> !y_groups
+  $if DGRAD
+  %x_columns = arith.constant ${STRIDE_W * CELL} : index
+  $else
+  %x_matrix = tile.view %x_groups sizes (%pixels, %terms) map #im2col[${PLACES}, %t, %r, ${TAPS_W}, %padded] : !x_groups -> !x_matrix
+  %w_matrix = tile.view %w_groups sizes (%kg, %terms) map #filters[%t, %r, ${TAPS_W}, %padded] : !w_groups -> !w_matrix
+  %y_matrix = tile.view %y_groups sizes (%pixels, %kg) map #pixels[${PLACES}] : !y_groups -> !y_matrix
+  $end
+  %zero = arith.constant dense<${ZERO}> : !acc
 
-    $if !DGRAD
-    %x_matrix = tile.view %x_group sizes (%pixels, %terms) map #im2col[${PLACES}, %t, %r, ${TAPS_W}, %padded] : !x_images -> !x_matrix
-    %w_matrix = tile.view %w_group sizes (%kg, %terms) map #filters[%t, %r, ${TAPS_W}, %padded] : !w_images -> !w_matrix
-    %y_matrix = tile.view %y_group sizes (%pixels, %kg) map #pixels[${PLACES}] : !y_images -> !y_matrix
-    $else
+  $if DIRECT && WGRAD
+  // Each of SPLIT blocks sums its share of the pixels, and a second launch adds the shares.
+  $let SHARES = "memref<" + SPLIT + "x?x?x" + GROUPS + "x" + ACC + ">"
+  %shares = memref.alloc(%kg, %terms) : ${SHARES}
+  %rows = arith.constant ${BM} : index
+  %round = arith.constant ${BM * SPLIT} : index
+  tile.grid (%part, %i, %j, %group) to (${SPLIT}, %kg, %terms, ${GROUPS}) step (1, 1, ${BK}, ${BN}) warps ${WARPS} {
+    %first = arith.muli %part, %rows : index
+    %sum = scf.for %at = %first to %pixels step %round iter_args(%acc = %zero) -> (!acc) {
+      %dy = tile.load %y_matrix[%group, %at, %i] dims [1, 0] : !y_matrix -> tensor<${BM}x${BN}x${A_TYPE}>
+      %a = tile.broadcast %dy dim 0 : tensor<${BM}x${BN}x${A_TYPE}> -> !a_tile
+      %b = tile.load %x_matrix[%group, %at, %j] dims [2, 1, 0] : !x_matrix -> !b_tile
+      %next = func.call @multiply_add(%a, %b, %acc) : (!a_tile, !b_tile, !acc) -> !acc
+      scf.yield %next : !acc
+    }
+    %share = tile.reduce <add> %sum dim 1 : !acc -> tensor<${BK}x${BN}x${ACC}>
+    tile.store %share, %shares[%part, %i, %j, %group] : tensor<${BK}x${BN}x${ACC}>, ${SHARES}
+  }
+  tile.grid (%i, %j, %group) to (%kg, %terms, ${GROUPS}) step (1, 1, ${BN}) {
+    %all = tile.load %shares[%c0, %i, %j, %group] dims [0, 3] : ${SHARES} -> tensor<${SPLIT}x${BN}x${ACC}>
+    %results = tile.reduce <add> %all dim 0 : tensor<${SPLIT}x${BN}x${ACC}> -> !results
+    %out = func.call @round(%results) : (!results) -> !out
+    tile.store %out, %w_matrix[%group, %i, %j] dims [0] : !out, !w_matrix
+  }
+  $else
+  $let PHASES = DGRAD ? STRIDE_D * STRIDE_H * PHASES_W : 1
+  $let COLUMNS = FPROP ? "%kg" : DGRAD ? TAP : "%terms"
+  $if DIRECT
+  tile.grid (%i, %phase, %j, %group) to (%pixels, ${PHASES}, ${COLUMNS}, ${GROUPS}) step (${BM}, 1, 1, ${BN}) warps ${WARPS} {
+  $else
+  tile.grid (%group, %phase, %i, %j) to (${GROUPS}, ${PHASES}, ${WGRAD ? "%kg" : "%pixels"}, ${COLUMNS})
+      step (1, 1, ${ROWS}, ${BN}) warps ${WARPS} {
+  $end
+    $if DGRAD
     %phase_w = arith.remui %phase, %phases_w : index
     %phase_dh = arith.divui %phase, %phases_w : index
     %phase_h = arith.remui %phase_dh, %phases_h : index
@@ -353,23 +437,29 @@ func.func @conv_${PASS}(${FPROP ? "%x: !x, %w: !w, %y: !y" : DGRAD ? "%y: !y, %w
     %t_r = arith.muli %taps_d, %taps_h : index
     %taps = arith.muli %t_r, %taps_w : index
     %terms = arith.muli %taps, %padded : index
-    %y_matrix = tile.view %y_group sizes (%pixels, %terms)
-      map #im2col[${PLACES}, %taps_d, %taps_h, %taps_w, %padded, %front, %top, %left_w] : !y_images -> !y_matrix
-    %w_matrix = tile.view %w_group sizes (%terms, ${CELL ? "%run_pitch" : TAP})
-      map #filters[%taps_d, %taps_h, %taps_w, %padded, %first_t, %first_r, %first_s] : !w_images -> !w_matrix
-    %x_columns = arith.constant ${STRIDE_W * CELL} : index
-    %x_matrix = tile.view %x_group sizes (%pixels, ${CELL ? "%x_columns" : "%cg"})
-      map #pixels[${PLACES}, %front, %top, %left_w] : !x_images -> !x_matrix
+    %y_matrix = tile.view %y_groups sizes (%pixels, %terms)
+      map #im2col[${PLACES}, %taps_d, %taps_h, %taps_w, %padded, %front, %top, %left_w] : !y_groups -> !y_matrix
+    %w_matrix = tile.view %w_groups sizes (%terms, ${CELL ? "%run_pitch" : TAP})
+      map #filters[%taps_d, %taps_h, %taps_w, %padded, %first_t, %first_r, %first_s] : !w_groups -> !w_matrix
+    %x_matrix = tile.view %x_groups sizes (%pixels, ${CELL ? "%x_columns" : "%cg"})
+      map #pixels[${PLACES}, %front, %top, %left_w] : !x_groups -> !x_matrix
     $end
-
+    $if DIRECT
+    %sum = scf.for %at = %c0 to %terms step %c1 iter_args(%acc = %zero) -> (!acc) {
+      %a = tile.load %${A}_matrix[%group, %i, %at] dims [1, 0] : !${A}_matrix -> !a_tile
+      %tap = tile.load %w_matrix[%group, ${FPROP ? "%j, %at" : "%at, %j"}] dims [0] : !w_matrix -> tensor<${BN}x${B_TYPE}>
+      %b = tile.broadcast %tap dim 0 : tensor<${BN}x${B_TYPE}> -> !b_tile
+      %next = func.call @multiply_add(%a, %b, %acc) : (!a_tile, !b_tile, !acc) -> !acc
+      scf.yield %next : !acc
+    }
+    $else
     $let VIA = CACHED ? " via cp_async" : ""
     %sa = tile.alloc : !a_tile
     %sb = tile.alloc : !b_tile
-    %zero = arith.constant dense<${ACC == "i32" ? "0" : "0.0"}> : !acc
     %step = arith.constant ${BK} : index
     %sum = scf.for %at = %c0 to ${WGRAD ? "%pixels" : "%terms"} step %step iter_args(%acc = %zero) -> (!acc) {
-      tile.copy %${A}_matrix[${WGRAD ? "%at, %i" : "%i, %at"}] to %sa${VIA} : !${A}_matrix to !a_tile
-      tile.copy %${B}_matrix[${FPROP ? "%j, %at" : "%at, %j"}] to %sb${VIA} : !${B}_matrix to !b_tile
+      tile.copy %${A}_matrix[%group, ${WGRAD ? "%at, %i" : "%i, %at"}] to %sa${FPROP ? VIA : ""} : !${A}_matrix to !a_tile
+      tile.copy %${B}_matrix[%group, ${FPROP ? "%j, %at" : "%at, %j"}] to %sb${VIA} : !${B}_matrix to !b_tile
       $let FLIP_FIRST = SWAP ? !FPROP : WGRAD
       $let FLIP_SECOND = SWAP ? !WGRAD : FPROP
       $let FIRST = FLIP_FIRST ? "transpose_a" + (FLIP_SECOND || TF32 ? ", " : "") : ""
@@ -382,7 +472,7 @@ func.func @conv_${PASS}(${FPROP ? "%x: !x, %w: !w, %y: !y" : DGRAD ? "%y: !y, %w
       $end
       scf.yield %next : !acc
     } {tile.stages = ${STAGES}, tile.split = ${SPLIT}}
-
+    $end
     $if GATHERS
     $require !SWAP && ROWS > 0 && BN >= RUN, "a tile must hold whole runs, and more rows than the halo"
     $let SCRATCH = "memref<" + BM + "x" + RUN + "x" + ACC + ", #tile.shared>"
@@ -394,21 +484,13 @@ func.func @conv_${PASS}(${FPROP ? "%x: !x, %w: !w, %y: !y" : DGRAD ? "%y: !y, %w
       %later = arith.subi %halo, %back : index
       %column = arith.muli %later, %x_columns : index
       %share = tile.load %shares[%back, %column] : ${SCRATCH} -> !results
-      %more = arith.${ACC == "i32" ? "addi" : "addf"} %so_far, %share : !results
+      %more = ${ADD} %so_far, %share : !results
       scf.yield %more : !results
     }
     $end
-    $let WIDE = GATHERS ? "%results" : "%sum"
-    $if OUT == ACC
-    $elif ACC == "i32"
-    %out = arith.${OUT == "i8" ? "trunci" : "sitofp"} ${WIDE} : !results to !out
-    $elif bits(OUT) != bits(ACC)
-    %out = arith.${bits(OUT) < bits(ACC) ? "truncf" : "extf"} ${WIDE} : !results to !out
-    $else
-    %wide = arith.extf ${WIDE} : !results to tensor<${RESULTS}xf32>
-    %out = arith.truncf %wide : tensor<${RESULTS}xf32> to !out
-    $end
-    tile.store ${OUT == ACC ? WIDE : "%out"}, %${C}_matrix[%i, %j]${SWAP ? " dims [1, 0]" : ""} : !out, !${C}_matrix
+    %out = func.call @round(${GATHERS ? "%results" : "%sum"}) : (!results) -> !out
+    tile.store %out, %${C}_matrix[%group, %i, %j]${DIRECT ? " dims [1, 0]" : SWAP ? " dims [2, 1]" : ""} : !out, !${C}_matrix
   }
+  $end
   return
 }

@@ -95,7 +95,8 @@ static void launchCopy(OpBuilder &builder, Location loc, Value source,
   SmallVector<ReassociationIndices> inSource;
   SmallVector<ReassociationIndices> inTarget;
   for (auto [place, axis] : llvm::enumerate(order)) {
-    if (place == 0 || place + 1 == order.size() || axis != order[place - 1] + 1 ||
+    if (place == 0 || place + 1 == order.size() ||
+        axis != order[place - 1] + 1 ||
         !cast<MemRefType>(source.getType()).getLayout().isIdentity()) {
       inSource.emplace_back();
       inTarget.emplace_back();
@@ -117,10 +118,11 @@ static void launchCopy(OpBuilder &builder, Location loc, Value source,
 
   constexpr int64_t tileBytes = 8192;
   int64_t elementBytes = getElementBytes(source.getType());
-  int64_t row = std::clamp<int64_t>(facts.get(sizes.back()).max, 1,
-                                    1024 / elementBytes);
-  int64_t columns = row < kWarpSize ? std::max<int64_t>(8, llvm::PowerOf2Ceil(row))
-                                    : llvm::alignToPowerOf2(row, kWarpSize);
+  int64_t row =
+      std::clamp<int64_t>(facts.get(sizes.back()).max, 1, 1024 / elementBytes);
+  int64_t columns = row < kWarpSize
+                        ? std::max<int64_t>(8, llvm::PowerOf2Ceil(row))
+                        : llvm::alignToPowerOf2(row, kWarpSize);
   if (transposes)
     columns = std::min<int64_t>(columns, 64);
   Coordinates shape = {

@@ -1,0 +1,47 @@
+//===- ConvModel.h - Chooses a convolution's tiling by its estimated time -===//
+
+#ifndef TILE_LIB_LIBRARY_CONVMODEL_H
+#define TILE_LIB_LIBRARY_CONVMODEL_H
+
+#include "GemmModel.h"
+#include "tile/Library/Conv.h"
+
+namespace tile {
+
+/// The parameters of kernels/conv.mlir that leave the problem as it is.
+struct ConvTiling : GemmTiling {
+  static Result<ConvTiling> parse(ParameterValues values);
+  ParameterValues getParameters() const;
+
+  int64_t unit = kOpen;
+  int64_t cell = kOpen;
+  int64_t cached = kOpen;
+  int64_t direct = kOpen;
+};
+
+/// A convolution's sizes, with typical values for the dynamic ones.
+struct ConvSizes {
+  explicit ConvSizes(const ConvRequest &conv);
+
+  /// The product of one group and one phase.
+  GemmRequest getProduct(int64_t unit, int64_t cell) const;
+  /// The channels of one tap that the terms count, before padding.
+  int64_t getTapChannels(int64_t cell) const;
+
+  /// With the typical sizes.
+  ConvRequest request;
+  /// Of one group.
+  int64_t c, k;
+  int64_t elementBytes;
+};
+
+/// The `count` most promising tilings for wgmma fed by TMA that agree with
+/// `pinned`, best first; none, if TMA cannot feed it.
+std::vector<ConvTiling> rankIm2colTilings(const ConvSizes &sizes,
+                                          const Machine &machine,
+                                          const ConvTiling &pinned,
+                                          size_t count);
+
+} // namespace tile
+
+#endif // TILE_LIB_LIBRARY_CONVMODEL_H
