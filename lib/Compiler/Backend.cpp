@@ -2,6 +2,7 @@
 
 #include "Backend.h"
 
+#include "HighHalves.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
@@ -165,6 +166,7 @@ tile::translateKernels(ModuleOp module, const Target &target, Stage stage) {
   if (!exported)
     return failure();
   optimize(*exported, *machine);
+  separateHighHalves(*exported);
 
   SmallString<0> text;
   llvm::raw_svector_ostream stream(text);

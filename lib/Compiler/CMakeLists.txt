@@ -12,6 +12,7 @@ tile_add_library(TileCompiler
   Explanation.cpp
   Facts.cpp
   Frontend.cpp
+  HighHalves.cpp
   HostArithmetic.cpp
   HostViews.cpp
   Nesting.cpp

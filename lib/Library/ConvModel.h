@@ -17,6 +17,7 @@ struct ConvTiling : GemmTiling {
   int64_t cell = kOpen;
   int64_t cached = kOpen;
   int64_t direct = kOpen;
+  int64_t resident = kOpen;
 };
 
 /// A convolution's sizes, with typical values for the dynamic ones.

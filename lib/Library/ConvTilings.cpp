@@ -27,7 +27,8 @@ struct Field {
 constexpr Field kFields[] = {{"UNIT", &ConvTiling::unit, 1, 4096},
                              {"CELL", &ConvTiling::cell, 0, 4096},
                              {"CACHED", &ConvTiling::cached, 0, 1},
-                             {"DIRECT", &ConvTiling::direct, 0, 1}};
+                             {"DIRECT", &ConvTiling::direct, 0, 1},
+                             {"RESIDENT", &ConvTiling::resident, 0, 4096}};
 
 static int64_t roundUp(int64_t value, int64_t unit) {
   return divideCeilSigned(value, unit) * unit;
@@ -249,6 +250,7 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
   settle(pinned->direct,
          groups >= 8 && sizes.c * sizes.k <= 4 && pinned->cell < 1);
   settle(pinned->cell, pinned->direct ? 0 : chooseCell(*this, sizes));
+  settle(pinned->resident, 0);
   int64_t cell = pinned->cell;
   if (cell > 0 && (getLeastCell(*this, 1) == 0 ||
                    (pass == Pass::Dgrad ? cell != c : cell < c)))

@@ -53,56 +53,60 @@ Int LocatedTile::divideUnsigned(const Int &dividend, AffineExpr divisor) {
 
 Int LocatedTile::divide(AffineBinaryOpExpr expr, const Coordinates &distance) {
   auto key = getKey(expr, distance);
-  if (auto found = digits.find(key); found != digits.end())
+  if (auto found = quotients.find(key); found != quotients.end())
     return found->second;
   unsigned bits = located.getIndexBits();
   Int dividend = evaluate(expr.getLHS(), distance, bits);
   // Rounding down is symmetric about -1/2.
   Int sign = located.getIsSigned() ? select(dividend < 0, -1, 0) : 0;
-  Int digit = divideUnsigned(dividend ^ sign, expr.getRHS()) ^ sign;
-  if (expr.getKind() == AffineExprKind::Mod)
-    digit = dividend - digit * evaluate(expr.getRHS(), distance, bits);
-  return digits[key] = digit.withBits(bits);
+  return quotients[key] =
+             (divideUnsigned(dividend ^ sign, expr.getRHS()) ^ sign)
+                 .withBits(bits);
 }
 
-void LocatedTile::addTerms(AffineExpr expr, const Coordinates &distance,
-                           unsigned bits, Sum &sum) {
+void LocatedTile::addTerms(AffineExpr expr, const Int &factor,
+                           const Coordinates &distance, unsigned bits,
+                           Sum &sum) {
   auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
   if (expr.getKind() == AffineExprKind::Add) {
-    addTerms(binary.getLHS(), distance, bits, sum);
-    return addTerms(binary.getRHS(), distance, bits, sum);
+    addTerms(binary.getLHS(), factor, distance, bits, sum);
+    return addTerms(binary.getRHS(), factor, distance, bits, sum);
   }
-  Int factor = 1;
-  for (; expr.getKind() == AffineExprKind::Mul;
-       binary = dyn_cast<AffineBinaryOpExpr>(expr)) {
-    factor = factor * evaluate(binary.getRHS(), distance, bits);
-    expr = binary.getLHS();
-  }
-
-  Int term;
-  if (auto constant = dyn_cast<AffineConstantExpr>(expr)) {
-    term = constant.getValue();
-  } else if (auto symbol = dyn_cast<AffineSymbolExpr>(expr)) {
-    term = symbols[symbol.getPosition()];
-  } else if (auto dim = dyn_cast<AffineDimExpr>(expr)) {
-    term = threadCoordinates[dim.getPosition()];
-    if (factor.getConstant() && llvm::isInt<8>(factor.getMin()))
-      sum.constant += distance[dim.getPosition()] * factor.getMin();
+  if (expr.getKind() == AffineExprKind::Mul)
+    return addTerms(binary.getLHS(),
+                    factor * evaluate(binary.getRHS(), distance, bits),
+                    distance, bits, sum);
+  auto add = [&](const Int &term, const Int &by) {
+    Int product = (term.withBits(bits) * by).withBits(bits);
+    if (product.getConstant() && llvm::isInt<24>(product.getMin()))
+      sum.constant += product.getMin();
     else
-      term += distance[dim.getPosition()];
-  } else {
-    term = expr.getKind() == AffineExprKind::Add
-               ? evaluate(expr, distance, bits)
-               : divide(binary, distance);
+      sum.parts[getCoordinates(expr)] += product;
+  };
+  if (auto constant = dyn_cast<AffineConstantExpr>(expr))
+    return add(constant.getValue(), factor);
+  if (auto symbol = dyn_cast<AffineSymbolExpr>(expr))
+    return add(symbols[symbol.getPosition()], factor);
+  if (auto dim = dyn_cast<AffineDimExpr>(expr)) {
+    add(threadCoordinates[dim.getPosition()], factor);
+    return add(distance[dim.getPosition()], factor);
   }
-  sum.parts[getCoordinates(expr)] +=
-      (term.withBits(bits) * factor).withBits(bits);
+  Int quotient = divide(binary, distance);
+  if (expr.getKind() != AffineExprKind::Mod)
+    return add(quotient, factor);
+  // If all threads have the same quotient, the remainder is linear.
+  Int divisor = evaluate(binary.getRHS(), distance, bits);
+  if (!quotient.getConstant())
+    return add(evaluate(binary.getLHS(), distance, bits) - quotient * divisor,
+               factor);
+  addTerms(binary.getLHS(), factor, distance, bits, sum);
+  add(divisor * -quotient.getMin(), factor);
 }
 
 Int LocatedTile::evaluate(AffineExpr expr, const Coordinates &distance,
                           unsigned bits) {
   Sum sum;
-  addTerms(expr, distance, bits, sum);
+  addTerms(expr, 1, distance, bits, sum);
   Int value;
   for (const auto &[coordinates, part] : llvm::reverse(sum.parts))
     value += part;
@@ -117,7 +121,7 @@ Value LocatedTile::getAddress(const Coordinates &distance) {
   for (auto [expr, stride] : llvm::zip_equal(
            located.getPosition().getValue().getResults(), strides)) {
     Sum sum;
-    addTerms(expr, distance, bits, sum);
+    addTerms(expr, 1, distance, bits, sum);
     Int moved = stride.withBits(bits) * sum.constant;
     if (moved.getConstant() && llvm::isInt<immediateBits>(moved.getMin()))
       immediate += moved.getMin();

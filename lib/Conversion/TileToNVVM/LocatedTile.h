@@ -31,14 +31,15 @@ private:
   /// For each set of coordinates, the terms that depend on just those.
   struct Sum {
     std::map<unsigned, Int> parts;
-    /// What the distance adds through terms that are linear in it.
+    /// The small constants, which an instruction may absorb.
     int64_t constant = 0;
   };
 
-  void addTerms(mlir::AffineExpr expr, const Coordinates &distance,
-                unsigned bits, Sum &sum);
+  void addTerms(mlir::AffineExpr expr, const Int &factor,
+                const Coordinates &distance, unsigned bits, Sum &sum);
   Int evaluate(mlir::AffineExpr expr, const Coordinates &distance,
                unsigned bits);
+  /// The quotient, also of a `mod`.
   Int divide(mlir::AffineBinaryOpExpr expr, const Coordinates &distance);
   Int divideUnsigned(const Int &dividend, mlir::AffineExpr divisor);
 
@@ -48,7 +49,7 @@ private:
   mlir::Value pointer;
   Ints strides, symbols, threadCoordinates;
   /// By the expression, and the distances along the coordinates that it uses.
-  std::map<std::pair<const void *, Coordinates>, Int> digits, guards;
+  std::map<std::pair<const void *, Coordinates>, Int> quotients, guards;
 };
 
 } // namespace tile

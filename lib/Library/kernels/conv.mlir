@@ -44,7 +44,9 @@ $param SWAP = 0  // Computes the transpose: tensor cores need many rows, but few
 $param UNIT = 32  // Each tap's channels count as a multiple of this, and the excess reads as zero.
 $param CELL = 0  // If set, a filter's row is one run of channels, with this many for each pixel.
 $param CACHED = 0  // Loads through L1, which serves the overlap of neighbouring runs.
+$param RESIDENT = 0  // If set, a block of fprop keeps the whole filter for this many tiles.
 $param DIRECT = 0  // Multiplies elementwise, in tiles of BM pixels and BN groups.
+$require !RESIDENT || (PASS == "fprop" && !DIRECT && !SWAP), "only fprop's product can keep its filter"
 $require !CELL || !DIRECT, "runs are for a matrix product"
 $require !CELL || (GROUPS == 1 && DILATION_W == 1), "runs need one group, and no dilation along w"
 
@@ -328,8 +330,8 @@ func.func @conv_${PASS}(${FPROP ? "%x: !x, %w: !w, %y: !y" : DGRAD ? "%y: !y, %w
   %advance = arith.constant ${STRIDE_W * CELL} : index
   %advances = arith.subi %q, %c1 : index
   %last_run = arith.muli %advances, %advance : index
-  %row = arith.addi %last_run, %run : index
-  %row_vectors = arith.ceildivui %row, %vector : index
+  %length = arith.addi %last_run, %run : index
+  %row_vectors = arith.ceildivui %length, %vector : index
   %pitch = arith.muli %row_vectors, %vector : index
   %x_packed = memref.alloc(%x_rows, %pitch) : memref<?x?x${X_TYPE}>
   %x_padded = tile.view %x_images sizes (%x_rows, %pitch) map #padded_rows[%depth, %height] : !x_images -> memref<?x?x${X_TYPE}, #tile.view>
@@ -410,6 +412,24 @@ func.func @conv_${PASS}(${FPROP ? "%x: !x, %w: !w, %y: !y" : DGRAD ? "%y: !y, %w
     %results = tile.reduce <add> %all dim 0 : tensor<${SPLIT}x${BN}x${ACC}> -> !results
     %out = func.call @round(%results) : (!results) -> !out
     tile.store %out, %w_matrix[%group, %i, %j] dims [0] : !out, !w_matrix
+  }
+  $elif RESIDENT
+  // With few terms, the columns go straight into registers, and L1 serves their overlap.
+  %all_terms = arith.constant ${BK} : index
+  %is_whole = arith.cmpi ule, %terms, %all_terms : index
+  cf.assert %is_whole, "a resident filter must fit in one step"
+  %rows = arith.constant ${BM} : index
+  %share = arith.constant ${BM * RESIDENT} : index
+  tile.grid (%group, %i, %j) to (${GROUPS}, %pixels, %kg) step (1, ${BM * RESIDENT}, ${BN}) warps ${WARPS} {
+    %filters = tile.alloc : !b_tile
+    tile.copy %w_matrix[%group, %j, %c0] to %filters : !w_matrix to !b_tile
+    scf.for %offset = %c0 to %share step %rows {
+      %row = arith.addi %i, %offset : index
+      %columns = tile.load %x_matrix[%group, %row, %c0] : !x_matrix -> tensor<${BM}x${BK}x${X_TYPE}>
+      %sum = tile.gemm %columns, %filters, %zero {transpose_b${TF32 ? ", tf32" : ""}} : tensor<${BM}x${BK}x${X_TYPE}>, !b_tile, !acc
+      %out = func.call @round(%sum) : (!results) -> !out
+      tile.store %out, %y_matrix[%group, %row, %j] : !out, !y_matrix
+    }
   }
   $else
   $let PHASES = DGRAD ? STRIDE_D * STRIDE_H * PHASES_W : 1
