@@ -136,35 +136,121 @@ GemmRequest ConvSizes::getProduct(int64_t unit, int64_t cell) const {
   return product;
 }
 
-/// The least cell that suits runs, or 0 if there can be none.
-static int64_t getLeastCell(const ConvRequest &conv, int64_t elementBytes) {
-  const ConvRequest::Axis &width = conv.axes.back();
-  if (conv.groups > 1 || width.dilation > 1 || conv.c < 1 ||
-      width.filter == kDynamicSize)
-    return 0;
-  if (conv.pass == Pass::Dgrad)
-    return conv.c;
-  // Each run starts on a vector.
-  int64_t vector = kVectorBytes / elementBytes;
-  return roundUp(conv.c, vector / std::gcd(vector, width.stride));
-}
-
-/// Runs pay while a pixel is much shorter than a cache line.
-static int64_t chooseCell(const ConvRequest &conv, const ConvSizes &sizes) {
-  constexpr int64_t longestPixelBytes = 32;
-  constexpr int64_t longestGatheredRun = 96;
-  int64_t cell = getLeastCell(conv, getElementBytes(conv.dtype));
-  const ConvRequest::Axis &width = conv.axes.back();
-  if (cell == 0 || width.filter == 1 ||
-      cell * sizes.elementBytes > longestPixelBytes ||
-      (conv.pass == Pass::Dgrad && width.filter * cell > longestGatheredRun))
-    return 0;
-  return cell;
-}
-
 static void settle(int64_t &parameter, int64_t value) {
   if (parameter == kOpen)
     parameter = value;
+}
+
+static bool canHaveRuns(const ConvRequest &conv) {
+  const ConvRequest::Axis &width = conv.axes.back();
+  return conv.groups == 1 && width.dilation == 1 && conv.c >= 1 &&
+         width.filter != kDynamicSize;
+}
+
+/// The least cell with which every run starts on a multiple of `bytes`.
+static int64_t getLeastCell(const ConvRequest &conv, int64_t bytes) {
+  int64_t unit = std::max<int64_t>(1, bytes / getElementBytes(conv.dtype));
+  return roundUp(conv.c, unit / std::gcd(unit, conv.axes.back().stride));
+}
+
+/// A row of the product is then as wide as a run, and dy is read once for all
+/// the taps of that. Wide runs pay only if the sum is long beside the
+/// gathering.
+static void planDgradRuns(ConvTiling &tiling, const ConvRequest &conv,
+                          const ConvSizes &sizes, const Machine &machine) {
+  constexpr int64_t narrowRun = 96;
+  constexpr int64_t widestRun = 192;
+  int64_t run = sizes.request.axes.back().filter * sizes.c;
+  bool isWideWorthwhile = machine.target->hasWgmma() &&
+                          sizes.elementBytes == 2 && run <= widestRun &&
+                          sizes.getProduct(64, sizes.c).k >= 3 * run;
+  bool pays = canHaveRuns(conv) && conv.axes.back().filter > 1 &&
+              (run * sizes.elementBytes <=
+                   narrowRun * (machine.target->hasTma() ? 2 : 1) ||
+               isWideWorthwhile);
+  settle(tiling.cell, pays ? sizes.c : 0);
+  if (tiling.cell == 0)
+    return;
+  settle(tiling.n, roundUp(run, 32));
+  settle(tiling.m, tiling.n <= 32 && sizes.elementBytes <= 2 ? 256 : 128);
+  settle(tiling.warps, 8);
+  settle(tiling.swap, 0);
+  settle(tiling.split, 1);
+  settle(tiling.stages, machine.target->hasCpAsync() ? 3 : 2);
+}
+
+/// If all of a row's terms fit in registers, takes them straight from memory:
+/// a few from x as it is, and more from runs.
+static void planResidentFilter(ConvTiling &tiling, const ConvRequest &conv,
+                               const ConvSizes &sizes, const Machine &machine) {
+  constexpr int64_t fewTerms = 64;
+  constexpr int64_t mostTerms = 256;
+  constexpr int64_t mostTiles = 8;
+  constexpr int64_t blocksPerMultiprocessor = 4;
+  auto isDynamic = [](const ConvRequest::Axis &axis) {
+    return axis.filter == kDynamicSize;
+  };
+  if (tiling.resident == 0 || tiling.swap == 1 || conv.groups > 1 ||
+      conv.c < 1 || any_of(conv.axes, isDynamic))
+    return;
+  ConvTiling planned = tiling;
+  bool hasFewTerms = sizes.getProduct(1, 0).k <= fewTerms;
+  settle(planned.cell,
+         hasFewTerms || !canHaveRuns(conv) ? 0 : roundUp(conv.c, 2));
+  settle(planned.unit, planned.cell > 0 ? 8 : 1);
+  GemmRequest product = sizes.getProduct(planned.unit, planned.cell);
+  settle(planned.k, roundUp(product.k, 16));
+  bool pays = machine.target->hasCpAsync() && sizes.elementBytes == 2 &&
+              product.dtype == conv.dtype && sizes.c < 8 &&
+              (hasFewTerms || planned.cell > 0) && product.k <= planned.k &&
+              planned.k <= mostTerms;
+  if (!pays && tiling.resident == kOpen)
+    return;
+  settle(planned.m, 64);
+  settle(planned.n, std::min<int64_t>(roundUp(sizes.k, 16), 128));
+  settle(planned.warps, 4);
+  settle(planned.resident,
+         std::clamp<int64_t>(product.m / planned.m / blocksPerMultiprocessor /
+                                 machine.multiprocessors,
+                             1, mostTiles));
+  for (int64_t *parameter : {&planned.stages, &planned.split})
+    settle(*parameter, 1);
+  for (int64_t *parameter : {&planned.swap, &planned.cached})
+    settle(*parameter, 0);
+  tiling = planned;
+}
+
+/// Runs pay while a pixel is much shorter than a cache line. Those that overlap
+/// cost TMA a request to L2 each, so a long sum of few terms goes through L1.
+static void planImageRuns(ConvTiling &tiling, const ConvRequest &conv,
+                          const ConvSizes &sizes, const Machine &machine) {
+  constexpr int64_t longestPixelBytes = 32;
+  constexpr int64_t mostCachedTerms = 256;
+  const ConvRequest::Axis &width = conv.axes.back();
+  if (tiling.cell == 0 || !canHaveRuns(conv) ||
+      (tiling.cell == kOpen &&
+       (width.filter == 1 ||
+        getLeastCell(conv, kVectorBytes) * sizes.elementBytes >
+            longestPixelBytes)))
+    return;
+  int64_t evenCell = tiling.cell > 0 ? tiling.cell : roundUp(conv.c, 2);
+  int64_t unit = std::gcd<int64_t>(8, evenCell * width.stride);
+  GemmRequest product = sizes.getProduct(unit, evenCell);
+  settle(tiling.cached,
+         machine.target->hasWgmma() && conv.pass == Pass::Wgrad &&
+             sizes.elementBytes == 2 && unit > 1 &&
+             width.filter > width.stride && product.n <= mostCachedTerms);
+  settle(tiling.cell,
+         tiling.cached ? evenCell : getLeastCell(conv, kVectorBytes));
+  if (!tiling.cached || conv.pass != Pass::Wgrad)
+    return;
+  settle(tiling.unit, unit);
+  settle(tiling.swap, 1);
+  settle(tiling.m, std::min<int64_t>(roundUp(sizes.k, 32), 64));
+  settle(tiling.n, std::min(roundUp(product.n, 64), mostCachedTerms));
+  settle(tiling.k, tiling.n > 128 ? 32 : 64);
+  settle(tiling.warps, 4);
+  settle(tiling.split, std::clamp<int64_t>(product.k / tiling.k / 8, 1, 256));
 }
 
 static ConvTiling completeDirect(ConvTiling tiling, const ConvSizes &sizes,
@@ -172,11 +258,12 @@ static ConvTiling completeDirect(ConvTiling tiling, const ConvSizes &sizes,
   constexpr int64_t blocksPerMultiprocessor = 6;
   constexpr int64_t mostTerms = 9;
   int64_t vector = kVectorBytes / sizes.elementBytes;
+  int64_t groups = roundUp(sizes.request.groups, 2 * vector);
   settle(tiling.unit, 1);
   settle(tiling.warps, 4);
-  settle(tiling.n,
-         std::min<int64_t>(8 * vector, static_cast<int64_t>(PowerOf2Ceil(
-                                           sizes.request.groups))));
+  settle(tiling.n, sizes.request.pass == Pass::Wgrad
+                       ? std::gcd(8 * vector, groups)
+                       : std::min(8 * vector, groups));
   int64_t rows = std::max<int64_t>(
       1, 32 * tiling.warps * std::min<int64_t>(vector, 8) / tiling.n);
   if (sizes.request.pass == Pass::Wgrad) {
@@ -249,30 +336,25 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
   // Such a group's product would fill a small corner of one instruction.
   settle(pinned->direct,
          groups >= 8 && sizes.c * sizes.k <= 4 && pinned->cell < 1);
-  settle(pinned->cell, pinned->direct ? 0 : chooseCell(*this, sizes));
-  settle(pinned->resident, 0);
-  int64_t cell = pinned->cell;
-  if (cell > 0 && (getLeastCell(*this, 1) == 0 ||
-                   (pass == Pass::Dgrad ? cell != c : cell < c)))
+  if (pinned->cell > 0 &&
+      (!canHaveRuns(*this) ||
+       (pass == Pass::Dgrad ? pinned->cell != c : pinned->cell < c)))
     return tile::Error{
         "parameter 'CELL' needs one group, no dilation along the last axis, "
         "static channels and filter, and room for c channels (for dgrad, "
         "exactly c)"};
-  settle(pinned->cached, machine.target->hasTma() && cell > 0 &&
-                             pass != Pass::Dgrad &&
-                             axes.back().filter > axes.back().stride);
-  if (pass == Pass::Dgrad && cell > 0) {
-    settle(pinned->n, roundUp(axes.back().filter * cell, 32));
-    settle(pinned->m, sizes.elementBytes > 2 || pinned->n > 64 ? 128 : 256);
-    settle(pinned->swap, 0);
-    settle(pinned->split, 1);
-    settle(pinned->stages, machine.target->hasCpAsync() ? 3 : 2);
-  }
+  if (!pinned->direct && pass == Pass::Fprop)
+    planResidentFilter(*pinned, *this, sizes, machine);
+  if (!pinned->direct && pinned->resident < 1)
+    (pass == Pass::Dgrad ? planDgradRuns : planImageRuns)(*pinned, *this, sizes,
+                                                          machine);
+  for (int64_t *form : {&pinned->cell, &pinned->cached, &pinned->resident})
+    settle(*form, 0);
 
   std::vector<ConvTiling> tilings;
   if (pinned->direct)
     tilings = {completeDirect(*pinned, sizes, machine)};
-  else if (!pinned->cached)
+  else if (!pinned->cached && pinned->resident == 0)
     tilings = rankIm2colTilings(sizes, machine, *pinned, count);
   if (tilings.empty())
     tilings = rankAsProduct(*pinned, sizes, machine, count);

@@ -311,6 +311,22 @@ TEST_P(RandomConv, MatchesNestedLoopsOnAGpu) {
   checkRandom(**gpu, arch, group, 3e7);
 }
 
+// ptxas regroups the products with which these divide, if it is let.
+TEST(ConvHardware, PhasesWithOddTapCountsOnAGpu) {
+  auto gpu = CudaDevice::open();
+  if (!gpu || (*gpu)->getCapability() != 90)
+    GTEST_SKIP() << "needs a GPU that runs sm_90";
+  for (std::string shape :
+       {"n=3 c=60 k=2 layout=nchw dilation=3x1 filter=5x2 in=13x8 pad=0x2 "
+        "stride=2x3 out=f32",
+        "n=1 c=128 k=11 dilation=1x3 filter=7x3 in=26x4 pad=3 pad_after=0x3 "
+        "stride=4x3 dtype=tf32",
+        "n=1 c=24 k=4 layout=nchw dilation=3x1x1 filter=4x1x5 in=13x2x7 "
+        "pad=10x0x0 pad_after=0 stride=3x2x1"})
+    EXPECT_TRUE(
+        Convolution("pass=dgrad CELL=0 " + shape).isRight(**gpu, "sm_90"));
+}
+
 TEST_P(Conv, DilationShrinksTheOutput) {
   for (auto [shape, height] : {std::pair("in=8x8 filter=3x3 dilation=2", 4),
                                {"in=1x8 filter=1x3 dilation=3", 1}}) {
@@ -347,6 +363,29 @@ TEST_P(Conv, FewChannelsAsRuns) {
     conv.arguments.front().setReal(500, NAN);
     EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
   }
+}
+
+TEST_P(Conv, ResidentFilter) {
+  for (std::string form : {"CELL=0", "CELL=4"}) {
+    Convolution conv("n=2 c=3 k=24 in=19x21 filter=3x5 pad=1x2 RESIDENT=3 " +
+                     form);
+    conv.arguments.front().setReal(500, NAN);
+    EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
+  }
+}
+
+TEST_P(Conv, Depthwise) {
+  for (std::string pass : {"fprop", "dgrad", "wgrad"})
+    EXPECT_TRUE(isRight("n=2 c=40 k=80 groups=40 in=9x8 filter=3x3 pad=1 "
+                        "stride=2x1 pass=" +
+                        pass));
+}
+
+/// Large enough for repacking, for many tiles and for a split sum.
+TEST_P(Conv, OddChannels) {
+  for (std::string pass : {"fprop", "dgrad", "wgrad SPLIT=3"})
+    EXPECT_TRUE(
+        isRight("n=2 c=67 k=19 in=23x22 filter=3x3 pad=1 pass=" + pass));
 }
 
 TEST_P(Conv, EmptyBatch) {
