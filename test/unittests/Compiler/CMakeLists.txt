@@ -4,3 +4,5 @@ tile_add_unittest(TileCompilerTests
   LaunchTest.cpp
   MLIR LINK TileCompiler)
 target_include_directories(TileCompilerTests PRIVATE "${PROJECT_SOURCE_DIR}/lib")
+
+tile_add_unittest(TileViewTests ViewTest.cpp LINK TileRunner TileSimulator)

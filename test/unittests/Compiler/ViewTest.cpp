@@ -1,0 +1,191 @@
+//===- ViewTest.cpp - Random views against the interpreter ----------------===//
+//
+// TILE_VIEW_SEEDS sets how many programs each of the groups of seeds has.
+//
+//===----------------------------------------------------------------------===//
+
+#include "../Expect.h"
+#include "tile/Runner/Run.h"
+#include "tile/Simulator/Simulator.h"
+#include "llvm/ADT/Sequence.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <random>
+
+using namespace llvm;
+using namespace tile;
+
+namespace {
+
+/// A program that reads a chain of random views, tile by tile, into a matrix.
+/// Any number in it may be an argument instead.
+class ViewProgram {
+public:
+  explicit ViewProgram(uint64_t seed) : random(seed) {
+    std::vector<int64_t> shape = drawShape(between(1, 3));
+    bool isDynamic = oneIn(3);
+    std::string type = getType(shape, isDynamic, "");
+    std::string input = type;
+    arguments.push_back(take(Array::create(ElementType::I16, shape)));
+    arguments.back().fillRandom(seed);
+
+    std::string view = "%x";
+    for (int64_t left = between(1, 3); left-- > 0;)
+      addView(view, type, shape, left == 0 ? 2 : between(1, 3));
+    int64_t rows = pick({1, 4, 8, 12});
+    int64_t columns = pick({1, 6, 8, 16, 32});
+    std::vector<int64_t> size = {rows * between(1, 3), columns * between(1, 3)};
+    std::string output = getType(size, false, "");
+    arguments.push_back(take(Array::create(ElementType::I16, size)));
+
+    std::string top = getNumber(pick({0, 0, 0, -3, 8}));
+    std::string left = getNumber(pick({0, 0, 0, -8, 1}));
+    std::string buffer = getType({rows, columns}, false, ", #tile.shared");
+    std::string read =
+        formatv("{0}[%row, %column]{1}", view, oneIn(4) ? " dims [1, 0]" : "");
+    std::string move =
+        oneIn(2)
+            ? formatv(
+                  "%s = tile.alloc : {0}\ntile.copy {1} to %s : {2} to {0}\n"
+                  "tile.copy %s to %y[%i, %j] : {0} to {3}",
+                  buffer, read, type, output)
+                  .str()
+            : formatv("tile.copy {0} to %y[%i, %j] shape [{1}, {2}] fill %fill "
+                      ": {3} to {4}",
+                      read, rows, columns, type, output)
+                  .str();
+    text = formatv(
+        "func.func @f(%x: {0}{1}, %y: {2}) {{\n%fill = arith.constant 77 : "
+        "i16\n"
+        "{3}tile.grid (%i, %j) to ({4}, {5}) step ({6}, {7}) warps 1 {{\n"
+        "%row = arith.addi %i, {8} : index\n%column = arith.addi %j, {9} : "
+        "index\n"
+        "{10}\n}\nreturn\n}\n",
+        input, parameters, output, body, size[0], size[1], rows, columns, top,
+        left, move);
+    arguments.insert(std::next(arguments.begin()), scalars.begin(),
+                     scalars.end());
+  }
+
+  std::string text;
+  std::vector<Array> arguments;
+
+private:
+  int64_t between(int64_t least, int64_t most) {
+    return least + static_cast<int64_t>(random() % (most - least + 1));
+  }
+  bool oneIn(int64_t count) { return between(1, count) == 1; }
+  int64_t pick(ArrayRef<int64_t> choices) {
+    return choices[between(0, std::ssize(choices) - 1)];
+  }
+  int64_t drawSize() { return pick({1, 3, 5, 8, 8, 16, 16, 24, 30, 64}); }
+  std::vector<int64_t> drawShape(int64_t rank) {
+    std::vector<int64_t> shape(rank);
+    std::ranges::generate(shape, [&] { return drawSize(); });
+    return shape;
+  }
+  static std::string getType(ArrayRef<int64_t> shape, bool isDynamic,
+                             StringRef space) {
+    std::string type = "memref<";
+    for (int64_t size : shape)
+      type += (isDynamic ? "?" : std::to_string(size)) + "x";
+    return type + "i16" + space.str() + ">";
+  }
+
+  std::string getNumber(int64_t value) {
+    std::string name = "%n" + std::to_string(names++);
+    if (oneIn(3)) {
+      parameters += ", " + name + ": index";
+      scalars.push_back(Array::createScalar(ElementType::I64, value));
+    } else {
+      body += formatv("{0} = arith.constant {1} : index\n", name, value);
+    }
+    return name;
+  }
+  std::string getSymbol(int64_t value) {
+    symbols.push_back(getNumber(value));
+    return "s" + std::to_string(symbols.size() - 1);
+  }
+
+  std::string drawExpression(int64_t rank, int depth) {
+    if (depth == 0 || oneIn(4))
+      return "d" + std::to_string(between(0, rank - 1));
+    std::string operand = "(" + drawExpression(rank, depth - 1) + ")";
+    switch (between(0, 5)) {
+    case 0:
+      return operand + " + " + drawExpression(rank, depth - 1);
+    case 1:
+      return operand + " + " + getSymbol(pick({-8, -1, 0, 2, 8}));
+    case 2:
+      return operand + " * " + getSymbol(pick({-1, 0, 2, 3, 8}));
+    case 3:
+      return operand + " mod " + getSymbol(drawSize());
+    default:
+      return operand + (oneIn(5) ? " ceildiv " : " floordiv ") +
+             getSymbol(drawSize());
+    }
+  }
+
+  void addView(std::string &view, std::string &type,
+               std::vector<int64_t> &shape, int64_t rank) {
+    symbols.clear();
+    SmallVector<std::string> results(shape.size());
+    std::ranges::generate(results, [&] { return drawExpression(rank, 2); });
+    // Reshapes and rows that stay contiguous are what the compiler looks for.
+    std::string last = "d" + std::to_string(rank - 1);
+    if (shape.size() > 1 && oneIn(3)) {
+      std::string row = getSymbol(shape.back());
+      results.back() = last + " mod " + row;
+      results[shape.size() - 2] = last + " floordiv " + row;
+    } else if (oneIn(2)) {
+      results.back() = last;
+    }
+    auto list = [](StringRef prefix, int64_t count) {
+      return join(map_range(seq(count),
+                            [&](int64_t index) {
+                              return (prefix + Twine(index)).str();
+                            }),
+                  ", ");
+    };
+    shape = drawShape(rank);
+    SmallVector<std::string> sizes;
+    for (int64_t size : shape)
+      sizes.push_back(getNumber(size));
+    std::string source = std::exchange(view, "%v" + std::to_string(names++));
+    std::string sourceType =
+        std::exchange(type, getType(shape, true, ", #tile.view"));
+    body += formatv("{0} = tile.view {1} sizes ({2}) map affine_map<({3})[{4}] "
+                    "-> ({5})>{6} : {7} -> {8}\n",
+                    view, source, join(sizes, ", "), list("d", rank),
+                    list("s", std::ssize(symbols)), join(results, ", "),
+                    symbols.empty() ? "" : "[" + join(symbols, ", ") + "]",
+                    sourceType, type);
+  }
+
+  std::mt19937_64 random;
+  std::string parameters, body;
+  std::vector<Array> scalars;
+  SmallVector<std::string> symbols;
+  int names = 0;
+};
+
+constexpr int kSeedGroups = 4;
+class RandomViews : public testing::TestWithParam<int> {};
+
+} // namespace
+
+TEST_P(RandomViews, MatchTheInterpreter) {
+  const char *wanted = std::getenv("TILE_VIEW_SEEDS");
+  int count = 50;
+  ASSERT_FALSE(wanted && StringRef(wanted).getAsInteger(10, count));
+  for (int index : seq(count)) {
+    ViewProgram program(index * kSeedGroups + GetParam());
+    EXPECT_TRUE(succeeds(runAndCheck(*createSimulator(), {program.text},
+                                     {.arch = "sm_80"}, program.arguments,
+                                     /*specialize=*/index % 4 != 0)))
+        << program.text;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, RandomViews, testing::Range(0, kSeedGroups));
