@@ -2,6 +2,7 @@
 
 #include "tile/Library/Conv.h"
 
+#include "ConvModel.h"
 #include "Keys.h"
 #include "tile/Library/Gemm.h"
 #include "llvm/ADT/Sequence.h"
@@ -311,9 +312,12 @@ double ConvRequest::getFlops() const {
 }
 
 Source ConvRequest::getTemplate() const {
+  std::optional<ConvRequest> mirror = findMirror(*this);
+  const ConvRequest &computed = mirror ? *mirror : *this;
   Source source{kKernel.str(),
                 "conv.mlir",
-                {{"PASS", getPassName().str()},
+                {{"PASS", computed.getPassName().str()},
+                 {"MIRRORED", mirror ? "1" : "0"},
                  {"ACC", getMLIRName(getAccumulatorType())},
                  {"TF32", tf32 ? "1" : "0"},
                  {"RANK", std::to_string(axes.size())},
@@ -321,7 +325,8 @@ Source ConvRequest::getTemplate() const {
                  {"GROUPS", std::to_string(groups)},
                  {"FILTER_W", formatSize(axes.back().filter)}}};
   for (auto [tensor, operand] : zip_equal(getTensors(), getOperands())) {
-    std::string name = kTensorNames[static_cast<size_t>(tensor)].upper();
+    auto index = static_cast<size_t>(tensor);
+    std::string name = kTensorNames[mirror ? 2 - index : index].upper();
     std::string element = getMLIRName(operand.type);
     std::string type = formatSizes(operand.shape) + "x" + element;
     if (!operand.strides.empty())
@@ -329,7 +334,7 @@ Source ConvRequest::getTemplate() const {
           formatv(", strided<[{0}]>", map_range(operand.strides, formatSize));
     source.parameters.insert({{name, type}, {name + "_TYPE", element}});
   }
-  for (auto [axis, name] : zip(reverse(axes), StringRef("WHD")))
+  for (auto [axis, name] : zip(reverse(computed.axes), StringRef("WHD")))
     for (auto [field, value] : {std::pair("STRIDE_", axis.stride),
                                 {"PAD_", axis.pad},
                                 {"PAD_AFTER_", axis.getPadAfter()},

@@ -8,6 +8,7 @@
 
 #include "ConvModel.h"
 
+#include "Tunables.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -76,9 +77,8 @@ private:
 } // namespace
 
 bool Im2colModel::applies() const {
-  // Only 16-bit elements can be transposed on their way to the tensor cores.
   return general.engine == GemmEngine::Wgmma &&
-         (pass != Pass::Wgrad || sizes.elementBytes == 2);
+         (pass != Pass::Wgrad || sizes.elementBytes > 1);
 }
 
 bool Im2colModel::fits(const ConvTiling &tiling) const {
@@ -86,6 +86,11 @@ bool Im2colModel::fits(const ConvTiling &tiling) const {
   if (tiling.getRows() % (64 * groups) != 0 ||
       general.getAccumulatorRegisters(tiling) > (groups > 2 ? 96 : 128) ||
       tiling.stages * general.getStageBytes(tiling) > general.getStageBudget())
+    return false;
+  // Wider elements are transposed only in registers, and so only as operand A.
+  if (pass == Pass::Wgrad && sizes.elementBytes > 2 &&
+      (!tiling.swap ||
+       general.getAccumulatorRegisters(tiling) > (groups > 2 ? 64 : 128)))
     return false;
   // A step of the sum stays within one tap.
   if (pass != Pass::Wgrad && tiling.unit % tiling.k != 0)
@@ -100,14 +105,8 @@ bool Im2colModel::fits(const ConvTiling &tiling) const {
 std::vector<ConvTiling> Im2colModel::enumerate() const {
   using Values = SmallVector<int64_t>;
   std::vector<ConvTiling> tilings = {pinned};
-  auto choose = [&](auto member, auto getValues) {
-    if (pinned.*member != ConvTiling::kOpen)
-      return;
-    std::vector<ConvTiling> extended;
-    for (const ConvTiling &tiling : tilings)
-      for (int64_t value : getValues(tiling))
-        extended.emplace_back(tiling).*member = value;
-    tilings = std::move(extended);
+  auto choose = [&](int64_t ConvTiling::*member, auto getValues) {
+    branchOn(tilings, member, getValues);
   };
   auto getSides = [](bool isRows) {
     Values sides;

@@ -10,8 +10,6 @@ namespace tile {
 
 /// The parameters of kernels/conv.mlir that leave the problem as it is.
 struct ConvTiling : GemmTiling {
-  static Result<ConvTiling> parse(ParameterValues values);
-  ParameterValues getParameters() const;
 
   int64_t unit = kOpen;
   int64_t cell = kOpen;
@@ -35,6 +33,12 @@ struct ConvSizes {
   int64_t c, k;
   int64_t elementBytes;
 };
+
+/// At stride 1, a convolution from y to x with the filter flipped does the same
+/// work, with fprop and dgrad exchanged. Returns it if that is faster: the
+/// forms for few channels look at c, and so serve few filters only in the
+/// mirror.
+std::optional<ConvRequest> findMirror(const ConvRequest &conv);
 
 /// The `count` most promising tilings for wgmma fed by TMA that agree with
 /// `pinned`, best first; none, if TMA cannot feed it.

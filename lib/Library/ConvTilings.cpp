@@ -1,9 +1,8 @@
 //===- ConvTilings.cpp - The forms that a convolution can take ------------===//
 
 #include "ConvModel.h"
-#include "Keys.h"
+#include "Tunables.h"
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <numeric>
@@ -15,60 +14,31 @@ using Pass = ConvRequest::Pass;
 
 constexpr int64_t kOpen = GemmTiling::kOpen;
 constexpr int64_t kVectorBytes = 16;
+constexpr int64_t kNarrowRunBytes = 192;
+constexpr int64_t kWidestRunBytes = 384;
 
-namespace {
-struct Field {
-  StringLiteral name;
-  int64_t ConvTiling::*member;
-  int64_t least, most;
-};
-} // namespace
-
-constexpr Field kFields[] = {{"UNIT", &ConvTiling::unit, 1, 4096},
-                             {"CELL", &ConvTiling::cell, 0, 4096},
-                             {"CACHED", &ConvTiling::cached, 0, 1},
-                             {"DIRECT", &ConvTiling::direct, 0, 1},
-                             {"RESIDENT", &ConvTiling::resident, 0, 4096}};
+constexpr Tunable<ConvTiling> kFields[] = {
+    {"BM", &ConvTiling::m, 1, 4096},
+    {"BN", &ConvTiling::n, 1, 4096},
+    {"BK", &ConvTiling::k, 1, 4096},
+    {"WARPS", &ConvTiling::warps, 1, 32},
+    {"STAGES", &ConvTiling::stages, 1, 32},
+    {"SPLIT", &ConvTiling::split, 1, 256},
+    {"SWAP", &ConvTiling::swap, 0, 1},
+    {"UNIT", &ConvTiling::unit, 1, 4096},
+    {"CELL", &ConvTiling::cell, 0, 4096},
+    {"CACHED", &ConvTiling::cached, 0, 1},
+    {"DIRECT", &ConvTiling::direct, 0, 1},
+    {"RESIDENT", &ConvTiling::resident, 0, 4096}};
+constexpr Tunables<ConvTiling> kTunables(kFields);
 
 static int64_t roundUp(int64_t value, int64_t unit) {
   return divideCeilSigned(value, unit) * unit;
 }
 
-Result<ConvTiling> ConvTiling::parse(ParameterValues values) {
-  std::vector<std::string> names = ConvRequest::getParameterNames();
-  for (const auto &[name, value] : values)
-    if (!is_contained(names, name))
-      return tile::Error{formatv("conv has no parameter '{0}'; it has {1}",
-                                 name, make_range(names.begin(), names.end()))};
-  ConvTiling tiling;
-  for (const Field &field : kFields) {
-    auto given = values.extract(field.name.str());
-    if (!given)
-      continue;
-    Result<int64_t> number =
-        parseParameter(field.name, given.mapped(), field.least, field.most);
-    if (!number)
-      return number.error();
-    tiling.*field.member = *number;
-  }
-  Result<GemmTiling> product = GemmTiling::parse(values);
-  if (!product)
-    return product.error();
-  static_cast<GemmTiling &>(tiling) = *product;
-  return tiling;
-}
-
-ParameterValues ConvTiling::getParameters() const {
-  ParameterValues values = GemmTiling::getParameters();
-  for (const Field &field : kFields)
-    values[field.name.str()] = std::to_string(this->*field.member);
-  return values;
-}
-
 std::vector<std::string> ConvRequest::getParameterNames() {
-  auto names = ConvTiling().getParameters();
-  auto keys = make_first_range(names);
-  return {keys.begin(), keys.end()};
+  auto names = kTunables.getNames();
+  return {names.begin(), names.end()};
 }
 
 ConvSizes::ConvSizes(const ConvRequest &conv)
@@ -156,19 +126,51 @@ static int64_t getLeastCell(const ConvRequest &conv, int64_t bytes) {
 /// A row of the product is then as wide as a run, and dy is read once for all
 /// the taps of that. Wide runs pay only if the sum is long beside the
 /// gathering.
+static bool doDgradRunsPay(const ConvRequest &conv, int64_t narrowBytes,
+                           int64_t widestBytes) {
+  ConvSizes sizes(conv);
+  int64_t run = sizes.request.axes.back().filter * sizes.c;
+  return canHaveRuns(conv) && conv.axes.back().filter > 1 &&
+         (run * sizes.elementBytes <= narrowBytes ||
+          (run * sizes.elementBytes <= widestBytes && sizes.elementBytes == 2 &&
+           sizes.getProduct(64, sizes.c).k >= 3 * run));
+}
+
+std::optional<ConvRequest> tile::findMirror(const ConvRequest &conv) {
+  constexpr int64_t fewFilters = 8;
+  ConvRequest mirror = conv;
+  for (ConvRequest::Axis &axis : mirror.axes) {
+    if (axis.stride > 1 || axis.filter == kDynamicSize)
+      return std::nullopt;
+    int64_t reach = (axis.filter - 1) * axis.dilation;
+    axis = {axis.getOutput(), axis.filter,   1,
+            reach - axis.pad, axis.dilation, reach - axis.getPadAfter()};
+    if (std::min(axis.pad, axis.getPadAfter()) < 0 || reach > INT32_MAX)
+      return std::nullopt;
+  }
+  std::swap(mirror.c, mirror.k);
+  mirror.strides = {};
+  if (conv.groups > 1 || conv.dtypeB || conv.k < 1 || conv.c <= conv.k ||
+      !mirror.verify())
+    return std::nullopt;
+  if (conv.pass != Pass::Wgrad)
+    mirror.pass = conv.pass == Pass::Fprop ? Pass::Dgrad : Pass::Fprop;
+  if (conv.pass == Pass::Fprop
+          ? doDgradRunsPay(mirror, kNarrowRunBytes, kWidestRunBytes)
+          : conv.k < fewFilters)
+    return mirror;
+  return std::nullopt;
+}
+
 static void planDgradRuns(ConvTiling &tiling, const ConvRequest &conv,
                           const ConvSizes &sizes, const Machine &machine) {
-  constexpr int64_t narrowRun = 96;
-  constexpr int64_t widestRun = 192;
+  const Target &target = *machine.target;
   int64_t run = sizes.request.axes.back().filter * sizes.c;
-  bool isWideWorthwhile = machine.target->hasWgmma() &&
-                          sizes.elementBytes == 2 && run <= widestRun &&
-                          sizes.getProduct(64, sizes.c).k >= 3 * run;
-  bool pays = canHaveRuns(conv) && conv.axes.back().filter > 1 &&
-              (run * sizes.elementBytes <=
-                   narrowRun * (machine.target->hasTma() ? 2 : 1) ||
-               isWideWorthwhile);
-  settle(tiling.cell, pays ? sizes.c : 0);
+  settle(tiling.cell,
+         doDgradRunsPay(conv, kNarrowRunBytes / (target.hasTma() ? 1 : 2),
+                        target.hasWgmma() ? kWidestRunBytes : 0)
+             ? sizes.c
+             : 0);
   if (tiling.cell == 0)
     return;
   settle(tiling.n, roundUp(run, 32));
@@ -329,7 +331,9 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
     const Machine &machine, const ParameterValues &fixed, size_t count) const {
   if (Status valid = verify(); !valid)
     return valid.error();
-  Result<ConvTiling> pinned = ConvTiling::parse(fixed);
+  if (std::optional<ConvRequest> mirror = findMirror(*this))
+    return mirror->chooseParameters(machine, fixed, count);
+  Result<ConvTiling> pinned = kTunables.parse("conv", fixed);
   if (!pinned)
     return pinned.error();
   ConvSizes sizes(*this);
@@ -361,6 +365,6 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
   std::vector<ParameterValues> choices;
   choices.reserve(tilings.size());
   for (const ConvTiling &tiling : tilings)
-    choices.push_back(tiling.getParameters());
+    choices.push_back(kTunables.format(tiling));
   return choices;
 }

@@ -30,7 +30,7 @@ constexpr double kOverlappedLaunchLatency = 1000;
 constexpr double kLeastRepackedElements = 65536;
 constexpr double kLeastRepackedReuse = 3;
 /// Or a smaller one, of which they read this many elements in all.
-constexpr double kLeastRepackedReads = 1 << 21;
+constexpr double kLeastRepackedReads = 1 << 17;
 
 /// Shared memory that the compiler keeps for itself.
 constexpr int64_t kTmaEpilogueBytes = int64_t{32} * 1024;

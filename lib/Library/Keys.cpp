@@ -95,16 +95,6 @@ std::optional<StringRef> KeyReader::getChoice(StringRef key,
   return std::nullopt;
 }
 
-Result<int64_t> tile::parseParameter(StringRef name, StringRef value,
-                                     int64_t least, int64_t most) {
-  int64_t number = 0;
-  if (value.getAsInteger(10, number) || number < least || number > most)
-    return tile::Error{
-        formatv("parameter '{0}' takes an integer from {1} to {2}, not '{3}'",
-                name, least, most, value)};
-  return number;
-}
-
 std::string tile::formatSize(int64_t size) {
   return size == kDynamicSize ? "?" : std::to_string(size);
 }

@@ -38,10 +38,6 @@ private:
   Status status;
 };
 
-/// The value of a kernel's parameter, which must be an integer in that range.
-Result<int64_t> parseParameter(llvm::StringRef name, llvm::StringRef value,
-                               int64_t least, int64_t most);
-
 /// The number, or `?`.
 std::string formatSize(int64_t size);
 /// Several, joined by `x`.

@@ -9,6 +9,7 @@
 // of its own.
 
 $param PASS = fprop
+$param MIRRORED = 0  // Stands in for the convolution from y to x, whose filter is flipped.
 $param X = "8x56x56x64xf16"  // The three memrefs, and their elements.
 $param W = "128x3x3x64xf16"
 $param Y = "8x54x54x128xf16"
@@ -72,6 +73,10 @@ $let WGRAD = PASS == "wgrad"
 
 $let SPACE = (RANK > 2 ? "d, " : "") + (RANK > 1 ? "h, " : "") + "w"
 #stored = affine_map<(n, d, h, w, c) -> (n, ${NCHW ? "c, " + SPACE : SPACE + ", c"})>
+$if MIRRORED
+$let FLIPPED = (RANK > 2 ? "T - 1 - t, " : "") + (RANK > 1 ? "R - 1 - r, " : "") + "S - 1 - s"
+#flipped = affine_map<(k, t, r, s, c)[T, R, S] -> (c, ${NCHW ? "k, " + FLIPPED : FLIPPED + ", k"})>
+$end
 #channels_by_group = affine_map<(g, n, d, h, w, c)[C] -> (n, d, h, w, g * C + c)>
 #filters_by_group = affine_map<(g, k, t, r, s, c)[K] -> (g * K + k, t, r, s, c)>
 
@@ -235,17 +240,19 @@ func.func private @describe_phase(%phase: index, %taps: index, %step: index,
 $end
 $let CHANNELS = NCHW ? 1 : RANK + 1
 $let LAST = NCHW ? RANK + 1 : RANK
-func.func @conv_${PASS}(${FPROP ? "%x: !x, %w: !w, %y: !y" : DGRAD ? "%y: !y, %w: !w, %x: !x" : "%x: !x, %y: !y, %w: !w"}) {
+$let NAME = !MIRRORED || WGRAD ? PASS : FPROP ? "dgrad" : "fprop"
+$let INPUTS = FPROP ? "%x: !x, %w: !w" : DGRAD ? "%y: !y, %w: !w" : MIRRORED ? "%y: !y, %x: !x" : "%x: !x, %y: !y"
+func.func @conv_${NAME}(${INPUTS}, %${C}: !${C}) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %axis_c = arith.constant ${CHANNELS} : index
   %groups = arith.constant ${GROUPS} : index
   %n = memref.dim %x, %c0 : !x
   %c = memref.dim %x, %axis_c : !x
-  %k = memref.dim %w, %c0 : !w
+  %k = memref.dim %w, ${MIRRORED ? "%axis_c" : "%c0"} : !w
   %cg = arith.divui %c, %groups : index
   %kg = arith.divui %k, %groups : index
-  %w_c = memref.dim %w, %axis_c : !w
+  %w_c = memref.dim %w, ${MIRRORED ? "%c0" : "%axis_c"} : !w
   %y_n = memref.dim %y, %c0 : !y
   %y_k = memref.dim %y, %axis_c : !y
   call @require_size(%w_c, %cg) : (index, index) -> ()
@@ -299,7 +306,7 @@ func.func @conv_${PASS}(${FPROP ? "%x: !x, %w: !w, %y: !y" : DGRAD ? "%y: !y, %w
   %z = arith.constant 1 : index
   $end
   %x_images = tile.view %x sizes (%n, %depth, %height, %width, %c) map #stored : !x -> !x_images
-  %w_images = tile.view %w sizes (%k, %t, %r, %s, %cg) map #stored : !w -> !w_images
+  %w_images = tile.view %w sizes (%k, %t, %r, %s, %cg) map ${MIRRORED ? "#flipped[%t, %r, %s]" : "#stored"} : !w -> !w_images
   %y_images = tile.view %y sizes (%n, %z, %p, %q, %k) map #stored : !y -> !y_images
 
   $if CELL

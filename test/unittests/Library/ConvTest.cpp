@@ -374,6 +374,13 @@ TEST_P(Conv, ResidentFilter) {
   }
 }
 
+TEST_P(Conv, FewFiltersInTheMirror) {
+  for (std::string pass : {"fprop", "dgrad", "wgrad", "fprop layout=nchw"})
+    EXPECT_TRUE(isRight("n=2 c=32 k=3 in=9x11 filter=2x3 pad=0x1 pad_after=2x0 "
+                        "dilation=2x1 out=f32 pass=" +
+                        pass));
+}
+
 TEST_P(Conv, Depthwise) {
   for (std::string pass : {"fprop", "dgrad", "wgrad"})
     EXPECT_TRUE(isRight("n=2 c=40 k=80 groups=40 in=9x8 filter=3x3 pad=1 "
@@ -385,7 +392,7 @@ TEST_P(Conv, Depthwise) {
 TEST_P(Conv, OddChannels) {
   for (std::string pass : {"fprop", "dgrad", "wgrad SPLIT=3"})
     EXPECT_TRUE(
-        isRight("n=2 c=67 k=19 in=23x22 filter=3x3 pad=1 pass=" + pass));
+        isRight("n=2 c=67 k=19 in=13x12 filter=3x3 pad=1 pass=" + pass));
 }
 
 TEST_P(Conv, EmptyBatch) {

@@ -6,6 +6,7 @@
 #include "PassSupport.h"
 #include "TmemLayouts.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Analysis/SharedView.h"
 #include "tile/Layout/Shared.h"
@@ -155,6 +156,20 @@ static void layOutOperand(Product &product, unsigned operand, int64_t span) {
                                          getElementBytes(memref.getType())));
 }
 
+/// True if a view fills A's buffer across K, and wgmma cannot read it so. Such
+/// an operand cannot be repacked, but is transposed on its way into registers.
+static bool arrivesAcrossK(Product &product) {
+  Value buffer = product.gemm.getA();
+  if (getElementBytes(buffer.getType()) == 2 || !product.target.hasWgmma())
+    return false;
+  return llvm::any_of(buffer.getUsers(), [&](Operation *user) {
+    auto copy = dyn_cast<CopyOp>(user);
+    return copy && isView(copy.getSource().getType()) &&
+           WindowAnalysis(copy.getSourceWindow(), product.facts).dim !=
+               product.gemm.getKDim(0);
+  });
+}
+
 /// Puts B, and a shared A, where wgmma or tcgen05 reads them. Changes nothing
 /// if it cannot.
 static llvm::Error placeOperands(Product &product,
@@ -173,6 +188,9 @@ static llvm::Error placeOperands(Product &product,
         return error;
 
   OpBuilder builder(gemm);
+  if (isShared(0) && arrivesAcrossK(product))
+    gemm.getAMutable().set(LoadOp::create(builder, gemm.getLoc(),
+                                          TileWindow::getWhole(gemm.getA())));
   for (unsigned operand : {1, 0}) {
     OpOperand &use = gemm->getOpOperand(operand);
     // A may share its buffer with B, which needed it the other way round.

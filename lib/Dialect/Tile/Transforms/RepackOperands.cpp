@@ -29,7 +29,7 @@ static constexpr int64_t kLeastReuse = 3;
 /// The launch costs more than it saves, unless the operand has this many
 /// elements or the grid reads this many of it.
 static constexpr int64_t kLeastElements = int64_t{1} << 16;
-static constexpr int64_t kLeastElementsRead = int64_t{1} << 21;
+static constexpr int64_t kLeastElementsRead = int64_t{1} << 17;
 static constexpr int64_t kCacheLineBytes = 128;
 
 /// The tile's coordinate along which a product wants the copy's rows to run, if
@@ -187,7 +187,7 @@ static std::optional<std::pair<Coordinates, bool>> findOrder(CopyOp copy,
   TypedValue<MemRefType> memref = getViewedMemRef(window.memref);
   bool isRemapped = memref != window.memref;
   int given = WindowAnalysis(window, facts).dim;
-  // The rows of a view are the pixels of an image more often than not.
+
   auto findAxis = [&](int dim) {
     return getVectorOfView(
                window, dim,
@@ -196,10 +196,13 @@ static std::optional<std::pair<Coordinates, bool>> findOrder(CopyOp copy,
                facts)
         .findAxisOf(dim);
   };
-  std::optional<int> wanted =
-      getWantedDim(copy, isRemapped && findAxis(1) ? 1 : given);
+  std::optional<int> wanted = getWantedDim(copy, given);
   if (!wanted)
     return std::nullopt;
+  // A view's rows are the pixels of an image more often than not, and no order
+  // of the image makes those contiguous.
+  if (isRemapped && findAxis(1))
+    wanted = 1;
   std::optional<int64_t> inner =
       isRemapped ? findAxis(*wanted) : window.dims[*wanted];
   if (!inner || hasAlignedRows(memref, *inner, facts) ||
