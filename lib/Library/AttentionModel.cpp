@@ -189,7 +189,7 @@ int64_t Model::getRegisterLimit(const Tiling &tiling) const {
                        : 1;
   return std::min(Target::kRegistersPerThread,
                   (Target::kRegistersPerBlock / blocks - taken) /
-                      (32 * tiling.warps));
+                      (32 * tiling.warps) / 8 * 8);
 }
 
 int64_t Model::getExcess(const Tiling &tiling) const {
