@@ -34,7 +34,7 @@ static auto getNamesUpTo(Enum last) {
     names.push_back(getName(static_cast<Enum>(index)));
   return names;
 }
-static auto getNames(ElementType) { return getNamesUpTo(ElementType::F64); }
+static auto getNames(ElementType) { return getNamesUpTo(ElementType::I4); }
 static auto getNames(Operator) { return getNamesUpTo(Operator::Bitcast); }
 
 /// Makes a variant hold its alternative number `index`.
