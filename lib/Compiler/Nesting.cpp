@@ -161,7 +161,8 @@ public:
       FailureOr<size_t> more = callee ? count(callee, depth + 1) : size_t{1};
       if (failed(more))
         return failure();
-      if ((size += *more) > tile::kMaxOps)
+      size += *more;
+      if (size > tile::kMaxOps)
         return emitError(function.getLoc())
                << "with its helpers inlined, this function has more ops than "
                   "the limit of "

@@ -174,7 +174,7 @@ Cudnn::getAlgorithms(const Request &request,
       ready ? ready.mapped() : search(request);
   if (!searched)
     return searched.error();
-  std::shared_ptr<Search> found = *searched;
+  const std::shared_ptr<Search> &found = *searched;
   int64_t bytes = 1;
   for (const Engine &engine : found->engines)
     bytes = std::max(bytes, engine.workspaceBytes);

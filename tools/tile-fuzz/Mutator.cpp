@@ -42,8 +42,9 @@ constexpr StringLiteral kFamilies[] = {
     "fma mma wgmma tcgen05 cp_async tma registers",
     "transpose_a transpose_b",
     "add mul maximumf minnumf maxsi minui and",
-    "arith.addi arith.subi arith.muli arith.divsi arith.remui arith.ceildivsi "
-    "arith.floordivsi arith.shli arith.shrsi arith.minsi arith.maxui "
+    "arith.addi arith.subi arith.muli arith.divsi arith.remui arith.ceildivsi",
+    "arith.addi arith.floordivsi arith.shli arith.shrsi arith.minsi "
+    "arith.maxui "
     "arith.xori",
     "arith.addf arith.mulf arith.divf arith.remf arith.maximumf math.powf",
     "tile.stages tile.split tile.align tile.multiple_of tile.at_most"};

@@ -143,6 +143,7 @@ static std::vector<Argument> makeArguments(const plan::Entry &entry) {
     return extents;
   };
   std::vector<Argument> arguments;
+  arguments.reserve(entry.arguments.size());
   for (const plan::ArgumentType &type : entry.arguments)
     arguments.push_back({type.element, type.isBuffer,
                          (arguments.size() + 1) << 32, settle(type.sizes),

@@ -25,13 +25,13 @@ struct TensorCopy {
   bool isStore = false;
   /// The first block of the cluster loads for all.
   unsigned blocks = 1;
-  std::string target = "sm_90a", modifier = "";
+  std::string target = "sm_90a", modifier = {};
 };
 } // namespace
 
 static std::string join(const auto &values) {
   std::string text;
-  for (auto value : values)
+  for (const auto &value : values)
     text += concat(text.empty() ? "{" : ", ", value);
   return text + "}";
 }
