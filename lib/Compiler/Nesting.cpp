@@ -127,12 +127,28 @@ tile::Status tile::checkNesting(StringRef text, StringRef name) {
   return {};
 }
 
+/// Of the values that `op` defines.
+static LogicalResult checkRanks(Operation *op) {
+  SmallVector<Type> types(op->getResultTypes());
+  for (Region &region : op->getRegions())
+    llvm::append_range(types, region.getArgumentTypes());
+  for (Type type : types)
+    if (auto shaped = dyn_cast<ShapedType>(type);
+        shaped && shaped.hasRank() && shaped.getRank() > tile::kMaxArrayRank)
+      return emitError(op->getLoc())
+             << "the rank " << shaped.getRank() << " is above the limit of "
+             << tile::kMaxArrayRank;
+  return success();
+}
+
 LogicalResult tile::checkNesting(Operation *root) {
   SmallVector<std::pair<Operation *, size_t>> pending = {{root, 0}};
   while (!pending.empty()) {
     auto [op, depth] = pending.pop_back_val();
     if (depth > kMaxNesting)
       return emitError(op->getLoc(), describeLimit());
+    if (failed(checkRanks(op)))
+      return failure();
     for (Region &region : op->getRegions())
       for (Operation &child : region.getOps())
         pending.emplace_back(&child, depth + 1);

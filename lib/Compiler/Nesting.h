@@ -11,7 +11,7 @@ namespace tile {
 /// Checks brackets, chains of aliases and affine expressions, before parsing.
 Status checkNesting(llvm::StringRef text, llvm::StringRef name);
 
-/// Checks regions, without recursion. Bytecode needs this.
+/// Checks regions and ranks, without recursion. Bytecode needs this.
 mlir::LogicalResult checkNesting(mlir::Operation *root);
 
 /// Checks what a verified module will grow to when its helpers are inlined.

@@ -9,6 +9,7 @@
 #define TILE_COMPILER_LIMITS_H
 
 #include <cstddef>
+#include <cstdint>
 
 namespace tile {
 
@@ -19,6 +20,9 @@ constexpr size_t kMaxSourceBytes = kMaxSourceMebibytes << 20;
 
 /// Of a function, with its helpers inlined.
 constexpr size_t kMaxOps = 200'000;
+
+/// Of any memref or tensor. A tile has a lower limit.
+constexpr int64_t kMaxArrayRank = 64;
 
 } // namespace tile
 
