@@ -8,8 +8,7 @@
 
 namespace tile::capi {
 
-/// Overwrites `arguments`, whose storage is reused. Scalars take the types that
-/// the entry gives them.
+/// Fills `arguments`. Scalars take the types that the entry gives them.
 Status convertArguments(const plan::Entry &entry,
                         std::span<const TileArgument> given,
                         std::vector<Argument> &arguments);

@@ -92,8 +92,7 @@ static TileError *useArguments(const char *function, const TileProgram *program,
       function,
       {{"program", program != nullptr}, {"list of arguments", given || !count}},
       [&] {
-        // Allocating these anew would be much of a launch's cost.
-        static thread_local std::vector<Argument> arguments;
+        std::vector<Argument> arguments;
         Status status = convertArguments(program->program.getEntry(),
                                          {given, count}, arguments);
         return status ? body(arguments) : status;

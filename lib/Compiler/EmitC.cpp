@@ -242,7 +242,8 @@ Result<CFiles> tile::emitC(const Source &source, std::span<const Plan> plans,
   for (const plan::Entry &entry : entries) {
     std::string prefix = toIdentifier(entry.name);
     if (!name.empty())
-      prefix = std::string(name) + (entries.size() > 1 ? "_" + prefix : "");
+      prefix = entries.size() > 1 ? formatv("{0}_{1}", name, prefix).str()
+                                  : std::string(name);
     if (llvm::is_contained(prefixes, prefix))
       return Error{formatv("{0}: error: this program and another would both "
                            "have the C function {1}_launch",

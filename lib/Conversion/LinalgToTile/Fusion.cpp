@@ -170,10 +170,16 @@ void Group::addProducer(ArrayRef<TileSite> sites) {
 }
 
 void Group::addConsumers(ArrayRef<TileSite> sites) {
+  // Releasing memory can always wait.
+  SmallVector<Operation *> releases;
   for (Operation *op = last->getNextNode(); op; op = op->getNextNode()) {
     if (std::optional<Elementwise> member = admit(op, sites)) {
       add(*member, consumers);
       last = op;
+      for (Operation *release : std::exchange(releases, {}))
+        release->moveAfter(last);
+    } else if (isa<memref::DeallocOp>(op)) {
+      releases.push_back(op);
     } else if (!commutes(accesses, op)) {
       return;
     }

@@ -31,7 +31,12 @@ func.func @bias_relu(%x: tensor<2x5x7x16xf16>, %w: tensor<8x3x2x16xf16>, %bias: 
   return %y : tensor<2x2x5x8xf32>
 }
 
+// The filter is rearranged first, and that does not stop the fusion.
 // CHECK-LABEL: @padded
+// CHECK: tile.gemm
+// CHECK-NOT: tile.grid
+// CHECK: tile.store
+// CHECK-NOT: tile.grid
 func.func @padded(%x: tensor<1x4x4x3xf32>, %w: tensor<3x3x3x5xf32>) -> tensor<1x4x4x5xf32> {
   %zero = arith.constant 0.0 : f32
   %padded = tensor.pad %x low[0, 1, 1, 0] high[0, 1, 1, 0] {

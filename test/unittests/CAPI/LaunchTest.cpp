@@ -40,7 +40,7 @@ TEST_F(CLaunch, RefusesMalformedArguments) {
                "has no sizes");
   EXPECT_ERROR(launch(tileBuffer(TILE_TYPE_I32, counter, -1, &size, nullptr)),
                "has a rank that is not");
-  EXPECT_ERROR(launch(tileBuffer(TileType{}, counter, 1, &size, nullptr)),
+  EXPECT_ERROR(launch(TileArgument{TILE_ARGUMENT_BUFFER}),
                "has the unknown type 0");
   EXPECT_ERROR(tileProgramLaunch(program, nullptr, 0, nullptr),
                "takes 2 arguments, but was given 0");
