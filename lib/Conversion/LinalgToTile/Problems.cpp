@@ -160,6 +160,12 @@ public:
     return merge(memref, 1);
   }
 
+  /// Makes the same sizes static as in `other`.
+  Value castLike(Value memref, Value other) {
+    Type type = getType(other).clone(getType(memref).getElementType());
+    return builder.createOrFold<memref::CastOp>(op->getLoc(), type, memref);
+  }
+
 private:
   /// Into the axes before `split`, and the rest.
   Value merge(Value memref, int64_t split) {
@@ -190,13 +196,14 @@ static FailureOr<Problem> stateSoftmax(linalg::SoftmaxOp op) {
   Staging staging(op);
   Value x = staging.getRows(staging.arrange(op.getInput(), order, true, false));
   Value y = staging.arrange(op.getOutput(), order, false, true);
+  Value rows = staging.castLike(staging.getRows(y), x);
 
   auto request = std::make_unique<RowwiseRequest>();
   request->rows = getType(x).getDimSize(0);
   request->cols = getType(x).getDimSize(1);
   request->dtype = *input;
   request->out = output;
-  return Problem{std::move(request), {x, staging.getRows(y)}, y};
+  return Problem{std::move(request), {x, rows}, y};
 }
 
 /// The order of an operand's axes in which it has `first`, the spatial axes,

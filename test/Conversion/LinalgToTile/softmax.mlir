@@ -10,6 +10,9 @@
 // COLUMNS: 0.75 0.5 0
 // RUN: %{run} --entry=vector --arg ones --arg zeros | FileCheck %s --check-prefix=VECTOR
 // VECTOR: 0.25 0.25 0.25 0.25
+// RUN: tile-run %t.mlir --device=sim --entry=odd_rows --arg zeros --arg zeros:3x8195 --arg zeros:3x8195 \
+// RUN:   --arg ones --save 2=%t.counts.npy --save 3=%t.ones.npy
+// RUN: cmp %t.counts.npy %t.ones.npy
 
 // CHECK-LABEL: @rows
 // CHECK: tile.grid
@@ -37,5 +40,23 @@ func.func @columns(%x: tensor<2x3xf32>) -> tensor<2x3xf16> {
 // CHECK-LABEL: @vector
 func.func @vector(%x: memref<4xf16>, %y: memref<4xf16>) {
   linalg.softmax dimension(0) ins(%x : memref<4xf16>) outs(%y : memref<4xf16>)
+  return
+}
+
+// The kernel stores such rows in pieces, and the consumer sees each element once.
+// CHECK-LABEL: @odd_rows
+// CHECK: memref.cast %arg2
+// CHECK: memref.reinterpret_cast %cast
+// CHECK: tile.grid
+// CHECK-NOT: tile.grid
+!odd = memref<3x8195xf16>
+!any = memref<?x?xf16>
+func.func @odd_rows(%x: !odd, %y: !any, %counts: !any, %ones: !odd) {
+  linalg.softmax dimension(1) ins(%x : !odd) outs(%y : !any)
+  linalg.map ins(%y : !any) outs(%counts : !any) (%share: f16, %count: f16) {
+    %one = math.ceil %share : f16
+    %new = arith.addf %count, %one : f16
+    linalg.yield %new : f16
+  }
   return
 }
