@@ -206,10 +206,12 @@ static LogicalResult allocateTmem(LaunchOp launch) {
                                      mailbox, channel, columns);
   Addresser addresser(launch, *layouts, instructions);
   for (auto [alloc, layout] : *layouts) {
-    explainChoice(alloc,
-                  Twine(isPacked(alloc) ? "packed operand" : "accumulator") +
-                      " uses datapath " +
-                      tmem::getDatapathName(layout.getValue()));
+    explainChoice(
+        alloc, Twine(isPacked(alloc) ? "packed operand" : "accumulator") +
+                   " uses datapath " +
+                   (alloc.getDatapath() && !isPacked(alloc)
+                        ? stringifyEnum(*alloc.getDatapath())
+                        : StringRef(tmem::getDatapathName(layout.getValue()))));
     builder.setInsertionPoint(alloc);
     addresser.place(alloc, builder.createOrFold<arith::AddIOp>(
                                loc, base,

@@ -3,6 +3,7 @@
 #include "Clusters.h"
 
 #include "PassSupport.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 
 using namespace mlir;
@@ -57,6 +58,23 @@ llvm::Expected<size_t> tile::findPairDim(Operation *product, Value b,
   auto grid = product->getParentOfType<GridOp>();
   ScalarSlice inputs(grid);
   (void)BufferFill::match(copy)->addInputs(inputs);
+  // One instruction gives both blocks their places in A and in the accumulator.
+  for (Value operand : product->getOperands()) {
+    SmallVector<Value> offsets;
+    if (operand.getType().isIntOrIndex())
+      offsets.push_back(operand);
+    while (auto view = operand.getDefiningOp<memref::SubViewOp>()) {
+      llvm::append_range(offsets, view.getOffsets());
+      operand = view.getSource();
+    }
+    if (llvm::any_of(
+            offsets,
+            [&](Value offset) { return failed(inputs.add(offset)); }) ||
+        (isSharedMemRef(operand.getType()) &&
+         !operand.getDefiningOp<AllocOp>()))
+      return refuse(
+          "the blocks might multiply different parts of their buffers");
+  }
 
   std::optional<std::pair<PairFit, size_t>> best;
   for (auto [dim, index] : llvm::enumerate(grid.getBody()->getArguments()))
@@ -64,7 +82,8 @@ llvm::Expected<size_t> tile::findPairDim(Operation *product, Value b,
       best =
           std::max(best, std::optional(std::pair(getPairFit(grid, dim), dim)));
   if (!best)
-    return refuse("no neighbouring tiles multiply by the same B");
+    return refuse("no neighbouring tiles multiply by the same B, at the same "
+                  "places in their buffers");
   if (best->first >= least)
     return best->second;
   return refuse("the number of tiles that share B may be odd, and {0}",
