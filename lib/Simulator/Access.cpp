@@ -191,7 +191,9 @@ void Warp::track(const Place &place, unsigned bytes, const Access &access) {
 void Warp::visit(Block &target, unsigned lane) {
   if (&target == &block)
     return;
-  AsyncStream &stream = open(threadStreams[lane].remote, laneBit(lane));
+  AsyncStream &stream = threadStreams[lane].remote;
+  if (!stream.actor)
+    team.remoteActors.push_back(open(stream, laneBit(lane)).actor);
   learn(laneBit(lane), stream.actor, stream.now);
   target.mustOutlive(Record(stream.actor, 1, stream.now++, pc, Effect::Write));
 }

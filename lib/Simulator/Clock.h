@@ -37,6 +37,11 @@ public:
       raiseAt(lanes, actor * warpSize + lane, time);
   }
 
+  void forget(Actor actor) {
+    if (actor < actors.size())
+      actors[actor] = 0;
+  }
+
   void join(const Times &other) {
     joinFrom(actors, other.actors, 0);
     joinFrom(lanes, other.lanes, 0);

@@ -206,6 +206,9 @@ public:
   void release(Mask lanes, Clock &clock);
   /// Adds only their past up to their last fence, and the waits they know of.
   void releaseRelaxed(Mask lanes, Clock &clock);
+  /// The same for a cluster's barrier, which overtakes accesses to other
+  /// blocks.
+  void releaseRelaxedToCluster(Mask lanes, Clock &clock);
   void acquire(Mask lanes, const Clock &clock);
   /// Like `acquire`, for a clock into which `lanes` have just released.
   void adopt(Mask lanes, const Clock &clock);
@@ -482,6 +485,8 @@ public:
                   const Record &later);
   /// The first of `count` new actors, which reports call `owner`.
   Actor addActors(unsigned count, const std::string &owner);
+  /// The actors that stand for accesses to other blocks.
+  std::vector<Actor> remoteActors;
   bool isStream(Actor actor) const { return actor >= firstStream; }
   Warp &getWarp(Actor actor) { return warps[actor / 2]; }
   /// "write by thread 3 of block (0, 0, 0): 'st.shared.b32' at ..."

@@ -71,6 +71,15 @@ void Warp::releaseRelaxed(Mask lanes, Clock &clock) {
       clock.seen.joinStreams(view.clock.seen, team.firstStream);
 }
 
+void Warp::releaseRelaxedToCluster(Mask lanes, Clock &clock) {
+  Clock known;
+  releaseRelaxed(lanes, known);
+  for (Actor actor : team.remoteActors)
+    known.seen.forget(actor);
+  clock.join(known);
+  clock.join(fenced);
+}
+
 void Warp::updateClocks(Mask lanes,
                         const std::function<void(Clock &)> &change) {
   if (lanes == existing)

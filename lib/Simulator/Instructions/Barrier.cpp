@@ -105,7 +105,7 @@ static Action decodeClusterBarrier(Decoder &d) {
     for (unsigned lane : Lanes(lanes))
       warp.clusterPhases[lane] = cluster.phase;
     if (isRelaxed)
-      warp.releaseRelaxed(lanes, cluster.gathered);
+      warp.releaseRelaxedToCluster(lanes, cluster.gathered);
     else
       warp.release(lanes, cluster.gathered);
     cluster.arrived += std::popcount(lanes);

@@ -358,6 +358,15 @@ void Specializer::buildRoles() {
             delivery.channel, slot, mapping);
     }
   });
+  // A block must outlast its neighbour's releases, and the cluster's last
+  // barrier can overtake them. So the producer waits until every slot is empty
+  // again.
+  for (Delivery &delivery : deliveries)
+    if (delivery.channel.getBlocks() > 1)
+      for ([[maybe_unused]] uint64_t slot :
+           llvm::seq(delivery.channel.getSlots()))
+        AcquireOp::create(builder, loc, builder.getI32Type(), delivery.channel,
+                          /*bytes=*/0);
 
   for (Delivery &delivery : deliveries) {
     Location at = delivery.copies.front().getLoc();
@@ -417,7 +426,7 @@ void Specializer::run() {
   BlockSyncOp::create(builder, loc, isCluster);
   if (!deliveries.empty())
     buildRoles();
-  // A block's barriers must outlast its neighbour's last release.
+  // The blocks of a cluster leave together.
   builder.setInsertionPointToEnd(launch.getBody());
   if (isCluster)
     BlockSyncOp::create(builder, loc, /*cluster=*/true);
