@@ -12,7 +12,7 @@ using namespace tile;
 static constexpr int64_t kWordBytes = 4;
 static constexpr int64_t kNibbleBits = 4;
 
-/// Both nibbles of byte number `byte` as 16-bit floats, in three instructions.
+/// Both nibbles of byte number `byte` as 16-bit floats, without a `cvt`.
 /// Each goes into the last bits of a float whose last place is 1, with its sign
 /// flipped so that it counts up from the least value, and that float's own
 /// value is taken off again.

@@ -279,7 +279,7 @@ void Packer::rewriteCopy(CopyOp copy) {
   Coordinates shape(copy.getTileShape());
   shape[*findCoordinate(copy.getSourceWindow(), axes[copy.getSource()])] /= 2;
   copy.setShape(ArrayRef(shape));
-  for (auto [memref, indices] :
+  for (const auto &[memref, indices] :
        {std::pair(copy.getSource(), copy.getSourceIndicesMutable()),
         std::pair(copy.getTarget(), copy.getTargetIndicesMutable())})
     if (!indices.empty())
