@@ -98,7 +98,7 @@ step:
   cp.async.bulk.commit_group;
   cp.async.bulk.wait_group.read 0;
 done:
-  barrier.cluster.arrive.relaxed; barrier.cluster.wait; // end
+  barrier.cluster.arrive; barrier.cluster.wait; // end
 )",
     ", .param .align 64 .b8 mapA[128], .param .align 64 .b8 mapB[128],"
     " .param .align 64 .b8 mapC[128]",
@@ -167,7 +167,9 @@ TEST(HopperTest, ReportsEveryMutationOfThePipeline) {
        "missing fence.mbarrier_init"},
       {"barrier.cluster.arrive.relaxed.aligned;", "bar.sync 0; //",
        "before its initialisation"},
-      {"barrier.cluster.arrive.relaxed;", "//", "exit"},
+      {"barrier.cluster.arrive;", "//", "exit"},
+      {"barrier.cluster.arrive;", "barrier.cluster.arrive.relaxed;",
+       "a block exits while"},
       {"griddepcontrol.wait;", "", "before griddepcontrol.wait"},
       {"mbarrier.try_wait.parity.shared::cta.b64 ok, [%r5+16], %r4;",
        "mov.pred ok, 1;", "mbarrier count out of range"},
