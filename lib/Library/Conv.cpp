@@ -260,9 +260,9 @@ static Status verifyStorage(const ConvRequest &conv, size_t argument) {
 Status ConvRequest::verify() const {
   if (axes.empty() || axes.size() > 3)
     return fail("key 'in' takes 1, 2 or 3 axes, not {0}", axes.size());
-  if (groups < 1)
-    return fail("key 'groups' takes a positive number, not {0}",
-                formatSize(groups));
+  if (groups < 1 || groups > kMaxGeometry)
+    return fail("key 'groups' takes a positive number up to {0}, not {1}",
+                kMaxGeometry, formatSize(groups));
   for (auto [key, size] : {std::pair("n", n), {"c", c}, {"k", k}})
     if (size < 0 && size != kDynamicSize)
       return fail("key '{0}' is negative: {1}", key, size);
@@ -270,9 +270,15 @@ Status ConvRequest::verify() const {
     if (size != kDynamicSize && size % groups != 0)
       return fail("key 'groups': {0} does not divide {1}={2}", groups, key,
                   size);
-  for (const Axis &axis : axes)
+  int64_t phases = 1;
+  for (const Axis &axis : axes) {
     if (Status valid = verifyAxis(axis); !valid)
       return valid;
+    phases *= axis.stride;
+    if (phases > kMaxGeometry)
+      return fail("key 'stride' has a product above the limit of {0}",
+                  kMaxGeometry);
+  }
   for (size_t argument : seq<size_t>(3))
     if (Status valid = verifyStorage(*this, argument); !valid)
       return valid;

@@ -83,7 +83,7 @@ bool Im2colModel::applies() const {
 
 bool Im2colModel::fits(const ConvTiling &tiling) const {
   int64_t groups = tiling.warps / 4;
-  if (tiling.getRows() % (64 * groups) != 0 ||
+  if (tiling.warps % 4 != 0 || tiling.getRows() % (64 * groups) != 0 ||
       general.getAccumulatorRegisters(tiling) > (groups > 2 ? 96 : 128) ||
       tiling.stages * general.getStageBytes(tiling) > general.getStageBudget())
     return false;

@@ -14,8 +14,10 @@ using Pass = ConvRequest::Pass;
 
 constexpr int64_t kOpen = GemmTiling::kOpen;
 constexpr int64_t kVectorBytes = 16;
-constexpr int64_t kNarrowRunBytes = 192;
-constexpr int64_t kWidestRunBytes = 384;
+/// In elements of 16 bits. A tile of such runs' sums fits Hopper's shared
+/// memory.
+constexpr int64_t kNarrowRun = 96;
+constexpr int64_t kWidestRun = 192;
 
 constexpr Tunable<ConvTiling> kFields[] = {
     {"BM", &ConvTiling::m, 1, 4096},
@@ -126,21 +128,26 @@ static int64_t getLeastCell(const ConvRequest &conv, int64_t bytes) {
 /// A row of the product is then as wide as a run, and dy is read once for all
 /// the taps of that. Wide runs pay only if the sum is long beside the
 /// gathering.
-static bool doDgradRunsPay(const ConvRequest &conv, int64_t narrowBytes,
-                           int64_t widestBytes) {
+static bool doDgradRunsPay(const ConvRequest &conv, int64_t narrowRun,
+                           int64_t widestRun) {
+  constexpr int64_t longestHalo = 16;
   ConvSizes sizes(conv);
-  int64_t run = sizes.request.axes.back().filter * sizes.c;
-  return canHaveRuns(conv) && conv.axes.back().filter > 1 &&
-         (run * sizes.elementBytes <= narrowBytes ||
-          (run * sizes.elementBytes <= widestBytes && sizes.elementBytes == 2 &&
-           sizes.getProduct(64, sizes.c).k >= 3 * run));
+  const ConvRequest::Axis &width = sizes.request.axes.back();
+  if (!canHaveRuns(conv) || width.filter == 1 || sizes.c > kWidestRun ||
+      width.stride > width.filter ||
+      (width.filter - 1) / width.stride > longestHalo)
+    return false;
+  int64_t run = width.filter * sizes.c;
+  return run * std::max<int64_t>(sizes.elementBytes / 2, 1) <= narrowRun ||
+         (run <= widestRun && sizes.elementBytes == 2 &&
+          sizes.getProduct(64, sizes.c).k >= 3 * run);
 }
 
 std::optional<ConvRequest> tile::findMirror(const ConvRequest &conv) {
   constexpr int64_t fewFilters = 8;
   ConvRequest mirror = conv;
   for (ConvRequest::Axis &axis : mirror.axes) {
-    if (axis.stride > 1 || axis.filter == kDynamicSize)
+    if (axis.stride > 1 || axis.getOutput() == kDynamicSize)
       return std::nullopt;
     int64_t reach = (axis.filter - 1) * axis.dilation;
     axis = {axis.getOutput(), axis.filter,   1,
@@ -155,9 +162,8 @@ std::optional<ConvRequest> tile::findMirror(const ConvRequest &conv) {
     return std::nullopt;
   if (conv.pass != Pass::Wgrad)
     mirror.pass = conv.pass == Pass::Fprop ? Pass::Dgrad : Pass::Fprop;
-  if (conv.pass == Pass::Fprop
-          ? doDgradRunsPay(mirror, kNarrowRunBytes, kWidestRunBytes)
-          : conv.k < fewFilters)
+  if (conv.pass == Pass::Fprop ? doDgradRunsPay(mirror, kNarrowRun, kWidestRun)
+                               : conv.k < fewFilters)
     return mirror;
   return std::nullopt;
 }
@@ -166,11 +172,14 @@ static void planDgradRuns(ConvTiling &tiling, const ConvRequest &conv,
                           const ConvSizes &sizes, const Machine &machine) {
   const Target &target = *machine.target;
   int64_t run = sizes.request.axes.back().filter * sizes.c;
-  settle(tiling.cell,
-         doDgradRunsPay(conv, kNarrowRunBytes / (target.hasTma() ? 1 : 2),
-                        target.hasWgmma() ? kWidestRunBytes : 0)
-             ? sizes.c
-             : 0);
+  settle(
+      tiling.cell,
+      doDgradRunsPay(
+          conv,
+          kNarrowRun / (target.hasWgmma() || target.hasTensorMemory() ? 1 : 2),
+          target.hasWgmma() ? kWidestRun : 0)
+          ? sizes.c
+          : 0);
   if (tiling.cell == 0)
     return;
   settle(tiling.n, roundUp(run, 32));

@@ -395,6 +395,16 @@ TEST_P(Conv, OddChannels) {
         isRight("n=2 c=67 k=19 in=13x12 filter=3x3 pad=1 pass=" + pass));
 }
 
+TEST(ConvForms, AreChosenOnlyWhereTheyFit) {
+  for (auto [arch, text] :
+       {std::pair("sm_120", "n=1 c=128 k=48 in=6x6 filter=3x3 pad=1 dtype=i8"),
+        {"sm_90", "pass=dgrad n=1 c=1 k=512 in=140 filter=129"},
+        {"sm_90", "pass=dgrad n=1 c=32 k=64 in=20x20 filter=3x3 stride=16"},
+        {"sm_80", "pass=dgrad n=1 c=16 k=8 in=70 filter=3 stride=32"},
+        {"sm_90", "n=1 c=8 k=8 in=9 filter=3 WARPS=2"}})
+    EXPECT_TRUE(Convolution(text).isRight(*createSimulator(), arch));
+}
+
 TEST_P(Conv, EmptyBatch) {
   for (std::string pass : {"fprop", "dgrad", "wgrad"})
     EXPECT_TRUE(isRight("n=0 c=16 k=16 in=5x5 filter=3x3 pad=1 pass=" + pass));

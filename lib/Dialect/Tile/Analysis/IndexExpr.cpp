@@ -171,7 +171,10 @@ std::optional<IndexExpr> IndexAlgebra::simplifyDigit(const IndexExpr &operand,
   if (divisor == 1 && radix == 0)
     return operand;
 
-  if (const IndexLeaf *inner = match(operand, Kind::Digit)) {
+  if (const IndexLeaf *inner = match(operand, Kind::Digit);
+      inner &&
+      (divisor == 1 || inner->divisor == 1 ||
+       (getFact(inner->divisor) * getFact(divisor)).max < Fact().max)) {
     if (inner->radix == 0)
       return getDigit(inner->operand, inner->divisor * divisor, radix);
     auto [left, excess] = inner->radix.factorOut(divisor);

@@ -82,7 +82,8 @@ llvm::Error Im2colCopy::findAxes() {
     moving.erase(next);
   }
   batchAxis = moving.front().axis;
-  if (moving.size() > 1 || algebra.getFact(pixel).min < 0 ||
+  // The algebra takes each row's own number to be inside, but not the first's.
+  if (moving.size() > 1 || algebra.getFact(algebra.getUniform(pixel)).min < 0 ||
       view.position[batchAxis].value !=
           view.algebra.getDigit(pixel, imagePixels))
     return refuse("the rows do not count through the images from the first");
@@ -110,14 +111,17 @@ llvm::Error Im2colCopy::findCorners(SpatialAxis &along) {
   return llvm::Error::success();
 }
 
-/// Leaves only the guards that TMA does not apply by itself.
+/// Leaves only uniform guards. TMA must apply the others by itself.
 llvm::Error Im2colCopy::checkGuards() {
   SmallVector<ViewWindow::Place, 0> applied = view.position;
   applied.push_back({pixel, imagePixels * view.position[batchAxis].limit});
   llvm::erase_if(view.guards, [&](const ViewWindow::Guard &guard) {
-    return llvm::any_of(applied, [&](const ViewWindow::Place &place) {
-      return view.tests(guard, place);
-    });
+    // What a uniform guard lets through is all that is known to fit a
+    // coordinate.
+    return !view.isUniform(guard.value) &&
+           llvm::any_of(applied, [&](const ViewWindow::Place &place) {
+             return view.tests(guard, place);
+           });
   });
   for (const ViewWindow::Guard &guard : view.guards)
     if (!view.isUniform(guard.value))
