@@ -13,8 +13,8 @@ def Tile_GridOp : Tile_Op<"grid", [
   let description = [{
     Each index runs from zero up to its bound, in constant positive steps; a
     bound of zero or less gives no iterations. Iterations run concurrently, and
-    may touch the same element only to read it. `warps` sets how many warps
-    share an iteration's work.
+    may touch the same element only to read it, or through `tile.atomic`.
+    `warps` sets how many warps share an iteration's work.
 
     ```mlir
     func.func @fill(%y: memref<?xf32>, %n: index) {

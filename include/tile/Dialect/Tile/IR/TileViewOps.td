@@ -114,7 +114,7 @@ def Tile_Im2colMapOp : Tile_Op<"im2col_map", [NoMemoryEffect]> {
                        I64Attr:$swizzle);
   let results = (outs Tile_TensorMapType:$result);
   let assemblyFormat = [{
-    $memref `axes` $axes `lower` $lower `upper` `[` $upper `]` `steps` $steps
+    $memref `axes` $axes `lower` $lower `upper` ` ` `[` $upper `]` `steps` $steps
     `box` $box `swizzle` $swizzle attr-dict `:` type($memref)
   }];
 }
