@@ -210,6 +210,7 @@ private:
   Bounded combine(Bounded x, Bounded y);
   Bounded makeConstant(Shape shape, mlir::Type type);
   Bounded makeUnary(Shape shape, mlir::Type type);
+  Bounded makeFunction(Shape shape, mlir::Type type);
   Bounded makeSelection(Shape shape, mlir::Type type);
   /// `shape` with a coordinate to reduce along, and that coordinate.
   std::pair<Coordinates, uint32_t> pickReducedShape(Shape shape);

@@ -203,6 +203,22 @@ Bounded ProgramBuilder::makeUnary(Shape shape, Type type) {
   return x;
 }
 
+/// Takes a function at 1/4 to 7/4, and rounds eight times its value to an
+/// integer. None of those lies within 0.001 of where the rounding steps.
+Bounded ProgramBuilder::makeFunction(Shape shape, Type type) {
+  Value x = makeTensor(shape, b.getF32Type()).value;
+  auto real = [&](float value) -> Value {
+    return arith::ConstantOp::create(
+        b, SplatElementsAttr::get(cast<ShapedType>(x.getType()), value));
+  };
+  x = arith::MinNumFOp::create(b, math::AbsFOp::create(b, x), real(6));
+  x = math::FmaOp::create(b, x, real(0.25), real(0.25));
+  x = createOneOf<math::ExpOp, math::Exp2Op, math::LogOp, math::RsqrtOp,
+                  math::TanhOp, math::ErfOp>(b, random, x);
+  x = math::FloorOp::create(b, math::FmaOp::create(b, x, real(8), real(0.3F)));
+  return convert({x, 47}, type);
+}
+
 Bounded ProgramBuilder::makeSelection(Shape shape, Type type) {
   auto compareValues = [&]() -> Value {
     Type compared = pickType();
@@ -423,6 +439,7 @@ Bounded ProgramBuilder::produce(Shape shape, Type type) {
        {2, [&] { return makeConstant(shape, type); }},
        {deep * 7, makeBinary},
        {deep * 1, [&] { return makeUnary(shape, type); }},
+       {deep * 2, [&] { return makeFunction(shape, type); }},
        {deep * 2, [&] { return makeTensor(shape, pickType()); }},
        {deep * 3, [&] { return makeSelection(shape, type); }},
        {deep * (shape.size() < 2 ? 14 : 1) * (shape.size() < 3),

@@ -199,17 +199,38 @@ func.func private @place(%tile: index, %seq: index, %kv_seq: index) -> (index, i
   $end
 }
 
+// Beyond 2^26, rounding the largest exponent could make its weight overflow. Only
+// the largest scores count there, so the next power of two serves, and is exact.
+func.func private @choose_factor(%factor: f32, %exponent: !row) -> !row {
+  %fraction = arith.constant 0x007FFFFF : i32
+  %power_only = arith.constant 0x7F800000 : i32
+  %bits = arith.bitcast %factor : f32 to i32
+  %raised = arith.addi %bits, %fraction : i32
+  %power_bits = arith.andi %raised, %power_only : i32
+  %power = arith.bitcast %power_bits : i32 to f32
+  %powers = tensor.splat %power : !row
+  %factors = tensor.splat %factor : !row
+  %limit = arith.constant dense<67108864.0> : !row
+  %magnitude = math.absf %exponent : !row
+  %is_huge = arith.cmpf ogt, %magnitude, %limit : !row
+  %chosen = arith.select %is_huge, %powers, %factors : tensor<${BM}xi1>, !row
+  return %chosen : !row
+}
+
 // Weights are powers of two, relative to the largest so far, whose exponent is
 // the second result.
 func.func private @weigh(%scores: !scores, %old_max: !row) -> (!scores, !row) {
   %scale = arith.constant ${POSITIVE_SCALE ? SCALE : "1.0"} : f32
   %log2e = arith.constant 1.44269504 : f32
   %factor = arith.mulf %scale, %log2e : f32
-  %row_factor = tensor.splat %factor : !row
-  %factors = tensor.splat %factor : !scores
   %top = tile.reduce <maxnumf> %scores dim 1 : !scores -> !row
-  %top_exponent = arith.mulf %top, %row_factor : !row
+  %factors_of_rows = tensor.splat %factor : !row
+  %estimate = arith.mulf %top, %factors_of_rows : !row
+  %top_factor = func.call @choose_factor(%factor, %estimate) : (f32, !row) -> !row
+  %top_exponent = arith.mulf %top, %top_factor : !row
   %max = arith.maxnumf %old_max, %top_exponent : !row
+  %row_factor = func.call @choose_factor(%factor, %max) : (f32, !row) -> !row
+  %factors = tile.broadcast %row_factor dim 1 : !row -> !scores
   %offset = arith.negf %max : !row
   %offsets = tile.broadcast %offset dim 1 : !row -> !scores
   %exponents = math.fma %scores, %factors, %offsets : !scores

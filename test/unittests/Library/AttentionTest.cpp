@@ -28,7 +28,12 @@ static std::vector<KernelRun::Wanted> attend(const KernelRun &run) {
       for (int64_t d = 0; d < dim; ++d)
         score += q.getReal(row * dim + d) *
                  k.getReal((head * kvSeq + key) * dim + d);
-      total += weights.emplace_back(std::exp(score * request.getScale()));
+      weights.push_back(score * request.getScale());
+    }
+    double largest = weights.empty() ? 0 : *std::ranges::max_element(weights);
+    for (double &weight : weights) {
+      weight = std::exp(weight - largest);
+      total += weight;
     }
     for (int64_t d = 0; d < dim; ++d) {
       KernelRun::Wanted &sum = wanted.emplace_back();
@@ -66,6 +71,18 @@ TEST_P(Attention, MasksTheFutureAndGivesZerosWithoutKeys) {
                            "batch=1 heads=1 seq=150 kv_seq=37 dim=80 causal=1",
                            "batch=1 heads=1 seq=33 kv_seq=190 dim=96 causal=1"})
     EXPECT_TRUE(isRight(keys, GetParam()));
+}
+
+/// The scores are exact, and up to 10^10.
+TEST_P(Attention, TakesHugeScores) {
+  for (std::string keys : {"causal=1 SPLIT=1", "SPLIT=2"}) {
+    KernelRun run("attention batch=1 heads=1 seq=9 kv_seq=300 dim=64 " + keys);
+    for (size_t argument : {0, 1}) {
+      run.arguments[argument].fillRandomIntegers(argument, -3, 3);
+      run.scale(argument, 8192);
+    }
+    EXPECT_TRUE(run.gives(attend(run), GetParam()));
+  }
 }
 
 TEST_P(Attention, SharesKeysAmongHeads) {

@@ -68,6 +68,20 @@ private:
 
 } // namespace
 
+/// The op that writes the next iteration's value into the registers of a loop's
+/// carried operand, or null.
+static Operation *findOverwriter(Value operand, Block *block) {
+  auto loop = dyn_cast<scf::ForOp>(block->getParentOp());
+  auto carried = dyn_cast<BlockArgument>(operand);
+  if (!loop || !carried || carried.getOwner() != block)
+    return nullptr;
+  Operation *op = loop.getTiedLoopYieldedValue(carried)->get().getDefiningOp();
+  // A change of layout may only rename registers.
+  while (isa_and_present<ConvertLayoutOp>(op))
+    op = op->getOperand(0).getDefiningOp();
+  return op;
+}
+
 size_t Overlapper::countNeeded(Operation *op) {
   if (endsUseOfBuffers(op) || op->hasTrait<OpTrait::IsTerminator>() ||
       (op->getNumRegions() > 0 && !collect<GemmOp>(op).empty()))
@@ -82,6 +96,9 @@ size_t Overlapper::countNeeded(Operation *op) {
       if (op->isAncestor(use.getOwner()) && !chains)
         count = index + 1;
     }
+  for (auto [index, gemm] : llvm::enumerate(running))
+    if (op == findOverwriter(gemm.getA(), block))
+      count = std::max(count, index + 1);
   // A product that is being accumulated onto has no registers of its own left.
   for (size_t index = 0; index < count; ++index)
     for (Operation *user : running[index]->getUsers())

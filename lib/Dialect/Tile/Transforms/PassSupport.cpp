@@ -140,6 +140,11 @@ Value tile::convertElements(OpBuilder &builder, Location loc, Value tensor,
     return tensor;
   Type to = type.clone(element);
   bool widens = element.getIntOrFloatBitWidth() > from.getIntOrFloatBitWidth();
+  // A truth value counts as 1.
+  if (from.isInteger(1) && isa<FloatType>(element))
+    return arith::UIToFPOp::create(builder, loc, to, tensor);
+  if (from.isInteger(1))
+    return arith::ExtUIOp::create(builder, loc, to, tensor);
   if (isa<IntegerType>(from)) {
     if (isa<FloatType>(element))
       return arith::SIToFPOp::create(builder, loc, to, tensor);

@@ -168,6 +168,9 @@ llvm::Error Skewer::plan(int64_t registers) {
       *last->user_begin() != loop.getBody()->getTerminator())
     return refuse("the last product's result is needed in its own iteration");
   sum = last->use_begin()->getOperandNumber();
+  if (!last.getC().hasOneUse() || (isa<BlockArgument>(last.getC()) &&
+                                   last.getC() != loop.getRegionIterArg(sum)))
+    return refuse("the last product's accumulator is also needed elsewhere");
   if (llvm::Error error = findDelayed())
     return error;
   Ops needSum = getDependents(loop.getRegionIterArg(sum), loop.getBody());
