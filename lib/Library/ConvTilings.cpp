@@ -145,6 +145,9 @@ static bool doDgradRunsPay(const ConvRequest &conv, int64_t narrowRun,
 
 std::optional<ConvRequest> tile::findMirror(const ConvRequest &conv) {
   constexpr int64_t fewFilters = 8;
+  // Wgrad's mirror would pad dy, and multiply its zeros by an infinite x.
+  if (conv.pass == Pass::Wgrad)
+    return std::nullopt;
   ConvRequest mirror = conv;
   for (ConvRequest::Axis &axis : mirror.axes) {
     if (axis.stride > 1 || axis.getOutput() == kDynamicSize)
@@ -160,8 +163,7 @@ std::optional<ConvRequest> tile::findMirror(const ConvRequest &conv) {
   if (conv.groups > 1 || conv.dtypeB || conv.k < 1 || conv.c <= conv.k ||
       !mirror.verify())
     return std::nullopt;
-  if (conv.pass != Pass::Wgrad)
-    mirror.pass = conv.pass == Pass::Fprop ? Pass::Dgrad : Pass::Fprop;
+  mirror.pass = conv.pass == Pass::Fprop ? Pass::Dgrad : Pass::Fprop;
   if (conv.pass == Pass::Fprop ? doDgradRunsPay(mirror, kNarrowRun, kWidestRun)
                                : conv.k < fewFilters)
     return mirror;

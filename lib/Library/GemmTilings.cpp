@@ -171,7 +171,12 @@ static int countFaults(const GemmModel &model, const GemmTiling &tiling) {
                         : registers >= 8;
   if (model.engine == GemmEngine::Tcgen05)
     fillsWarps = model.getSchedule(tiling).isLegal(tiling.warps);
-  return !fillsWarps + (registers > getAccumulatorLimit(model, tiling)) +
+  // Wide elements leave Layout F for shared memory with bank conflicts.
+  bool conflicts = model.engine == GemmEngine::Tcgen05 &&
+                   tiling.getRows() % 128 != 0 &&
+                   (model.outputBytes >= 4 || tiling.split > 1);
+  return !fillsWarps + conflicts +
+         (registers > getAccumulatorLimit(model, tiling)) +
          (model.getStageBytes(tiling) * tiling.stages > model.getStageBudget());
 }
 

@@ -23,7 +23,7 @@ func.func @odd_tile_out(%a: memref<64x24xf16> {tile.align = 16},
     } {tile.stages = 2}
     %rows = tile.iota dim 0 : tensor<64xi32>
     tile.scatter %sum, %c[%c0, %j] rows %rows : !acc, memref<64x400xf32>, tensor<64xi32>
-    tile.print "tile" %j : index
+    tile.print "tile", %j : index
   }
   return
 }

@@ -18,12 +18,12 @@ func.func @small() {
     %i = arith.constant -3 : index
     %half = arith.constant 0.5 : f16
     %true = arith.constant true
-    tile.print "100% here" %i, %half, %true : index, f16, i1
+    tile.print "100% here", %i, %half, %true : index, f16, i1
     %count = tile.iota dim 1 : tensor<2x10xi32>
     %real = arith.sitofp %count : tensor<2x10xi32> to tensor<2x10xf16>
     %halves = tensor.splat %half : tensor<2x10xf16>
     %v = arith.mulf %real, %halves : tensor<2x10xf16>
-    tile.print "tile" %i, %v : index, tensor<2x10xf16>
+    tile.print "tile", %i, %v : index, tensor<2x10xf16>
     tile.print "done"
   }
   return
@@ -34,7 +34,7 @@ func.func @large(%x: memref<80x33xi8>) {
   %c0 = arith.constant 0 : index
   tile.grid (%i) to (80) step (40) warps 3 {
     %v = tile.load %x[%i, %c0] : memref<80x33xi8> -> tensor<40x33xi8>
-    tile.print "x" %i, %v : index, tensor<40x33xi8>
+    tile.print "x", %i, %v : index, tensor<40x33xi8>
   }
   return
 }

@@ -36,9 +36,9 @@ $param UNEVEN = 0
 // CHECK-NOT:      tile.await_gemms
 // CHECK:          %[[LAST:.*]] = tile.gemm
 // CHECK-NEXT:     tile.pass_turn groups 2
-// CHECK:          tile.await_gemms pending 1 %[[FIRST]]
+// CHECK:          tile.await_gemms pending 1 for %[[FIRST]]
 // CHECK:          arith.maximumf
-// CHECK:          tile.await_gemms pending 0 %[[LAST]]
+// CHECK:          tile.await_gemms pending 0 for %[[LAST]]
 // CHECK:          arith.negf
 // CHECK:          arith.truncf
 // CHECK:          scf.yield

@@ -240,8 +240,8 @@ func.func private @describe_phase(%phase: index, %taps: index, %step: index,
 $end
 $let CHANNELS = NCHW ? 1 : RANK + 1
 $let LAST = NCHW ? RANK + 1 : RANK
-$let NAME = !MIRRORED || WGRAD ? PASS : FPROP ? "dgrad" : "fprop"
-$let INPUTS = FPROP ? "%x: !x, %w: !w" : DGRAD ? "%y: !y, %w: !w" : MIRRORED ? "%y: !y, %x: !x" : "%x: !x, %y: !y"
+$let NAME = !MIRRORED ? PASS : FPROP ? "dgrad" : "fprop"
+$let INPUTS = FPROP ? "%x: !x, %w: !w" : DGRAD ? "%y: !y, %w: !w" : "%x: !x, %y: !y"
 func.func @conv_${NAME}(${INPUTS}, %${C}: !${C}) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

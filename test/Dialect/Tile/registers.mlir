@@ -43,7 +43,14 @@ func.func @collectives(%v: tensor<4x8xf32>, %i: index) {
   %3 = tile.join %v, %v dim 0 : tensor<4x8xf32>, tensor<4x8xf32> -> tensor<8x8xf32>
   // CHECK: tile.split %{{.*}} dim 1 : tensor<4x8xf32> -> tensor<4x3xf32>, tensor<4x5xf32>
   %4:2 = tile.split %v dim 1 : tensor<4x8xf32> -> tensor<4x3xf32>, tensor<4x5xf32>
-  // CHECK: tile.print "v" %{{.*}}, %{{.*}} : index, tensor<4x8xf32>
-  tile.print "v" %i, %v : index, tensor<4x8xf32>
+  // CHECK: tile.print "v", %{{.*}}, %{{.*}} : index, tensor<4x8xf32>
+  tile.print "v", %i, %v : index, tensor<4x8xf32>
+  // The next op's result is no operand of these.
+  // CHECK-NEXT: tile.print "alone"{{$}}
+  tile.print "alone"
+  %5 = arith.addi %i, %i : index
+  // CHECK: tile.await_gemms pending 0{{$}}
+  tile.await_gemms pending 0
+  %6 = arith.addi %i, %i : index
   return
 }

@@ -292,7 +292,7 @@ func.func @f(%v: tensor<4x8xf32>) {
 
 func.func @f(%v: tensor<4x8xf32>) {
   // expected-error @below {{takes up to 8 scalars, and then at most one tile}}
-  tile.print "two" %v, %v : tensor<4x8xf32>, tensor<4x8xf32>
+  tile.print "two", %v, %v : tensor<4x8xf32>, tensor<4x8xf32>
   return
 }
 

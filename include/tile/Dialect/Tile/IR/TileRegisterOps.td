@@ -202,7 +202,7 @@ def Tile_PrintOp : Tile_Op<"print", [MemoryEffects<[MemWrite]>]> {
       %c0 = arith.constant 0 : index
       tile.grid (%i) to (4) step (2) {
         %v = tile.load %x[%i, %c0] : memref<4x10xf32> -> tensor<2x10xf32>
-        tile.print "rows from" %i, %v : index, tensor<2x10xf32>
+        tile.print "rows from", %i, %v : index, tensor<2x10xf32>
       }
       return
     }
@@ -211,7 +211,7 @@ def Tile_PrintOp : Tile_Op<"print", [MemoryEffects<[MemWrite]>]> {
   let arguments = (ins StrAttr:$label,
     Variadic<AnyTypeOf<[AnySignlessInteger, Index, AnyFloat,
                         Tile_Tensor]>>:$values);
-  let assemblyFormat = "$label attr-dict ($values^ `:` type($values))?";
+  let assemblyFormat = "$label attr-dict (`,` $values^ `:` type($values))?";
   let hasVerifier = 1;
   let extraClassDeclaration = [{
     static constexpr int64_t kMaxScalars = 8;

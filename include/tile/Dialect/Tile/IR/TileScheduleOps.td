@@ -196,13 +196,13 @@ def Tile_AwaitGemmsOp : Tile_Op<"await_gemms"> {
     until it has passed through this op.
 
     ```mlir
-    %done = tile.await_gemms pending 0 %sum : tensor<64x64xf32>
+    %done = tile.await_gemms pending 0 for %sum : tensor<64x64xf32>
     ```
   }];
   let arguments = (ins Variadic<Tile_Tensor>:$values, I64Attr:$pending);
   let results = (outs Variadic<Tile_Tensor>:$results);
   let assemblyFormat = [{
-    `pending` $pending ($values^ `:` type($values))? attr-dict
+    `pending` $pending (`for` $values^ `:` type($values))? attr-dict
     `` custom<SameTypes>(ref(type($values)), type($results))
   }];
 }
