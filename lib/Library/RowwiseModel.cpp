@@ -102,8 +102,10 @@ chooseForTranspose(const Problem &problem, const Tiling &pinned, size_t count) {
 static double estimateWhole(const Problem &problem, const Tiling &tiling) {
   double share = static_cast<double>(tiling.m) * tiling.n / (32 * tiling.warps);
   double tiles = std::ceil(1.0 * problem.rows / tiling.m);
+  // Each element of several odd rows takes a register on its way.
+  bool isOdd = tiling.m > 1 && problem.cols * problem.elementBytes % 4 != 0;
   // Small blocks overlap best, as long as each thread has enough to load.
-  double misfit = 0.02 * getDistance(share, problem.share) +
+  double misfit = 0.02 * getDistance(share, (isOdd ? 0.5 : 1) * problem.share) +
                   0.03 * getDistance(tiling.warps, 4) +
                   (tiling.m > 1 && tiles < problem.multiprocessors ? 0.1 : 0);
   int64_t most =
@@ -115,8 +117,11 @@ static double estimateWhole(const Problem &problem, const Tiling &tiling) {
 static double estimateTwice(const Problem &problem, const Tiling &tiling) {
   double share = static_cast<double>(tiling.m) * tiling.n / (32 * tiling.warps);
   double padded = std::ceil(1.0 * problem.cols / tiling.n) * tiling.n;
-  double misfit = 0.05 * getDistance(share, 2 * problem.share) +
-                  0.03 * getDistance(tiling.warps, 8) +
+  // The parts of a split row are short, so small blocks hide their latency
+  // best.
+  double scale = tiling.split > 1 ? 1 : 2;
+  double misfit = 0.05 * getDistance(share, scale * problem.share) +
+                  0.03 * getDistance(tiling.warps, scale * 4) +
                   0.1 * (padded / problem.cols - 1);
   double blocks = std::ceil(1.0 * problem.rows / tiling.m) * tiling.split;
   double idle = std::max(1.0, 1.5 * problem.multiprocessors / blocks);
