@@ -48,7 +48,7 @@ typedef enum TileSeverity {
   TILE_SEVERITY_REMARK = 3
 } TileSeverity;
 
-/** Called on the thread that compiles. `message` lasts for the call. One about
+/** Called on the caller's thread. `message` lasts for the call. One about
     a place starts with "file:line:column: ", and may have several lines. */
 typedef void (*TileDiagnosticHandler)(TileSeverity severity,
                                       const char *message, void *userData);

@@ -37,6 +37,15 @@ void __wrap__ZN4llvm25llvm_unreachable_internalEPKcS1_j(const char *message,
                                                         unsigned line) {
   __wrap___assert_fail(message, file, line, "");
 }
+
+/// MLIR allocates ops and interfaces with a malloc that it does not check.
+void *__real_malloc(size_t);
+void *__wrap_malloc(size_t bytes) {
+  void *memory = __real_malloc(bytes);
+  if (!memory && bytes > 0 && isIsolated)
+    abandon("out of memory");
+  return memory;
+}
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 

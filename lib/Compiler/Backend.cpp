@@ -94,8 +94,17 @@ createTargetMachine(const Target &target) {
 /// real debug information would stop ptxas from optimising.
 static LogicalResult addLineInformation(ModuleOp kernels) {
   kernels.walk([](Operation *op) {
-    if (auto place = op->getLoc()->findInstanceOf<FileLineColLoc>())
-      op->setLoc(place);
+    auto place = op->getLoc()->findInstanceOf<FileLineColLoc>();
+    if (!place)
+      return;
+    // PTX has no escape for a quote.
+    if (place.getFilename().getValue().contains('"')) {
+      std::string name = place.getFilename().str();
+      llvm::replace(name, '"', '\'');
+      place = FileLineColLoc::get(op->getContext(), name, place.getLine(),
+                                  place.getColumn());
+    }
+    op->setLoc(place);
   });
   PassManager manager(kernels.getContext());
   manager.enableVerifier(false);

@@ -12,6 +12,7 @@
 #include "llvm/Support/SHA256.h"
 #include "llvm/Support/raw_ostream.h"
 
+#include <csignal>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -88,6 +89,23 @@ std::optional<std::string> DiskCache::load(std::string_view key) const {
   return (*file)->getBuffer().str();
 }
 
+static bool writeAndClose(int descriptor, StringRef contents) {
+  // A write beyond the limit on file sizes raises this, which ends the process.
+  sigset_t tooLarge, original;
+  sigemptyset(&tooLarge);
+  sigaddset(&tooLarge, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &tooLarge, &original);
+  raw_fd_ostream file(descriptor, /*shouldClose=*/true);
+  file << contents;
+  file.close();
+  bool hasFailed = file.has_error();
+  file.clear_error();
+  if (const timespec now{}; hasFailed)
+    sigtimedwait(&tooLarge, nullptr, &now);
+  pthread_sigmask(SIG_SETMASK, &original, nullptr);
+  return !hasFailed;
+}
+
 void DiskCache::store(std::string_view key, std::string_view contents) const {
   if (!isEnabled() || getFootprint(contents.size()) > maxBytes ||
       sys::fs::create_directories(folder))
@@ -99,13 +117,10 @@ void DiskCache::store(std::string_view key, std::string_view contents) const {
   int descriptor = -1;
   if (sys::fs::openFileForWrite(temporary, descriptor, sys::fs::CD_CreateNew))
     return;
-  raw_fd_ostream file(descriptor, /*shouldClose=*/true);
-  file << contents;
-  file.close();
+  bool isWritten = writeAndClose(descriptor, contents);
   touch(temporary);
-  if (file.has_error() || sys::fs::rename(temporary, path))
+  if (!isWritten || sys::fs::rename(temporary, path))
     std::ignore = sys::fs::remove(temporary);
-  file.clear_error();
   prune();
 }
 

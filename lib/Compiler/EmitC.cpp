@@ -229,7 +229,9 @@ static std::string embedPlans(std::span<const Plan> plans) {
 Result<CFiles> tile::emitC(const Source &source, std::span<const Plan> plans,
                            std::string_view name) {
   assert(!plans.empty() && "there is nothing to embed");
-  if (!name.empty() && toIdentifier(name) != name)
+  auto isNameCharacter = [](char c) { return llvm::isAlnum(c) || c == '_'; };
+  if (!name.empty() &&
+      (llvm::isDigit(name.front()) || !llvm::all_of(name, isNameCharacter)))
     return Error{formatv("'{0}' cannot start the name of a C function", name)};
   Result<std::string> text = preprocess(source);
   Result<std::unique_ptr<ParsedSource>> parsed = ParsedSource::parse(source);

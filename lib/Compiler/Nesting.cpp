@@ -20,12 +20,18 @@ static bool isNameCharacter(char c) {
   return llvm::isAlnum(c) || c == '_' || c == '.' || c == '$';
 }
 
-/// The length of the string, comment, name or operator that starts `text`.
+/// The length of the string, comment, number, name or operator that starts
+/// `text`.
 static size_t getTokenLength(StringRef text) {
   if (text.starts_with("//"))
     return std::min(text.find_first_of("\r\n"), text.size());
   if (llvm::is_contained({"->", "<=", ">="}, text.take_front(2)))
     return 2;
+  // An operator may follow a number directly, as in "3mod 2".
+  if (text.starts_with("0x"))
+    return 2 + text.drop_front(2).take_while(llvm::isHexDigit).size();
+  if (llvm::isDigit(text.front()))
+    return text.take_while(llvm::isDigit).size();
   size_t length = 1;
   if (text.front() == '"') {
     while (length < text.size() && text[length] != '"')

@@ -7,6 +7,7 @@
 // RUN: tile-opt %s --emit-bytecode | tile-compile - | FileCheck %s --check-prefix=DEFAULT
 // RUN: tile-compile %examples/matmul.mlir --arch=sm_80 --explain -o %t.ptx 2>&1 | FileCheck %s --check-prefix=EXPLAIN
 // RUN: %if ptxas %{ env TILE_PTXAS=%ptxas tile-compile %s --emit=cubin -o %t.cubin && grep -q ELF %t.cubin %}
+// RUN: cp %s '%t"q.mlir' && tile-compile '%t"q.mlir' | grep -q "file.*'q.mlir"
 
 // TILE: tensor<48xf32>
 

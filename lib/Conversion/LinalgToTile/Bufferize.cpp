@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Bufferization/Transforms/FuncBufferizableOpInterfaceImpl.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/Linalg/Transforms/BufferizableOpInterfaceImpl.h"
 #include "mlir/Dialect/SCF/Transforms/BufferizableOpInterfaceImpl.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -51,7 +52,8 @@ LogicalResult tile::prepareBufferization(ModuleOp module,
     if (isa_and_present<TileDialect>(op->getDialect()))
       return op->emitError("tile ops cannot share a module with linalg on "
                            "tensors, only with linalg on memrefs");
-    if (auto function = dyn_cast<func::FuncOp>(op))
+    if (auto function = dyn_cast<func::FuncOp>(op);
+        function && !function.isExternal())
       for (auto [index, type] : llvm::enumerate(function.getArgumentTypes()))
         if (isa<TensorType>(type) &&
             !function.getArgAttr(index,
@@ -67,6 +69,7 @@ LogicalResult tile::prepareBufferization(ModuleOp module,
   OneShotBufferizePassOptions options;
   options.bufferizeFunctionBoundaries = true;
   options.functionBoundaryTypeConversion = LayoutMapOption::IdentityLayoutMap;
+  passes.addPass(createConvertElementwiseToLinalgPass());
   passes.addPass(createOneShotBufferizePass(options));
   passes.addPass(
       createBufferResultsToOutParamsPass({.modifyPublicFunctions = true}));

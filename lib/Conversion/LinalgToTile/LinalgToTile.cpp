@@ -109,8 +109,13 @@ struct ConvertLinalgToTilePass
   }
 
   LogicalResult bufferize(ModuleOp module) {
+    auto isProgramOnTensors = [](func::FuncOp function) {
+      return function.isPublic() && llvm::any_of(function.getArgumentTypes(),
+                                                 llvm::IsaPred<TensorType>);
+    };
     if (llvm::none_of(collectLinalgOps(module),
-                      std::mem_fn(&Operation::getNumResults)))
+                      std::mem_fn(&Operation::getNumResults)) &&
+        llvm::none_of(module.getOps<func::FuncOp>(), isProgramOnTensors))
       return success();
     OpPassManager passes(ModuleOp::getOperationName());
     if (failed(prepareBufferization(module, passes)))

@@ -31,7 +31,12 @@ TEST(Isolation, TurnsFaultsIntoErrors) {
                  memory = llvm::safe_malloc(SIZE_MAX / 4);
                  return Status();
                }),
-               "Allocation failed");
+               "out of memory");
+  EXPECT_ERROR(runIsolated([] {
+                 memory = std::malloc(SIZE_MAX / 4);
+                 return Status();
+               }),
+               "out of memory");
   EXPECT_EQ(memory, nullptr);
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
 

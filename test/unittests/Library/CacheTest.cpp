@@ -7,7 +7,6 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 
-#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -234,12 +233,10 @@ TEST_F(CacheTest, CompilesWithoutADisk) {
   // Writes fail half way, as on a full disk.
   rlimit original{};
   getrlimit(RLIMIT_FSIZE, &original);
-  auto *handler = std::signal(SIGXFSZ, SIG_IGN);
   const rlimit small{100, original.rlim_max};
   setrlimit(RLIMIT_FSIZE, &small);
   bool missed = misses();
   setrlimit(RLIMIT_FSIZE, &original);
-  std::ignore = std::signal(SIGXFSZ, handler);
   EXPECT_TRUE(missed);
   EXPECT_EQ(countFiles(), 0U);
 }

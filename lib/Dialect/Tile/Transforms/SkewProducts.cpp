@@ -83,8 +83,9 @@ static Ops getDependents(Value value, Block *block) {
       ops.insert(block->findAncestorOpInBlock(*user));
   };
   addUsers(value.getUsers());
-  for (size_t next = 0; next < ops.size(); ++next)
-    addUsers(ops[next]->getUsers());
+  size_t visited = 0;
+  while (visited < ops.size())
+    addUsers(ops[visited++]->getUsers());
   return ops;
 }
 
