@@ -128,7 +128,8 @@ std::vector<ConvTiling> Im2colModel::enumerate() const {
   choose(&ConvTiling::stages, [](Tiling) { return Values{3}; });
   erase_if(tilings, [&](Tiling tiling) { return !fits(tiling); });
   choose(&ConvTiling::split, [&](Tiling with) {
-    double most = std::min(getProduct(with).k / with.k / 4.0, 256.0);
+    int64_t steps = getProduct(with).k / with.k;
+    double most = std::min(steps / 4.0, 256.0);
     Values splits = {1};
     for (double waves : {0.5, 1.0, 2.0, 3.0})
       if (auto split = static_cast<int64_t>(std::min(
