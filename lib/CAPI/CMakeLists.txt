@@ -35,6 +35,6 @@ add_library(TileCCompilerObjects OBJECT)
 tile_add_sources(TileCCompilerObjects Compiler.cpp Isolation.cpp
   LINK TileCache TileLibrary)
 target_link_options(TileCCompilerObjects INTERFACE LINKER:--wrap=__assert_fail
-  LINKER:--wrap=malloc
+  LINKER:--wrap=malloc,--wrap=_Znwm
   LINKER:--wrap=_ZN4llvm25llvm_unreachable_internalEPKcS1_j)
 tile_add_c_library(TileC tile Compiler TileCCompilerObjects TileCRuntimeObjects)
