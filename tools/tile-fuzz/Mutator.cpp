@@ -43,9 +43,8 @@ constexpr StringLiteral kFamilies[] = {
     "transpose_a transpose_b",
     "add mul maximumf minnumf maxsi minui and",
     "arith.addi arith.subi arith.muli arith.divsi arith.remui arith.ceildivsi",
-    "arith.addi arith.floordivsi arith.shli arith.shrsi arith.minsi "
-    "arith.maxui "
-    "arith.xori",
+    "arith.addi arith.floordivsi arith.shli arith.shrsi",
+    "arith.addi arith.minsi arith.maxui arith.xori",
     "arith.addf arith.mulf arith.divf arith.remf arith.maximumf math.powf",
     "tile.stages tile.split tile.align tile.multiple_of tile.at_most"};
 

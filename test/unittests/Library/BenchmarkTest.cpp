@@ -132,7 +132,7 @@ TEST_F(BenchmarkTest, KnowsTheDefinitionOfEveryOperation) {
 }
 
 TEST_F(BenchmarkTest, TellsSimilarProblemsApart) {
-  for (auto [row, one, other] :
+  for (const auto &[row, one, other] :
        {std::tuple<std::string, std::string, std::string>{
             "c,c,f16,n=1 c=4 k=4 in=6 filter=3 pass=dgrad ", "pad=1",
             "pad=0 pad_after=2"},

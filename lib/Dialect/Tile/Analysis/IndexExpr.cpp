@@ -94,7 +94,7 @@ IndexExpr IndexAlgebra::intern(const IndexLeaf &leaf) {
   return {{number}, 1};
 }
 
-IndexExpr IndexAlgebra::getOpaque(IndexLeaf leaf) {
+IndexExpr IndexAlgebra::getOpaque(const IndexLeaf &leaf) {
   if (std::optional<int64_t> value = leaf.fact.getValue())
     return *value;
   return intern(leaf);

@@ -112,7 +112,7 @@ public:
 
 private:
   IndexExpr intern(const IndexLeaf &leaf);
-  IndexExpr getOpaque(IndexLeaf leaf);
+  IndexExpr getOpaque(const IndexLeaf &leaf);
   std::optional<IndexExpr> trace(mlir::Operation *op);
   mlir::Value findAssertedSize(mlir::Value memref, int64_t axis) const;
   std::optional<IndexExpr> simplifyDigit(const IndexExpr &operand,
