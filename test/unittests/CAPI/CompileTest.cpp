@@ -21,7 +21,7 @@ protected:
     testing::internal::CaptureStdout();
     testing::internal::CaptureStderr();
   }
-  ~CCompile() override {
+  void TearDown() override {
     std::string printed = testing::internal::GetCapturedStdout();
     EXPECT_EQ(printed + testing::internal::GetCapturedStderr(), "");
   }
@@ -47,7 +47,9 @@ TEST_F(CCompile, GivesPtxAndAPlanThatParses) {
   EXPECT_STREQ(tilePlanGetArch(copy), "sm_80");
   EXPECT_STREQ(tilePlanGetEntry(copy, 0), "count");
   EXPECT_EQ(tilePlanGetEntry(copy, 1), nullptr);
-  EXPECT_NE(takeMessage(tilePlanParse(json.data(), 100, copy.reset())), "");
+  json = json.substr(0, 100);
+  EXPECT_NE(takeMessage(tilePlanParse(json.data(), json.size(), copy.reset())),
+            "");
 }
 
 TEST_F(CCompile, ReportsErrorsToTheHandlerToo) {
