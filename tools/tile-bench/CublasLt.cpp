@@ -2,6 +2,7 @@
 
 #include "CublasLtApi.h"
 #include "Peer.h"
+#include "PeerTypes.h"
 #include "tile/Library/Gemm.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Casting.h"
@@ -86,29 +87,6 @@ static Result<Api> loadApi() {
   return api;
 }
 
-static DataType getDataType(ElementType type) {
-  switch (type) {
-  case ElementType::I8:
-    return DataType::I8;
-  case ElementType::I32:
-    return DataType::I32;
-  case ElementType::E4M3:
-    return DataType::E4M3;
-  case ElementType::E5M2:
-    return DataType::E5M2;
-  case ElementType::F16:
-    return DataType::F16;
-  case ElementType::BF16:
-    return DataType::BF16;
-  case ElementType::F32:
-    return DataType::F32;
-  case ElementType::F64:
-    return DataType::F64;
-  default:
-    llvm_unreachable("a verified gemm has no such type");
-  }
-}
-
 static ComputeType getComputeType(const GemmRequest &gemm) {
   switch (gemm.getAccumulatorType()) {
   case ElementType::I32:
@@ -160,8 +138,8 @@ Result<Owned<MatrixLayout>> CublasLt::describe(const Argument &matrix) const {
   int64_t rows = matrix.sizes.back();
   int64_t columns = matrix.sizes.end()[-2];
   MatrixLayout *layout = nullptr;
-  Code code = api.matrixLayoutCreate(&layout, getDataType(matrix.type), rows,
-                                     columns, rows);
+  Code code = api.matrixLayoutCreate(
+      &layout, getDataType<DataType>(matrix.type), rows, columns, rows);
   Owned<MatrixLayout> owned(layout, api.matrixLayoutDestroy);
   bool isBatched = matrix.sizes.size() == 3;
   if (code == Code::Success && isBatched)
@@ -181,8 +159,8 @@ CublasLt::describe(const GemmRequest &gemm, std::span<const Argument> arguments,
                    bool accumulatesFast) const {
   ElementType acc = gemm.getAccumulatorType();
   Matmul *matmul = nullptr;
-  Code code =
-      api.matmulDescCreate(&matmul, getComputeType(gemm), getDataType(acc));
+  Code code = api.matmulDescCreate(&matmul, getComputeType(gemm),
+                                   getDataType<DataType>(acc));
   auto product = std::make_shared<Product>(
       Product{{matmul, api.matmulDescDestroy}, {}, {}, encodeReal(acc, 1)});
   if (code == Code::Success)

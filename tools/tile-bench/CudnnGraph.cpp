@@ -2,6 +2,7 @@
 
 #include "CudnnGraph.h"
 
+#include "PeerTypes.h"
 #include "tile/Library/Attention.h"
 #include "tile/Library/Conv.h"
 #include "llvm/ADT/STLExtras.h"
@@ -76,29 +77,6 @@ std::vector<Descriptor *> Session::get(Descriptor *from, Attribute attribute,
 
 Status Session::execute(Descriptor *plan, Descriptor *pack) {
   return check(api.backendExecute(context, plan, pack), "run its plan");
-}
-
-static DataType getDataType(ElementType type) {
-  switch (type) {
-  case ElementType::I8:
-    return DataType::I8;
-  case ElementType::I32:
-    return DataType::I32;
-  case ElementType::E4M3:
-    return DataType::E4M3;
-  case ElementType::E5M2:
-    return DataType::E5M2;
-  case ElementType::F16:
-    return DataType::F16;
-  case ElementType::BF16:
-    return DataType::BF16;
-  case ElementType::F32:
-    return DataType::F32;
-  case ElementType::F64:
-    return DataType::F64;
-  default:
-    llvm_unreachable("a verified request has no such type");
-  }
 }
 
 namespace {
@@ -188,8 +166,8 @@ Tensor GraphBuilder::getOperand(size_t index, llvm::ArrayRef<size_t> order) {
     strides.push_back(isAdded ? own[order.back()] * operand.shape[order.back()]
                               : own[axis]);
   }
-  return makeTensor(index + 1, getDataType(operand.type), sizes, strides,
-                    Place::Device);
+  return makeTensor(index + 1, getDataType<DataType>(operand.type), sizes,
+                    strides, Place::Device);
 }
 
 template <typename T>
@@ -263,7 +241,7 @@ static Graph buildConv(Session &session, const ConvRequest &conv) {
     before.push_back(axis.pad);
     after.push_back(axis.getPadAfter());
   }
-  DataType accumulator = getDataType(conv.getAccumulatorType());
+  DataType accumulator = getDataType<DataType>(conv.getAccumulatorType());
   Descriptor *convolution = session.make(
       Kind::Convolution,
       {{Attribute::ConvolutionType, accumulator},
@@ -355,7 +333,7 @@ static Graph buildSpelledOutAttention(Session &session,
   Tensor sum = builder.reduce(Reduction::Add, weights);
   builder.apply(Pointwise::Add, {largest, builder.apply(Pointwise::Log, sum)});
   weights = builder.apply(Pointwise::Div, {weights, sum},
-                          {.result = getDataType(attention.dtype)});
+                          {.result = getDataType<DataType>(attention.dtype)});
   builder.multiply(weights, builder.getOperand(2, kInOrder),
                    builder.getOperand(3, kInOrder));
   return builder.finish();
