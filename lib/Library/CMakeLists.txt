@@ -2,6 +2,7 @@ tile_add_library(TileLibrary
   Attention.cpp
   AttentionModel.cpp
   Conv.cpp
+  ConvGroups.cpp
   ConvModel.cpp
   ConvTilings.cpp
   Gemm.cpp
@@ -18,7 +19,15 @@ tile_add_library(TileLibrary
   Tuner.cpp
   TuningCache.cpp
   LINK TileCache TileCompiler TileParameters TileRuntime TileTarget)
-tile_embed_text(TileLibrary kernels/conv.mlir kernels/gemm.mlir)
+tile_embed_text(TileLibrary
+  kernels/conv/groups.mlir
+  kernels/conv/interface.mlir
+  kernels/conv/matrices.mlir
+  kernels/conv/product.mlir
+  kernels/conv/resident.mlir
+  kernels/conv/rounding.mlir
+  kernels/conv/runs.mlir)
+tile_embed_text(TileLibrary kernels/gemm.mlir)
 tile_embed_text(TileLibrary kernels/attention.mlir kernels/rmsnorm.mlir
   kernels/softmax.mlir kernels/transpose.mlir)
 set_source_files_properties(TuningCache.cpp PROPERTIES

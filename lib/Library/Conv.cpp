@@ -17,7 +17,15 @@ using Axis = ConvRequest::Axis;
 using Tensor = ConvRequest::Tensor;
 
 constexpr StringLiteral kKernel =
-#include "kernels/conv.mlir.inc"
+// clang-format off
+#include "kernels/conv/interface.mlir.inc"
+#include "kernels/conv/matrices.mlir.inc"
+#include "kernels/conv/runs.mlir.inc"
+#include "kernels/conv/product.mlir.inc"
+#include "kernels/conv/resident.mlir.inc"
+#include "kernels/conv/groups.mlir.inc"
+#include "kernels/conv/rounding.mlir.inc"
+    // clang-format on
     ;
 constexpr StringLiteral kPassNames[] = {"fprop", "dgrad", "wgrad"};
 constexpr StringLiteral kTensorNames[] = {"x", "w", "y"};

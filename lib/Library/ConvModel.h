@@ -5,12 +5,18 @@
 
 #include "GemmModel.h"
 #include "tile/Library/Conv.h"
+#include "llvm/Support/MathExtras.h"
 
 namespace tile {
 
-/// The parameters of kernels/conv.mlir that leave the problem as it is.
-struct ConvTiling : GemmTiling {
+constexpr int64_t kVectorBytes = 16;
 
+inline int64_t roundUp(int64_t value, int64_t unit) {
+  return llvm::divideCeilSigned(value, unit) * unit;
+}
+
+/// The parameters of kernels/conv that leave the problem as it is.
+struct ConvTiling : GemmTiling {
   int64_t unit = kOpen;
   int64_t cell = kOpen;
   int64_t cached = kOpen;
@@ -39,6 +45,12 @@ struct ConvSizes {
 /// forms for few channels look at c, and so serve few filters only in the
 /// mirror.
 std::optional<ConvRequest> findMirror(const ConvRequest &conv);
+
+/// The tilings of kernels/conv/groups.mlir, best first; none, if the groups are
+/// better off as products.
+std::vector<ConvTiling> planSmallGroups(const ConvSizes &sizes,
+                                        const Machine &machine,
+                                        ConvTiling pinned);
 
 /// The `count` most promising tilings for wgmma fed by TMA that agree with
 /// `pinned`, best first; none, if TMA cannot feed it.

@@ -13,7 +13,7 @@ using namespace tile;
 using Pass = ConvRequest::Pass;
 
 constexpr int64_t kOpen = GemmTiling::kOpen;
-constexpr int64_t kVectorBytes = 16;
+
 /// In elements of 16 bits. A tile of such runs' sums fits Hopper's shared
 /// memory.
 constexpr int64_t kNarrowRun = 96;
@@ -33,10 +33,6 @@ constexpr Tunable<ConvTiling> kFields[] = {
     {"DIRECT", &ConvTiling::direct, 0, 1},
     {"RESIDENT", &ConvTiling::resident, 0, 4096}};
 constexpr Tunables<ConvTiling> kTunables(kFields);
-
-static int64_t roundUp(int64_t value, int64_t unit) {
-  return divideCeilSigned(value, unit) * unit;
-}
 
 std::vector<std::string> ConvRequest::getParameterNames() {
   auto names = kTunables.getNames();
@@ -106,11 +102,6 @@ GemmRequest ConvSizes::getProduct(int64_t unit, int64_t cell) const {
   else
     std::tie(product.m, product.n, product.k) = std::tuple(k, terms, pixels);
   return product;
-}
-
-static void settle(int64_t &parameter, int64_t value) {
-  if (parameter == kOpen)
-    parameter = value;
 }
 
 static bool canHaveRuns(const ConvRequest &conv) {
@@ -266,39 +257,6 @@ static void planImageRuns(ConvTiling &tiling, const ConvRequest &conv,
   settle(tiling.split, std::clamp<int64_t>(product.k / tiling.k / 8, 1, 256));
 }
 
-static ConvTiling completeDirect(ConvTiling tiling, const ConvSizes &sizes,
-                                 const Machine &machine) {
-  constexpr int64_t blocksPerMultiprocessor = 6;
-  constexpr int64_t mostTerms = 9;
-  int64_t vector = kVectorBytes / sizes.elementBytes;
-  int64_t groups = roundUp(sizes.request.groups, 2 * vector);
-  settle(tiling.unit, 1);
-  settle(tiling.warps, 4);
-  settle(tiling.n, sizes.request.pass == Pass::Wgrad
-                       ? std::gcd(8 * vector, groups)
-                       : std::min(8 * vector, groups));
-  int64_t rows = std::max<int64_t>(
-      1, 32 * tiling.warps * std::min<int64_t>(vector, 8) / tiling.n);
-  if (sizes.request.pass == Pass::Wgrad) {
-    GemmRequest product = sizes.getProduct(tiling.unit, 0);
-    settle(tiling.m, rows);
-    settle(tiling.k,
-           divideCeilSigned(product.n, divideCeilSigned(product.n, mostTerms)));
-    int64_t tiles = product.m * divideCeilSigned(product.n, tiling.k) *
-                    divideCeilSigned(sizes.request.groups, tiling.n);
-    settle(tiling.split,
-           std::clamp<int64_t>(std::min(blocksPerMultiprocessor *
-                                            machine.multiprocessors / tiles,
-                                        product.k / tiling.m / 4),
-                               1, 256));
-  }
-  settle(tiling.m, 4 * rows);
-  for (int64_t *parameter : {&tiling.k, &tiling.stages, &tiling.split})
-    settle(*parameter, 1);
-  settle(tiling.swap, 0);
-  return tiling;
-}
-
 /// Ranks tilings as for the plain product of the same sizes.
 static std::vector<ConvTiling> rankAsProduct(ConvTiling pinned,
                                              const ConvSizes &sizes,
@@ -338,6 +296,25 @@ static std::vector<ConvTiling> rankAsProduct(ConvTiling pinned,
   return tilings;
 }
 
+static std::vector<ConvTiling> planProduct(const ConvRequest &conv,
+                                           const ConvSizes &sizes,
+                                           const Machine &machine,
+                                           ConvTiling pinned, size_t count) {
+  if (conv.pass == Pass::Fprop)
+    planResidentFilter(pinned, conv, sizes, machine);
+  if (pinned.resident < 1)
+    (conv.pass == Pass::Dgrad ? planDgradRuns : planImageRuns)(pinned, conv,
+                                                               sizes, machine);
+  for (int64_t *form : {&pinned.cell, &pinned.cached, &pinned.resident})
+    settle(*form, 0);
+
+  std::vector<ConvTiling> tilings;
+  if (!pinned.cached && pinned.resident == 0)
+    tilings = rankIm2colTilings(sizes, machine, pinned, count);
+  return tilings.empty() ? rankAsProduct(pinned, sizes, machine, count)
+                         : tilings;
+}
+
 Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
     const Machine &machine, const ParameterValues &fixed, size_t count) const {
   if (Status valid = verify(); !valid)
@@ -348,9 +325,7 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
   if (!pinned)
     return pinned.error();
   ConvSizes sizes(*this);
-  // Such a group's product would fill a small corner of one instruction.
-  settle(pinned->direct,
-         groups >= 8 && sizes.c * sizes.k <= 4 && pinned->cell < 1);
+
   if (pinned->cell > 0 &&
       (!canHaveRuns(*this) ||
        (pass == Pass::Dgrad ? pinned->cell != c : pinned->cell < c)))
@@ -358,24 +333,16 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
         "parameter 'CELL' needs one group, no dilation along the last axis, "
         "static channels and filter, and room for c channels (for dgrad, "
         "exactly c)"};
-  if (!pinned->direct && pass == Pass::Fprop)
-    planResidentFilter(*pinned, *this, sizes, machine);
-  if (!pinned->direct && pinned->resident < 1)
-    (pass == Pass::Dgrad ? planDgradRuns : planImageRuns)(*pinned, *this, sizes,
-                                                          machine);
-  for (int64_t *form : {&pinned->cell, &pinned->cached, &pinned->resident})
-    settle(*form, 0);
-
-  std::vector<ConvTiling> tilings;
-  if (pinned->direct)
-    tilings = {completeDirect(*pinned, sizes, machine)};
-  else if (!pinned->cached && pinned->resident == 0)
-    tilings = rankIm2colTilings(sizes, machine, *pinned, count);
+  std::vector<ConvTiling> tilings = planSmallGroups(sizes, machine, *pinned);
   if (tilings.empty())
-    tilings = rankAsProduct(*pinned, sizes, machine, count);
+    tilings = planProduct(*this, sizes, machine, *pinned, count);
   std::vector<ParameterValues> choices;
   choices.reserve(tilings.size());
-  for (const ConvTiling &tiling : tilings)
+  for (ConvTiling &tiling : tilings) {
+    // Each form leaves open what selects the others.
+    for (const Tunable<ConvTiling> &field : kFields)
+      settle(tiling.*field.member, field.least);
     choices.push_back(kTunables.format(tiling));
+  }
   return choices;
 }

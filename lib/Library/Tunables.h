@@ -18,6 +18,12 @@ namespace tile {
 /// A parameter that is still to be chosen.
 constexpr int64_t kOpenParameter = -1;
 
+/// Gives `value` to a parameter that is still open.
+inline void settle(int64_t &parameter, int64_t value) {
+  if (parameter == kOpenParameter)
+    parameter = value;
+}
+
 /// A parameter of a kernel, and the member of `Tiling` that holds it.
 template <typename Tiling>
 struct Tunable {
