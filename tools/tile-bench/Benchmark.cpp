@@ -90,6 +90,16 @@ static std::string formatIndex(const Argument &array, int64_t position) {
   return llvm::formatv("[{0}]", llvm::make_range(index.begin(), index.end()));
 }
 
+Result<Difference> Problem::compareWithDefinition(const Argument &output) {
+  if (samples.empty()) {
+    Result<std::vector<Sample>> computed = computeSamples(*request, arguments);
+    if (!computed)
+      return computed.error();
+    samples = std::move(*computed);
+  }
+  return compareSamples(*device, output, samples);
+}
+
 Result<double> Problem::checkOutput(bool againstPeer) {
   const Argument &output = arguments.back();
   const Tolerance tolerance = getTolerance(*request);
@@ -101,15 +111,18 @@ Result<double> Problem::checkOutput(bool againstPeer) {
     return Error{llvm::formatv("wrong result: element {0} is {1}",
                                formatIndex(output, difference->position),
                                difference->actual)};
-  if (difference && !againstPeer) {
-    if (samples.empty()) {
-      Result<std::vector<Sample>> computed =
-          computeSamples(*request, arguments);
-      if (!computed)
-        return computed.error();
-      samples = std::move(*computed);
+  if (difference && !againstPeer)
+    difference = compareWithDefinition(output);
+  // Some of a peer's algorithms keep partial sums in the output's type. One
+  // that is itself too far from the definition can judge nothing.
+  if (difference && againstPeer && !difference->isWithin(tolerance)) {
+    Argument reference = output;
+    reference.bits = expected.getAddress();
+    Result<Difference> ofPeer = compareWithDefinition(reference);
+    if (ofPeer && !ofPeer->isWithin(tolerance)) {
+      expected = {};
+      return checkOutput(/*againstPeer=*/false);
     }
-    difference = compareSamples(*device, output, samples);
   }
   if (!difference)
     return difference.error();

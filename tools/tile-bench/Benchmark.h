@@ -52,6 +52,7 @@ private:
   /// Runs `contender` on an output in which no old value can pass for a result.
   Status runAfresh(const Contender &contender);
   Status enlist(Peer &peer);
+  Result<Difference> compareWithDefinition(const Argument &output);
   /// The relative error of the output, if the tolerance allows it.
   Result<double> checkOutput(bool againstPeer);
 
