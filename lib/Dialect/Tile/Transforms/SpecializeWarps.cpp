@@ -131,13 +131,16 @@ static bool straddlesLines(CopyOp copy) {
       });
 }
 
-/// The values that decide where a copy reads, as opposed to how often.
-static llvm::SetVector<Value> getAddressInputs(CopyOp copy) {
+/// The values that decide `places`, as opposed to how often they are read. Only
+/// `withBounds` do they include where a loop starts.
+static llvm::SetVector<Value> getAddressInputs(ValueRange places,
+                                               bool withBounds) {
   llvm::SetVector<Value> inputs;
-  inputs.insert_range(copy->getOperands());
+  inputs.insert_range(places);
   for (size_t next = 0; next < inputs.size(); ++next) {
     Value value = inputs[next];
-    if (scf::ForOp loop = scf::getForInductionVarOwner(value))
+    if (scf::ForOp loop = scf::getForInductionVarOwner(value);
+        loop && withBounds)
       inputs.insert_range(
           std::array<Value, 2>{loop.getLowerBound(), loop.getStep()});
     else if (Operation *op = value.getDefiningOp())
@@ -147,10 +150,23 @@ static llvm::SetVector<Value> getAddressInputs(CopyOp copy) {
   return inputs;
 }
 
+/// True if the grid and a loop move a copy along the same axis, as the taps of
+/// a filter do. One tile's steps then meet those of its neighbours.
+static bool slides(CopyOp copy, GridOp grid) {
+  return llvm::any_of(copy.getSourceWindow().indices, [&](Value index) {
+    llvm::SetVector<Value> inputs =
+        getAddressInputs(index, /*withBounds=*/false);
+    return llvm::any_of(inputs, scf::getForInductionVarOwner) &&
+           llvm::any_of(grid.getBody()->getArguments(),
+                        [&](Value tile) { return inputs.contains(tile); });
+  });
+}
+
 /// True if what a copy loads is not needed again later: no other block reads
 /// it, or just one that runs at the same time.
 bool Specializer::isReadOnce(CopyOp copy) {
-  llvm::SetVector<Value> inputs = getAddressInputs(copy);
+  llvm::SetVector<Value> inputs =
+      getAddressInputs(copy->getOperands(), /*withBounds=*/true);
   int64_t readers = hasOneWave() || multicast.contains(copy) ? 2 : 1;
   for (auto [dim, index] : llvm::enumerate(grid.getBody()->getArguments()))
     if (!inputs.contains(index))
@@ -158,7 +174,8 @@ bool Specializer::isReadOnce(CopyOp copy) {
   // An inner loop may also go over the same tiles again, and the next tile of a
   // row shares a cache line that this one straddles.
   auto loop = dyn_cast<scf::ForOp>(copy->getParentOp());
-  return readers > 0 && !straddlesLines(copy) && getLoopDepth(copy) <= 1 &&
+  return readers > 0 && !straddlesLines(copy) && !slides(copy, grid) &&
+         getLoopDepth(copy) <= 1 &&
          (!loop || inputs.contains(loop.getInductionVar()));
 }
 
