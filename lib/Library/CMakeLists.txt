@@ -21,12 +21,15 @@ tile_add_library(TileLibrary
   LINK TileCache TileCompiler TileParameters TileRuntime TileTarget)
 tile_embed_text(TileLibrary
   kernels/conv/groups.mlir
+  kernels/conv/halo.mlir
   kernels/conv/interface.mlir
   kernels/conv/matrices.mlir
   kernels/conv/product.mlir
+  kernels/conv/repair.mlir
   kernels/conv/resident.mlir
   kernels/conv/rounding.mlir
-  kernels/conv/runs.mlir)
+  kernels/conv/runs.mlir
+  kernels/conv/stacks.mlir)
 tile_embed_text(TileLibrary kernels/gemm.mlir)
 tile_embed_text(TileLibrary kernels/attention.mlir kernels/rmsnorm.mlir
   kernels/softmax.mlir kernels/transpose.mlir)

@@ -21,10 +21,13 @@ constexpr StringLiteral kKernel =
 #include "kernels/conv/interface.mlir.inc"
 #include "kernels/conv/matrices.mlir.inc"
 #include "kernels/conv/runs.mlir.inc"
+#include "kernels/conv/stacks.mlir.inc"
 #include "kernels/conv/product.mlir.inc"
 #include "kernels/conv/resident.mlir.inc"
+#include "kernels/conv/halo.mlir.inc"
 #include "kernels/conv/groups.mlir.inc"
 #include "kernels/conv/rounding.mlir.inc"
+#include "kernels/conv/repair.mlir.inc"
     // clang-format on
     ;
 constexpr StringLiteral kPassNames[] = {"fprop", "dgrad", "wgrad"};
@@ -328,16 +331,19 @@ double ConvRequest::getFlops() const {
 Source ConvRequest::getTemplate() const {
   std::optional<ConvRequest> mirror = findMirror(*this);
   const ConvRequest &computed = mirror ? *mirror : *this;
-  Source source{kKernel.str(),
-                "conv.mlir",
-                {{"PASS", computed.getPassName().str()},
-                 {"MIRRORED", mirror ? "1" : "0"},
-                 {"ACC", getMLIRName(getAccumulatorType())},
-                 {"TF32", tf32 ? "1" : "0"},
-                 {"RANK", std::to_string(axes.size())},
-                 {"NCHW", layout == Layout::NCHW ? "1" : "0"},
-                 {"GROUPS", std::to_string(groups)},
-                 {"FILTER_W", formatSize(axes.back().filter)}}};
+  Source source{
+      kKernel.str(),
+      "conv.mlir",
+      {{"PASS", computed.getPassName().str()},
+       {"MIRRORED", mirror ? "1" : "0"},
+       {"ACC", getMLIRName(getAccumulatorType())},
+       {"TF32", tf32 ? "1" : "0"},
+       {"RANK", std::to_string(axes.size())},
+       {"NCHW", layout == Layout::NCHW ? "1" : "0"},
+       {"GROUPS", std::to_string(groups)},
+       {"FILTER_H", formatSize(axes.size() > 1 ? axes.end()[-2].filter : 1)},
+       {"FILTER_W", formatSize(axes.back().filter)},
+       {"WIDTH", formatSize(computed.axes.back().input)}}};
   for (auto [tensor, operand] : zip_equal(getTensors(), getOperands())) {
     auto index = static_cast<size_t>(tensor);
     std::string name = kTensorNames[mirror ? 2 - index : index].upper();

@@ -48,7 +48,7 @@ std::vector<ConvTiling> tile::planSmallGroups(const ConvSizes &sizes,
                                               ConvTiling pinned) {
   // Such a group's product would fill a small corner of one instruction.
   settle(pinned.direct, sizes.request.groups >= 8 && sizes.c * sizes.k <= 4 &&
-                            pinned.cell < 1);
+                            pinned.cell < 1 && pinned.halo < 1);
   if (!pinned.direct)
     return {};
   return {completeDirect(pinned, sizes, machine)};

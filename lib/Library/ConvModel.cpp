@@ -1,8 +1,8 @@
 //===- ConvModel.cpp - Estimates the time of a convolution on Hopper ------===//
 //
-// A tile of columns is read from L2 anew for every tap, one request for each
-// row and cache line however few bytes it wants. So requests, and not bytes,
-// limit what the tensor cores do not. The constants were fitted on an H100.
+// TMA makes one request for each row of a panel, however few bytes it wants. So
+// what limits a form with few channels is how often it fetches each pixel. The
+// constants were fitted on an H100.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,6 +13,7 @@
 #include "llvm/Support/MathExtras.h"
 
 #include <cmath>
+#include <map>
 #include <numeric>
 
 using namespace llvm;
@@ -20,31 +21,64 @@ using namespace tile;
 
 using Pass = ConvRequest::Pass;
 
-/// Cycles of a multiprocessor for each request to L2. Blocks that go through
-/// the same lines in step have their requests merged.
-constexpr double kRequestCycles = 3.4;
-constexpr double kMergedRequestCycles = 2.3;
-/// Bytes per cycle of one multiprocessor.
+/// Bytes per cycle of one multiprocessor. Blocks that go through the same lines
+/// in step have their requests to L2 merged.
+constexpr double kL2Rate = 30;
+constexpr double kMergedL2Rate = 50;
 constexpr double kSharedRate = 160;
 constexpr double kStagedStoreRate = 100;
-constexpr double kExposedStoreRate = 20;
+constexpr double kVectorStoreRate = 25;
+constexpr double kNarrowStoreRate = 10;
+constexpr double kGatherRate = 50;
+constexpr double kLastStoreRate = 20;
 /// Bytes per cycle of the whole chip.
 constexpr double kDramRate = 1850;
+constexpr double kPackingRate = 1200;
 constexpr double kPartialSumRate = 1600;
 /// In cycles.
+constexpr double kRequestCycles = 2.3;
+constexpr double kStepLatency = 10;
+constexpr double kHaloLatency = 100;
 constexpr double kTileLatency = 350;
-constexpr double kSecondLaunchLatency = 2700;
+constexpr double kLaunchLatency = 7000;
+constexpr double kClusterLatency = 1000;
+constexpr double kFurtherLaunchLatency = 2700;
+/// Factors on the time.
+constexpr double kStraddlingCost = 1.3;
+constexpr double kTransposingCost = 2;
+constexpr double kLoneGroupCost = 1.05;
+constexpr double kBesideSecondBlock = 0.5;
+/// How well the work of a step overlaps, and that of the chip with DRAM.
+constexpr double kStepSharpness = 8;
+constexpr double kDramSharpness = 2.4;
 
 constexpr int64_t kLineBytes = 128;
+/// The most that the compiler takes to rearrange a tile for storing.
+constexpr int64_t kScratchBytes = 32768;
 
 namespace {
+
+/// What one step along the sum asks of L2.
+struct Traffic {
+  double requests = 0;
+  double bytes = 0;
+};
+
+/// How the taps along the last axes share a tile of pixels.
+struct Halo {
+  double taps = 1;
+  /// The further rows that a tile loads.
+  double rows = 0;
+  /// The places that are computed, for each that is kept.
+  double spacing = 1;
+};
 
 class Im2colModel {
 public:
   Im2colModel(const ConvSizes &sizes, const Machine &machine,
               const ConvTiling &pinned)
-      : sizes(sizes), machine(machine), pinned(pinned),
-        pass(sizes.request.pass), line(kLineBytes / sizes.elementBytes),
+      : sizes(sizes), conv(sizes.request), machine(machine), pinned(pinned),
+        pass(conv.pass), line(kLineBytes / sizes.elementBytes),
         general(sizes.getProduct(1, pinned.cell), machine) {}
 
   bool applies() const;
@@ -52,20 +86,28 @@ public:
   double estimate(const ConvTiling &tiling) const;
 
 private:
+  Halo getHalo(const ConvTiling &tiling) const;
+  GemmRequest getProduct(const ConvTiling &tiling) const;
+  double countTiles(const ConvTiling &tiling) const;
+  double getOutputBytes(const ConvTiling &tiling) const {
+    return 1.0 * tiling.m * tiling.n *
+           (tiling.split > 1 ? general.accumulatorBytes : general.outputBytes);
+  }
+  bool gathers(const ConvTiling &tiling) const {
+    return pass == Pass::Dgrad && tiling.cell > 0;
+  }
+  bool storesVectors(const ConvTiling &tiling) const;
+  bool stagesStores(const ConvTiling &tiling) const;
+  double countSharedBytes(const ConvTiling &tiling) const;
   bool fits(const ConvTiling &tiling) const;
-  double countRequests(const ConvTiling &tiling, const GemmRequest &product,
-                       bool hasClusters) const;
+  bool fitsTwice(const ConvTiling &tiling) const;
+  Traffic getTraffic(const ConvTiling &tiling, bool hasClusters) const;
+  double estimateStep(const ConvTiling &tiling, double tiles) const;
   double estimateEpilogue(const ConvTiling &tiling) const;
-  GemmRequest getProduct(const ConvTiling &tiling) const {
-    return sizes.getProduct(tiling.unit, tiling.cell);
-  }
-  double countTiles(const ConvTiling &tiling) const {
-    GemmRequest product = getProduct(tiling);
-    return product.batch.value_or(1) * std::ceil(1.0 * product.m / tiling.m) *
-           std::ceil(1.0 * product.n / tiling.n);
-  }
+  double estimateOtherLaunches(const ConvTiling &tiling, double tiles) const;
 
   const ConvSizes &sizes;
+  const ConvRequest &conv;
   const Machine &machine;
   const ConvTiling &pinned;
   Pass pass;
@@ -81,29 +123,111 @@ bool Im2colModel::applies() const {
          (pass != Pass::Wgrad || sizes.elementBytes > 1);
 }
 
+Halo Im2colModel::getHalo(const ConvTiling &tiling) const {
+  Halo halo;
+  double pitch = 1;
+  for (const ConvRequest::Axis &axis :
+       reverse(ArrayRef(conv.axes).take_back(tiling.halo))) {
+    int64_t reach = (axis.filter - 1) * axis.dilation;
+    auto [least, most] = std::minmax({axis.pad, axis.getPadAfter()});
+    int64_t places = pass == Pass::Fprop ? axis.getOutput() : axis.input;
+    double spaced =
+        places + std::clamp<int64_t>(pass == Pass::Fprop ? reach - least : most,
+                                     0, reach);
+    halo.taps *= axis.filter;
+    halo.rows += reach * pitch;
+    halo.spacing *= spaced / places;
+    pitch *= spaced;
+  }
+  return halo;
+}
+
+GemmRequest Im2colModel::getProduct(const ConvTiling &tiling) const {
+  GemmRequest product = sizes.getProduct(tiling.unit, tiling.cell);
+  auto scale = [](int64_t &size, double factor) {
+    size = std::llround(std::clamp(size * factor, 1.0, 0x1p40));
+  };
+  scale(product.m, getHalo(tiling).spacing);
+  if (tiling.stack > 0) {
+    const ConvRequest::Axis &height = conv.axes.end()[-2];
+    product.m = roundUp(product.m, tiling.stack);
+    scale(product.m, height.filter);
+    scale(product.n, 1.0 / height.filter);
+    scale(product.k, 1.0 * height.input / height.getOutput());
+  }
+  return product;
+}
+
+double Im2colModel::countTiles(const ConvTiling &tiling) const {
+  GemmRequest product = getProduct(tiling);
+  const ConvRequest::Axis &width = conv.axes.back();
+  int64_t overhang = gathers(tiling) ? (width.filter - 1) / width.stride : 0;
+  return product.batch.value_or(1) *
+         std::ceil(1.0 * product.m /
+                   std::max<int64_t>(tiling.m - overhang, 1)) *
+         std::ceil(1.0 * product.n / tiling.n);
+}
+
+bool Im2colModel::storesVectors(const ConvTiling &tiling) const {
+  int64_t row = (pass == Pass::Fprop ? conv.k : conv.c) * general.outputBytes;
+  return tiling.split > 1 ||
+         (row % kVectorBytes == 0 && conv.layout == ConvRequest::Layout::NHWC);
+}
+
+bool Im2colModel::stagesStores(const ConvTiling &tiling) const {
+  return tiling.split > 1 ||
+         (storesVectors(tiling) && !gathers(tiling) && tiling.stack == 0 &&
+          getHalo(tiling).spacing == 1 &&
+          getProduct(tiling).batch == conv.groups);
+}
+
+/// For the stages that the kernel asks for.
+double Im2colModel::countSharedBytes(const ConvTiling &tiling) const {
+  if (tiling.halo == 0)
+    return 1.0 * tiling.stages * general.getStageBytes(tiling);
+  return (2 * (tiling.m + getHalo(tiling).rows + 8) +
+          tiling.stages * tiling.n) *
+         tiling.k * sizes.elementBytes;
+}
+
 bool Im2colModel::fits(const ConvTiling &tiling) const {
   int64_t groups = tiling.warps / 4;
+  int64_t registers = general.getAccumulatorRegisters(tiling);
   if (tiling.warps % 4 != 0 || tiling.getRows() % (64 * groups) != 0 ||
-      general.getAccumulatorRegisters(tiling) > (groups > 2 ? 96 : 128) ||
-      tiling.stages * general.getStageBytes(tiling) > general.getStageBudget())
+      registers > (groups > 2 ? 96 : 128) ||
+      countSharedBytes(tiling) > general.getStageBudget())
+    return false;
+  // A tall tile would pass through the scratch in rounds, and spill.
+  if (tiling.m > 256 && (tiling.halo == 0 || tiling.swap || registers > 64 ||
+                         getOutputBytes(tiling) > kScratchBytes))
     return false;
   // Wider elements are transposed only in registers, and so only as operand A.
   if (pass == Pass::Wgrad && sizes.elementBytes > 2 &&
-      (!tiling.swap ||
-       general.getAccumulatorRegisters(tiling) > (groups > 2 ? 64 : 128)))
+      (!tiling.swap || tiling.stack > 0 || registers > (groups > 2 ? 64 : 128)))
     return false;
   // A step of the sum stays within one tap.
   if (pass != Pass::Wgrad && tiling.unit % tiling.k != 0)
     return false;
   // TMA sees only the tensor's edges, so no tile may cross a group's.
   int64_t channels = pass == Pass::Dgrad ? sizes.c : sizes.k;
-  return sizes.request.groups == 1 ||
+  return conv.groups == 1 ||
          (sizes.getTapChannels(0) % tiling.unit == 0 &&
           channels % (pass == Pass::Wgrad ? tiling.m : tiling.n) == 0);
 }
 
+/// True if the compiler will put two blocks on a multiprocessor.
+bool Im2colModel::fitsTwice(const ConvTiling &tiling) const {
+  constexpr int64_t stagingBytes = 16384;
+  double forStores = stagesStores(tiling) ? stagingBytes : kScratchBytes;
+  return tiling.warps == 4 && tiling.getColumns() <= 192 &&
+         countSharedBytes(tiling) +
+                 std::min(forStores, getOutputBytes(tiling)) <
+             machine.target->sharedBytes / 2.0 - 1024;
+}
+
 std::vector<ConvTiling> Im2colModel::enumerate() const {
   using Values = SmallVector<int64_t>;
+  using Tiling = const ConvTiling &;
   std::vector<ConvTiling> tilings = {pinned};
   auto choose = [&](int64_t ConvTiling::*member, auto getValues) {
     branchOn(tilings, member, getValues);
@@ -114,22 +238,53 @@ std::vector<ConvTiling> Im2colModel::enumerate() const {
       sides.push_back(side);
     return sides;
   };
-  using Tiling = const ConvTiling &;
+  // Of equally padded units, the widest needs the fewest requests.
+  auto getUnits = [&](int64_t channels) {
+    Values units = {line};
+    for (int64_t unit : {line / 2, line / 4})
+      if (roundUp(channels, unit) < roundUp(channels, 2 * unit))
+        units.push_back(unit);
+    return units;
+  };
+  choose(&ConvTiling::halo, [&](Tiling with) {
+    Values axes = {0};
+    for (int64_t axis = 1; with.cell == 0 && axis <= sizes.countHaloAxes();
+         ++axis)
+      if (conv.axes.end()[-axis].filter > 1)
+        axes.push_back(axis);
+    return axes;
+  });
+  choose(&ConvTiling::stack, [&](Tiling with) {
+    Values units = {0};
+    if (with.cell == 0 && sizes.canStack() && conv.axes.end()[-2].filter > 1)
+      append_range(units, getUnits(sizes.k));
+    return units;
+  });
   choose(&ConvTiling::swap, [](Tiling) { return Values{0, 1}; });
-  choose(&ConvTiling::m, [&](Tiling with) { return getSides(!with.swap); });
+  choose(&ConvTiling::m, [&](Tiling with) {
+    Values sides = getSides(!with.swap);
+    sides.push_back(512);
+    return sides;
+  });
   choose(&ConvTiling::n, [&](Tiling with) { return getSides(with.swap); });
-  choose(&ConvTiling::unit,
-         [&](Tiling) { return Values{line, line / 2, line / 4}; });
+  choose(&ConvTiling::unit, [&](Tiling with) {
+    return with.k == GemmTiling::kOpen || pass == Pass::Wgrad
+               ? getUnits(sizes.getTapChannels(with.cell))
+               : Values{std::min(line, with.k)};
+  });
   choose(&ConvTiling::k, [&](Tiling with) {
     return Values{pass == Pass::Wgrad ? line : std::min(with.unit, line)};
   });
   choose(&ConvTiling::warps, [](Tiling) { return Values{4, 8, 12}; });
   // The compiler deepens the rings into the memory that is left.
   choose(&ConvTiling::stages, [](Tiling) { return Values{3}; });
-  erase_if(tilings, [&](Tiling tiling) { return !fits(tiling); });
+  erase_if(tilings, [&](ConvTiling tiling) {
+    settle(tiling.split, 1);
+    return !fits(tiling);
+  });
   choose(&ConvTiling::split, [&](Tiling with) {
     int64_t steps = getProduct(with).k / with.k;
-    double most = std::min(steps / 4.0, 256.0);
+    double most = with.halo > 0 ? 1 : std::min(steps / 4.0, 256.0);
     Values splits = {1};
     for (double waves : {0.5, 1.0, 2.0, 3.0})
       if (auto split = static_cast<int64_t>(std::min(
@@ -141,99 +296,129 @@ std::vector<ConvTiling> Im2colModel::enumerate() const {
   return tilings;
 }
 
-/// For one step along K.
-double Im2colModel::countRequests(const ConvTiling &tiling,
-                                  const GemmRequest &product,
-                                  bool hasClusters) const {
-  auto count = [&](int64_t side, int64_t size, int64_t contiguous) {
-    return 1.0 * std::min(side, size) * tiling.k / std::gcd(contiguous, line);
-  };
-  double forA =
-      count(tiling.m, product.m, product.transposeA ? tiling.m : tiling.k);
-  double forB = count(tiling.n, product.n,
-                      pass == Pass::Fprop   ? tiling.k
-                      : pass == Pass::Dgrad ? tiling.n
-                                            : std::gcd(tiling.n, tiling.unit));
-  if (!hasClusters)
-    return forA + forB;
+Traffic Im2colModel::getTraffic(const ConvTiling &tiling,
+                                bool hasClusters) const {
+  GemmRequest product = getProduct(tiling);
   int64_t alongM = getPairGain(std::ceil(1.0 * product.m / tiling.m), tiling.n);
   int64_t alongN = getPairGain(std::ceil(1.0 * product.n / tiling.n), tiling.m);
-  return forA / (alongN > alongM ? 2 : 1) +
-         forB / (alongM > 0 && alongM >= alongN ? 2 : 1);
+  Traffic traffic;
+  // Of a tensor with that many channels, in panels of up to `contiguous`.
+  auto add = [&](double side, int64_t contiguous, int64_t channels,
+                 bool isShared) {
+    double elements = side * tiling.k / (hasClusters && isShared ? 2 : 1);
+    int64_t panel = std::gcd(contiguous, line);
+    bool straddles = channels % panel != 0 && channels > panel &&
+                     channels * sizes.elementBytes % kVectorBytes == 0;
+    traffic.requests += elements / panel * (straddles ? kStraddlingCost : 1);
+    traffic.bytes +=
+        elements * sizes.elementBytes * (straddles ? kStraddlingCost : 1);
+  };
+  Halo halo = getHalo(tiling);
+  add((std::min(tiling.m, product.m) + halo.rows) / halo.taps,
+      pass == Pass::Wgrad ? std::gcd(tiling.m, tiling.stack) : tiling.k,
+      pass == Pass::Fprop ? conv.c : conv.k, alongN > alongM);
+  add(std::min(tiling.n, product.n),
+      pass == Pass::Fprop   ? tiling.k
+      : pass == Pass::Dgrad ? tiling.n
+                            : std::gcd(tiling.n, tiling.unit),
+      conv.c, alongM > 0 && alongM >= alongN);
+  return traffic;
 }
 
-double Im2colModel::estimateEpilogue(const ConvTiling &tiling) const {
-  const ConvRequest &conv = sizes.request;
-  double bytes =
-      1.0 * tiling.m * tiling.n *
-      (tiling.split > 1 ? general.accumulatorBytes : general.outputBytes);
-  double cycles =
-      kTileLatency + bytes / kStagedStoreRate * (tiling.swap ? 3 : 1);
-  // What TMA cannot store holds up the next tile, unless a second block runs.
-  int64_t row = (pass == Pass::Fprop ? conv.k : conv.c) * general.outputBytes;
-  bool isStaged = tiling.split > 1 ||
-                  (row % 16 == 0 && conv.layout == ConvRequest::Layout::NHWC &&
-                   getProduct(tiling).batch == conv.groups);
-  return cycles +
-         (isStaged ? 0
-                   : bytes / kExposedStoreRate / (tiling.warps == 4 ? 1.4 : 1));
-}
-
-double Im2colModel::estimate(const ConvTiling &tiling) const {
-  GemmRequest product = getProduct(tiling);
-  double tiles = countTiles(tiling) * tiling.split;
-  double waves = std::ceil(tiles / machine.multiprocessors);
-  double busy = std::min(1.0, tiles / machine.multiprocessors);
-  bool isMerged = waves == 1 && (product.n > tiling.n || pass == Pass::Wgrad);
-  double l2 = countRequests(tiling, product, waves > 1) *
-              (isMerged ? kMergedRequestCycles : kRequestCycles) *
-              std::max(busy, 0.5);
+double Im2colModel::estimateStep(const ConvTiling &tiling, double tiles) const {
+  bool hasWaves = tiles > machine.multiprocessors;
+  bool isMerged =
+      !hasWaves && (getProduct(tiling).n > tiling.n || pass == Pass::Wgrad);
+  Traffic traffic = getTraffic(tiling, hasWaves);
+  double l2 = traffic.bytes / (isMerged ? kMergedL2Rate : kL2Rate) *
+              std::clamp(tiles / machine.multiprocessors, 0.5, 1.0);
   double stepBytes = 1.0 * tiling.k * sizes.elementBytes;
   double arithmetic = stepBytes * tiling.m * tiling.n / 4096;
   double shared =
       (stepBytes * tiling.getRows() / 64 * (64 + tiling.getColumns()) +
-       0.5 * general.getStageBytes(tiling)) /
+       0.5 * getTraffic(tiling, /*hasClusters=*/false).bytes) /
       kSharedRate;
-  double steps =
-      std::ceil(std::ceil(1.0 * product.k / tiling.k) / tiling.split);
-  // The last tile's stores have nothing to hide behind.
-  double onChip =
-      waves * (steps * (overlap({arithmetic, l2, shared}, 12) + 10) +
-               estimateEpilogue(tiling)) +
-      1.0 * tiling.m * tiling.n *
-          (tiling.split > 1 ? general.accumulatorBytes : general.outputBytes) /
-          kExposedStoreRate;
+  bool isAlone = tiling.warps == 4 && !(hasWaves && fitsTwice(tiling));
+  double drain =
+      tiling.halo > 0 && isAlone ? kHaloLatency / getHalo(tiling).taps : 0;
+  return overlap({arithmetic * (isAlone ? kLoneGroupCost : 1), shared, l2,
+                  traffic.requests * kRequestCycles},
+                 kStepSharpness) +
+         kStepLatency + drain;
+}
 
-  double bytes = 0;
-  for (const Operand &operand : sizes.request.getOperands())
-    bytes +=
-        std::accumulate(operand.shape.begin(), operand.shape.end(),
-                        1.0 * getElementBytes(operand.type), std::multiplies());
-  double time = overlap({onChip, bytes / kDramRate}, 2.4);
+double Im2colModel::estimateEpilogue(const ConvTiling &tiling) const {
+  double bytes = getOutputBytes(tiling);
+  double cycles = kTileLatency + bytes / kStagedStoreRate *
+                                     (tiling.swap ? kTransposingCost : 1);
+  if (gathers(tiling)) {
+    const ConvRequest::Axis &width = conv.axes.back();
+    double sums = 1.0 * tiling.m * tiling.cell;
+    cycles += sums * width.filter * general.accumulatorBytes / kGatherRate;
+    bytes = sums * width.stride * general.outputBytes;
+  }
+  // What TMA cannot store holds up the next tile.
+  if (!stagesStores(tiling))
+    cycles +=
+        bytes / (storesVectors(tiling) ? kVectorStoreRate : kNarrowStoreRate);
+  return cycles;
+}
+
+static double countBytes(const Operand &operand) {
+  return std::accumulate(operand.shape.begin(), operand.shape.end(),
+                         1.0 * getElementBytes(operand.type),
+                         std::multiplies());
+}
+
+/// Of those whose presence depends on the tiling.
+double Im2colModel::estimateOtherLaunches(const ConvTiling &tiling,
+                                          double tiles) const {
+  double time = tiling.stack > 0 ? kFurtherLaunchLatency : 0;
   if (tiling.split > 1)
-    time += kSecondLaunchLatency + tiles * tiling.m * tiling.n *
-                                       general.accumulatorBytes /
-                                       kPartialSumRate;
-  return time;
+    time += kFurtherLaunchLatency +
+            tiles * getOutputBytes(tiling) / kPartialSumRate;
+  bool isOdd = conv.c * sizes.elementBytes % kVectorBytes != 0;
+  if (tiling.cell == 0 && !isOdd)
+    return time;
+  if (pass != Pass::Wgrad)
+    time += kFurtherLaunchLatency;
+  if (pass == Pass::Dgrad)
+    return time;
+  int64_t packed = tiling.cell > 0 ? tiling.cell : roundUp(conv.c, line / 4);
+  return time + kFurtherLaunchLatency +
+         countBytes(conv.getOperands().front()) * (1 + 1.0 * packed / conv.c) /
+             kPackingRate;
+}
+
+double Im2colModel::estimate(const ConvTiling &tiling) const {
+  double tiles = countTiles(tiling) * tiling.split;
+  double waves = std::ceil(tiles / machine.multiprocessors);
+  double steps = std::ceil(std::ceil(1.0 * getProduct(tiling).k / tiling.k) /
+                           tiling.split);
+  double epilogue = estimateEpilogue(tiling) *
+                    (waves > 1 && fitsTwice(tiling) ? kBesideSecondBlock : 1);
+  // The last tile's stores have nothing to hide behind.
+  double onChip = waves * (steps * estimateStep(tiling, tiles) + epilogue) +
+                  getOutputBytes(tiling) / kLastStoreRate;
+  double bytes = 0;
+  for (const Operand &operand : conv.getOperands())
+    bytes += countBytes(operand);
+  return kLaunchLatency + (waves > 1 ? kClusterLatency : 0) +
+         overlap({onChip, bytes / kDramRate}, kDramSharpness) +
+         estimateOtherLaunches(tiling, tiles);
 }
 
 std::vector<ConvTiling> tile::rankIm2colTilings(const ConvSizes &sizes,
                                                 const Machine &machine,
-                                                const ConvTiling &pinned,
+                                                ArrayRef<ConvTiling> forms,
                                                 size_t count) {
-  Im2colModel model(sizes, machine, pinned);
-  if (!model.applies())
-    return {};
-  std::vector<ConvTiling> tilings = model.enumerate();
-  // The index settles ties.
-  std::vector<std::pair<double, size_t>> ranked;
-  ranked.reserve(tilings.size());
-  for (auto [index, tiling] : llvm::enumerate(tilings))
-    ranked.emplace_back(model.estimate(tiling), index);
-  llvm::sort(ranked);
+  std::multimap<double, ConvTiling> ranked;
+  for (const ConvTiling &form : forms)
+    if (Im2colModel model(sizes, machine, form); model.applies())
+      for (const ConvTiling &tiling : model.enumerate())
+        ranked.emplace(model.estimate(tiling), tiling);
   std::vector<ConvTiling> best;
-  for (auto [time, index] :
-       ArrayRef(ranked).take_front(std::max<size_t>(count, 1)))
-    best.push_back(tilings[index]);
+  append_range(best, make_second_range(ranked));
+  best.resize(std::min(best.size(), std::max<size_t>(count, 1)));
   return best;
 }

@@ -21,6 +21,8 @@ struct ConvTiling : GemmTiling {
   int64_t cell = kOpen;
   int64_t cached = kOpen;
   int64_t direct = kOpen;
+  int64_t halo = kOpen;
+  int64_t stack = kOpen;
   int64_t resident = kOpen;
 };
 
@@ -33,6 +35,13 @@ struct ConvSizes {
   /// The channels of one tap that the terms count, before padding.
   int64_t getTapChannels(int64_t cell) const;
 
+  /// Along how many of the last axes the taps can share a tile of pixels.
+  int64_t countHaloAxes() const;
+  /// True if the filter's rows can count as further filters.
+  bool canStack() const;
+
+  /// As it was asked for.
+  const ConvRequest &given;
   /// With the typical sizes.
   ConvRequest request;
   /// Of one group.
@@ -52,11 +61,11 @@ std::vector<ConvTiling> planSmallGroups(const ConvSizes &sizes,
                                         const Machine &machine,
                                         ConvTiling pinned);
 
-/// The `count` most promising tilings for wgmma fed by TMA that agree with
-/// `pinned`, best first; none, if TMA cannot feed it.
+/// The `count` most promising tilings for wgmma fed by TMA that agree with one
+/// of `forms`, best first; none, if TMA cannot feed it.
 std::vector<ConvTiling> rankIm2colTilings(const ConvSizes &sizes,
                                           const Machine &machine,
-                                          const ConvTiling &pinned,
+                                          llvm::ArrayRef<ConvTiling> forms,
                                           size_t count);
 
 } // namespace tile

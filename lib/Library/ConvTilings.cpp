@@ -31,6 +31,8 @@ constexpr Tunable<ConvTiling> kFields[] = {
     {"CELL", &ConvTiling::cell, 0, 4096},
     {"CACHED", &ConvTiling::cached, 0, 1},
     {"DIRECT", &ConvTiling::direct, 0, 1},
+    {"HALO", &ConvTiling::halo, 0, 2},
+    {"STACK", &ConvTiling::stack, 0, 4096},
     {"RESIDENT", &ConvTiling::resident, 0, 4096}};
 constexpr Tunables<ConvTiling> kTunables(kFields);
 
@@ -39,8 +41,13 @@ std::vector<std::string> ConvRequest::getParameterNames() {
   return {names.begin(), names.end()};
 }
 
+static bool hasUnitStrides(const ConvRequest &conv) {
+  return all_of(conv.axes,
+                [](const ConvRequest::Axis &axis) { return axis.stride == 1; });
+}
+
 ConvSizes::ConvSizes(const ConvRequest &conv)
-    : request(conv),
+    : given(conv), request(conv),
       elementBytes(std::max(getElementBytes(conv.dtype),
                             getElementBytes(conv.getOperandTypes()[1]))) {
   auto assume = [](int64_t &size, int64_t typical) {
@@ -63,6 +70,28 @@ int64_t ConvSizes::getTapChannels(int64_t cell) const {
   if (request.pass == Pass::Dgrad)
     return k;
   return cell > 0 ? request.axes.back().filter * cell : c;
+}
+
+int64_t ConvSizes::countHaloAxes() const {
+  ArrayRef axes = given.axes;
+  if (given.pass == Pass::Wgrad ||
+      (given.pass == Pass::Dgrad && !hasUnitStrides(given)))
+    return 0;
+  auto canShift = [](const ConvRequest::Axis &axis) {
+    return axis.stride == 1 && axis.filter != kDynamicSize;
+  };
+  if (!canShift(axes.back()))
+    return 0;
+  // A step down is as long as a line.
+  return axes.size() > 1 && canShift(axes.end()[-2]) &&
+                 axes.back().input != kDynamicSize
+             ? 2
+             : 1;
+}
+
+bool ConvSizes::canStack() const {
+  return given.pass == Pass::Wgrad && given.axes.size() > 1 &&
+         given.groups == 1 && !given.dtypeB && hasUnitStrides(given);
 }
 
 GemmRequest ConvSizes::getProduct(int64_t unit, int64_t cell) const {
@@ -134,11 +163,21 @@ static bool doDgradRunsPay(const ConvRequest &conv, int64_t narrowRun,
           sizes.getProduct(64, sizes.c).k >= 3 * run);
 }
 
-std::optional<ConvRequest> tile::findMirror(const ConvRequest &conv) {
+static bool doesMirrorPay(const ConvRequest &conv, const ConvRequest &mirror) {
   constexpr int64_t fewFilters = 8;
-  // Wgrad's mirror would pad dy, and multiply its zeros by an infinite x.
-  if (conv.pass == Pass::Wgrad)
-    return std::nullopt;
+  constexpr int64_t fewWgradFilters = 32;
+  if (conv.pass == Pass::Fprop)
+    return doDgradRunsPay(mirror, kNarrowRun, kWidestRun);
+  if (conv.pass == Pass::Dgrad)
+    return conv.k < fewFilters;
+  // The narrow dy is then read for each tap, and the wide x only once.
+  return conv.k <= fewWgradFilters && conv.c >= 2 * conv.k &&
+         any_of(conv.axes,
+                [](const ConvRequest::Axis &axis) { return axis.filter > 1; });
+}
+
+std::optional<ConvRequest> tile::findMirror(const ConvRequest &conv) {
+
   ConvRequest mirror = conv;
   for (ConvRequest::Axis &axis : mirror.axes) {
     if (axis.stride > 1 || axis.getOutput() == kDynamicSize)
@@ -154,11 +193,9 @@ std::optional<ConvRequest> tile::findMirror(const ConvRequest &conv) {
   if (conv.groups > 1 || conv.dtypeB || conv.k < 1 || conv.c <= conv.k ||
       !mirror.verify())
     return std::nullopt;
-  mirror.pass = conv.pass == Pass::Fprop ? Pass::Dgrad : Pass::Fprop;
-  if (conv.pass == Pass::Fprop ? doDgradRunsPay(mirror, kNarrowRun, kWidestRun)
-                               : conv.k < fewFilters)
-    return mirror;
-  return std::nullopt;
+  if (conv.pass != Pass::Wgrad)
+    mirror.pass = conv.pass == Pass::Fprop ? Pass::Dgrad : Pass::Fprop;
+  return doesMirrorPay(conv, mirror) ? std::optional(mirror) : std::nullopt;
 }
 
 static void planDgradRuns(ConvTiling &tiling, const ConvRequest &conv,
@@ -242,8 +279,9 @@ static void planImageRuns(ConvTiling &tiling, const ConvRequest &conv,
   GemmRequest product = sizes.getProduct(unit, evenCell);
   settle(tiling.cached,
          machine.target->hasWgmma() && conv.pass == Pass::Wgrad &&
-             sizes.elementBytes == 2 && unit > 1 &&
-             width.filter > width.stride && product.n <= mostCachedTerms);
+             sizes.elementBytes == 2 && unit > 1 && sizes.c < 8 &&
+             sizes.k <= 64 && width.filter > width.stride &&
+             product.n <= mostCachedTerms);
   settle(tiling.cell,
          tiling.cached ? evenCell : getLeastCell(conv, kVectorBytes));
   if (!tiling.cached || conv.pass != Pass::Wgrad)
@@ -300,19 +338,54 @@ static std::vector<ConvTiling> planProduct(const ConvRequest &conv,
                                            const ConvSizes &sizes,
                                            const Machine &machine,
                                            ConvTiling pinned, size_t count) {
+  if (pinned.halo > 0 || pinned.stack > 0)
+    for (int64_t *form : {&pinned.cell, &pinned.cached, &pinned.resident})
+      settle(*form, 0);
   if (conv.pass == Pass::Fprop)
     planResidentFilter(pinned, conv, sizes, machine);
+  ConvTiling runs = pinned;
   if (pinned.resident < 1)
-    (conv.pass == Pass::Dgrad ? planDgradRuns : planImageRuns)(pinned, conv,
+    (conv.pass == Pass::Dgrad ? planDgradRuns : planImageRuns)(runs, conv,
                                                                sizes, machine);
-  for (int64_t *form : {&pinned.cell, &pinned.cached, &pinned.resident})
+  for (int64_t *form : {&runs.cell, &runs.cached, &runs.resident})
     settle(*form, 0);
+  if (runs.cached || runs.resident > 0)
+    return rankAsProduct(runs, sizes, machine, count);
 
-  std::vector<ConvTiling> tilings;
-  if (!pinned.cached && pinned.resident == 0)
-    tilings = rankIm2colTilings(sizes, machine, pinned, count);
-  return tilings.empty() ? rankAsProduct(pinned, sizes, machine, count)
-                         : tilings;
+  // Where there is a model, runs must beat the plain pixels.
+  SmallVector<ConvTiling, 2> forms = {runs};
+  if (runs.cell > 0 && pinned.cell == kOpen) {
+    pinned.cell = pinned.cached = pinned.resident = 0;
+    forms.push_back(pinned);
+  }
+  std::vector<ConvTiling> tilings =
+      rankIm2colTilings(sizes, machine, forms, count);
+  return tilings.empty() ? rankAsProduct(runs, sizes, machine, count) : tilings;
+}
+
+/// Checks that the forms which `pinned` asks for can compute the convolution.
+static Status checkForms(const ConvTiling &pinned, const ConvSizes &sizes) {
+  const ConvRequest &conv = sizes.given;
+  if (pinned.cell > 0 &&
+      (!canHaveRuns(conv) || (conv.pass == Pass::Dgrad ? pinned.cell != conv.c
+                                                       : pinned.cell < conv.c)))
+    return tile::Error{
+        "parameter 'CELL' needs one group, no dilation along the last axis, "
+        "static channels and filter, and room for c channels (for dgrad, "
+        "exactly c)"};
+  bool hasOtherForm =
+      pinned.cell > 0 || pinned.direct > 0 || pinned.resident > 0;
+  if (pinned.halo > (hasOtherForm ? 0 : sizes.countHaloAxes()))
+    return tile::Error{
+        "parameter 'HALO' needs fprop or dgrad in no other form, with stride 1 "
+        "and a static "
+        "filter along those axes (for dgrad, stride 1 along all), and for 2 "
+        "a static width"};
+  if (pinned.stack > 0 && (hasOtherForm || !sizes.canStack()))
+    return tile::Error{
+        "parameter 'STACK' needs wgrad in no other form, with one group, one "
+        "input type, stride 1 and at least two axes"};
+  return {};
 }
 
 Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
@@ -326,13 +399,8 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
     return pinned.error();
   ConvSizes sizes(*this);
 
-  if (pinned->cell > 0 &&
-      (!canHaveRuns(*this) ||
-       (pass == Pass::Dgrad ? pinned->cell != c : pinned->cell < c)))
-    return tile::Error{
-        "parameter 'CELL' needs one group, no dilation along the last axis, "
-        "static channels and filter, and room for c channels (for dgrad, "
-        "exactly c)"};
+  if (Status legal = checkForms(*pinned, sizes); !legal)
+    return legal.error();
   std::vector<ConvTiling> tilings = planSmallGroups(sizes, machine, *pinned);
   if (tilings.empty())
     tilings = planProduct(*this, sizes, machine, *pinned, count);

@@ -178,13 +178,15 @@ public:
     text += drawTypes(text);
     if (oneIn(5))
       text += drawStrides(Convolution::parse(text));
+    if (oneIn(3))
+      text += drawForm(Convolution::parse(text));
     Convolution conv(text);
     // A NaN must reach just the results that depend on it.
     const Array &input = conv.arguments.front();
     if (oneIn(2) && isFloat(input.getType()) && input.getNumElements() > 0)
       input.setReal(input.getPosition(between(0, input.getNumElements() - 1)),
                     NAN);
-    if (oneIn(4))
+    if (oneIn(4) && conv.fixed.empty())
       hideSizes(conv.compiled);
     return conv;
   }
@@ -242,6 +244,17 @@ private:
     return pick({" dtype=f16", " dtype=f16", " dtype=f16 out=f32",
                  " dtype=bf16", " dtype=bf16 out=f16", " dtype=f32",
                  " dtype=tf32", " dtype=f16 dtype_b=f32 out=f32"});
+  }
+
+  /// One of those that small shapes rarely get by themselves, if it is legal.
+  std::string drawForm(const ConvRequest &request) {
+    std::string name =
+        request.pass == ConvRequest::Pass::Wgrad ? "STACK" : "HALO";
+    std::string value = name == "STACK" ? pick({"16", "64"}) : pick({"1", "2"});
+    return request.chooseParameters(take(Machine::get("sm_90")),
+                                    {{name, value}}, 1)
+               ? " " + name + "=" + value
+               : "";
   }
 
   std::string drawStrides(const ConvRequest &request) {
@@ -379,6 +392,37 @@ TEST_P(Conv, FewFiltersInTheMirror) {
     EXPECT_TRUE(isRight("n=2 c=32 k=3 in=9x11 filter=2x3 pad=0x1 pad_after=2x0 "
                         "dilation=2x1 out=f32 pass=" +
                         pass));
+}
+
+/// An infinity in a corner of x meets only one of the taps.
+TEST_P(Conv, WgradThatShiftsDyMultipliesNoPadding) {
+  for (std::string form :
+       {"k=3", "k=3 layout=nchw", "k=24 STACK=32",
+        "k=72 STACK=16 pad_after=0x2 dilation=2x1", "k=3 STACK=16 out=f32"})
+    for (double value : {1.0, HUGE_VAL}) {
+      Convolution conv("pass=wgrad n=2 c=32 in=9x11 filter=3x3 pad=1 " + form);
+      const Array &x = conv.arguments.front();
+      x.setReal(0, value);
+      x.setReal(x.getNumElements() - 1, -value);
+      EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
+    }
+}
+
+TEST_P(Conv, TapsShareAHalo) {
+  for (std::string pass : {"fprop", "dgrad"})
+    for (std::string shape :
+         {"HALO=1 c=64 k=40 in=7x13 filter=3x3 pad=1",
+          "HALO=2 c=16 k=24 in=7x13 filter=3x3 pad=1 SWAP=1",
+          "HALO=2 c=32 k=32 in=9x8 filter=2x4 pad=2x0 pad_after=0x5 "
+          "dilation=3x2",
+          "HALO=2 c=32 k=64 groups=2 in=3x5x6 filter=2x3x3 pad=0x4x3",
+          "HALO=1 c=19 k=21 in=150 filter=5 dilation=3 dtype=tf32"}) {
+      Convolution conv("n=3 pass=" + pass + " " + shape);
+      // The last pixel of an image lies just before the next image's first.
+      const Array &input = conv.arguments.front();
+      input.setReal(input.getNumElements() / 3 - 1, NAN);
+      EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
+    }
 }
 
 TEST_P(Conv, Depthwise) {

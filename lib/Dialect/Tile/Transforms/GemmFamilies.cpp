@@ -114,6 +114,8 @@ static llvm::Expected<Panels> choosePanels(Product &product, unsigned operand,
   int kDim = view.dims[product.gemm.getKDim(operand)];
   int otherDim = view.dims[1 - product.gemm.getKDim(operand)];
 
+  // wgmma swizzles the final address, so its operand may start at any row.
+  int64_t firstRows = product.target.hasWgmma() ? 1 : atomRows;
   auto isReadable = [&](const Panels &panels) {
     bool alongK = panels.inner == kDim && panels.rows == otherDim;
     // wgmma transposes only 16-bit operands.
@@ -123,7 +125,7 @@ static llvm::Expected<Panels> choosePanels(Product &product, unsigned operand,
     return (alongK || (acrossK && span % unit == 0)) &&
            panels.hasWideAtoms == (acrossK && elementBytes == 4) &&
            panels.bytes >= kBytes && origin[panels.inner].isMultipleOf(unit) &&
-           origin[panels.rows].isMultipleOf(atomRows) &&
+           origin[panels.rows].isMultipleOf(firstRows) &&
            view.bufferShape[panels.rows] % atomRows == 0;
   };
   if (LayoutAttr fixed = getLayoutAttr(memref.getType())) {

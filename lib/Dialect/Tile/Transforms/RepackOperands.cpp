@@ -32,20 +32,30 @@ static constexpr int64_t kLeastElements = int64_t{1} << 16;
 static constexpr int64_t kLeastElementsRead = int64_t{1} << 17;
 static constexpr int64_t kCacheLineBytes = 128;
 
+/// Where products read the buffer that a copy fills, or a part of it.
+static SmallVector<OpOperand *> getProductUses(CopyOp copy) {
+  SmallVector<OpOperand *> uses;
+  for (Value alias : getAliases(copy.getTarget()))
+    for (OpOperand &use : alias.getUses())
+      if (isa<GemmOp>(use.getOwner()))
+        uses.push_back(&use);
+  return uses;
+}
+
 /// The tile's coordinate along which a product wants the copy's rows to run, if
 /// the copy feeds one on tensor cores.
 static std::optional<int> getWantedDim(CopyOp copy, int given) {
-  for (OpOperand &use : copy.getTarget().getUses()) {
-    auto gemm = dyn_cast<GemmOp>(use.getOwner());
+  for (OpOperand *use : getProductUses(copy)) {
+    auto gemm = cast<GemmOp>(use->getOwner());
     int64_t bytes = getElementBytes(copy.getTarget().getType());
-    if (!gemm || (bytes > 2 && !gemm.getTf32()))
+    if (bytes > 2 && !gemm.getTf32())
       continue;
     // Tensor cores transpose 16-bit elements, and tcgen05 whole lines of any.
     bool transposes =
         bytes == 2 ||
         (getTarget(copy).hasTensorMemory() &&
          copy.getTileShape()[given] * bytes % kCacheLineBytes == 0);
-    return transposes ? given : gemm.getKDim(use.getOperandNumber());
+    return transposes ? given : gemm.getKDim(use->getOperandNumber());
   }
   return std::nullopt;
 }
@@ -73,7 +83,12 @@ static bool isWorthRepacking(CopyOp copy, GridOp grid, Facts &facts) {
   double elements = countElements(getViewedMemRef(copy.getSource()));
   double reads =
       static_cast<double>(reuse.max) * countElements(copy.getSource());
-  return reads >= kLeastReuse * elements &&
+  // Narrow loads of a tile that a loop multiplies many times would hold up all
+  // of that.
+  bool feedsLoop = llvm::any_of(getProductUses(copy), [&](OpOperand *use) {
+    return getLoopDepth(use->getOwner()) > getLoopDepth(copy);
+  });
+  return (feedsLoop || reads >= kLeastReuse * elements) &&
          (elements >= kLeastElements || reads >= kLeastElementsRead);
 }
 

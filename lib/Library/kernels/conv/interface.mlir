@@ -29,7 +29,9 @@ $param PAD_AFTER_W = 0
 $param DILATION_D = 1
 $param DILATION_H = 1
 $param DILATION_W = 1
-$param FILTER_W = 3  // Only dgrad with runs needs it to be a number.
+$param FILTER_H = 3  // Only some forms need these three to be numbers.
+$param FILTER_W = 3
+$param WIDTH = 56  // Of x.
 
 $param BM = 128  // The tile of the product, and the step along its sum.
 $param BN = 128
@@ -43,7 +45,9 @@ $param CELL = 0  // If set, a filter's row is one run of channels, with this man
 $param CACHED = 0  // Loads through L1, which serves the overlap of neighbouring runs.
 $param RESIDENT = 0  // If set, a block of fprop keeps the whole filter for this many tiles.
 $param DIRECT = 0  // Multiplies elementwise, in tiles of BM pixels and BN groups.
-$let FORM = DIRECT ? "groups" : RESIDENT ? "resident" : "product"
+$param HALO = 0  // Along this many of the last axes, the taps share one tile of pixels.
+$param STACK = 0  // If set, the rows of wgrad's filter count as filters, each a multiple of this many.
+$let FORM = DIRECT ? "groups" : RESIDENT ? "resident" : HALO ? "halo" : "product"
 $require !RESIDENT || (PASS == "fprop" && !DIRECT && !SWAP), "only fprop's product can keep its filter"
 $require !CELL || !DIRECT, "runs are for a matrix product"
 $require !CELL || (GROUPS == 1 && DILATION_W == 1), "runs need one group, and no dilation along w"
@@ -102,8 +106,9 @@ func.func private @require_size(%given: index, %needed: index) {
 
 $let CHANNELS = NCHW ? 1 : RANK + 1
 $let LAST = NCHW ? RANK + 1 : RANK
-$let NAME = !MIRRORED ? PASS : FPROP ? "dgrad" : "fprop"
-$let INPUTS = FPROP ? "%x: !x, %w: !w" : DGRAD ? "%y: !y, %w: !w" : "%x: !x, %y: !y"
+$let NAME = !MIRRORED || WGRAD ? PASS : FPROP ? "dgrad" : "fprop"
+$let INPUTS = FPROP ? "%x: !x, %w: !w" : DGRAD ? "%y: !y, %w: !w" : MIRRORED ? "%y: !y, %x: !x" : "%x: !x, %y: !y"
+$let REPAIRS = WGRAD && (MIRRORED || STACK) && ACC != "i32"
 func.func @conv_${NAME}(${INPUTS}, %${C}: !${C}) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -171,5 +176,8 @@ func.func @conv_${NAME}(${INPUTS}, %${C}: !${C}) {
   %w_images = tile.view %w sizes (%k, %t, %r, %s, %cg) map ${MIRRORED ? "#flipped[%t, %r, %s]" : "#stored"} : !w -> !w_images
   %y_images = tile.view %y sizes (%n, %z, %p, %q, %k) map #stored : !y -> !y_images
   call @convolve(%x_images, %w_images, %y_images) : (!x_images, !w_images, !y_images) -> ()
+  $if REPAIRS
+  call @repair(%x_images, %w_images, %y_images) : (!x_images, !w_images, !y_images) -> ()
+  $end
   return
 }

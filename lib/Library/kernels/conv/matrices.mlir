@@ -23,7 +23,7 @@ $if !DGRAD
 #im2col = affine_map<(g, pixel, term)[Z, P, Q, T, R, S, C] -> (
   g, pixel floordiv (Z * P * Q),
   (pixel floordiv (P * Q) mod Z) * ${STRIDE_D} + (term floordiv (R * S * C) mod T) * ${DILATION_D} - ${PAD_D},
-  (pixel floordiv Q mod P) * ${STRIDE_H} + (term floordiv (S * C) mod R) * ${DILATION_H} - ${PAD_H},
+  (pixel floordiv Q mod P) * ${STRIDE_H} + (term floordiv (S * C) mod R) * ${DILATION_H} - ${STACK ? 0 : PAD_H},
   (pixel mod Q) * ${CELL ? 1 : STRIDE_W} + (term floordiv C mod S) * ${DILATION_W} - ${CELL ? 0 : PAD_W},
   term mod C)>
 #filters = affine_map<(g, k, term)[T, R, S, C] -> (
