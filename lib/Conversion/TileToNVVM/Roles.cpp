@@ -48,9 +48,11 @@ static void lowerSingleThread(SingleThreadOp op, Emitter &emitter) {
 }
 
 static void lowerBarrier(BarrierOp op, Operands<BarrierOp>, Emitter &emitter) {
-  if (op.getProxyFence())
+  if (op.getGlobalFence())
     NVVM::FenceProxyOp::create(emitter, NVVM::ProxyKind::async,
                                /*space=*/nullptr);
+  else if (op.getProxyFence())
+    emitter.fenceAsyncProxy();
   if (op.getId() == 0) {
     NVVM::BarrierOp::create(emitter);
     return;

@@ -83,8 +83,11 @@ BarrierInserter::BarrierInserter(LaunchOp launch) : launch(launch) {
 
 void BarrierInserter::passBarrier(BarrierOp barrier, Outstanding &state) {
   for (const MemoryUse &use : state.unordered)
-    if (use.isWrite && conflict({use}, asyncProxyUses))
+    if (use.isWrite && conflict({use}, asyncProxyUses)) {
       barrier.setProxyFence(true);
+      if (!use.isShared())
+        barrier.setGlobalFence(true);
+    }
   state.unordered.clear();
 }
 

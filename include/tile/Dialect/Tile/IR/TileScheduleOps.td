@@ -117,14 +117,16 @@ def Tile_BarrierOp : Tile_Op<"barrier"> {
   let summary = "orders memory accesses among warps";
   let description = [{
     Hardware barrier `id` holds `warps` warps until all have come. With
-    `proxy_fence`, what they wrote also becomes visible to TMA and the tensor
-    cores.
+    `proxy_fence`, what they wrote to shared memory also becomes visible to TMA
+    and the tensor cores. `global_fence` extends that to global memory, and has
+    to wait for every access in flight.
 
     ```mlir
     tile.barrier id 0 warps 4
     ```
   }];
-  let arguments = (ins I64Attr:$id, I64Attr:$warps, UnitAttr:$proxy_fence);
+  let arguments = (ins I64Attr:$id, I64Attr:$warps, UnitAttr:$proxy_fence,
+                       UnitAttr:$global_fence);
   let assemblyFormat = "`id` $id `warps` $warps attr-dict";
 }
 

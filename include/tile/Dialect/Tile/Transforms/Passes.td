@@ -84,7 +84,8 @@ def DispatchPass : Tile_Pass<"tile-dispatch"> {
   let description = [{
     Wraps each grid in a `tile.launch`. Each family of instructions is legal or
     says why not, and the fastest legal one is recorded as `via`. Copies that
-    can only go through registers become loads and stores.
+    can only go through registers become loads and stores. An operand with odd
+    rows gets a buffer whose rows are as odd, which `cp.async` can fill.
   }];
 }
 
