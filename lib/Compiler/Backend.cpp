@@ -2,6 +2,7 @@
 
 #include "Backend.h"
 
+#include "Differences.h"
 #include "HighHalves.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
@@ -176,6 +177,7 @@ tile::translateKernels(ModuleOp module, const Target &target, Stage stage) {
     return failure();
   optimize(*exported, *machine);
   separateHighHalves(*exported);
+  separateDifferences(*exported);
 
   SmallString<0> text;
   llvm::raw_svector_ostream stream(text);

@@ -9,6 +9,7 @@ tile_add_library(TileCompiler
   Assembler.cpp
   Backend.cpp
   Compiler.cpp
+  Differences.cpp
   Explanation.cpp
   Facts.cpp
   Frontend.cpp
