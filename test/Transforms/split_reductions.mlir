@@ -7,6 +7,7 @@
 // RUN: %{check}=sm_80 --entry=row_sums
 // RUN: %{check}=sm_80 --entry=shifted
 // RUN: %{check}=sm_80 --entry=automatic
+// RUN: %{check}=sm_80 --entry=many_parts
 // RUN: %{check}=sm_80 --entry=dynamic --arg random:70x200 --arg random:70x70 --arg 16
 // RUN: %{check}=sm_80 --entry=dynamic --arg random:70x17 --arg random:70x70 --arg 0
 // RUN: %{check}=sm_80 --entry=dynamic --arg random:70x17 --arg random:70x70 --arg 100
@@ -134,8 +135,9 @@ func.func @automatic(%a: memref<64x3100xi8>, %c: memref<64x64xi32>) {
 // Parts may be empty, and the starting value is added once, in place.
 // CHECK-LABEL: func @dynamic
 // CHECK:      memref.alloc(%{{.*}}) : memref<20x?x64x64xi32>
-// CHECK:      tile.grid ({{.*}}) to (%{{.*}}, %{{.*}}, 64) step (64, 64, 16)
-// CHECK:        scf.for
+// CHECK:      tile.grid ({{.*}}) to (%{{.*}}, %{{.*}}, 64) step (64, 64, 8) warps 8
+// CHECK:        tile.load {{.*}} -> tensor<19x8x64xi32>
+// CHECK:        tile.reduce
 func.func @dynamic(%a: memref<?x?xi8>, %c: memref<?x?xi32>, %from: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -151,6 +153,29 @@ func.func @dynamic(%a: memref<?x?xi8>, %c: memref<?x?xi32>, %from: index) {
       scf.yield %next : !acc
     } {tile.split = 20}
     tile.store %sum, %c[%i, %j] : !acc, memref<?x?xi32>
+  }
+  return
+}
+
+// With many parts a band is one row, whose warps add them in several rounds.
+// CHECK-LABEL: func @many_parts
+// CHECK:      tile.grid (%{{.*}}) to (16) step (1) warps 8
+// CHECK:        scf.for
+// CHECK:          tile.load {{.*}} -> tensor<64x1x256xi32>
+// CHECK:          tile.reduce
+func.func @many_parts(%a: memref<16x1120xi8>, %b: memref<9x1120xi8>, %c: memref<16x9xi32>) {
+  %c0 = arith.constant 0 : index
+  %c16 = arith.constant 16 : index
+  %k = arith.constant 1120 : index
+  tile.grid () to () step () {
+    %zero = arith.constant dense<0> : tensor<16x256xi32>
+    %sum = scf.for %p = %c0 to %k step %c16 iter_args(%acc = %zero) -> (tensor<16x256xi32>) {
+      %x = tile.load %a[%c0, %p] : memref<16x1120xi8> -> tensor<16x16xi8>
+      %y = tile.load %b[%c0, %p] : memref<9x1120xi8> -> tensor<256x16xi8>
+      %next = tile.gemm %x, %y, %acc {transpose_b} : tensor<16x16xi8>, tensor<256x16xi8>, tensor<16x256xi32>
+      scf.yield %next : tensor<16x256xi32>
+    } {tile.split = 70}
+    tile.store %sum, %c : tensor<16x256xi32>, memref<16x9xi32>
   }
   return
 }

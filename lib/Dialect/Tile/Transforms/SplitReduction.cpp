@@ -26,6 +26,13 @@ namespace tile {
 constexpr int64_t kTermsPerLaunch = 1024;
 /// How many elements of the partial sums a thread loads before it adds them.
 constexpr int64_t kLoadsInFlight = 64;
+/// A band gives each thread about 8 elements: one wide store of a 16-bit type.
+constexpr int64_t kBandWarps = 4;
+constexpr int64_t kBandElements = kBandWarps * kWarpSize * 8;
+/// With more parts than its threads can load at once, a band is narrower, and
+/// more warps share out the parts.
+constexpr int64_t kMostSerialParts = 1 + kLoadsInFlight / 8;
+constexpr int64_t kSharingWarps = 8;
 
 namespace {
 
@@ -56,7 +63,7 @@ private:
   TileWindow getWindow(Value workspace, Value part, ValueRange indices);
   void buildPartialSums();
   void loadFirstParts();
-  void addOtherParts(LoadOp first);
+  void addOtherParts(LoadOp first, bool sharesParts);
 
   GridOp grid;
   scf::ForOp loop;
@@ -172,11 +179,21 @@ void Splitter::loadFirstParts() {
   loop.erase();
 }
 
-void Splitter::addOtherParts(LoadOp first) {
+void Splitter::addOtherParts(LoadOp first, bool sharesParts) {
   auto uses = llvm::to_vector(llvm::make_pointer_range(first->getUses()));
   builder.setInsertionPointAfter(first);
   // A part past the last one reads as zero.
   auto addParts = [&](Value sum, Value from, int64_t count) {
+    if (sharesParts) {
+      TileWindow window = first.getWindow();
+      window.indices[0] = from;
+      window.shape.insert(window.shape.begin(), count);
+      window.dims.insert(window.dims.begin(), 0);
+      Value stack = LoadOp::create(builder, window);
+      return add(
+          builder, sum,
+          ReduceOp::create(builder, first.getType(), Combiner::Add, stack, 0));
+    }
     SmallVector<Value> terms;
     for (int64_t offset = 0; offset < count; ++offset) {
       TileWindow window = first.getWindow();
@@ -189,9 +206,9 @@ void Splitter::addOtherParts(LoadOp first) {
   };
 
   int64_t threads = 32 * grid.getWarps().value_or(4);
-  int64_t group = std::clamp<int64_t>(kLoadsInFlight * threads /
-                                          first.getType().getNumElements(),
-                                      1, kLoadsInFlight / 4);
+  int64_t group = std::clamp<int64_t>(
+      kLoadsInFlight * threads / first.getType().getNumElements(), 1,
+      sharesParts ? parts : kLoadsInFlight / 4);
   Value total;
   if (parts - 1 <= group) {
     total = addParts(first, constant(1), parts - 1);
@@ -229,10 +246,17 @@ void Splitter::run() {
   buildPartialSums();
   loadFirstParts();
   eraseUnreadTiles(grid);
-  subdivideElementwiseGrid(grid);
+  bool sharesParts = parts > kMostSerialParts;
+  if (subdivideElementwiseGrid(grid, sharesParts
+                                         ? kSharingWarps * kWarpSize *
+                                               kLoadsInFlight / 2 / parts
+                                         : kBandElements))
+    grid.setWarps(sharesParts ? kSharingWarps : kBandWarps);
+  else
+    sharesParts = false;
   for (LoadOp load : llvm::to_vector(grid.getOps<LoadOp>()))
     if (llvm::is_contained(workspaces, load.getSource()))
-      addOtherParts(load);
+      addOtherParts(load, sharesParts);
   builder.setInsertionPointAfter(grid);
   for (Value workspace : workspaces)
     memref::DeallocOp::create(builder, workspace);

@@ -13,8 +13,9 @@ namespace tile {
 llvm::StringRef findObstacleToSplit(GridOp grid, mlir::scf::ForOp loop);
 
 /// If `grid` only loads, computes elementwise and stores, cuts its tiles into
-/// bands of rows, and gives it one more index, which runs over the bands.
-void subdivideElementwiseGrid(GridOp grid);
+/// bands of rows with at least that many elements, and gives it one more index,
+/// which runs over the bands. Returns whether it did.
+bool subdivideElementwiseGrid(GridOp grid, int64_t bandElements);
 
 } // namespace tile
 

@@ -9,10 +9,6 @@
 using namespace mlir;
 using namespace tile;
 
-/// A band gives each thread about 8 elements: one wide store of a 16-bit type.
-constexpr int64_t kBandWarps = 4;
-constexpr int64_t kBandElements = kBandWarps * 32 * 8;
-
 namespace {
 
 /// Which coordinate of each tile of a grid is cut, if those that it stores are
@@ -148,17 +144,17 @@ void Cuts::apply(GridOp grid, Value offset, int64_t rows) const {
   }
 }
 
-void tile::subdivideElementwiseGrid(GridOp grid) {
+bool tile::subdivideElementwiseGrid(GridOp grid, int64_t bandElements) {
   std::optional<Cuts> cuts = Cuts::find(grid);
   if (!cuts)
-    return;
+    return false;
   int64_t height = cuts->getShape().front();
   int64_t width = llvm::product_of(cuts->getShape().drop_front());
   int64_t rows = 1;
-  while (rows < height && (height % rows != 0 || rows * width < kBandElements))
+  while (rows < height && (height % rows != 0 || rows * width < bandElements))
     ++rows;
   if (rows == height)
-    return;
+    return false;
 
   auto append = [](ArrayRef<int64_t> values, int64_t value) {
     SmallVector<int64_t> extended(values);
@@ -167,8 +163,9 @@ void tile::subdivideElementwiseGrid(GridOp grid) {
   };
   grid.setStaticBounds(append(grid.getStaticBounds(), height));
   grid.setSteps(append(grid.getSteps(), rows));
-  grid.setWarps(kBandWarps);
+
   Value offset = grid.getBody()->addArgument(IndexType::get(grid.getContext()),
                                              grid.getLoc());
   cuts->apply(grid, offset, rows);
+  return true;
 }
