@@ -35,8 +35,6 @@ constexpr StringLiteral kTensorNames[] = {"x", "w", "y"};
 constexpr StringLiteral kStrideKeys[] = {"x_strides", "w_strides", "y_strides"};
 /// Keeps every product of two geometric numbers within 64 bits.
 constexpr int64_t kMaxGeometry = (int64_t{1} << 31) - 1;
-/// Leaves room to round any size or offset up to whole tiles.
-constexpr uint64_t kMaxBytes = uint64_t{1} << 60;
 
 template <typename... Args>
 static tile::Error fail(const char *format, Args &&...args) {
@@ -232,15 +230,13 @@ static Status verifyStorage(const ConvRequest &conv, size_t argument) {
   Tensor tensor = conv.getTensors()[argument];
   auto index = static_cast<size_t>(tensor);
   std::vector<int64_t> shape = conv.getShape(tensor);
-  uint64_t elementBytes = getElementBytes(conv.getOperandTypes()[argument]);
-  uint64_t bytes = elementBytes;
-  for (int64_t size : shape)
-    bytes = SaturatingMultiply<uint64_t>(bytes, std::max<int64_t>(size, 1));
+  ElementType type = conv.getOperandTypes()[argument];
   constexpr StringLiteral keys[] = {
       "'n', 'in' and 'c'", "'k', 'filter' and 'c'", "'n', 'in', 'pad' and 'k'"};
-  if (bytes > kMaxBytes)
-    return fail("keys {0} make {1} larger than the limit of 2^60 bytes",
-                keys[index], kTensorNames[index]);
+  if (Status valid = verifyBytes({kTensorNames[index].str(), type, shape},
+                                 "keys " + keys[index]);
+      !valid)
+    return valid;
 
   const std::vector<int64_t> &strides = conv.strides[index];
   StringRef key = kStrideKeys[index];
@@ -262,7 +258,7 @@ static Status verifyStorage(const ConvRequest &conv, size_t argument) {
                   key);
     reach = SaturatingMultiplyAdd<uint64_t>(stride, size - 1, reach);
   }
-  if (reach > kMaxBytes / elementBytes)
+  if (reach > kMaxOperandBytes / getElementBytes(type))
     return fail("key '{0}' makes {1} larger than the limit of 2^60 bytes", key,
                 kTensorNames[index]);
   return {};

@@ -165,22 +165,16 @@ Status GemmRequest::verify() const {
     if (size < 0 && size != kDynamicSize)
       return tile::Error{formatv("key '{0}' is negative: {1}", key, size)};
 
-  // Leaves room to round any size or offset up to whole tiles.
-  constexpr uint64_t maxBytes = uint64_t{1} << 60;
   constexpr StringLiteral keys[] = {"'m' and 'k'", "'n' and 'k'",
                                     "'m' and 'n'"};
   std::vector<Operand> matrices = getOperands();
   if (epilogue.bias)
     matrices.erase(matrices.begin() + 2);
-  for (auto [operand, names] : zip_equal(matrices, keys)) {
-    uint64_t bytes = getElementBytes(operand.type);
-    for (int64_t size : operand.shape)
-      bytes = SaturatingMultiply<uint64_t>(bytes, std::max<int64_t>(size, 1));
-    if (bytes > maxBytes)
-      return tile::Error{
-          formatv("keys {0}{1} make {2} larger than the limit of 2^60 bytes",
-                  batch ? "'batch', " : "", names, operand.name)};
-  }
+  for (auto [operand, names] : zip_equal(matrices, keys))
+    if (Status valid = verifyBytes(
+            operand, Twine(batch ? "keys 'batch', " : "keys ") + names);
+        !valid)
+      return valid;
   return verifyTypes(*this);
 }
 

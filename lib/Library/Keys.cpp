@@ -114,22 +114,25 @@ std::string tile::formatReal(double value) {
   return text;
 }
 
+Status tile::verifyBytes(const Operand &operand, const Twine &cause) {
+  uint64_t bytes = getElementBytes(operand.type);
+  for (int64_t size : operand.shape)
+    bytes = SaturatingMultiply<uint64_t>(bytes, std::max<int64_t>(size, 1));
+  if (bytes > kMaxOperandBytes)
+    return tile::Error{
+        formatv("{0} make {1} larger than the limit of 2^60 bytes", cause.str(),
+                operand.name)};
+  return {};
+}
+
 Status tile::verifySizes(ArrayRef<std::pair<StringRef, int64_t>> sizes,
                          ArrayRef<Operand> operands) {
   for (auto [key, size] : sizes)
     if (size < 0 && size != kDynamicSize)
       return tile::Error{formatv("key '{0}' is negative: {1}", key, size)};
-  // Leaves room to round any size or offset up to whole tiles.
-  constexpr uint64_t maxBytes = uint64_t{1} << 60;
-  for (const Operand &operand : operands) {
-    uint64_t bytes = getElementBytes(operand.type);
-    for (int64_t size : operand.shape)
-      bytes = SaturatingMultiply<uint64_t>(bytes, std::max<int64_t>(size, 1));
-    if (bytes > maxBytes)
-      return tile::Error{
-          formatv("the sizes make {0} larger than the limit of 2^60 bytes",
-                  operand.name)};
-  }
+  for (const Operand &operand : operands)
+    if (Status valid = verifyBytes(operand, "the sizes"); !valid)
+      return valid;
   return {};
 }
 

@@ -48,6 +48,13 @@ std::string formatReal(double value);
 
 struct Operand;
 
+/// Leaves room to round any size or offset up to whole tiles.
+constexpr uint64_t kMaxOperandBytes = uint64_t{1} << 60;
+
+/// Checks that an operand is not too large to address. `cause` is the subject
+/// of the message, as in "keys 'm' and 'k'".
+Status verifyBytes(const Operand &operand, const llvm::Twine &cause);
+
 /// Checks that no size of these keys is negative, and that no operand is too
 /// large to address.
 Status verifySizes(llvm::ArrayRef<std::pair<llvm::StringRef, int64_t>> sizes,
