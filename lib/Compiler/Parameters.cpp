@@ -76,14 +76,12 @@ static ParameterDeclaration readDeclaration(LineReader &reader) {
   return parameter;
 }
 
-/// The place of the first `${` that is not in a comment.
+/// The place of the first `${`, or of a comment that comes before it.
 static size_t findSubstitution(StringRef line, bool &isInString) {
   for (size_t i = 0; i < line.size(); ++i) {
     StringRef next = line.drop_front(i);
-    if (next.starts_with("${"))
+    if (next.starts_with("${") || (!isInString && next.starts_with("//")))
       return i;
-    if (!isInString && next.starts_with("//"))
-      break;
     if (next[0] == '"')
       isInString = !isInString;
     else if (isInString && next[0] == '\\')
@@ -122,7 +120,10 @@ private:
   void runRequire(LineReader &reader, const char *place);
   void define(StringRef name, ParameterValue value, LineReader &reader,
               const char *place);
-  std::optional<LineReader::Failure> substitute(StringRef line);
+  void runRepeat(LineReader &reader, const char *place);
+  void checkSize(LineReader &reader, const char *place) const;
+  std::optional<LineReader::Failure> substitute(StringRef line,
+                                                bool keepsComment = true);
 
   const ParameterValues &values;
   ParameterScope scope;
@@ -168,12 +169,16 @@ void Expander::runDirective(LineReader &reader) {
       reader.fail(place, "parameter '" + parameter.name +
                              "' takes an integer, not '" + value + "'");
     define(parameter.name, tile::parseParameterValue(value), reader, place);
-  } else if (!is_contained({"let", "require"}, keyword)) {
-    reader.fail(place, "unknown directive '$" + keyword +
-                           "'; the known ones are $param, $let, $require, $if, "
-                           "$elif, $else and $end");
+  } else if (!is_contained({"let", "require", "repeat"}, keyword)) {
+    reader.fail(
+        place,
+        "unknown directive '$" + keyword +
+            "'; the known ones are $param, $let, $require, $repeat, $if, "
+            "$elif, $else and $end");
   } else if (isActive() && keyword == "require") {
     runRequire(reader, place);
+  } else if (isActive() && keyword == "repeat") {
+    runRepeat(reader, place);
   } else if (isActive()) {
     StringRef name = reader.readName();
     reader.expect("=");
@@ -219,27 +224,53 @@ void Expander::runRequire(LineReader &reader, const char *place) {
   reader.fail(place, "the parameters break a requirement: " + reason);
 }
 
+void Expander::runRepeat(LineReader &reader, const char *place) {
+  StringRef name = reader.readName();
+  reader.expect("to");
+  const char *countPlace = reader.getPlace();
+  ParameterValue count = reader.readExpression();
+  if (!std::holds_alternative<int64_t>(count))
+    return reader.fail(countPlace, "expected an integer");
+  reader.expect(":");
+  define(name, 0, reader, place);
+  for (int64_t index = 0;
+       index < std::get<int64_t>(count) && !reader.getFailure(); ++index) {
+    scope[name] = index;
+    if (auto failure = substitute(reader.getRest(), /*keepsComment=*/false))
+      reader.fail(failure->place, failure->message);
+    output += ' ';
+    checkSize(reader, place);
+  }
+  scope.erase(name);
+}
+
+void Expander::checkSize(LineReader &reader, const char *place) const {
+  if (output.size() > tile::kMaxSourceBytes)
+    reader.fail(place, "the expanded program is larger than the limit of " +
+                           Twine(tile::kMaxSourceMebibytes) + " MiB");
+}
+
 void Expander::define(StringRef name, ParameterValue value, LineReader &reader,
                       const char *place) {
   if (!scope.try_emplace(name, std::move(value)).second)
     reader.fail(place, "'" + name + "' is already defined");
 }
 
-std::optional<LineReader::Failure> Expander::substitute(StringRef line) {
+std::optional<LineReader::Failure> Expander::substitute(StringRef line,
+                                                        bool keepsComment) {
   bool isInString = false;
   while (true) {
     size_t start = findSubstitution(line, isInString);
     output += line.take_front(start);
-    if (start == StringRef::npos)
+    if (StringRef rest = line.substr(start); !rest.starts_with("${")) {
+      output += keepsComment ? rest : "";
       return std::nullopt;
+    }
     LineReader reader(line.drop_front(start), scope);
     reader.expect("${");
     output += tile::toString(reader.readExpression());
     reader.expect("}");
-    if (output.size() > tile::kMaxSourceBytes)
-      reader.fail(line.data() + start,
-                  "the expanded program is larger than the limit of " +
-                      Twine(tile::kMaxSourceMebibytes) + " MiB");
+    checkSize(reader, line.data() + start);
     if (reader.getFailure())
       return reader.getFailure();
     line = reader.getRest();

@@ -100,6 +100,23 @@ TEST(Parameters, KeepsOneBranch) {
   EXPECT_EQ(expand(text, {{"A", "3"}}), "\n\n\n\n\n\n\n\n\n\nc\n\n");
 }
 
+TEST(Parameters, RepeatsALineInPlace) {
+  std::string text = "$param N = 3\n$repeat I to N - 1:a${I * N} // b\n"
+                     "$repeat I to 1:\"//\"\n";
+  EXPECT_EQ(expand(text), "\na0  a3  \n\"//\" \n");
+  EXPECT_EQ(expand(text, {{"N", "0"}}), "\n\n\"//\" \n");
+  EXPECT_EQ(expand("$repeat I to \"x\": a"),
+            "k:1:14: error: expected an integer");
+  EXPECT_EQ(expand("$repeat I to 2: ${1 / I}"),
+            "k:1:21: error: division by zero");
+  EXPECT_EQ(expand("$let I = 1\n$repeat I to 2: a"),
+            "k:2:1: error: 'I' is already defined");
+  EXPECT_NE(
+      expand("$repeat I to 9223372036854775807: " + std::string(1000, 'a'))
+          .find("larger than the limit"),
+      std::string::npos);
+}
+
 TEST(Parameters, LocatesBadDirectives) {
   EXPECT_EQ(expand("\n $if 1\n"), "k:2:2: error: '$if' has no '$end'");
   EXPECT_EQ(expand("$end"), "k:1:1: error: '$end' has no '$if'");
