@@ -22,6 +22,8 @@ tile_add_library(TileLibrary
 tile_embed_text(TileLibrary
   kernels/conv/groups.mlir
   kernels/conv/halo.mlir
+  kernels/conv/halo_product.mlir
+  kernels/conv/halo_wgrad.mlir
   kernels/conv/interface.mlir
   kernels/conv/matrices.mlir
   kernels/conv/product.mlir

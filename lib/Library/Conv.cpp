@@ -25,6 +25,8 @@ constexpr StringLiteral kKernel =
 #include "kernels/conv/product.mlir.inc"
 #include "kernels/conv/resident.mlir.inc"
 #include "kernels/conv/halo.mlir.inc"
+#include "kernels/conv/halo_product.mlir.inc"
+#include "kernels/conv/halo_wgrad.mlir.inc"
 #include "kernels/conv/groups.mlir.inc"
 #include "kernels/conv/rounding.mlir.inc"
 #include "kernels/conv/repair.mlir.inc"

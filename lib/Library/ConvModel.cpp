@@ -71,6 +71,8 @@ struct Halo {
   double rows = 0;
   /// The places that are computed, for each that is kept.
   double spacing = 1;
+  /// The taps for which a block of wgrad keeps a sum each.
+  int64_t sums = 1;
 };
 
 class Im2colModel {
@@ -90,7 +92,7 @@ private:
   GemmRequest getProduct(const ConvTiling &tiling) const;
   double countTiles(const ConvTiling &tiling) const;
   double getOutputBytes(const ConvTiling &tiling) const {
-    return 1.0 * tiling.m * tiling.n *
+    return 1.0 * tiling.m * tiling.n * getHalo(tiling).sums *
            (tiling.split > 1 ? general.accumulatorBytes : general.outputBytes);
   }
   bool gathers(const ConvTiling &tiling) const {
@@ -130,14 +132,19 @@ Halo Im2colModel::getHalo(const ConvTiling &tiling) const {
        reverse(ArrayRef(conv.axes).take_back(tiling.halo))) {
     int64_t reach = (axis.filter - 1) * axis.dilation;
     auto [least, most] = std::minmax({axis.pad, axis.getPadAfter()});
-    int64_t places = pass == Pass::Fprop ? axis.getOutput() : axis.input;
+    int64_t places = pass == Pass::Dgrad ? axis.input : axis.getOutput();
     double spaced =
-        places + std::clamp<int64_t>(pass == Pass::Fprop ? reach - least : most,
+        places + std::clamp<int64_t>(pass == Pass::Dgrad ? most : reach - least,
                                      0, reach);
     halo.taps *= axis.filter;
     halo.rows += reach * pitch;
     halo.spacing *= spaced / places;
     pitch *= spaced;
+    if (pass == Pass::Wgrad) {
+      halo.sums =
+          divideCeilSigned(axis.filter, divideCeilSigned(axis.filter, 4));
+      halo.rows = 1.0 * (halo.sums - 1) * axis.dilation;
+    }
   }
   return halo;
 }
@@ -147,7 +154,12 @@ GemmRequest Im2colModel::getProduct(const ConvTiling &tiling) const {
   auto scale = [](int64_t &size, double factor) {
     size = std::llround(std::clamp(size * factor, 1.0, 0x1p40));
   };
-  scale(product.m, getHalo(tiling).spacing);
+  Halo halo = getHalo(tiling);
+  scale(pass == Pass::Wgrad ? product.k : product.m, halo.spacing);
+  if (pass == Pass::Wgrad) {
+    scale(product.n, 1 / halo.taps);
+    scale(*product.batch, std::ceil(halo.taps / halo.sums));
+  }
   if (tiling.stack > 0) {
     const ConvRequest::Axis &height = conv.axes.end()[-2];
     product.m = roundUp(product.m, tiling.stack);
@@ -183,23 +195,29 @@ bool Im2colModel::stagesStores(const ConvTiling &tiling) const {
 
 /// For the stages that the kernel asks for.
 double Im2colModel::countSharedBytes(const ConvTiling &tiling) const {
-  if (tiling.halo == 0)
-    return 1.0 * tiling.stages * general.getStageBytes(tiling);
-  return (2 * (tiling.m + getHalo(tiling).rows + 8) +
-          tiling.stages * tiling.n) *
-         tiling.k * sizes.elementBytes;
+  double rows = tiling.halo > 0 ? getHalo(tiling).rows + 8 : 0;
+  if (tiling.halo > 0 && pass != Pass::Wgrad)
+    return (2 * (tiling.m + rows) + tiling.stages * tiling.n) * tiling.k *
+           sizes.elementBytes;
+  return tiling.stages *
+         (general.getStageBytes(tiling) + rows * tiling.n * sizes.elementBytes);
 }
 
 bool Im2colModel::fits(const ConvTiling &tiling) const {
   int64_t groups = tiling.warps / 4;
-  int64_t registers = general.getAccumulatorRegisters(tiling);
+  int64_t registers =
+      general.getAccumulatorRegisters(tiling) * getHalo(tiling).sums;
   if (tiling.warps % 4 != 0 || tiling.getRows() % (64 * groups) != 0 ||
-      registers > (groups > 2 ? 96 : 128) ||
+      registers > (groups > 2                 ? 96
+                   : getHalo(tiling).sums > 1 ? 192
+                                              : 128) ||
       countSharedBytes(tiling) > general.getStageBudget())
     return false;
   // A tall tile would pass through the scratch in rounds, and spill.
   if (tiling.m > 256 && (tiling.halo == 0 || tiling.swap || registers > 64 ||
                          getOutputBytes(tiling) > kScratchBytes))
+    return false;
+  if (pass == Pass::Wgrad && tiling.halo > 0 && (tiling.swap || tiling.m > 256))
     return false;
   // Wider elements are transposed only in registers, and so only as operand A.
   if (pass == Pass::Wgrad && sizes.elementBytes > 2 &&
@@ -220,6 +238,7 @@ bool Im2colModel::fitsTwice(const ConvTiling &tiling) const {
   constexpr int64_t stagingBytes = 16384;
   double forStores = stagesStores(tiling) ? stagingBytes : kScratchBytes;
   return tiling.warps == 4 && tiling.getColumns() <= 192 &&
+         getHalo(tiling).sums == 1 &&
          countSharedBytes(tiling) +
                  std::min(forStores, getOutputBytes(tiling)) <
              machine.target->sharedBytes / 2.0 - 1024;
@@ -273,7 +292,8 @@ std::vector<ConvTiling> Im2colModel::enumerate() const {
                : Values{std::min(line, with.k)};
   });
   choose(&ConvTiling::k, [&](Tiling with) {
-    return Values{pass == Pass::Wgrad ? line : std::min(with.unit, line)};
+    return pass == Pass::Wgrad ? Values{line, 2 * line}
+                               : Values{std::min(with.unit, line)};
   });
   choose(&ConvTiling::warps, [](Tiling) { return Values{4, 8, 12}; });
   // The compiler deepens the rings into the memory that is left.
@@ -284,7 +304,8 @@ std::vector<ConvTiling> Im2colModel::enumerate() const {
   });
   choose(&ConvTiling::split, [&](Tiling with) {
     int64_t steps = getProduct(with).k / with.k;
-    double most = with.halo > 0 ? 1 : std::min(steps / 4.0, 256.0);
+    double most =
+        with.halo > 0 && pass != Pass::Wgrad ? 1 : std::min(steps / 4.0, 256.0);
     Values splits = {1};
     for (double waves : {0.5, 1.0, 2.0, 3.0})
       if (auto split = static_cast<int64_t>(std::min(
@@ -314,10 +335,15 @@ Traffic Im2colModel::getTraffic(const ConvTiling &tiling,
         elements * sizes.elementBytes * (straddles ? kStraddlingCost : 1);
   };
   Halo halo = getHalo(tiling);
-  add((std::min(tiling.m, product.m) + halo.rows) / halo.taps,
-      pass == Pass::Wgrad ? std::gcd(tiling.m, tiling.stack) : tiling.k,
+  double rows = std::min(tiling.m, product.m);
+  double columns = std::min(tiling.n, product.n);
+  if (pass == Pass::Wgrad)
+    columns *= 1 + halo.rows / tiling.k;
+  else
+    rows = (rows + halo.rows) / halo.taps;
+  add(rows, pass == Pass::Wgrad ? std::gcd(tiling.m, tiling.stack) : tiling.k,
       pass == Pass::Fprop ? conv.c : conv.k, alongN > alongM);
-  add(std::min(tiling.n, product.n),
+  add(columns,
       pass == Pass::Fprop   ? tiling.k
       : pass == Pass::Dgrad ? tiling.n
                             : std::gcd(tiling.n, tiling.unit),
@@ -332,15 +358,16 @@ double Im2colModel::estimateStep(const ConvTiling &tiling, double tiles) const {
   Traffic traffic = getTraffic(tiling, hasWaves);
   double l2 = traffic.bytes / (isMerged ? kMergedL2Rate : kL2Rate) *
               std::clamp(tiles / machine.multiprocessors, 0.5, 1.0);
-  double stepBytes = 1.0 * tiling.k * sizes.elementBytes;
+  double stepBytes = 1.0 * tiling.k * sizes.elementBytes * getHalo(tiling).sums;
   double arithmetic = stepBytes * tiling.m * tiling.n / 4096;
   double shared =
       (stepBytes * tiling.getRows() / 64 * (64 + tiling.getColumns()) +
        0.5 * getTraffic(tiling, /*hasClusters=*/false).bytes) /
       kSharedRate;
   bool isAlone = tiling.warps == 4 && !(hasWaves && fitsTwice(tiling));
-  double drain =
-      tiling.halo > 0 && isAlone ? kHaloLatency / getHalo(tiling).taps : 0;
+  double drain = tiling.halo > 0 && pass != Pass::Wgrad && isAlone
+                     ? kHaloLatency / getHalo(tiling).taps
+                     : 0;
   return overlap({arithmetic * (isAlone ? kLoneGroupCost : 1), shared, l2,
                   traffic.requests * kRequestCycles},
                  kStepSharpness) +
@@ -373,7 +400,9 @@ static double countBytes(const Operand &operand) {
 /// Of those whose presence depends on the tiling.
 double Im2colModel::estimateOtherLaunches(const ConvTiling &tiling,
                                           double tiles) const {
-  double time = tiling.stack > 0 ? kFurtherLaunchLatency : 0;
+  double time = pass == Pass::Wgrad && (tiling.stack > 0 || tiling.halo > 0)
+                    ? kFurtherLaunchLatency
+                    : 0;
   if (tiling.split > 1)
     time += kFurtherLaunchLatency +
             tiles * getOutputBytes(tiling) / kPartialSumRate;

@@ -74,8 +74,9 @@ int64_t ConvSizes::getTapChannels(int64_t cell) const {
 
 int64_t ConvSizes::countHaloAxes() const {
   ArrayRef axes = given.axes;
-  if (given.pass == Pass::Wgrad ||
-      (given.pass == Pass::Dgrad && !hasUnitStrides(given)))
+  // The repair of wgrad knows no groups.
+  if ((given.pass != Pass::Fprop && !hasUnitStrides(given)) ||
+      (given.pass == Pass::Wgrad && given.groups > 1))
     return 0;
   auto canShift = [](const ConvRequest::Axis &axis) {
     return axis.stride == 1 && axis.filter != kDynamicSize;
@@ -83,15 +84,15 @@ int64_t ConvSizes::countHaloAxes() const {
   if (!canShift(axes.back()))
     return 0;
   // A step down is as long as a line.
-  return axes.size() > 1 && canShift(axes.end()[-2]) &&
-                 axes.back().input != kDynamicSize
+  return given.pass != Pass::Wgrad && axes.size() > 1 &&
+                 canShift(axes.end()[-2]) && axes.back().input != kDynamicSize
              ? 2
              : 1;
 }
 
 bool ConvSizes::canStack() const {
   return given.pass == Pass::Wgrad && given.axes.size() > 1 &&
-         given.groups == 1 && !given.dtypeB && hasUnitStrides(given);
+         given.groups == 1 && hasUnitStrides(given);
 }
 
 GemmRequest ConvSizes::getProduct(int64_t unit, int64_t cell) const {
@@ -377,14 +378,14 @@ static Status checkForms(const ConvTiling &pinned, const ConvSizes &sizes) {
       pinned.cell > 0 || pinned.direct > 0 || pinned.resident > 0;
   if (pinned.halo > (hasOtherForm ? 0 : sizes.countHaloAxes()))
     return tile::Error{
-        "parameter 'HALO' needs fprop or dgrad in no other form, with stride 1 "
-        "and a static "
-        "filter along those axes (for dgrad, stride 1 along all), and for 2 "
-        "a static width"};
+        "parameter 'HALO' needs no other form, and stride 1 and a static "
+        "filter along those axes; "
+        "for 2, a static width; for dgrad and wgrad, stride 1 along all axes; "
+        "and for wgrad, one group and at most 1"};
   if (pinned.stack > 0 && (hasOtherForm || !sizes.canStack()))
     return tile::Error{
-        "parameter 'STACK' needs wgrad in no other form, with one group, one "
-        "input type, stride 1 and at least two axes"};
+        "parameter 'STACK' needs wgrad in no other form, with one group, "
+        "stride 1 and at least two axes"};
   return {};
 }
 

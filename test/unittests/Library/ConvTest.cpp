@@ -248,9 +248,9 @@ private:
 
   /// One of those that small shapes rarely get by themselves, if it is legal.
   std::string drawForm(const ConvRequest &request) {
-    std::string name =
-        request.pass == ConvRequest::Pass::Wgrad ? "STACK" : "HALO";
-    std::string value = name == "STACK" ? pick({"16", "64"}) : pick({"1", "2"});
+    bool stacks = request.pass == ConvRequest::Pass::Wgrad && oneIn(2);
+    std::string name = stacks ? "STACK" : "HALO";
+    std::string value = stacks ? pick({"16", "64"}) : pick({"1", "1", "2"});
     return request.chooseParameters(take(Machine::get("sm_90")),
                                     {{name, value}}, 1)
                ? " " + name + "=" + value
@@ -398,7 +398,9 @@ TEST_P(Conv, FewFiltersInTheMirror) {
 TEST_P(Conv, WgradThatShiftsDyMultipliesNoPadding) {
   for (std::string form :
        {"k=3", "k=3 layout=nchw", "k=24 STACK=32",
-        "k=72 STACK=16 pad_after=0x2 dilation=2x1", "k=3 STACK=16 out=f32"})
+        "k=72 STACK=16 pad_after=0x2 dilation=2x1", "k=3 STACK=16 out=f32",
+        "k=40 HALO=1", "k=16 HALO=1 STACK=16 SPLIT=3 dilation=1x2",
+        "k=3 dtype=tf32", "k=3 acc=f16"})
     for (double value : {1.0, HUGE_VAL}) {
       Convolution conv("pass=wgrad n=2 c=32 in=9x11 filter=3x3 pad=1 " + form);
       const Array &x = conv.arguments.front();
@@ -406,6 +408,13 @@ TEST_P(Conv, WgradThatShiftsDyMultipliesNoPadding) {
       x.setReal(x.getNumElements() - 1, -value);
       EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
     }
+}
+
+TEST_P(Conv, WgradWithAHaloSumsForSeveralTaps) {
+  for (std::string shape :
+       {"in=40 filter=2", "in=5x21 filter=2x5 pad=1x4 pad_after=0 SPLIT=2",
+        "in=3x4x9 filter=2x1x7 pad=0x0x3"})
+    EXPECT_TRUE(isRight("pass=wgrad HALO=1 n=2 c=48 k=72 " + shape));
 }
 
 TEST_P(Conv, TapsShareAHalo) {

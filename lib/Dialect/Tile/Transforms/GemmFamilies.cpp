@@ -145,9 +145,10 @@ static llvm::Expected<Panels> choosePanels(Product &product, unsigned operand,
           isReadable(panels) && suitsFills(memref, panels, product.facts))
         return panels;
     }
-  return refuse("{0} does not lie on multiples of 8 rows and 32 bytes in its "
-                "buffer",
-                name);
+  return refuse("{0} does not lie on multiples of {1}32 bytes in {2}", name,
+                firstRows > 1 ? "8 rows and " : "",
+                firstRows > 1 ? "its buffer"
+                              : "a buffer with a multiple of 8 rows");
 }
 
 /// Gives a readable shared operand its panels.

@@ -69,7 +69,9 @@ bool Cuts::visit(Operation *op) {
   }
   if (!isMemoryEffectFree(op))
     return false;
-  if (cut == kWhole || op->hasTrait<OpTrait::Elementwise>())
+  auto join = dyn_cast<JoinOp>(op);
+  if (cut == kWhole || op->hasTrait<OpTrait::Elementwise>() ||
+      (join && std::cmp_not_equal(join.getDim(), cut)))
     return llvm::all_of(op->getOperands(),
                         [&](Value operand) { return require(operand, cut); });
   if (auto transpose = dyn_cast<TransposeOp>(op))

@@ -108,7 +108,7 @@ $let CHANNELS = NCHW ? 1 : RANK + 1
 $let LAST = NCHW ? RANK + 1 : RANK
 $let NAME = !MIRRORED || WGRAD ? PASS : FPROP ? "dgrad" : "fprop"
 $let INPUTS = FPROP ? "%x: !x, %w: !w" : DGRAD ? "%y: !y, %w: !w" : MIRRORED ? "%y: !y, %x: !x" : "%x: !x, %y: !y"
-$let REPAIRS = WGRAD && (MIRRORED || STACK) && ACC != "i32"
+$let REPAIRS = WGRAD && (MIRRORED || STACK || HALO) && ACC != "i32"
 func.func @conv_${NAME}(${INPUTS}, %${C}: !${C}) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

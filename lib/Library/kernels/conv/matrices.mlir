@@ -67,6 +67,16 @@ $let PHASES_W = CELL ? 1 : STRIDE_W
   $end
 $end
 $let PHASES = DGRAD ? STRIDE_D * STRIDE_H * PHASES_W : 1
+// A tile of b lies as b is stored, which the mirror and the runs decide too.
+$let TERMS_LAST = !WGRAD && (CELL ? FPROP : FPROP != MIRRORED)
+$let B_SHAPE = TERMS_LAST ? BN + "x" + BK : BK + "x" + BN
+$let B_WINDOW = "[%group, " + (FPROP ? "%j, %at]" : "%at, %j]") + (TERMS_LAST == FPROP ? "" : " dims [2, 1]")
+// The attributes of the product of a tile of a and one of b, or with SWAP of b and a.
+$let FLIP_FIRST = SWAP ? !TERMS_LAST : WGRAD
+$let FLIP_SECOND = SWAP ? !WGRAD : TERMS_LAST
+$let FIRST = FLIP_FIRST ? "transpose_a" + (FLIP_SECOND || TF32 ? ", " : "") : ""
+$let SECOND = FLIP_SECOND ? "transpose_b" + (TF32 ? ", " : "") : ""
+$let FLAGS = FIRST + SECOND + (TF32 ? "tf32" : "")
 
 $if DGRAD
 // Along one axis: a phase's first tap, how many it has, and where that first one

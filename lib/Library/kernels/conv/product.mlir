@@ -5,9 +5,8 @@ $let GATHERS = DGRAD && CELL
 $let ROWS = GATHERS ? BM - OVERHANG : BM
 $let SUMS = SWAP ? BN + "x" + BM : BM + "x" + BN
 $let RESULTS = GATHERS ? ROWS + "x" + STRIDE_W * CELL : SUMS
-// Only fprop's b and wgrad's a are stored transposed.
 !a_tile = memref<${WGRAD ? BK + "x" + BM : BM + "x" + BK}x${A_TYPE}, #tile.shared>
-!b_tile = memref<${FPROP ? BN + "x" + BK : BK + "x" + BN}x${B_TYPE}, #tile.shared>
+!b_tile = memref<${B_SHAPE}x${B_TYPE}, #tile.shared>
 !acc = tensor<${SUMS}x${ACC}>
 !results = tensor<${RESULTS}x${ACC}>
 !out = tensor<${RESULTS}x${OUT}>
@@ -20,7 +19,7 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
   %x_runs, %w_runs = call @form_runs(%x_images, %w_images, %y_images) : (!x_images, !w_images, !y_images) -> (!x_images, !w_images)
   $end
   $if STACK
-  %w_stacked, %y_stacked = call @stack_rows(%x_images, %w_images, %y_images) : (!x_images, !w_images, !y_images) -> (!w_images, !y_images)
+  %w_stacked, %y_stacked = call @stack_rows(%x_images, %w_images, %y_images) : !stacking
   $end
   $let IMAGES = CELL ? "%x_runs, %w_runs, %y_images" : STACK ? "%x_images, %w_stacked, %y_stacked" : "%x_images, %w_images, %y_images"
   %first:3 = call @view_as_matrices(${IMAGES}, %c0) : !viewing
@@ -38,12 +37,7 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
     %step = arith.constant ${BK} : index
     %sum = scf.for %at = %c0 to %length step %step iter_args(%acc = %zero) -> (!acc) {
       tile.copy %${A}_matrix[%group, ${WGRAD ? "%at, %i" : "%i, %at"}] to %sa${FPROP ? VIA : ""} : !${A}_matrix to !a_tile
-      tile.copy %${B}_matrix[%group, ${FPROP ? "%j, %at" : "%at, %j"}] to %sb${VIA} : !${B}_matrix to !b_tile
-      $let FLIP_FIRST = SWAP ? !FPROP : WGRAD
-      $let FLIP_SECOND = SWAP ? !WGRAD : FPROP
-      $let FIRST = FLIP_FIRST ? "transpose_a" + (FLIP_SECOND || TF32 ? ", " : "") : ""
-      $let SECOND = FLIP_SECOND ? "transpose_b" + (TF32 ? ", " : "") : ""
-      $let FLAGS = FIRST + SECOND + (TF32 ? "tf32" : "")
+      tile.copy %${B}_matrix${B_WINDOW} to %sb${VIA} : !${B}_matrix to !b_tile
       $if SWAP
       %next = tile.gemm %sb, %sa, %acc {${FLAGS}} : !b_tile, !a_tile, !acc
       $else

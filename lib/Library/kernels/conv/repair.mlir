@@ -1,10 +1,14 @@
-// Where wgrad shifts dy, in the mirror or in a stack, it multiplies x by padding
+// In the mirror, in a stack and with a halo, wgrad multiplies x by zeros around dy
 // that the true sum does not have. That matters only if x is not finite, and then
-// leaves a NaN. So each NaN is computed again, from just the pixels that its tap joins.
+// leaves a NaN. So a tile with a NaN is computed again, from just the pixels that
+// its tap joins.
 
 $if REPAIRS
-!sums = tensor<16x64x${ACC}>
-!taps = tensor<64x${OUT}>
+!sums = tensor<32x32x${ACC}>
+!taps = tensor<32x32x${OUT}>
+!staged = memref<32x32x${ACC}, #tile.shared>
+!x_part = memref<?x?x${X_TYPE}, #tile.view>
+!y_part = memref<?x?x${Y_TYPE}, #tile.view>
 #overlap = affine_map<(pixel, c)[Z, P, Q, front, top, left] -> (
   pixel floordiv (Z * P * Q), front + pixel floordiv (P * Q) mod Z, top + pixel floordiv Q mod P, left + pixel mod Q, c)>
 !overlapping = (index, index, index, index, index) -> (index, index, index)
@@ -30,7 +34,7 @@ func.func private @repair(%x_images: !x_images, %w_images: !w_images, %y_images:
   %c2 = arith.constant 2 : index
   %c3 = arith.constant 3 : index
   %c4 = arith.constant 4 : index
-  %c16 = arith.constant 16 : index
+  %c32 = arith.constant 32 : index
   %n = memref.dim %x_images, %c0 : !x_images
   %depth = memref.dim %x_images, %c1 : !x_images
   %height = memref.dim %x_images, %c2 : !x_images
@@ -50,11 +54,12 @@ func.func private @repair(%x_images: !x_images, %w_images: !w_images, %y_images:
   %pad_h = arith.constant ${PAD_H} : index
   %pad_w = arith.constant ${PAD_W} : index
   %zero = arith.constant dense<0.0> : !sums
-  tile.grid (%tap_d, %tap_h, %tap_w, %channel, %i) to (%t, %r, %s, %c, %k) step (1, 1, 1, 1, 64) warps 4 {
-    %found = tile.load %w_images[%i, %tap_d, %tap_h, %tap_w, %channel] dims [0] : !w_images -> !taps
+  tile.grid (%tap_d, %tap_h, %tap_w, %i, %j) to (%t, %r, %s, %k, %c) step (1, 1, 1, 32, 32) warps 4 {
+    %found = tile.load %w_images[%i, %tap_d, %tap_h, %tap_w, %j] dims [0, 4] : !w_images -> !taps
     %is_nan = arith.cmpf uno, %found, %found : !taps
-    %flags = arith.extui %is_nan : tensor<64xi1> to tensor<64xi32>
-    %total = tile.reduce <add> %flags dim 0 : tensor<64xi32> -> tensor<i32>
+    %flags = arith.extui %is_nan : tensor<32x32xi1> to tensor<32x32xi32>
+    %in_rows = tile.reduce <add> %flags dim 1 : tensor<32x32xi32> -> tensor<32xi32>
+    %total = tile.reduce <add> %in_rows dim 0 : tensor<32xi32> -> tensor<i32>
     %nans = tensor.extract %total[] : tensor<i32>
     %none = arith.constant 0 : i32
     %has_nan = arith.cmpi ne, %nans, %none : i32
@@ -66,24 +71,18 @@ func.func private @repair(%x_images: !x_images, %w_images: !w_images, %y_images:
       %lines = arith.muli %slices, %count_h : index
       %pixels = arith.muli %lines, %count_w : index
       %x_part = tile.view %x_images sizes (%pixels, %c) map #overlap[%count_d, %count_h, %count_w, %x_front, %x_top, %x_left]
-        : !x_images -> memref<?x?x${X_TYPE}, #tile.view>
+        : !x_images -> !x_part
       %y_part = tile.view %y_images sizes (%pixels, %k) map #overlap[%count_d, %count_h, %count_w, %y_front, %y_top, %y_left]
-        : !y_images -> memref<?x?x${Y_TYPE}, #tile.view>
-      %sums = scf.for %at = %c0 to %pixels step %c16 iter_args(%acc = %zero) -> (!sums) {
-        %x_column = tile.load %x_part[%at, %channel] dims [0] : memref<?x?x${X_TYPE}, #tile.view> -> tensor<16x${X_TYPE}>
-        %a = tile.broadcast %x_column dim 1 : tensor<16x${X_TYPE}> -> tensor<16x64x${X_TYPE}>
-        %b = tile.load %y_part[%at, %i] : memref<?x?x${Y_TYPE}, #tile.view> -> tensor<16x64x${Y_TYPE}>
-        $if X_TYPE != ACC
-        %wide_a = arith.extf %a : tensor<16x64x${X_TYPE}> to !sums
-        %wide_b = arith.extf %b : tensor<16x64x${Y_TYPE}> to !sums
-        $end
-        %next = math.fma ${X_TYPE == ACC ? "%a, %b" : "%wide_a, %wide_b"}, %acc : !sums
+        : !y_images -> !y_part
+      %sums = scf.for %at = %c0 to %pixels step %c32 iter_args(%acc = %zero) -> (!sums) {
+        %a = tile.load %y_part[%at, %i] : !y_part -> tensor<32x32x${Y_TYPE}>
+        %b = tile.load %x_part[%at, %j] : !x_part -> tensor<32x32x${X_TYPE}>
+        %next = tile.gemm %a, %b, %acc {transpose_a${TF32 ? ", tf32" : ""}} : tensor<32x32x${Y_TYPE}>, tensor<32x32x${X_TYPE}>, !sums
         scf.yield %next : !sums
       }
-      %sum = tile.reduce <add> %sums dim 0 : !sums -> tensor<64x${ACC}>
-      %staged = tile.alloc : memref<64x${ACC}, #tile.shared>
-      tile.store %sum, %staged : tensor<64x${ACC}>, memref<64x${ACC}, #tile.shared>
-      tile.copy %staged to %w_images[%i, %tap_d, %tap_h, %tap_w, %channel] dims [0] : memref<64x${ACC}, #tile.shared> to !w_images
+      %staged = tile.alloc : !staged
+      tile.store %sums, %staged : !sums, !staged
+      tile.copy %staged to %w_images[%i, %tap_d, %tap_h, %tap_w, %j] dims [0, 4] : !staged to !w_images
     }
   }
   return

@@ -3,6 +3,7 @@
 // axes: the filter's rows then count as further filters, of one row each.
 
 $if STACK
+!stacking = (!x_images, !w_images, !y_images) -> (!w_images, !y_images)
 #stacked_gradient = affine_map<(n, d, h, w, e)[K] -> (n, d, h + ${PAD_H} - (e floordiv K) * ${DILATION_H}, w, e mod K)>
 #stacked_filter = affine_map<(e, t, r, s, c)[K] -> (e mod K, t, e floordiv K, s, c)>
 
