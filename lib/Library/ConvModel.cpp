@@ -23,34 +23,32 @@ using Pass = ConvRequest::Pass;
 
 /// Bytes per cycle of one multiprocessor. Blocks that go through the same lines
 /// in step have their requests to L2 merged.
-constexpr double kL2Rate = 30;
-constexpr double kMergedL2Rate = 50;
-constexpr double kSharedRate = 160;
-constexpr double kStagedStoreRate = 100;
-constexpr double kVectorStoreRate = 25;
-constexpr double kNarrowStoreRate = 10;
-constexpr double kGatherRate = 50;
-constexpr double kLastStoreRate = 20;
+constexpr double kL2Rate = 31;
+constexpr double kMergedL2Rate = 45;
+constexpr double kSharedRate = 130;
+constexpr double kStagedStoreRate = 84;
+constexpr double kVectorStoreRate = 37;
+constexpr double kNarrowStoreRate = 9.5;
+constexpr double kGatherRate = 71;
+constexpr double kLastStoreRate = 29;
 /// Bytes per cycle of the whole chip.
-constexpr double kDramRate = 1850;
-constexpr double kPackingRate = 1200;
-constexpr double kPartialSumRate = 1600;
+constexpr double kDramRate = 2000;
+constexpr double kPackingRate = 1300;
+constexpr double kPartialSumRate = 1900;
 /// In cycles.
 constexpr double kRequestCycles = 2.3;
-constexpr double kStepLatency = 10;
+constexpr double kStepLatency = 17;
 constexpr double kHaloLatency = 100;
-constexpr double kTileLatency = 350;
-constexpr double kLaunchLatency = 7000;
-constexpr double kClusterLatency = 1000;
-constexpr double kFurtherLaunchLatency = 2700;
+constexpr double kTileLatency = 400;
+constexpr double kLaunchLatency = 8400;
+constexpr double kClusterLatency = 1200;
+constexpr double kFurtherLaunchLatency = 3100;
 /// Factors on the time.
-constexpr double kStraddlingCost = 1.3;
-constexpr double kTransposingCost = 2;
-constexpr double kLoneGroupCost = 1.05;
-constexpr double kBesideSecondBlock = 0.5;
+constexpr double kTransposingCost = 3.1;
+constexpr double kBesideSecondBlock = 0.8;
 /// How well the work of a step overlaps, and that of the chip with DRAM.
-constexpr double kStepSharpness = 8;
-constexpr double kDramSharpness = 2.4;
+constexpr double kStepSharpness = 11;
+constexpr double kDramSharpness = 2.2;
 
 constexpr int64_t kLineBytes = 128;
 /// The most that the compiler takes to rearrange a tile for storing.
@@ -323,16 +321,10 @@ Traffic Im2colModel::getTraffic(const ConvTiling &tiling,
   int64_t alongM = getPairGain(std::ceil(1.0 * product.m / tiling.m), tiling.n);
   int64_t alongN = getPairGain(std::ceil(1.0 * product.n / tiling.n), tiling.m);
   Traffic traffic;
-  // Of a tensor with that many channels, in panels of up to `contiguous`.
-  auto add = [&](double side, int64_t contiguous, int64_t channels,
-                 bool isShared) {
+  auto add = [&](double side, int64_t contiguous, bool isShared) {
     double elements = side * tiling.k / (hasClusters && isShared ? 2 : 1);
-    int64_t panel = std::gcd(contiguous, line);
-    bool straddles = channels % panel != 0 && channels > panel &&
-                     channels * sizes.elementBytes % kVectorBytes == 0;
-    traffic.requests += elements / panel * (straddles ? kStraddlingCost : 1);
-    traffic.bytes +=
-        elements * sizes.elementBytes * (straddles ? kStraddlingCost : 1);
+    traffic.requests += elements / std::gcd(contiguous, line);
+    traffic.bytes += elements * sizes.elementBytes;
   };
   Halo halo = getHalo(tiling);
   double rows = std::min(tiling.m, product.m);
@@ -342,12 +334,12 @@ Traffic Im2colModel::getTraffic(const ConvTiling &tiling,
   else
     rows = (rows + halo.rows) / halo.taps;
   add(rows, pass == Pass::Wgrad ? std::gcd(tiling.m, tiling.stack) : tiling.k,
-      pass == Pass::Fprop ? conv.c : conv.k, alongN > alongM);
+      alongN > alongM);
   add(columns,
       pass == Pass::Fprop   ? tiling.k
       : pass == Pass::Dgrad ? tiling.n
                             : std::gcd(tiling.n, tiling.unit),
-      conv.c, alongM > 0 && alongM >= alongN);
+      alongM > 0 && alongM >= alongN);
   return traffic;
 }
 
@@ -368,8 +360,7 @@ double Im2colModel::estimateStep(const ConvTiling &tiling, double tiles) const {
   double drain = tiling.halo > 0 && pass != Pass::Wgrad && isAlone
                      ? kHaloLatency / getHalo(tiling).taps
                      : 0;
-  return overlap({arithmetic * (isAlone ? kLoneGroupCost : 1), shared, l2,
-                  traffic.requests * kRequestCycles},
+  return overlap({arithmetic, shared, l2, traffic.requests * kRequestCycles},
                  kStepSharpness) +
          kStepLatency + drain;
 }
