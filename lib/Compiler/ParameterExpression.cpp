@@ -117,9 +117,18 @@ int64_t LineReader::getInteger(const ParameterValue &value, const char *place) {
                      "expected an integer, not '" + toString(value) + "'");
 }
 
-bool LineReader::readCondition() {
+int64_t LineReader::readInteger(bool isUsed) {
+  SaveAndRestore branch(isTaken, isTaken && isUsed);
   const char *place = getPlace();
-  return getInteger(readExpression(), place) != 0;
+  int64_t integer = getInteger(readExpression(), place);
+  return isUsed ? integer : 0;
+}
+
+ParameterValue LineReader::limitText(std::string text, const char *place) {
+  if (text.size() <= kMaxTextBytes)
+    return text;
+  return rejectValue(place, "the text is longer than the limit of " +
+                                Twine(kMaxTextBytes) + " bytes");
 }
 
 ParameterValue LineReader::readExpression() {
@@ -201,8 +210,26 @@ ParameterValue LineReader::readOperand() {
   return found->second;
 }
 
+ParameterValue LineReader::readList(const char *place) {
+  std::string pattern = toString(readExpression());
+  expect(",");
+  int64_t index = readInteger();
+  expect(",");
+  int64_t end = readInteger();
+  expect(")");
+  std::string list;
+  for (ListSeparator comma; index < end && list.size() <= kMaxTextBytes;
+       ++index) {
+    list += StringRef(comma);
+    list += join(split(pattern, '*'), std::to_string(index));
+  }
+  return limitText(std::move(list), place);
+}
+
 ParameterValue LineReader::readCall(StringRef function) {
   const char *place = function.data();
+  if (function == "list")
+    return readList(place);
   if (function == "bits") {
     std::string type = toString(readExpression());
     expect(")");
@@ -215,7 +242,8 @@ ParameterValue LineReader::readCall(StringRef function) {
   }
   if (!is_contained({"min", "max", "ceildiv", "gcd"}, function))
     fail(place, "unknown function '" + function +
-                    "'; the known ones are min, max, ceildiv, gcd and bits");
+                    "'; the known ones are min, max, ceildiv, gcd, bits "
+                    "and list");
   ParameterValue left = readExpression();
   expect(",");
   ParameterValue right = readExpression();
@@ -231,13 +259,8 @@ ParameterValue LineReader::apply(StringRef op, const ParameterValue &left,
   if (op == "==" || op == "!=")
     return int64_t{(left == right) == (op == "==")};
   if (op == "+" && (std::holds_alternative<std::string>(left) ||
-                    std::holds_alternative<std::string>(right))) {
-    std::string joined = toString(left) + toString(right);
-    if (joined.size() <= kMaxTextBytes)
-      return joined;
-    return rejectValue(place, "the text is longer than the limit of " +
-                                  Twine(kMaxTextBytes) + " bytes");
-  }
+                    std::holds_alternative<std::string>(right)))
+    return limitText(toString(left) + toString(right), place);
   int64_t first = getInteger(left, place);
   return applyToIntegers(op, first, getInteger(right, place), place);
 }

@@ -43,7 +43,9 @@ public:
   /// A value as a declaration spells it: a bare word, or text in quotes.
   llvm::StringRef readLiteral();
   ParameterValue readExpression();
-  bool readCondition();
+  /// An integer that is not used is 0, and only its syntax is checked.
+  int64_t readInteger(bool isUsed = true);
+  bool readCondition() { return readInteger() != 0; }
 
   /// Where the next token starts.
   const char *getPlace();
@@ -57,12 +59,14 @@ private:
   ParameterValue readBinary(int lowestPrecedence);
   ParameterValue readOperand();
   ParameterValue readCall(llvm::StringRef function);
+  ParameterValue readList(const char *place);
   llvm::StringRef readQuoted();
 
   ParameterValue apply(llvm::StringRef op, const ParameterValue &left,
                        const ParameterValue &right, const char *place);
   int64_t applyToIntegers(llvm::StringRef op, int64_t left, int64_t right,
                           const char *place);
+  ParameterValue limitText(std::string text, const char *place);
   int64_t getInteger(const ParameterValue &value, const char *place);
   /// Fails, unless the value is in a branch that is not taken.
   int64_t rejectValue(const char *place, const llvm::Twine &message);

@@ -19,6 +19,7 @@ using tile::Result;
 using tile::Status;
 
 constexpr size_t kMaxCombinations = 100000;
+constexpr size_t kMaxRepeatedLines = 1000000;
 
 static StringRef dropByteOrderMark(StringRef text) {
   text.consume_front("\xEF\xBB\xBF");
@@ -104,7 +105,16 @@ public:
   bool breaksRequirement = false;
 
 private:
-  /// An `$if` whose `$end` is still to come.
+  /// A `$repeat` of several lines.
+  struct Loop {
+    int64_t count;
+    /// The text after the `$repeat`.
+    StringRef body;
+    /// Where its counter is in `names`. The later ones last for one round.
+    size_t counter;
+  };
+
+  /// An `$if` or a loop whose `$end` is still to come.
   struct Conditional {
     const char *place;
     /// The present branch is kept.
@@ -112,6 +122,7 @@ private:
     /// No later branch is.
     bool isSettled;
     bool hasElse = false;
+    std::optional<Loop> loop = std::nullopt;
   };
 
   bool isActive() const { return open.empty() || open.back().isActive; }
@@ -121,34 +132,53 @@ private:
   void define(StringRef name, ParameterValue value, LineReader &reader,
               const char *place);
   void runRepeat(LineReader &reader, const char *place);
+  /// Returns false if that was the last round.
+  bool startNextRound(const Loop &loop);
+  void forgetNamesFrom(size_t first);
   void checkSize(LineReader &reader, const char *place) const;
   std::optional<LineReader::Failure> substitute(StringRef line,
                                                 bool keepsComment = true);
 
   const ParameterValues &values;
   ParameterScope scope;
+  /// The names in `scope`, oldest first.
+  SmallVector<std::string> names;
   SmallVector<Conditional> open;
+  StringRef unread;
+  /// How many loops are past their first round. What they repeat goes on the
+  /// line of the `$end`, so that all lines keep their numbers.
+  int repeating = 0;
 };
 
 } // namespace
 
 std::optional<LineReader::Failure> Expander::run(StringRef text) {
-  while (!text.empty()) {
-    StringRef line = takeLine(text);
+  size_t repeatedLines = 0;
+  for (unread = text; !unread.empty();) {
+    StringRef line = takeLine(unread);
     StringRef content = line.rtrim("\r\n");
+    if (repeating && ++repeatedLines > kMaxRepeatedLines)
+      return LineReader::Failure{
+          line.data(), formatv("loops repeat more lines than the limit of {0}",
+                               kMaxRepeatedLines)};
     if (isDirective(content)) {
       LineReader reader(content, scope);
       runDirective(reader);
       if (reader.getFailure())
         return reader.getFailure();
     } else if (isActive()) {
-      if (auto failure = substitute(content))
+      output += repeating ? " " : "";
+      if (auto failure = substitute(repeating ? content.ltrim() : content,
+                                    /*keepsComment=*/!repeating))
         return failure;
     }
-    output += line.drop_front(content.size());
+    if (!repeating)
+      output += line.drop_front(content.size());
   }
   if (!open.empty())
-    return LineReader::Failure{open.back().place, "'$if' has no '$end'"};
+    return LineReader::Failure{open.back().place,
+                               open.back().loop ? "'$repeat' has no '$end'"
+                                                : "'$if' has no '$end'"};
   return std::nullopt;
 }
 
@@ -158,9 +188,12 @@ void Expander::runDirective(LineReader &reader) {
   StringRef keyword = reader.readName();
   if (is_contained({"if", "elif", "else", "end"}, keyword)) {
     runConditional(keyword, reader, place);
+  } else if (keyword == "repeat") {
+    runRepeat(reader, place);
   } else if (keyword == "param") {
     if (!open.empty())
-      reader.fail(place, "a parameter cannot be declared inside '$if'");
+      reader.fail(place, "a parameter cannot be declared inside '$" +
+                             Twine(open.back().loop ? "repeat'" : "if'"));
     ParameterDeclaration parameter = readDeclaration(reader);
     auto given = values.find(parameter.name);
     StringRef value =
@@ -169,7 +202,7 @@ void Expander::runDirective(LineReader &reader) {
       reader.fail(place, "parameter '" + parameter.name +
                              "' takes an integer, not '" + value + "'");
     define(parameter.name, tile::parseParameterValue(value), reader, place);
-  } else if (!is_contained({"let", "require", "repeat"}, keyword)) {
+  } else if (!is_contained({"let", "require"}, keyword)) {
     reader.fail(
         place,
         "unknown directive '$" + keyword +
@@ -177,8 +210,7 @@ void Expander::runDirective(LineReader &reader) {
             "$elif, $else and $end");
   } else if (isActive() && keyword == "require") {
     runRequire(reader, place);
-  } else if (isActive() && keyword == "repeat") {
-    runRepeat(reader, place);
+
   } else if (isActive()) {
     StringRef name = reader.readName();
     reader.expect("=");
@@ -191,13 +223,15 @@ void Expander::runConditional(StringRef keyword, LineReader &reader,
                               const char *place) {
   if (keyword == "if")
     open.push_back({place, /*isActive=*/false, /*isSettled=*/!isActive()});
-  if (open.empty()) {
+  if (open.empty() || (open.back().loop && keyword != "end")) {
     reader.fail(place, "'$" + keyword + "' has no '$if'");
     return;
   }
   if (keyword == "end") {
-    open.pop_back();
+    if (const auto &loop = open.back().loop; !loop || !startNextRound(*loop))
+      open.pop_back();
     reader.expectEnd();
+    checkSize(reader, place);
     return;
   }
   Conditional &conditional = open.back();
@@ -227,21 +261,45 @@ void Expander::runRequire(LineReader &reader, const char *place) {
 void Expander::runRepeat(LineReader &reader, const char *place) {
   StringRef name = reader.readName();
   reader.expect("to");
-  const char *countPlace = reader.getPlace();
-  ParameterValue count = reader.readExpression();
-  if (!std::holds_alternative<int64_t>(count))
-    return reader.fail(countPlace, "expected an integer");
-  reader.expect(":");
-  define(name, 0, reader, place);
-  for (int64_t index = 0;
-       index < std::get<int64_t>(count) && !reader.getFailure(); ++index) {
+  int64_t count = reader.readInteger(/*isUsed=*/isActive());
+  Loop loop{count, unread, names.size()};
+  if (count > 0)
+    define(name, 0, reader, place);
+  if (!reader.accept(":")) {
+    reader.expectEnd();
+    open.push_back({place, /*isActive=*/count > 0, /*isSettled=*/true,
+                    /*hasElse=*/false, loop});
+    return;
+  }
+  output += repeating ? " " : "";
+  for (int64_t index = 0; index < count && !reader.getFailure(); ++index) {
     scope[name] = index;
     if (auto failure = substitute(reader.getRest(), /*keepsComment=*/false))
       reader.fail(failure->place, failure->message);
     output += ' ';
     checkSize(reader, place);
   }
-  scope.erase(name);
+  forgetNamesFrom(loop.counter);
+}
+
+bool Expander::startNextRound(const Loop &loop) {
+  if (loop.count > 1) {
+    forgetNamesFrom(loop.counter + 1);
+    int64_t round = ++std::get<int64_t>(scope[names.back()]);
+    if (round < loop.count) {
+      repeating += round == 1;
+      unread = loop.body;
+      return true;
+    }
+    --repeating;
+  }
+  forgetNamesFrom(loop.counter);
+  return false;
+}
+
+void Expander::forgetNamesFrom(size_t first) {
+  while (names.size() > first)
+    scope.erase(names.pop_back_val());
 }
 
 void Expander::checkSize(LineReader &reader, const char *place) const {
@@ -252,7 +310,9 @@ void Expander::checkSize(LineReader &reader, const char *place) const {
 
 void Expander::define(StringRef name, ParameterValue value, LineReader &reader,
                       const char *place) {
-  if (!scope.try_emplace(name, std::move(value)).second)
+  if (scope.try_emplace(name, std::move(value)).second)
+    names.emplace_back(name);
+  else
     reader.fail(place, "'" + name + "' is already defined");
 }
 

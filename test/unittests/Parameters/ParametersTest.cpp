@@ -49,6 +49,40 @@ TEST(Parameters, SubstitutesInStringsButNotInComments) {
             "\n\"\\\"//1\" 1 // ${B}");
 }
 
+TEST(Parameters, RepeatsLinesOnTheLineOfTheEnd) {
+  EXPECT_EQ(
+      expand("$repeat I to 3\n  $let J = 2 * I\n  a${J} // b\n$end\nlast"),
+      "\n\n  a0 // b\n a2  a4 \nlast");
+  EXPECT_EQ(
+      expand(
+          "$repeat I to 3\n$repeat J to I\n${I}${J}\n$end\n$end\n$let I = 7\n"
+          "${I}"),
+      "\n\n\n\n 10 20 21\n\n7");
+  EXPECT_EQ(expand("$if 0\n$repeat I to NONE\na\n$end\n$else\nb\n$end"),
+            "\n\n\n\n\nb\n");
+}
+
+TEST(Parameters, LocatesBadLoops) {
+  EXPECT_EQ(expand("$repeat I to 2\n"),
+            "k:1:1: error: '$repeat' has no '$end'");
+  EXPECT_EQ(expand("$repeat I = 2\n$end"), "k:1:11: error: expected 'to'");
+  EXPECT_EQ(expand("$if 1\n$repeat I to 2\n$else\n$end\n$end"),
+            "k:3:1: error: '$else' has no '$if'");
+  EXPECT_EQ(expand("$repeat I to 2\n$repeat I to 2\n$end\n$end"),
+            "k:2:1: error: 'I' is already defined");
+  EXPECT_EQ(expand("$repeat I to 2\n$param A = 1\n$end"),
+            "k:2:1: error: a parameter cannot be declared inside '$repeat'");
+  EXPECT_EQ(expand("$repeat I to 9999999999\n$end"),
+            "k:2:1: error: loops repeat more lines than the limit of 1000000");
+}
+
+TEST(Parameters, MakesLists) {
+  EXPECT_EQ(evaluate("list(\"%a* = %b*\", 4, N)"), "%a4 = %b4, %a5 = %b5");
+  EXPECT_EQ(evaluate("list(T, 0, 2) + \";\" + list(T, 2, 2)"), "bf16, bf16;");
+  EXPECT_EQ(evaluate("list(T, 0, 9999999999)"),
+            "k:3:3: error: the text is longer than the limit of 4096 bytes");
+}
+
 TEST(Parameters, TakesGivenValues) {
   std::string text = "$param M = 4\n$param T = f16\n${M}x${T}";
   EXPECT_EQ(expand(text, {{"T", "i8"}}), "\n\n4xi8");
@@ -106,7 +140,7 @@ TEST(Parameters, RepeatsALineInPlace) {
   EXPECT_EQ(expand(text), "\na0  a3  \n\"//\" \n");
   EXPECT_EQ(expand(text, {{"N", "0"}}), "\n\n\"//\" \n");
   EXPECT_EQ(expand("$repeat I to \"x\": a"),
-            "k:1:14: error: expected an integer");
+            "k:1:14: error: expected an integer, not 'x'");
   EXPECT_EQ(expand("$repeat I to 2: ${1 / I}"),
             "k:1:21: error: division by zero");
   EXPECT_EQ(expand("$let I = 1\n$repeat I to 2: a"),
