@@ -56,3 +56,20 @@ func.func @recomputed(%y: !matrix) {
   }
   return
 }
+
+// A pin reaches a larger tile before that chooses for itself.
+// CHECK-LABEL: func @pins_spread_first
+// CHECK-NOT: tile.convert_layout
+#pairs = #tile.layout<[4, 64], register = [d1 mod 2], lane = [d1 div 2 mod 32],
+                      warp = [d0 mod 4]>
+!part = tensor<1x4x64xf32>
+func.func @pins_spread_first(%x: memref<4x64xf32> {tile.align = 16},
+                             %y: memref<2x4x64xf32> {tile.align = 16}) {
+  tile.grid () to () step () {
+    %v = tile.load %x : memref<4x64xf32> -> tensor<4x64xf32, #pairs>
+    %part = tile.reshape %v : tensor<4x64xf32, #pairs> -> !part
+    %both = tile.join %part, %part dim 0 : !part, !part -> tensor<2x4x64xf32>
+    tile.store %both, %y : tensor<2x4x64xf32>, memref<2x4x64xf32>
+  }
+  return
+}

@@ -162,8 +162,11 @@ void LayoutSolver::offer(Value tile, const Layout &layout) {
   if (layouts.try_emplace(leader, LayoutAttr::get(tile.getContext(), layout))
           .second)
     llvm::append_range(worklist, relations.lookup(leader));
-  if (isSpreading)
-    return;
+  if (!isSpreading)
+    spread();
+}
+
+void LayoutSolver::spread() {
   llvm::SaveAndRestore spreading(isSpreading, true);
   while (!worklist.empty())
     spreadThrough(worklist.pop_back_val());
@@ -264,8 +267,7 @@ void LayoutSolver::solve() {
   for (GemmOp gemm : gemms)
     offer(gemm, getAccumulatorLayout(gemm));
   isSpreading = false;
-  for (GemmOp gemm : gemms)
-    offer(gemm, get(gemm));
+  spread();
   for (TmemLoadOp load : collect<TmemLoadOp>(launch))
     offer(load, get(load));
   for (GemmOp gemm : gemms)

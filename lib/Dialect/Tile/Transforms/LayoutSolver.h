@@ -35,6 +35,8 @@ private:
   void offer(mlir::Value tile, const Layout &layout);
   /// The same, unless the layout would crowd the registers for no reason.
   void suggest(mlir::Value tile, const Layout &layout);
+  /// Carries the choices so far through the ops that relate layouts.
+  void spread();
   void spreadThrough(mlir::Operation *op);
   void spreadThroughJoin(JoinOp join);
   void offerToOperands(GemmOp gemm);
