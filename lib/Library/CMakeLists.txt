@@ -4,6 +4,7 @@ tile_add_library(TileLibrary
   Conv.cpp
   ConvGroups.cpp
   ConvModel.cpp
+  ConvStrips.cpp
   ConvTilings.cpp
   Gemm.cpp
   GemmModel.cpp
@@ -31,7 +32,9 @@ tile_embed_text(TileLibrary
   kernels/conv/resident.mlir
   kernels/conv/rounding.mlir
   kernels/conv/runs.mlir
-  kernels/conv/stacks.mlir)
+  kernels/conv/stacks.mlir
+  kernels/conv/strip_products.mlir
+  kernels/conv/strips.mlir)
 tile_embed_text(TileLibrary kernels/gemm.mlir)
 tile_embed_text(TileLibrary kernels/attention.mlir kernels/rmsnorm.mlir
   kernels/softmax.mlir kernels/transpose.mlir)

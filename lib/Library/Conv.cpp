@@ -28,6 +28,8 @@ constexpr StringLiteral kKernel =
 #include "kernels/conv/halo_product.mlir.inc"
 #include "kernels/conv/halo_wgrad.mlir.inc"
 #include "kernels/conv/groups.mlir.inc"
+#include "kernels/conv/strip_products.mlir.inc"
+#include "kernels/conv/strips.mlir.inc"
 #include "kernels/conv/rounding.mlir.inc"
 #include "kernels/conv/repair.mlir.inc"
     // clang-format on
@@ -339,6 +341,13 @@ Source ConvRequest::getTemplate() const {
        {"RANK", std::to_string(axes.size())},
        {"NCHW", layout == Layout::NCHW ? "1" : "0"},
        {"GROUPS", std::to_string(groups)},
+       {"GROUP_C",
+        formatSize(computed.c == kDynamicSize ? computed.c
+                                              : computed.c / groups)},
+       {"GROUP_K",
+        formatSize(computed.k == kDynamicSize ? computed.k
+                                              : computed.k / groups)},
+       {"FILTER_D", formatSize(axes.size() > 2 ? axes.front().filter : 1)},
        {"FILTER_H", formatSize(axes.size() > 1 ? axes.end()[-2].filter : 1)},
        {"FILTER_W", formatSize(axes.back().filter)},
        {"WIDTH", formatSize(computed.axes.back().input)}}};

@@ -43,12 +43,34 @@ static ConvTiling completeDirect(ConvTiling tiling, const ConvSizes &sizes,
   return tiling;
 }
 
+/// Strips take the channels of a pixel together, so those must be neighbours.
+static bool doStripsPay(const ConvSizes &sizes) {
+  constexpr int64_t leastPixelBytes = 16;
+  constexpr int64_t mostChannels = 32;
+  const ConvRequest &conv = sizes.given;
+  return conv.groups > 1 && conv.layout == ConvRequest::Layout::NHWC &&
+         std::max(sizes.c, sizes.k) <= mostChannels &&
+         std::min(conv.c, conv.k) * sizes.elementBytes >= leastPixelBytes &&
+         sizes.canSlide();
+}
+
 std::vector<ConvTiling> tile::planSmallGroups(const ConvSizes &sizes,
                                               const Machine &machine,
-                                              ConvTiling pinned) {
+                                              ConvTiling pinned, size_t count) {
+  bool hasOtherForm = pinned.cell > 0 || pinned.resident > 0 ||
+                      pinned.halo > 0 || pinned.stack > 0;
+  // Tile sizes mean something else in strips, so pinning them rules those out.
+  bool hasPinnedTile =
+      pinned.m > 0 || pinned.n > 0 || pinned.k > 0 || pinned.swap > 0;
+  if (pinned.slide > 0 || (pinned.slide != 0 && !hasOtherForm &&
+                           !hasPinnedTile && doStripsPay(sizes))) {
+    std::vector<ConvTiling> tilings = rankStrips(sizes, machine, pinned, count);
+    if (!tilings.empty() || pinned.slide > 0)
+      return tilings;
+  }
   // Such a group's product would fill a small corner of one instruction.
-  settle(pinned.direct, sizes.request.groups >= 8 && sizes.c * sizes.k <= 4 &&
-                            pinned.cell < 1 && pinned.halo < 1);
+  settle(pinned.direct,
+         sizes.request.groups >= 8 && sizes.c * sizes.k <= 4 && !hasOtherForm);
   if (!pinned.direct)
     return {};
   return {completeDirect(pinned, sizes, machine)};

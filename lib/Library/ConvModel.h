@@ -24,6 +24,7 @@ struct ConvTiling : GemmTiling {
   int64_t halo = kOpen;
   int64_t stack = kOpen;
   int64_t resident = kOpen;
+  int64_t slide = kOpen;
 };
 
 /// A convolution's sizes, with typical values for the dynamic ones.
@@ -39,6 +40,9 @@ struct ConvSizes {
   int64_t countHaloAxes() const;
   /// True if the filter's rows can count as further filters.
   bool canStack() const;
+  /// True if a block can slide down strips of the image with the filter in
+  /// registers.
+  bool canSlide() const;
 
   /// As it was asked for.
   const ConvRequest &given;
@@ -55,11 +59,17 @@ struct ConvSizes {
 /// mirror.
 std::optional<ConvRequest> findMirror(const ConvRequest &conv);
 
-/// The tilings of kernels/conv/groups.mlir, best first; none, if the groups are
-/// better off as products.
+/// At most `count` tilings of the forms for small groups, best first; none, if
+/// the groups are better off as products.
 std::vector<ConvTiling> planSmallGroups(const ConvSizes &sizes,
                                         const Machine &machine,
-                                        ConvTiling pinned);
+                                        ConvTiling pinned, size_t count);
+
+/// The `count` most promising tilings of kernels/conv/strips.mlir that agree
+/// with `pinned`, best first; none, if registers cannot hold the filter.
+std::vector<ConvTiling> rankStrips(const ConvSizes &sizes,
+                                   const Machine &machine,
+                                   const ConvTiling &pinned, size_t count);
 
 /// The `count` most promising tilings for wgmma fed by TMA that agree with one
 /// of `forms`, best first; none, if TMA cannot feed it.

@@ -33,6 +33,7 @@ constexpr Tunable<ConvTiling> kFields[] = {
     {"DIRECT", &ConvTiling::direct, 0, 1},
     {"HALO", &ConvTiling::halo, 0, 2},
     {"STACK", &ConvTiling::stack, 0, 4096},
+    {"SLIDE", &ConvTiling::slide, 0, 4096},
     {"RESIDENT", &ConvTiling::resident, 0, 4096}};
 constexpr Tunables<ConvTiling> kTunables(kFields);
 
@@ -386,6 +387,12 @@ static Status checkForms(const ConvTiling &pinned, const ConvSizes &sizes) {
     return tile::Error{
         "parameter 'STACK' needs wgrad in no other form, with one group, "
         "stride 1 and at least two axes"};
+  if (pinned.slide > 0 &&
+      (pinned.cell > 0 || pinned.resident > 0 || pinned.halo > 0 ||
+       pinned.stack > 0 || !sizes.canSlide()))
+    return tile::Error{"parameter 'SLIDE' needs no other form, static channels "
+                       "and filter, no axis with both a stride and a dilation, "
+                       "and for dgrad stride 1 in depth"};
   return {};
 }
 
@@ -402,7 +409,12 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
 
   if (Status legal = checkForms(*pinned, sizes); !legal)
     return legal.error();
-  std::vector<ConvTiling> tilings = planSmallGroups(sizes, machine, *pinned);
+  std::vector<ConvTiling> tilings =
+      planSmallGroups(sizes, machine, *pinned, count);
+  if (tilings.empty() && pinned->slide > 0)
+    return tile::Error{
+        "parameter 'SLIDE' needs a filter and rows that fit in registers, and "
+        "with DIRECT=0 products that suit tensor cores"};
   if (tilings.empty())
     tilings = planProduct(*this, sizes, machine, *pinned, count);
   std::vector<ParameterValues> choices;

@@ -191,6 +191,40 @@ public:
     return conv;
   }
 
+  /// Small groups, in any tiling of strips, with a few values that are not
+  /// finite.
+  Convolution drawStrips(const Machine &machine) {
+    constexpr size_t everyTiling = 100000;
+    while (true) {
+      std::string text = drawShape(/*hasSmallGroups=*/true);
+      if (Convolution::parse(text).getFlops() > 2 * budget)
+        continue;
+      text += drawTypes(text);
+      if (oneIn(5))
+        text += drawStrides(Convolution::parse(text));
+      ConvRequest compiled = Convolution::parse(text);
+      if (oneIn(4))
+        hideSizes(compiled);
+      auto choices =
+          compiled.chooseParameters(machine,
+                                    {{"SLIDE", pick({"1", "2", "5", "64"})},
+                                     {"DIRECT", pick({"0", "0", "1"})}},
+                                    everyTiling);
+      if (!choices)
+        continue;
+      Convolution conv(
+          text + " " +
+          formatParameters((*choices)[between(0, std::ssize(*choices) - 1)]));
+      conv.compiled = compiled;
+      const Array &input = conv.arguments.front();
+      if (isFloat(input.getType()) && input.getNumElements() > 0)
+        for (int64_t at : {int64_t{0}, input.getNumElements() - 1,
+                           between(0, input.getNumElements() - 1)})
+          input.setReal(input.getPosition(at), pick<double>({NAN, HUGE_VAL}));
+      return conv;
+    }
+  }
+
 private:
   int64_t between(int64_t least, int64_t most) {
     return least + static_cast<int64_t>(random() % (most - least + 1));
@@ -201,7 +235,7 @@ private:
     return choices.begin()[between(0, std::ssize(choices) - 1)];
   }
 
-  std::string drawShape() {
+  std::string drawShape(bool hasSmallGroups = false) {
     int64_t rank = pick({1, 2, 2, 2, 3});
     std::map<std::string, SmallVector<std::string>> lists;
     for ([[maybe_unused]] int64_t axis : seq(rank)) {
@@ -220,8 +254,11 @@ private:
                                 {"dilation", dilation}})
         lists[key].push_back(std::to_string(value));
     }
-    int64_t groups = pick({1, 1, 1, 1, 1, 2, 3, 24});
+    int64_t groups = hasSmallGroups ? pick({1, 2, 5, 8, 40})
+                                    : pick({1, 1, 1, 1, 1, 2, 3, 24});
     auto drawChannels = [&] {
+      if (hasSmallGroups)
+        return groups * pick({1, 1, 1, 2, 3, 4, 8, 8, 16, 24});
       if (groups > 3)
         return groups * pick({1, 1, 1, 2, 4});
       return groups * pick({between(1, 4), between(1, 70), 8 * between(1, 9),
@@ -289,14 +326,20 @@ private:
 constexpr int kSeedGroups = 16;
 
 void checkRandom(Device &device, const std::string &arch, int group,
-                 double budget) {
+                 double budget, bool inStrips = false) {
   const char *wanted = std::getenv("TILE_CONV_SEEDS");
   int count = 1;
   ASSERT_FALSE(wanted && StringRef(wanted).getAsInteger(10, count));
   for (int index : seq(count)) {
     uint64_t seed =
         (index * kSeedGroups + group) * 1000 + std::stoi(arch.substr(3));
-    EXPECT_TRUE(Generator(seed, budget).draw().isRight(device, arch));
+    Generator generator(seed, budget);
+    Convolution conv = inStrips ? generator.drawStrips(take(Machine::get(arch)))
+                                : generator.draw();
+    // Strips must also serve sizes that the compiler does not know.
+    EXPECT_TRUE(
+        conv.isRight(device, arch, /*specialize=*/!inStrips ||
+                                       conv.compiled.n != kDynamicSize));
   }
 }
 
@@ -316,12 +359,18 @@ TEST_P(RandomConv, MatchesNestedLoopsOnTheSimulator) {
   checkRandom(*createSimulator(), arch, group, 3e6);
 }
 
+TEST_P(RandomConv, StripsMatchNestedLoopsOnTheSimulator) {
+  auto [arch, group] = GetParam();
+  checkRandom(*createSimulator(), arch, group, 1e6, /*inStrips=*/true);
+}
+
 TEST_P(RandomConv, MatchesNestedLoopsOnAGpu) {
   auto [arch, group] = GetParam();
   auto gpu = CudaDevice::open();
   if (!gpu || !take(Machine::get(arch)).target->runsOn((*gpu)->getCapability()))
     GTEST_SKIP() << "needs a GPU that runs " << arch;
-  checkRandom(**gpu, arch, group, 3e7);
+  for (bool inStrips : {false, true})
+    checkRandom(**gpu, arch, group, 3e7, inStrips);
 }
 
 // ptxas regroups the products with which these divide, if it is let.
@@ -437,8 +486,50 @@ TEST_P(Conv, TapsShareAHalo) {
 TEST_P(Conv, Depthwise) {
   for (std::string pass : {"fprop", "dgrad", "wgrad"})
     EXPECT_TRUE(isRight("n=2 c=40 k=80 groups=40 in=9x8 filter=3x3 pad=1 "
-                        "stride=2x1 pass=" +
+                        "stride=2x1 SLIDE=0 pass=" +
                         pass));
+}
+
+/// The last strip overhangs each row, and the last band each image. An infinity
+/// in a corner reaches only some taps, and no other group.
+TEST_P(Conv, StripsMultiplyOnlyWhatBelongsTogether) {
+  for (std::string pass : {"fprop", "dgrad", "wgrad"})
+    for (std::string groups :
+         {"groups=24 DIRECT=1", "groups=6 DIRECT=1 stride=2",
+          "groups=3 DIRECT=0"}) {
+      if (GetParam() == "sm_70" && groups.ends_with("DIRECT=0"))
+        continue;
+      Convolution conv(
+          "n=2 c=24 k=24 in=7x9 filter=3x3 pad=1 SLIDE=3 BK=2 pass=" + pass +
+          " " + groups);
+      const Array &input = conv.arguments.front();
+      input.setReal(0, HUGE_VAL);
+      input.setReal(input.getNumElements() - 1, -HUGE_VAL);
+      EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
+    }
+}
+
+TEST(ConvForms, StripsServeSmallGroupsOfKnownSize) {
+  auto choose = [](const std::string &text) {
+    Convolution conv("n=0 in=20x20 filter=3x3 " + text);
+    conv.request.n = kDynamicSize;
+    return conv.request.chooseParameters(take(Machine::get("sm_90")),
+                                         conv.fixed, 1);
+  };
+  for (const char *text :
+       {"c=64 k=64 groups=64", "c=64 k=128 groups=4 stride=2"})
+    EXPECT_NE(take(choose(text)).front().at("SLIDE"), "0") << text;
+  for (const char *text :
+       {"c=256 k=256 groups=2", "c=64 k=64 groups=64 stride=2 dilation=2",
+        "c=64 k=64 groups=64 BM=32"})
+    EXPECT_EQ(take(choose(text)).front().at("SLIDE"), "0") << text;
+  for (const char *text :
+       {"c=64 k=64 groups=64 stride=2 dilation=2",
+        "c=64 k=64 groups=64 DIRECT=0", "c=256 k=256 groups=2"})
+    EXPECT_TRUE(
+        StringRef(choose(text + std::string(" SLIDE=4")).error().message)
+            .starts_with("parameter 'SLIDE' needs"))
+        << text;
 }
 
 /// Large enough for repacking, for many tiles and for a split sum.

@@ -29,7 +29,10 @@ $param PAD_AFTER_W = 0
 $param DILATION_D = 1
 $param DILATION_H = 1
 $param DILATION_W = 1
-$param FILTER_H = 3  // Only some forms need these three to be numbers.
+$param GROUP_C = 64  // Only some forms need these to be numbers.
+$param GROUP_K = 128
+$param FILTER_D = 1
+$param FILTER_H = 3
 $param FILTER_W = 3
 $param WIDTH = 56  // Of x.
 
@@ -47,7 +50,8 @@ $param RESIDENT = 0  // If set, a block of fprop keeps the whole filter for this
 $param DIRECT = 0  // Multiplies elementwise, in tiles of BM pixels and BN groups.
 $param HALO = 0  // Along this many of the last axes, the taps share one tile of pixels.
 $param STACK = 0  // If set, the rows of wgrad's filter count as filters, each a multiple of this many.
-$let FORM = DIRECT ? "groups" : RESIDENT ? "resident" : HALO ? "halo" : "product"
+$param SLIDE = 0  // If set, a block slides this many rows down strips of the image.
+$let FORM = SLIDE ? "strips" : DIRECT ? "groups" : RESIDENT ? "resident" : HALO ? "halo" : "product"
 $require !RESIDENT || (PASS == "fprop" && !DIRECT && !SWAP), "only fprop's product can keep its filter"
 $require !CELL || !DIRECT, "runs are for a matrix product"
 $require !CELL || (GROUPS == 1 && DILATION_W == 1), "runs need one group, and no dilation along w"
