@@ -23,31 +23,32 @@ using Pass = ConvRequest::Pass;
 
 /// Bytes per cycle of one multiprocessor. Blocks that go through the same lines
 /// in step have their requests to L2 merged.
-constexpr double kL2Rate = 31;
-constexpr double kMergedL2Rate = 45;
+constexpr double kL2Rate = 34;
+constexpr double kMergedL2Rate = 50;
 constexpr double kSharedRate = 130;
-constexpr double kStagedStoreRate = 84;
-constexpr double kVectorStoreRate = 37;
-constexpr double kNarrowStoreRate = 9.5;
-constexpr double kGatherRate = 71;
-constexpr double kLastStoreRate = 29;
+constexpr double kStagedStoreRate = 83;
+constexpr double kVectorStoreRate = 41;
+constexpr double kNarrowStoreRate = 7.5;
+constexpr double kGatherRate = 75;
+constexpr double kLastStoreRate = 37;
 /// Bytes per cycle of the whole chip.
 constexpr double kDramRate = 2000;
-constexpr double kPackingRate = 1300;
-constexpr double kPartialSumRate = 1900;
+constexpr double kPackingRate = 1500;
+constexpr double kPartialSumRate = 1600;
 /// In cycles.
-constexpr double kRequestCycles = 2.3;
-constexpr double kStepLatency = 17;
-constexpr double kHaloLatency = 100;
-constexpr double kTileLatency = 400;
-constexpr double kLaunchLatency = 8400;
-constexpr double kClusterLatency = 1200;
-constexpr double kFurtherLaunchLatency = 3100;
+constexpr double kRequestCycles = 2;
+constexpr double kStepLatency = 26;
+constexpr double kHaloLatency = 98;
+constexpr double kTileLatency = 440;
+constexpr double kLaunchLatency = 8100;
+constexpr double kClusterLatency = 1500;
+constexpr double kFurtherLaunchLatency = 3800;
 /// Factors on the time.
-constexpr double kTransposingCost = 3.1;
-constexpr double kBesideSecondBlock = 0.8;
+constexpr double kFillingCost = 2.4;
+constexpr double kTransposingCost = 3.4;
+constexpr double kBesideSecondBlock = 0.68;
 /// How well the work of a step overlaps, and that of the chip with DRAM.
-constexpr double kStepSharpness = 11;
+constexpr double kStepSharpness = 10;
 constexpr double kDramSharpness = 2.2;
 
 constexpr int64_t kLineBytes = 128;
@@ -95,6 +96,10 @@ private:
   }
   bool gathers(const ConvTiling &tiling) const {
     return pass == Pass::Dgrad && tiling.cell > 0;
+  }
+  bool isRepacked(int64_t channels) const {
+    return channels * sizes.elementBytes % kVectorBytes != 0 ||
+           conv.layout == ConvRequest::Layout::NCHW;
   }
   bool storesVectors(const ConvTiling &tiling) const;
   bool stagesStores(const ConvTiling &tiling) const;
@@ -321,10 +326,18 @@ Traffic Im2colModel::getTraffic(const ConvTiling &tiling,
   int64_t alongM = getPairGain(std::ceil(1.0 * product.m / tiling.m), tiling.n);
   int64_t alongN = getPairGain(std::ceil(1.0 * product.n / tiling.n), tiling.m);
   Traffic traffic;
-  auto add = [&](double side, int64_t contiguous, bool isShared) {
+  // Repacking stores the zeros that TMA would otherwise fill in.
+  auto add = [&](double side, int64_t contiguous, int64_t channels,
+                 bool isShared) {
     double elements = side * tiling.k / (hasClusters && isShared ? 2 : 1);
-    traffic.requests += elements / std::gcd(contiguous, line);
+    int64_t panel = std::gcd(contiguous, line);
+    double filled =
+        channels % panel != 0 ? 1.0 / divideCeilSigned(channels, panel) : 0;
+    traffic.requests += elements / panel * (1 + filled * (kFillingCost - 1));
     traffic.bytes += elements * sizes.elementBytes;
+  };
+  auto unlessRepacked = [&](int64_t channels) {
+    return isRepacked(channels) ? 0 : channels;
   };
   Halo halo = getHalo(tiling);
   double rows = std::min(tiling.m, product.m);
@@ -334,11 +347,15 @@ Traffic Im2colModel::getTraffic(const ConvTiling &tiling,
   else
     rows = (rows + halo.rows) / halo.taps;
   add(rows, pass == Pass::Wgrad ? std::gcd(tiling.m, tiling.stack) : tiling.k,
+      pass != Pass::Fprop ? unlessRepacked(conv.k)
+      : tiling.cell > 0   ? sizes.getTapChannels(tiling.cell)
+                          : unlessRepacked(conv.c),
       alongN > alongM);
   add(columns,
       pass == Pass::Fprop   ? tiling.k
       : pass == Pass::Dgrad ? tiling.n
                             : std::gcd(tiling.n, tiling.unit),
+      tiling.cell > 0 ? 0 : unlessRepacked(conv.c),
       alongM > 0 && alongM >= alongN);
   return traffic;
 }
@@ -397,14 +414,13 @@ double Im2colModel::estimateOtherLaunches(const ConvTiling &tiling,
   if (tiling.split > 1)
     time += kFurtherLaunchLatency +
             tiles * getOutputBytes(tiling) / kPartialSumRate;
-  bool isOdd = conv.c * sizes.elementBytes % kVectorBytes != 0;
-  if (tiling.cell == 0 && !isOdd)
+  if (tiling.cell == 0 && !isRepacked(conv.c))
     return time;
   if (pass != Pass::Wgrad)
     time += kFurtherLaunchLatency;
   if (pass == Pass::Dgrad)
     return time;
-  int64_t packed = tiling.cell > 0 ? tiling.cell : roundUp(conv.c, line / 4);
+  int64_t packed = tiling.cell > 0 ? tiling.cell : roundUp(conv.c, tiling.unit);
   return time + kFurtherLaunchLatency +
          countBytes(conv.getOperands().front()) * (1 + 1.0 * packed / conv.c) /
              kPackingRate;

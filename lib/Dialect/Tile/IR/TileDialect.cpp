@@ -132,7 +132,8 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
     return verifyLoopCount(kMaxStages);
   if (name == kSplitAttr)
     return verifyLoopCount(kMaxSplit);
-  if (name == kSteadyAttr && isa<scf::IfOp>(op))
+  if ((name == kSteadyAttr && isa<scf::IfOp>(op)) ||
+      (name == kZeroPaddedAttr && isa<memref::SubViewOp>(op)))
     return success();
   if (name == kArchAttr || name == kVariantOfAttr) {
     auto text = dyn_cast<StringAttr>(attribute.getValue());

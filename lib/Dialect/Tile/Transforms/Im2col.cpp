@@ -187,8 +187,8 @@ Value Im2colCopy::createMap(IndexBuilder &indices, int64_t rows) {
   axes.push_back(batchAxis);
   OpBuilder host(getLaunchOrGrid(copy));
   return Im2colMapOp::create(host, copy.getLoc(), host.getType<TensorMapType>(),
-                             view.memref, axes, lower, upper, steps,
-                             {getPanelWidth(), rows},
+                             getLoadedMemRef(view.memref), axes, lower, upper,
+                             steps, {getPanelWidth(), rows},
                              panels.bytes == kVectorBytes ? 0 : panels.bytes);
 }
 

@@ -32,6 +32,18 @@ static constexpr int64_t kLeastElements = int64_t{1} << 16;
 static constexpr int64_t kLeastElementsRead = int64_t{1} << 17;
 static constexpr int64_t kCacheLineBytes = 128;
 
+namespace {
+/// How an operand is to lie in workspace.
+struct Packing {
+  /// The memref's axes, with the contiguous one last.
+  Coordinates order;
+  /// That one is not contiguous now.
+  bool transposes;
+  /// A tile takes no longer pieces of a row.
+  int64_t pieceBytes;
+};
+} // namespace
+
 /// Where products read the buffer that a copy fills, or a part of it.
 static SmallVector<OpOperand *> getProductUses(CopyOp copy) {
   SmallVector<OpOperand *> uses;
@@ -102,7 +114,8 @@ static bool hasAlignedRows(Value memref, int64_t inner, Facts &facts) {
          });
 }
 
-/// Launches a copy of `source` to `target`, which has its axes in `order`.
+/// Launches a copy of `source` to all of `target`, which has its axes in
+/// `order` and may have longer rows.
 static void launchCopy(OpBuilder &builder, Location loc, Value source,
                        Value target, ArrayRef<int64_t> order, bool transposes,
                        Facts &facts) {
@@ -128,8 +141,7 @@ static void launchCopy(OpBuilder &builder, Location loc, Value source,
     source = memref::CollapseShapeOp::create(builder, loc, source, sorted);
     target = memref::CollapseShapeOp::create(builder, loc, target, inTarget);
   }
-  SmallVector<OpFoldResult> sizes =
-      applyPermutation(memref::getMixedSizes(builder, loc, source), axes);
+  SmallVector<OpFoldResult> sizes = memref::getMixedSizes(builder, loc, target);
 
   constexpr int64_t tileBytes = 8192;
   int64_t elementBytes = getElementBytes(source.getType());
@@ -157,21 +169,22 @@ static void launchCopy(OpBuilder &builder, Location loc, Value source,
       TileWindow(target, indices, shape));
 }
 
-/// Launches a copy of `source` into workspace, in which the axis `inner` is
-/// contiguous and every row aligned. Returns a view of it like `source`, with
-/// its axes in the order `order`.
+/// Launches a copy of `source` into workspace, in which every row is aligned
+/// and padded with zeros. Returns a view of it like `source`, with its axes
+/// reordered.
 static Value repack(OpBuilder &builder, Location loc, Value source,
-                    ArrayRef<int64_t> order, bool transposes, Facts &facts) {
+                    const Packing &packing, Facts &facts) {
+  const auto &[order, transposes, pieceBytes] = packing;
   auto type = cast<MemRefType>(source.getType());
   int64_t rank = type.getRank();
   int64_t elementBytes = getElementBytes(type);
   SmallVector<OpFoldResult> sizes =
       applyPermutation(memref::getMixedSizes(builder, loc, source), order);
 
-  // No row straddles more cache lines than it must.
+  // No piece straddles a cache line.
   int64_t rowBytes = std::clamp<int64_t>(facts.get(sizes.back()).max,
                                          kVectorBytes / elementBytes,
-                                         kCacheLineBytes / elementBytes) *
+                                         pieceBytes / elementBytes) *
                      elementBytes;
   Value unit = arith::ConstantIndexOp::create(
       builder, loc,
@@ -188,16 +201,16 @@ static Value repack(OpBuilder &builder, Location loc, Value source,
 
   launchCopy(builder, loc, source, workspace, order, transposes, facts);
 
-  return memref::SubViewOp::create(
+  auto view = memref::SubViewOp::create(
       builder, loc, workspace,
       SmallVector<OpFoldResult>(rank, builder.getIndexAttr(0)), sizes,
       SmallVector<OpFoldResult>(rank, builder.getIndexAttr(1)));
+  view->setDiscardableAttr(kZeroPaddedAttr, builder.getUnitAttr());
+  return view;
 }
 
-/// The axes of the memref behind a window in the order that suits a product, if
-/// it lacks aligned rows along the last. Tells if those are not contiguous now.
-static std::optional<std::pair<Coordinates, bool>> findOrder(CopyOp copy,
-                                                             Facts &facts) {
+/// How the memref behind a window suits a product, if it lacks such rows.
+static std::optional<Packing> findPacking(CopyOp copy, Facts &facts) {
   TileWindow window = copy.getSourceWindow();
   TypedValue<MemRefType> memref = getViewedMemRef(window.memref);
   bool isRemapped = memref != window.memref;
@@ -231,8 +244,14 @@ static std::optional<std::pair<Coordinates, bool>> findOrder(CopyOp copy,
   if (!isRemapped)
     order.push_back(window.dims[1 - *wanted]);
   order.push_back(*inner);
-  return {{order, isRemapped ? *inner != memref.getType().getRank() - 1
-                             : *wanted != given}};
+  if (!isRemapped)
+    return Packing{order, *wanted != given, kCacheLineBytes};
+  // A pixel's channels may be few, so they are padded no further than needed.
+  return Packing{
+      order, *inner != memref.getType().getRank() - 1,
+      std::max(kVectorBytes, std::gcd(window.shape[*wanted] *
+                                          getElementBytes(memref.getType()),
+                                      kCacheLineBytes))};
 }
 
 /// The window of `packed`, whose axes are in `order`, that holds the same.
@@ -275,7 +294,7 @@ static void repackOperands(GridOp grid) {
             getElementTypeOrSelf(copy.getTarget()) ||
         !isKnownToHost(memref, grid) || isWrittenIn(memref, grid))
       continue;
-    auto found = findOrder(copy, facts);
+    auto found = findPacking(copy, facts);
     if (!found)
       continue;
     if (!isWorthRepacking(copy, grid, facts)) {
@@ -285,11 +304,11 @@ static void repackOperands(GridOp grid) {
     }
     explainChoice(copy, "operand is repacked once into aligned rows");
 
-    auto &[order, transposes] = *found;
+    const Coordinates &order = found->order;
     OpBuilder builder(grid);
     Value &packed = repacked[{memref.getAsOpaquePointer(), order}];
     if (!packed)
-      packed = repack(builder, copy.getLoc(), memref, order, transposes, facts);
+      packed = repack(builder, copy.getLoc(), memref, *found, facts);
     builder.setInsertionPoint(copy);
     CopyOp::create(builder, copy.getLoc(),
                    getRepacked(builder, window, packed, order),

@@ -5,6 +5,7 @@
 #include "CopyFamilies.h"
 #include "Im2col.h"
 #include "PassSupport.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
@@ -43,6 +44,11 @@ llvm::Error tile::checkMappable(Value memref, int64_t inner, Operation *launch,
       return refuse(kTooFar, axis);
   }
   return llvm::Error::success();
+}
+
+Value tile::getLoadedMemRef(Value memref) {
+  auto view = memref.getDefiningOp<memref::SubViewOp>();
+  return view && view->hasAttr(kZeroPaddedAttr) ? view.getSource() : memref;
 }
 
 /// Returns the tile's contiguous coordinate.
@@ -153,8 +159,9 @@ MappedWindow::MappedWindow(const TileWindow &window, const Panels &panels,
     }
   OpBuilder builder(launch);
   map = TensorMapOp::create(
-      builder, launch.getLoc(), builder.getType<TensorMapType>(), window.memref,
-      axes, sides, panels.bytes == kVectorBytes ? 0 : panels.bytes, isStore,
+      builder, launch.getLoc(), builder.getType<TensorMapType>(),
+      isStore ? Value(window.memref) : getLoadedMemRef(window.memref), axes,
+      sides, panels.bytes == kVectorBytes ? 0 : panels.bytes, isStore,
       panels.hasWideAtoms);
 }
 

@@ -23,6 +23,11 @@ llvm::Expected<int> checkTensorMap(const TileWindow &window, bool isStore,
 /// has or should get.
 llvm::Expected<Panels> checkTmaCopy(CopyOp copy, Facts &facts);
 
+/// What a tensor map should describe to load from `memref`. TMA takes several
+/// times as long for a row that it must fill in part, so stored zeros are
+/// better.
+mlir::Value getLoadedMemRef(mlir::Value memref);
+
 /// The most rows of a box that divide `rows`, and keep the swizzle's pattern.
 int64_t getBoxRows(int64_t rows);
 

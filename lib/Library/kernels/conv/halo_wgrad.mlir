@@ -4,6 +4,7 @@
 $if FORM == "halo" && WGRAD
 $let TAPS = ceildiv(FILTER_W, ceildiv(FILTER_W, 4))
 $let RESULTS = BM + "x" + TAPS * BN
+$let SUMS = list("!acc", 0, TAPS)
 $let LOADED = ceildiv(BK + (TAPS - 1) * DILATION_W, 8) * 8
 !gradients = memref<${BK}x${BM}x${Y_TYPE}, #tile.shared>
 !pixels = memref<${LOADED}x${BN}x${X_TYPE}, #tile.shared>
@@ -54,23 +55,14 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
     %pixels = tile.alloc : !pixels
     %ahead = arith.muli %tap_w, %dilation : index
     $repeat TAP to TAPS: %nth${TAP} = arith.constant ${TAP} : index
-    %sums:${TAPS} = scf.for %at = %c0 to %length step %step iter_args(
-      $repeat TAP to TAPS: ${TAP ? "," : ""} %acc${TAP} = %zero
-    ) -> (
-      $repeat TAP to TAPS: ${TAP ? "," : ""} !acc
-    ) {
+    %sums:${TAPS} = scf.for %at = %c0 to %length step %step iter_args(${list("%acc* = %zero", 0, TAPS)}) -> (${SUMS}) {
       %first = arith.addi %at, %ahead : index
       tile.copy %y_matrix[%c0, %at, %i] to %gradients : !y_matrix to !gradients
       tile.copy %x_matrix[%c0, %first, %j] to %pixels : !x_matrix to !pixels
       $repeat TAP to TAPS: %sum${TAP} = func.call @add_tap(%gradients, %pixels, %nth${TAP}, %acc${TAP}) : !adding
-      scf.yield
-      $repeat TAP to TAPS: ${TAP ? "," : ""} %sum${TAP}
-      $repeat TAP to TAPS: ${TAP ? "," : ":"} !acc
+      scf.yield ${list("%sum*", 0, TAPS)} : ${SUMS}
     } {tile.stages = ${STAGES}, tile.split = ${SPLIT}}
-    %results = tile.join
-      $repeat TAP to TAPS: ${TAP ? "," : ""} %sums#${TAP}
-      $repeat TAP to TAPS: ${TAP ? "," : "dim 1 :"} !acc
-      -> !results
+    %results = tile.join ${list("%sums#*", 0, TAPS)} dim 1 : ${SUMS} -> !results
     %out = func.call @round(%results) : (!results) -> !out
     %w_taps = tile.view ${FILTER} sizes (%rows) map #by_tap[%r, %padded, %tap_w, %j] : !w_images -> !w_taps
     tile.store %out, %w_taps[%i, %c0] : !out, !w_taps

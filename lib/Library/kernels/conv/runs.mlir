@@ -25,14 +25,14 @@ func.func private @form_runs(%x_images: !x_images, %w_images: !w_images, %y_imag
   %q = memref.dim %y_images, %c3 : !y_images
   %cell = arith.constant ${CELL} : index
   %run = arith.muli %s, %cell : index
-  %vector = arith.constant 16 : index
   %filter_runs = tile.view %w_images sizes (%k, %t, %r, %c1, %run) map #run : !w_images -> !w_images
   $if !WGRAD
-  // The filter is read by every block, so its runs are laid out once.
+  // The filter is read by every block, so its runs are laid out once, in whole tiles.
   %k_t = arith.muli %k, %t : index
   %filter_rows = arith.muli %k_t, %r : index
-  %run_vectors = arith.ceildivui %run, %vector : index
-  %run_pitch = arith.muli %run_vectors, %vector : index
+  %piece = arith.constant ${ceildiv(FPROP ? UNIT : BN, 16) * 16} : index
+  %pieces = arith.ceildivui %run, %piece : index
+  %run_pitch = arith.muli %pieces, %piece : index
   %w_packed = memref.alloc(%k, %t, %r, %run_pitch) : memref<?x?x?x?x${W_TYPE}>
   %packed_rows = memref.collapse_shape %w_packed [[0, 1, 2], [3]] : memref<?x?x?x?x${W_TYPE}> into memref<?x?x${W_TYPE}>
   %w_rows = tile.view %filter_runs sizes (%filter_rows, %run) map #filter_rows[%t, %r] : !w_images -> memref<?x?x${W_TYPE}, #tile.view>
@@ -44,12 +44,17 @@ func.func private @form_runs(%x_images: !x_images, %w_images: !w_images, %y_imag
   $end
   $if !DGRAD
   // With its padding stored, each place of the filter is a run of a row of x.
+  // Wgrad drops what comes of reading past a run, and whole tiles load faster.
+  %grain = arith.constant ${WGRAD ? UNIT : 1} : index
+  %grains = arith.ceildivui %run, %grain : index
+  %read = arith.muli %grains, %grain : index
   %n_d = arith.muli %n, %depth : index
   %x_rows = arith.muli %n_d, %height : index
   %advance = arith.constant ${STRIDE_W * CELL} : index
   %advances = arith.subi %q, %c1 : index
   %last_run = arith.muli %advances, %advance : index
-  %length = arith.addi %last_run, %run : index
+  %length = arith.addi %last_run, %read : index
+  %vector = arith.constant 16 : index
   %row_vectors = arith.ceildivui %length, %vector : index
   %pitch = arith.muli %row_vectors, %vector : index
   %x_packed = memref.alloc(%x_rows, %pitch) : memref<?x?x${X_TYPE}>
@@ -62,10 +67,10 @@ func.func private @form_runs(%x_images: !x_images, %w_images: !w_images, %y_imag
   %image = arith.muli %depth, %plane : index
   $let OVERLAPPING = "memref<?x" + (RANK > 2 ? "?x" : "") + (RANK > 1 ? "?x" : "") + "?x?x" + X_TYPE + ", strided<[?, " + (RANK > 2 ? "?, " : "") + (RANK > 1 ? "?, " : "") + "?, 1]>>"
   %overlapping = memref.reinterpret_cast %x_packed to offset: [0],
-    sizes: [%n, ${(RANK > 2 ? "%depth, " : "") + (RANK > 1 ? "%height, " : "")}%q, %run],
+    sizes: [%n, ${(RANK > 2 ? "%depth, " : "") + (RANK > 1 ? "%height, " : "")}%q, %read],
     strides: [%image, ${(RANK > 2 ? "%plane, " : "") + (RANK > 1 ? "%pitch, " : "")}%advance, 1]
     : memref<?x?x${X_TYPE}> to ${OVERLAPPING}
-  %x_runs = tile.view %overlapping sizes (%n, %depth, %height, %q, %run)
+  %x_runs = tile.view %overlapping sizes (%n, %depth, %height, %q, %read)
     map affine_map<(n, d, h, w, c) -> (n, ${SPACE}, c)> : ${OVERLAPPING} -> !x_images
   $end
   return ${DGRAD ? "%x_images" : "%x_runs"}, ${WGRAD ? "%filter_runs" : "%w_runs"} : !x_images, !w_images

@@ -25,6 +25,9 @@ constexpr llvm::StringLiteral kStagesAttr = "tile.stages";
 constexpr llvm::StringLiteral kSplitAttr = "tile.split";
 /// On an `scf.if`: its condition holds in all but a loop's last iterations.
 constexpr llvm::StringLiteral kSteadyAttr = "tile.steady";
+/// On a subview that is all of its source but for zeros at the ends of the
+/// rows.
+constexpr llvm::StringLiteral kZeroPaddedAttr = "tile.zero_padded";
 /// On a function: the name of the program that it is a variant of. A launch
 /// takes the first variant, in the module's order, whose facts hold.
 constexpr llvm::StringLiteral kVariantOfAttr = "tile.variant_of";
