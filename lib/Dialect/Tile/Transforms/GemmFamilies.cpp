@@ -98,6 +98,20 @@ static bool suitsFills(Value buffer, const Panels &panels, Facts &facts) {
   });
 }
 
+/// The coordinate along which a copy can fill a whole buffer by vectors.
+static std::optional<int> findFilledDim(Value buffer, Facts &facts) {
+  for (Operation *user : buffer.getUsers())
+    if (auto copy = dyn_cast<CopyOp>(user);
+        copy && buffer.getDefiningOp<AllocOp>() &&
+        isGlobalMemRef(copy.getSource().getType()) &&
+        copy.getTileShape().size() == 2 &&
+        !copy.getTargetWindow().getDimsAttr())
+      if (WindowAnalysis source(copy.getSourceWindow(), facts);
+          source.interiorWidth > 1)
+        return source.dim;
+  return std::nullopt;
+}
+
 /// The panels in which wgmma or tcgen05 can read a shared operand, of which one
 /// instruction takes `span` rows or columns.
 static llvm::Expected<Panels> choosePanels(Product &product, unsigned operand,
@@ -135,8 +149,11 @@ static llvm::Expected<Panels> choosePanels(Product &product, unsigned operand,
       return *panels;
     return refuse("the layout of {0}'s buffer is not one that it reads", name);
   }
-  // Rows as the program wrote them need no transposition on the way in.
-  for (int inner : {std::max(kDim, otherDim), kDim})
+  // Rows as they arrive, or else as the program wrote them, need no
+  // transposition on the way in.
+  int written = std::max(kDim, otherDim);
+  for (int inner :
+       {findFilledDim(memref, product.facts).value_or(written), written, kDim})
     for (int64_t bytes : {128, 64, 32}) {
       Panels panels{inner, inner == kDim ? otherDim : kDim, bytes,
                     /*hasWideAtoms=*/inner != kDim && elementBytes == 4 &&
@@ -159,17 +176,20 @@ static void layOutOperand(Product &product, unsigned operand, int64_t span) {
                                          getElementBytes(memref.getType())));
 }
 
-/// True if a view fills A's buffer across K, and wgmma cannot read it so. Such
-/// an operand cannot be repacked, but is transposed on its way into registers.
+/// True if a copy fills A's buffer across K, and wgmma cannot read it so. Such
+/// an operand has not been repacked, but is transposed on its way into
+/// registers.
 static bool arrivesAcrossK(Product &product) {
   Value buffer = product.gemm.getA();
   if (getElementBytes(buffer.getType()) == 2 || !product.target.hasWgmma())
     return false;
   return llvm::any_of(buffer.getUsers(), [&](Operation *user) {
     auto copy = dyn_cast<CopyOp>(user);
-    return copy && isView(copy.getSource().getType()) &&
-           WindowAnalysis(copy.getSourceWindow(), product.facts).dim !=
-               product.gemm.getKDim(0);
+    if (!copy || !isView(copy.getSource().getType()))
+      return findFilledDim(buffer, product.facts) ==
+             1 - product.gemm.getKDim(0);
+    return WindowAnalysis(copy.getSourceWindow(), product.facts).dim !=
+           product.gemm.getKDim(0);
   });
 }
 
