@@ -19,10 +19,13 @@ constexpr double kStoreRate = 24;
 
 /// Elements per cycle of one multiprocessor, from global to shared memory.
 constexpr double kNarrowLoadRate = 12;
+/// And from a staggered buffer to registers.
+constexpr double kStaggeredLoadRate = 16;
 
 /// In cycles.
 constexpr double kLoadLatency = 1100;
 constexpr double kTmaLatency = 1500;
+constexpr double kStaggeredStepLatency = 400;
 constexpr double kLaunchLatency = 3500;
 constexpr double kOverlappedLaunchLatency = 1000;
 
@@ -123,6 +126,12 @@ GemmModel::GemmModel(const GemmRequest &request, const Machine &machine)
       hasDynamicRows(
           (request.transposeA ? request.m : request.k) == kDynamicSize ||
           (request.transposeB ? request.k : request.n) == kDynamicSize),
+      // The items of a batch must start on multiples of 16 bytes.
+      staggers(
+          machine.target->hasCpAsync() &&
+          (batch == 1 || std::fmod(std::gcd(std::llround(m), std::llround(n)) *
+                                       k * inputBytes,
+                                   16) == 0)),
       rates(getRates(*machine.chip)) {}
 
 int64_t GemmModel::getStageBudget() const {
@@ -163,13 +172,19 @@ GemmModel::getCluster(const GemmTiling &tiling) const {
   return {alongM > 0 && alongM >= alongN ? 2 : 1, alongN > alongM ? 2 : 1};
 }
 
-int64_t GemmModel::countNarrowElements(const GemmTiling &tiling) const {
-  auto isNarrow = [&](int64_t alignment, double rows, double readers) {
+std::pair<int64_t, int64_t>
+GemmModel::countOddRows(const GemmTiling &tiling) const {
+  auto isOdd = [&](int64_t alignment, double rows, double readers) {
     return alignment < 4 && !isRepacked(alignment, rows, readers);
   };
-  return tiling.k *
-         ((isNarrow(alignmentOfA, m, std::ceil(n / tiling.n)) ? tiling.m : 0) +
-          (isNarrow(alignmentOfB, n, std::ceil(m / tiling.m)) ? tiling.n : 0));
+  int64_t ofA = isOdd(alignmentOfA, m, std::ceil(n / tiling.n)) ? tiling.m : 0;
+  int64_t ofB = isOdd(alignmentOfB, n, std::ceil(m / tiling.m)) ? tiling.n : 0;
+  return tiling.swap ? std::pair(ofB, ofA) : std::pair(ofA, ofB);
+}
+
+int64_t GemmModel::countNarrowElements(const GemmTiling &tiling) const {
+  auto [first, second] = countOddRows(tiling);
+  return tiling.k * (first + second);
 }
 
 bool GemmModel::isRepacked(int64_t alignment, double rows,
@@ -188,7 +203,9 @@ double GemmModel::getBusyShare(const GemmTiling &tiling) const {
 int64_t GemmModel::countResidentBlocks(const GemmTiling &tiling) const {
   // A block with a producer warp is planned to have the multiprocessor alone.
   int64_t narrow = countNarrowElements(tiling);
-  if (isAsynchronous() && narrow == 0)
+  if (isAsynchronous() &&
+      (narrow == 0 ||
+       (staggers && 2 * narrow * inputBytes < getStageBytes(tiling))))
     return 1;
   int64_t registers =
       64 +
@@ -274,9 +291,17 @@ double GemmModel::estimateStep(const GemmTiling &tiling, double blocks) const {
   // One stage is being read, and the next is needed before that ends.
   double latency = (isAsynchronous() ? kTmaLatency : kLoadLatency) /
                    (std::max(0.5, stages - 1.5) * blocks);
-  // Narrow loads run only one step ahead, and each moves little.
-  if (int64_t narrow = countNarrowElements(tiling))
+  // Narrow loads from memory run only one step ahead, and each moves little.
+  // From a staggered buffer they hold up the block's product, and B is stored
+  // again.
+  if (int64_t narrow = countNarrowElements(tiling); narrow && !staggers)
     latency = kTmaLatency / blocks + narrow / kNarrowLoadRate;
+  else if (narrow)
+    latency = std::max(
+        latency,
+        (kStaggeredStepLatency + estimateArithmetic(tiling, blocks)) / blocks +
+            (narrow + 2.0 * countOddRows(tiling).second * tiling.k) /
+                kStaggeredLoadRate);
   // Arithmetic is never quite hidden, since it draws on the chip's power. Warps
   // that only load overlap with the others better than instructions do.
   double arithmetic = estimateArithmetic(tiling, blocks);

@@ -61,8 +61,11 @@ public:
   /// The registers that each thread needs for the accumulator.
   int64_t getAccumulatorRegisters(const GemmTiling &tiling) const;
   double countTiles(const GemmTiling &tiling) const;
-  /// The elements of a stage that are loaded one at a time, because their rows
-  /// are odd and read too few times to be repacked.
+  /// The rows of a stage that are odd and read too few times to be repacked: of
+  /// the tensor cores' first operand, and of their second.
+  std::pair<int64_t, int64_t> countOddRows(const GemmTiling &tiling) const;
+  /// The elements of a stage that reach registers one at a time. They come from
+  /// staggered buffers, or else from memory.
   int64_t countNarrowElements(const GemmTiling &tiling) const;
   /// How the compiler will issue a tiling's tcgen05 instructions.
   Tcgen05Schedule getSchedule(const GemmTiling &tiling) const;
@@ -76,6 +79,8 @@ public:
   bool isContiguousAlongM, isContiguousAlongN;
   int64_t alignmentOfA, alignmentOfB;
   bool hasDynamicRows;
+  /// True if the compiler copies odd rows to staggered buffers.
+  bool staggers;
 
 private:
   /// Per cycle.

@@ -102,7 +102,8 @@ Values TilingSpace::getStages(const GemmTiling &tiling) const {
   deepest =
       std::min(deepest, model.getStageBudget() / model.getStageBytes(tiling));
   if (model.countNarrowElements(tiling) > 0)
-    return {2};
+    return model.staggers ? Values{3, std::min<int64_t>(deepest, 4)}
+                          : Values{2};
   // A shallower pipeline pays only by letting more blocks be resident.
   if (model.isAsynchronous())
     return {deepest};

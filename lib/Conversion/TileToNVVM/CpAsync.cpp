@@ -8,8 +8,73 @@
 using namespace mlir;
 using namespace tile;
 
+/// Moves the aligned vectors that cover each row. In the buffer as in memory,
+/// a row starts `pitch` elements after the one before, modulo a vector.
+static void lowerStaggeredCopy(CopyOp op, Operands<CopyOp> operands,
+                               Emitter &emitter) {
+  const Layout &layout = op.getLayoutAttr().getValue();
+  AccessAttr access = op.getAccessAttr();
+  TileWindow window = op.getSourceWindow();
+  MemRef source(emitter, window.getType(), operands.getSource());
+  Ints indices = getIndices(emitter, operands.getSourceIndices(),
+                            window.getType().getRank());
+  int along = access.getDim();
+  int across = 1 - along;
+  int64_t elementBytes = getElementBytes(window.getType());
+  int64_t width = access.getInteriorWidth();
+  int64_t pitch = getLayout(op.getTarget()).getExtent(along);
+  const Int &stride = source.strides[window.dims[across]];
+
+  // How much of the tile lies inside the memref.
+  auto countInside = [&](int64_t axis) -> Int {
+    int64_t extent = window.getExtent(axis);
+    if (!llvm::is_contained(access.getAbove(), axis))
+      return extent;
+    return clamp(source.sizes[axis] - indices[axis], 0, extent).withBits(32);
+  };
+  Int columns = countInside(window.dims[along]);
+  Int rows = countInside(window.dims[across]);
+  for (int64_t axis : access.getAbove())
+    if (axis != window.dims[across])
+      rows = select(0 < countInside(axis), rows, 0);
+
+  Value corner = source.pointer;
+  for (auto [index, step] : llvm::zip_equal(indices, source.strides))
+    corner = emitter.addBytes(corner, index * (step * elementBytes));
+  Thread thread = emitter.getThread(layout);
+  Ints first = thread.getCoordinates(layout);
+  for (ArrayRef<int64_t> vector : getVectors(layout, along, width)) {
+    Coordinates offsets = layout.getCoordinates(Axis::Register, vector[0]);
+    Int row = first[across] + offsets[across];
+    Int start =
+        first[along] -
+        (first[across] * pitch + offsets[across] * pitch % width) % width;
+    Int column = start + offsets[along];
+    // The thread's own part comes first, so that the rest is an immediate.
+    auto getAddress = [&](Value base, const Int &step, unsigned bits) {
+      Int own = first[across].withBits(bits) * step + start.withBits(bits);
+      return emitter.addBytes(emitter.addBytes(base, own * elementBytes),
+                              (step * offsets[across] + offsets[along]) *
+                                  elementBytes);
+    };
+    Value from = getAddress(corner, stride, 64);
+    Value to = getAddress(operands.getTarget().front(), pitch, 32);
+    Value bytesRead = emitter.i32(select(
+        row < rows, clamp(columns - column, 0, width) * elementBytes, 0));
+    emitter.when(thread.isFirstReplica(layout) & (row < window.shape[across]) &
+                     (column < window.shape[along]),
+                 [&] {
+                   NVVM::CpAsyncOp::create(emitter, to, from, kVectorBytes,
+                                           NVVM::LoadCacheModifierKind::CG,
+                                           bytesRead);
+                 });
+  }
+}
+
 static void lowerCopy(CopyOp op, Operands<CopyOp> operands, Emitter &emitter) {
   const Layout &layout = op.getLayoutAttr().getValue();
+  if (layout.getShape() != ArrayRef<int64_t>(op.getTileShape()))
+    return lowerStaggeredCopy(op, operands, emitter);
   AccessAttr access = op.getAccessAttr();
   Addressing source(emitter, op.getSourceWindow(), operands.getSource(),
                     operands.getSourceIndices(), layout, access);

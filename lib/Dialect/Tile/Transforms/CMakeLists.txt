@@ -44,6 +44,7 @@ tile_add_library(TileTransforms
   SplitLegality.cpp
   SplitReduction.cpp
   StageStores.cpp
+  StaggeredRows.cpp
   SubdivideGrid.cpp
   TmaLegality.cpp
   TmemAccumulators.cpp

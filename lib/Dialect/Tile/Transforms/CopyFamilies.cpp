@@ -3,11 +3,13 @@
 #include "CopyFamilies.h"
 
 #include "PassSupport.h"
+
 #include "TmaLegality.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Analysis/SharedView.h"
+#include "tile/Layout/Shared.h"
 
 using namespace mlir;
 using namespace tile;
@@ -49,16 +51,25 @@ static llvm::Error checkProducer(LaunchOp launch, Facts &facts) {
   SmallVector<GemmOp> gemms = collect<GemmOp>(launch);
   if (llvm::none_of(gemms, [](GemmOp gemm) { return getStages(gemm) > 1; }))
     return refuse("it pays only beside a product in a pipelined loop");
-  // Only more blocks hide the latency of loads that go through registers.
+  // Only more blocks hide the latency of the loads that stay with the
+  // consumers.
+  auto isNarrow = [&](const BufferFill &fill) {
+    return isView(fill.source.getType())
+               ? isTooNarrowToOverlap(fill, facts)
+               : WindowAnalysis(fill.source, facts).interiorWidth *
+                         getElementBytes(fill.source.getType()) <
+                     kVectorBytes;
+  };
   int64_t narrowBytes = 0;
   int64_t wideBytes = 0;
   launch.walk([&](Operation *op) {
     std::optional<BufferFill> fill = BufferFill::match(op);
     if (fill && getStages(op) > 1)
-      (isTooNarrowToOverlap(*fill, facts) ? narrowBytes : wideBytes) +=
+      (isNarrow(*fill) ? narrowBytes : wideBytes) +=
           computeProduct(fill->source.shape) *
           getElementBytes(fill->source.getType());
   });
+
   if (narrowBytes >= wideBytes && narrowBytes > 0)
     return refuse("most of the loop's bytes need narrow loads, which a "
                   "producer would not hide");

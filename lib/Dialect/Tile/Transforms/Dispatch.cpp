@@ -3,6 +3,7 @@
 #include "CopyFamilies.h"
 #include "GemmFamilies.h"
 #include "PassSupport.h"
+#include "StaggeredRows.h"
 
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
@@ -25,7 +26,8 @@ static FailureOr<int64_t> chooseWarps(GridOp grid) {
         std::optional<BufferFill> fill = BufferFill::match(copy);
         return fill && getStages(copy) > 1 &&
                (!getTarget(grid).hasCpAsync() ||
-                isTooNarrowToOverlap(*fill, facts));
+                (isTooNarrowToOverlap(*fill, facts) &&
+                 !wantsStagger(copy, facts)));
       });
   int64_t accumulatorRegisters = stagesInRegisters ? 64 : 128;
   constexpr int64_t mostWarps = 16;
@@ -68,6 +70,7 @@ static LogicalResult dispatch(GridOp grid) {
   explainChoice(grid, "grid uses " + Twine(*warps) + " warps");
 
   Facts facts;
+  staggerOperands(launch, facts);
   for (GemmOp gemm : collect<GemmOp>(grid))
     if (failed(dispatchGemm(gemm, facts)))
       return failure();

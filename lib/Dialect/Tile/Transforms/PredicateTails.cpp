@@ -2,10 +2,12 @@
 
 #include "CopyFamilies.h"
 #include "PassSupport.h"
+#include "StaggeredRows.h"
 #include "ViewSupport.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
+#include "tile/Layout/Shared.h"
 #include "tile/Layout/Tiling.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -53,7 +55,11 @@ static LogicalResult planCopy(CopyOp copy, Facts &facts) {
   MLIRContext *context = copy.getContext();
   TileWindow window = copy.getSourceWindow();
   WindowAnalysis source(window, facts);
-  llvm::Expected<int64_t> width = getCpAsyncWidth(copy, source, facts);
+  int64_t elementBytes = getElementBytes(window.getType());
+  bool staggered = isStaggered(copy, facts);
+  llvm::Expected<int64_t> width = staggered
+                                      ? kVectorBytes / elementBytes
+                                      : getCpAsyncWidth(copy, source, facts);
   if (!width) {
     std::string reason = llvm::toString(width.takeError());
     if (copy.getVia() == CopyFamily::CpAsync)
@@ -64,11 +70,14 @@ static LogicalResult planCopy(CopyOp copy, Facts &facts) {
                                                            getWarps(copy))));
     return success();
   }
-  int64_t elementBytes = getElementBytes(window.getType());
+  // It takes one more vector to cover a row that starts inside one.
+  Coordinates moved = window.shape;
+  if (staggered)
+    moved[source.dim] += *width;
   copy.setVia(CopyFamily::CpAsync);
   copy.setLayoutAttr(LayoutAttr::get(
-      context, getCoalescedLayout(window.shape, source.dim, *width,
-                                  elementBytes, getWarps(copy))));
+      context, getCoalescedLayout(moved, source.dim, *width, elementBytes,
+                                  getWarps(copy))));
   copy.setAccessAttr(AccessAttr::get(context, source.dim,
                                      std::gcd(source.width, *width), *width,
                                      /*matrix=*/0, source.below, source.above));

@@ -235,6 +235,13 @@ void Specializer::sizeRings() {
   // What is loaded once for each tile holds up all of the next tile's loads
   // until it is released, unless it has a second slot.
   int64_t slotsForTile = 1;
+  // The rings that the consumers fill get their slots from a later pass.
+  int64_t laterBytes = 0;
+  for (CopyOp copy : collect<CopyOp>(grid))
+    if (copy.getVia() == CopyFamily::CpAsync &&
+        copy.getTarget().getDefiningOp<AllocOp>())
+      laterBytes +=
+          (getStages(copy) - 1) * getBufferBytes(copy.getTarget().getType());
   auto getBytes = [&](int64_t extra) {
     for (Delivery &delivery : deliveries) {
       int64_t asked = getStages(delivery.copies.front());
@@ -267,7 +274,7 @@ void Specializer::sizeRings() {
     half -= ProductLoop::kBarrierBytes;
   }
   if (launch.getWarps() == 4 && target.hasSetMaxRegisters() && fitsTwice &&
-      !hasOneWave() && getBytes(0) <= half) {
+      !hasOneWave() && getBytes(0) + laterBytes <= half) {
     launch.setBlocksPerSm(2);
     limit = half;
   }
@@ -276,7 +283,8 @@ void Specializer::sizeRings() {
     slotsForTile = 1;
 
   int64_t extra = kAmpleSlots;
-  while (getBytes(extra) > limit && extra > -kMaxStages)
+  while (getBytes(extra) + (extra > 0 ? laterBytes : 0) > limit &&
+         extra > -kMaxStages)
     --extra;
 }
 
