@@ -4,6 +4,7 @@ tile_add_library(TileLibrary
   Conv.cpp
   ConvGroups.cpp
   ConvModel.cpp
+  ConvPointwise.cpp
   ConvStrips.cpp
   ConvTilings.cpp
   Gemm.cpp
@@ -27,6 +28,7 @@ tile_embed_text(TileLibrary
   kernels/conv/halo_wgrad.mlir
   kernels/conv/interface.mlir
   kernels/conv/matrices.mlir
+  kernels/conv/pointwise.mlir
   kernels/conv/product.mlir
   kernels/conv/repair.mlir
   kernels/conv/resident.mlir

@@ -20,6 +20,7 @@ constexpr StringLiteral kKernel =
 // clang-format off
 #include "kernels/conv/interface.mlir.inc"
 #include "kernels/conv/matrices.mlir.inc"
+#include "kernels/conv/pointwise.mlir.inc"
 #include "kernels/conv/runs.mlir.inc"
 #include "kernels/conv/stacks.mlir.inc"
 #include "kernels/conv/product.mlir.inc"

@@ -25,6 +25,8 @@ struct ConvTiling : GemmTiling {
   int64_t stack = kOpen;
   int64_t resident = kOpen;
   int64_t slide = kOpen;
+  int64_t pointwise = kOpen;
+  int64_t stream = kOpen;
 };
 
 /// A convolution's sizes, with typical values for the dynamic ones.
@@ -70,6 +72,12 @@ std::vector<ConvTiling> planSmallGroups(const ConvSizes &sizes,
 std::vector<ConvTiling> rankStrips(const ConvSizes &sizes,
                                    const Machine &machine,
                                    const ConvTiling &pinned, size_t count);
+
+/// The tilings of kernels/conv/pointwise.mlir, best first; none, if the other
+/// forms do as well. Fails if `pinned` asks for what cannot be.
+Result<std::vector<ConvTiling>> planPointwise(const ConvSizes &sizes,
+                                              const Machine &machine,
+                                              ConvTiling pinned, size_t count);
 
 /// The `count` most promising tilings for wgmma fed by TMA that agree with one
 /// of `forms`, best first; none, if TMA cannot feed it.

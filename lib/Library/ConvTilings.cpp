@@ -34,6 +34,8 @@ constexpr Tunable<ConvTiling> kFields[] = {
     {"HALO", &ConvTiling::halo, 0, 2},
     {"STACK", &ConvTiling::stack, 0, 4096},
     {"SLIDE", &ConvTiling::slide, 0, 4096},
+    {"POINTWISE", &ConvTiling::pointwise, 0, 1},
+    {"STREAM", &ConvTiling::stream, 0, 4096},
     {"RESIDENT", &ConvTiling::resident, 0, 4096}};
 constexpr Tunables<ConvTiling> kTunables(kFields);
 
@@ -409,8 +411,12 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
 
   if (Status legal = checkForms(*pinned, sizes); !legal)
     return legal.error();
-  std::vector<ConvTiling> tilings =
-      planSmallGroups(sizes, machine, *pinned, count);
+  auto pointwise = planPointwise(sizes, machine, *pinned, count);
+  if (!pointwise)
+    return pointwise.error();
+  std::vector<ConvTiling> tilings = std::move(*pointwise);
+  if (tilings.empty())
+    tilings = planSmallGroups(sizes, machine, *pinned, count);
   if (tilings.empty() && pinned->slide > 0)
     return tile::Error{
         "parameter 'SLIDE' needs a filter and rows that fit in registers, and "

@@ -191,6 +191,48 @@ public:
     return conv;
   }
 
+  /// A filter of one tap, in either of its forms, beside a NaN.
+  Convolution drawPointwise() {
+    while (true) {
+      bool isPlanar = oneIn(2);
+      SmallVector<std::string> image, filter, strides;
+      for (int64_t rank = pick({1, 2, 2, 3}); std::ssize(image) < rank;) {
+        image.push_back(
+            std::to_string(between(1, rank == 1 ? 200 : 40 / rank)));
+        filter.push_back("1");
+        strides.push_back(isPlanar   ? pick({"1", "1", "1", "2", "3"})
+                          : oneIn(8) ? "2"
+                                     : "1");
+      }
+      auto drawChannels = [&] {
+        return pick({between(1, 9), between(1, 150), 8 * between(1, 9),
+                     between(250, 300)});
+      };
+      StringRef pass = pick({"fprop", "dgrad", "wgrad"});
+      std::string text =
+          formatv("pass={0} layout={1} in={2} filter={3} stride={4}", pass,
+                  isPlanar ? "nchw" : "nhwc", join(image, "x"),
+                  join(filter, "x"), join(strides, "x"));
+      text += formatv(" n={0}", oneIn(30) ? 0 : between(1, 5));
+      for (StringRef key : {"c", "k"})
+        text += formatv(" {0}={1}", key, drawChannels());
+      if (Convolution::parse(text).getFlops() > 2 * budget)
+        continue;
+      text += drawTypes(text);
+      if (oneIn(6))
+        text += drawStrides(Convolution::parse(text));
+      text += pick({"", " POINTWISE=1", " POINTWISE=1 STREAM=0"});
+      Convolution conv(text);
+      const Array &input = conv.arguments.front();
+      if (isFloat(input.getType()) && input.getNumElements() > 0)
+        input.setReal(input.getPosition(between(0, input.getNumElements() - 1)),
+                      NAN);
+      if (oneIn(4))
+        hideSizes(conv.compiled, /*mayHideFilter=*/false);
+      return conv;
+    }
+  }
+
   /// Small groups, in any tiling of strips, with a few values that are not
   /// finite.
   Convolution drawStrips(const Machine &machine) {
@@ -307,9 +349,9 @@ private:
     return formatv(" {0}_strides={1}", "xwy"[tensor], join(strides, "x"));
   }
 
-  void hideSizes(ConvRequest &request) {
+  void hideSizes(ConvRequest &request, bool mayHideFilter = true) {
     bool hidesImage = oneIn(2);
-    bool hidesFilter = oneIn(3);
+    bool hidesFilter = oneIn(3) && mayHideFilter;
     request.n = kDynamicSize;
     if (oneIn(3))
       request.c = request.k = kDynamicSize;
@@ -325,8 +367,10 @@ private:
 
 constexpr int kSeedGroups = 16;
 
+enum class Draw : uint8_t { Any, Strips, Pointwise };
+
 void checkRandom(Device &device, const std::string &arch, int group,
-                 double budget, bool inStrips = false) {
+                 double budget, Draw draw = Draw::Any) {
   const char *wanted = std::getenv("TILE_CONV_SEEDS");
   int count = 1;
   ASSERT_FALSE(wanted && StringRef(wanted).getAsInteger(10, count));
@@ -334,11 +378,13 @@ void checkRandom(Device &device, const std::string &arch, int group,
     uint64_t seed =
         (index * kSeedGroups + group) * 1000 + std::stoi(arch.substr(3));
     Generator generator(seed, budget);
-    Convolution conv = inStrips ? generator.drawStrips(take(Machine::get(arch)))
-                                : generator.draw();
-    // Strips must also serve sizes that the compiler does not know.
+    Convolution conv = draw == Draw::Strips
+                           ? generator.drawStrips(take(Machine::get(arch)))
+                       : draw == Draw::Pointwise ? generator.drawPointwise()
+                                                 : generator.draw();
+    // The special forms must also serve sizes that the compiler does not know.
     EXPECT_TRUE(
-        conv.isRight(device, arch, /*specialize=*/!inStrips ||
+        conv.isRight(device, arch, /*specialize=*/draw == Draw::Any ||
                                        conv.compiled.n != kDynamicSize));
   }
 }
@@ -361,7 +407,12 @@ TEST_P(RandomConv, MatchesNestedLoopsOnTheSimulator) {
 
 TEST_P(RandomConv, StripsMatchNestedLoopsOnTheSimulator) {
   auto [arch, group] = GetParam();
-  checkRandom(*createSimulator(), arch, group, 1e6, /*inStrips=*/true);
+  checkRandom(*createSimulator(), arch, group, 1e6, Draw::Strips);
+}
+
+TEST_P(RandomConv, OneTapMatchesNestedLoopsOnTheSimulator) {
+  auto [arch, group] = GetParam();
+  checkRandom(*createSimulator(), arch, group, 2e6, Draw::Pointwise);
 }
 
 TEST_P(RandomConv, MatchesNestedLoopsOnAGpu) {
@@ -369,8 +420,8 @@ TEST_P(RandomConv, MatchesNestedLoopsOnAGpu) {
   auto gpu = CudaDevice::open();
   if (!gpu || !take(Machine::get(arch)).target->runsOn((*gpu)->getCapability()))
     GTEST_SKIP() << "needs a GPU that runs " << arch;
-  for (bool inStrips : {false, true})
-    checkRandom(**gpu, arch, group, 3e7, inStrips);
+  for (Draw draw : {Draw::Any, Draw::Strips, Draw::Pointwise})
+    checkRandom(**gpu, arch, group, 3e7, draw);
 }
 
 // ptxas regroups the products with which these divide, if it is let.
@@ -537,6 +588,43 @@ TEST_P(Conv, OddChannels) {
   for (std::string pass : {"fprop", "dgrad", "wgrad SPLIT=3"})
     EXPECT_TRUE(
         isRight("n=2 c=67 k=19 in=13x12 filter=3x3 pad=1 pass=" + pass));
+}
+
+/// The NaN lies at a pixel's end, in the vector that the next pixel starts in.
+TEST_P(Conv, OneTapWithOddChannels) {
+  for (std::string form : {"fprop STREAM=2", "fprop STREAM=0 POINTWISE=1",
+                           "dgrad STREAM=2", "wgrad POINTWISE=1 SPLIT=2"}) {
+    Convolution conv("n=2 c=35 k=21 in=11x13 filter=1x1 pass=" + form);
+    const Array &input = conv.arguments.front();
+    input.setReal(5 * input.getShape().back() - 1, NAN);
+    EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
+  }
+}
+
+TEST_P(Conv, OneTapOnPlanes) {
+  for (std::string pass : {"fprop", "dgrad", "wgrad"})
+    for (std::string image : {"in=8x11", "in=3x5x5", "in=14x17 stride=2x3"}) {
+      Convolution conv(
+          formatv(
+              "n=2 c=24 k=40 layout=nchw POINTWISE=1 pass={0} {1} filter={2}",
+              pass, image, image == "in=3x5x5" ? "1x1x1" : "1x1")
+              .str());
+      conv.arguments.front().setReal(150, NAN);
+      EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
+    }
+}
+
+// ptxas unrolls this loop, and would swap the difference that cuts its last
+// copy.
+TEST(ConvHardware, LastStepOfStaggeredRowsOnAGpu) {
+  auto gpu = CudaDevice::open();
+  if (!gpu || (*gpu)->getCapability() != 90)
+    GTEST_SKIP() << "needs a GPU that runs sm_90";
+  EXPECT_TRUE(
+      Convolution(
+          "pass=dgrad n=1 c=256 k=255 in=16x16 filter=1x1 POINTWISE=1 STREAM=0 "
+          "BM=128 BN=128 BK=64 WARPS=8 STAGES=3")
+          .isRight(**gpu, "sm_90"));
 }
 
 TEST(ConvForms, AreChosenOnlyWhereTheyFit) {

@@ -48,10 +48,13 @@ $param CELL = 0  // If set, a filter's row is one run of channels, with this man
 $param CACHED = 0  // Loads through L1, which serves the overlap of neighbouring runs.
 $param RESIDENT = 0  // If set, a block of fprop keeps the whole filter for this many tiles.
 $param DIRECT = 0  // Multiplies elementwise, in tiles of BM pixels and BN groups.
+$param POINTWISE = 0  // The filter has one tap, and UNIT counts an image's pixels instead of channels.
+$param STREAM = 0  // If set, so many blocks keep the whole filter, and share out the pixels.
 $param HALO = 0  // Along this many of the last axes, the taps share one tile of pixels.
 $param STACK = 0  // If set, the rows of wgrad's filter count as filters, each a multiple of this many.
 $param SLIDE = 0  // If set, a block slides this many rows down strips of the image.
-$let FORM = SLIDE ? "strips" : DIRECT ? "groups" : RESIDENT ? "resident" : HALO ? "halo" : "product"
+$let SAMPLES = POINTWISE && STRIDE_D * STRIDE_H * STRIDE_W > 1
+$let FORM = SLIDE ? "strips" : DIRECT ? "groups" : RESIDENT ? "resident" : STREAM ? "stream" : HALO ? "halo" : "product"
 $require !RESIDENT || (PASS == "fprop" && !DIRECT && !SWAP), "only fprop's product can keep its filter"
 $require !CELL || !DIRECT, "runs are for a matrix product"
 $require !CELL || (GROUPS == 1 && DILATION_W == 1), "runs need one group, and no dilation along w"
@@ -179,7 +182,7 @@ func.func @conv_${NAME}(${INPUTS}, %${C}: !${C}) {
   %x_images = tile.view %x sizes (%n, %depth, %height, %width, %c) map #stored : !x -> !x_images
   %w_images = tile.view %w sizes (%k, %t, %r, %s, %cg) map ${MIRRORED ? "#flipped[%t, %r, %s]" : "#stored"} : !w -> !w_images
   %y_images = tile.view %y sizes (%n, %z, %p, %q, %k) map #stored : !y -> !y_images
-  call @convolve(%x_images, %w_images, %y_images) : (!x_images, !w_images, !y_images) -> ()
+  call @convolve${SAMPLES ? "_samples" : ""}(%x_images, %w_images, %y_images) : (!x_images, !w_images, !y_images) -> ()
   $if REPAIRS
   call @repair(%x_images, %w_images, %y_images) : (!x_images, !w_images, !y_images) -> ()
   $end

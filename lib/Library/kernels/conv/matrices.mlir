@@ -16,6 +16,18 @@
 !viewing = (!x_images, !w_images, !y_images, index) -> (!x_matrix, !w_matrix, !y_matrix)
 !phasing = (index, index, index, index, index) -> (index, index, index)
 
+// A tile of b lies as b is stored, which the mirror and the runs decide too.
+$let TERMS_LAST = !WGRAD && (CELL ? FPROP : FPROP != MIRRORED)
+$let B_SHAPE = TERMS_LAST ? BN + "x" + BK : BK + "x" + BN
+$let B_WINDOW = "[%group, " + (FPROP ? "%j, %at]" : "%at, %j]") + (TERMS_LAST == FPROP ? "" : " dims [2, 1]")
+// The attributes of the product of a tile of a and one of b, or with SWAP of b and a.
+$let FLIP_FIRST = SWAP ? !TERMS_LAST : WGRAD
+$let FLIP_SECOND = SWAP ? !WGRAD : TERMS_LAST
+$let FIRST = FLIP_FIRST ? "transpose_a" + (FLIP_SECOND || TF32 ? ", " : "") : ""
+$let SECOND = FLIP_SECOND ? "transpose_b" + (TF32 ? ", " : "") : ""
+$let FLAGS = FIRST + SECOND + (TF32 ? "tf32" : "")
+
+$if !POINTWISE
 #channels_by_group = affine_map<(g, n, d, h, w, c)[C] -> (n, d, h, w, g * C + c)>
 #filters_by_group = affine_map<(g, k, t, r, s, c)[K] -> (g * K + k, t, r, s, c)>
 
@@ -67,16 +79,6 @@ $let PHASES_W = CELL ? 1 : STRIDE_W
   $end
 $end
 $let PHASES = DGRAD ? STRIDE_D * STRIDE_H * PHASES_W : 1
-// A tile of b lies as b is stored, which the mirror and the runs decide too.
-$let TERMS_LAST = !WGRAD && (CELL ? FPROP : FPROP != MIRRORED)
-$let B_SHAPE = TERMS_LAST ? BN + "x" + BK : BK + "x" + BN
-$let B_WINDOW = "[%group, " + (FPROP ? "%j, %at]" : "%at, %j]") + (TERMS_LAST == FPROP ? "" : " dims [2, 1]")
-// The attributes of the product of a tile of a and one of b, or with SWAP of b and a.
-$let FLIP_FIRST = SWAP ? !TERMS_LAST : WGRAD
-$let FLIP_SECOND = SWAP ? !WGRAD : TERMS_LAST
-$let FIRST = FLIP_FIRST ? "transpose_a" + (FLIP_SECOND || TF32 ? ", " : "") : ""
-$let SECOND = FLIP_SECOND ? "transpose_b" + (TF32 ? ", " : "") : ""
-$let FLAGS = FIRST + SECOND + (TF32 ? "tf32" : "")
 
 $if DGRAD
 // Along one axis: a phase's first tap, how many it has, and where that first one
@@ -181,3 +183,4 @@ func.func private @view_as_matrices(%x_images: !x_images, %w_images: !w_images, 
   $end
   return %x_matrix, %w_matrix, %y_matrix : !x_matrix, !w_matrix, !y_matrix
 }
+$end
