@@ -23,37 +23,38 @@ using Pass = ConvRequest::Pass;
 
 /// Bytes per cycle of one multiprocessor. Blocks that go through the same lines
 /// in step have their requests to L2 merged.
-constexpr double kL2Rate = 34;
-constexpr double kMergedL2Rate = 50;
-constexpr double kSharedRate = 130;
-constexpr double kStagedStoreRate = 83;
-constexpr double kVectorStoreRate = 41;
-constexpr double kNarrowStoreRate = 7.5;
-constexpr double kGatherRate = 75;
-constexpr double kLastStoreRate = 37;
+constexpr double kL2Rate = 32;
+constexpr double kMergedL2Rate = 49;
+constexpr double kSharedRate = 120;
+constexpr double kStagedStoreRate = 96;
+constexpr double kVectorStoreRate = 43;
+constexpr double kNarrowStoreRate = 7.9;
+constexpr double kGatherRate = 93;
+constexpr double kLastStoreRate = 44;
 /// Bytes per cycle of the whole chip.
-constexpr double kDramRate = 2000;
-constexpr double kPackingRate = 1500;
-constexpr double kPartialSumRate = 1600;
+constexpr double kDramRate = 1800;
+constexpr double kPackingRate = 1100;
+constexpr double kPartialSumRate = 1300;
 /// In cycles.
-constexpr double kRequestCycles = 2;
-constexpr double kStepLatency = 26;
-constexpr double kHaloLatency = 98;
-constexpr double kTileLatency = 440;
+constexpr double kRequestCycles = 2.1;
+constexpr double kStepLatency = 33;
+constexpr double kHaloLatency = 94;
+constexpr double kTileLatency = 360;
 constexpr double kLaunchLatency = 8100;
-constexpr double kClusterLatency = 1500;
-constexpr double kFurtherLaunchLatency = 3800;
+constexpr double kClusterLatency = 1700;
+constexpr double kFurtherLaunchLatency = 4100;
 /// Factors on the time.
-constexpr double kFillingCost = 2.4;
-constexpr double kTransposingCost = 3.4;
-constexpr double kBesideSecondBlock = 0.68;
+constexpr double kFillingCost = 1.9;
+constexpr double kTransposingCost = 3.6;
+constexpr double kBesideSecondBlock = 0.76;
 /// How well the work of a step overlaps, and that of the chip with DRAM.
-constexpr double kStepSharpness = 10;
-constexpr double kDramSharpness = 2.2;
+constexpr double kStepSharpness = 9.9;
+constexpr double kDramSharpness = 2.5;
 
 constexpr int64_t kLineBytes = 128;
 /// The most that the compiler takes to rearrange a tile for storing.
 constexpr int64_t kScratchBytes = 32768;
+constexpr int64_t kLongestStageBytes = 40960;
 
 namespace {
 
@@ -221,6 +222,9 @@ bool Im2colModel::fits(const ConvTiling &tiling) const {
                          getOutputBytes(tiling) > kScratchBytes))
     return false;
   if (pass == Pass::Wgrad && tiling.halo > 0 && (tiling.swap || tiling.m > 256))
+    return false;
+  // Long steps are for small tiles, whose rings are still deep.
+  if (tiling.k > line && general.getStageBytes(tiling) > kLongestStageBytes)
     return false;
   // Wider elements are transposed only in registers, and so only as operand A.
   if (pass == Pass::Wgrad && sizes.elementBytes > 2 &&

@@ -231,6 +231,7 @@ static void planResidentFilter(ConvTiling &tiling, const ConvRequest &conv,
   constexpr int64_t fewTerms = 64;
   constexpr int64_t mostTerms = 256;
   constexpr int64_t mostTiles = 8;
+  constexpr int64_t weightsPerTile = 512;
   constexpr int64_t blocksPerMultiprocessor = 4;
   auto isDynamic = [](const ConvRequest::Axis &axis) {
     return axis.filter == kDynamicSize;
@@ -239,7 +240,9 @@ static void planResidentFilter(ConvTiling &tiling, const ConvRequest &conv,
       conv.c < 1 || any_of(conv.axes, isDynamic))
     return;
   ConvTiling planned = tiling;
-  bool hasFewTerms = sizes.getProduct(1, 0).k <= fewTerms;
+  // The guards of a third axis cost more than copying x does.
+  bool hasFewTerms = sizes.getProduct(1, 0).k <= fewTerms &&
+                     (conv.axes.size() < 3 || conv.axes.back().filter == 1);
   settle(planned.cell,
          hasFewTerms || !canHaveRuns(conv) ? 0 : roundUp(conv.c, 2));
   settle(planned.unit, planned.cell > 0 ? 8 : 1);
@@ -254,10 +257,11 @@ static void planResidentFilter(ConvTiling &tiling, const ConvRequest &conv,
   settle(planned.m, 64);
   settle(planned.n, std::min<int64_t>(roundUp(sizes.k, 16), 128));
   settle(planned.warps, 4);
-  settle(planned.resident,
-         std::clamp<int64_t>(product.m / planned.m / blocksPerMultiprocessor /
-                                 machine.multiprocessors,
-                             1, mostTiles));
+  // Short blocks even out the last wave, but each loads the filter anew.
+  int64_t tiles = std::min(planned.k * planned.n / weightsPerTile,
+                           product.m / planned.m / blocksPerMultiprocessor /
+                               machine.multiprocessors);
+  settle(planned.resident, std::clamp<int64_t>(tiles, 1, mostTiles));
   for (int64_t *parameter : {&planned.stages, &planned.split})
     settle(*parameter, 1);
   for (int64_t *parameter : {&planned.swap, &planned.cached})

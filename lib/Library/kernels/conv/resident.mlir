@@ -3,7 +3,7 @@
 
 $if FORM == "resident"
 $let RESULTS = BM + "x" + BN
-!filters = memref<${BN}x${BK}x${W_TYPE}, #tile.shared>
+!filters = memref<${B_SHAPE}x${W_TYPE}, #tile.shared>
 !columns = tensor<${BM}x${BK}x${X_TYPE}>
 !acc = tensor<${RESULTS}x${ACC}>
 !out = tensor<${RESULTS}x${OUT}>
@@ -28,11 +28,12 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
   %share = arith.constant ${BM * RESIDENT} : index
   tile.grid (%group, %i, %j) to (${GROUPS}, %pixels, %kg) step (1, ${BM * RESIDENT}, ${BN}) warps ${WARPS} {
     %filters = tile.alloc : !filters
-    tile.copy %w_matrix[%group, %j, %c0] to %filters : !w_matrix to !filters
+    %at = arith.constant 0 : index
+    tile.copy %w_matrix${B_WINDOW} to %filters : !w_matrix to !filters
     scf.for %offset = %c0 to %share step %rows {
       %row = arith.addi %i, %offset : index
-      %columns = tile.load %x_matrix[%group, %row, %c0] : !x_matrix -> !columns
-      %sum = tile.gemm %columns, %filters, %zero {transpose_b${TF32 ? ", tf32" : ""}} : !columns, !filters, !acc
+      %columns = tile.load %x_matrix[%group, %row, %at] : !x_matrix -> !columns
+      %sum = tile.gemm %columns, %filters, %zero {${FLAGS}} : !columns, !filters, !acc
       %out = func.call @round(%sum) : (!acc) -> !out
       tile.store %out, %y_matrix[%group, %row, %j] : !out, !y_matrix
     }
