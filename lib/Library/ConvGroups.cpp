@@ -43,15 +43,19 @@ static ConvTiling completeDirect(ConvTiling tiling, const ConvSizes &sizes,
   return tiling;
 }
 
-/// Strips take the channels of a pixel together, so those must be neighbours.
+/// A strip must have neighbours in memory: channels, or else pixels.
 static bool doStripsPay(const ConvSizes &sizes) {
   constexpr int64_t leastPixelBytes = 16;
   constexpr int64_t mostChannels = 32;
+  constexpr int64_t mostPlanarChannels = 4;
   const ConvRequest &conv = sizes.given;
-  return conv.groups > 1 && conv.layout == ConvRequest::Layout::NHWC &&
-         std::max(sizes.c, sizes.k) <= mostChannels &&
-         std::min(conv.c, conv.k) * sizes.elementBytes >= leastPixelBytes &&
-         sizes.canSlide();
+  if (conv.groups == 1 || !sizes.canSlide())
+    return false;
+  if (conv.layout == ConvRequest::Layout::NCHW)
+    return std::max(sizes.c, sizes.k) <= mostPlanarChannels &&
+           conv.axes.back().dilation == 1;
+  return std::max(sizes.c, sizes.k) <= mostChannels &&
+         std::min(conv.c, conv.k) * sizes.elementBytes >= leastPixelBytes;
 }
 
 std::vector<ConvTiling> tile::planSmallGroups(const ConvSizes &sizes,

@@ -77,6 +77,8 @@ private:
   int64_t countRows(const ConvTiling &tiling) const;
   /// The bands of BM strips.
   double countBands(const ConvTiling &tiling) const;
+  /// Of the copies that stage the inputs.
+  int64_t getVectorBytes(const ConvTiling &tiling) const;
   int64_t getStageBytes(const ConvTiling &tiling) const;
   int64_t getSharedBytes(const ConvTiling &tiling) const;
   Step describeStep(const ConvTiling &tiling) const;
@@ -84,7 +86,7 @@ private:
 
   const ConvSizes &sizes;
   const Machine &machine;
-  bool isWgrad, isFolded;
+  bool isWgrad, isFolded, isPlanar;
   int64_t groups, bytes, accumulatorWords;
   /// The channels of one group that the taps read, and the others.
   int64_t in, out;
@@ -97,8 +99,9 @@ private:
 StripModel::StripModel(const ConvSizes &sizes, const Machine &machine)
     : sizes(sizes), machine(machine),
       isWgrad(sizes.request.pass == Pass::Wgrad),
-      isFolded(sizes.request.axes.size() == 1), groups(sizes.request.groups),
-      bytes(sizes.elementBytes),
+      isFolded(sizes.request.axes.size() == 1),
+      isPlanar(sizes.request.layout == ConvRequest::Layout::NCHW),
+      groups(sizes.request.groups), bytes(sizes.elementBytes),
       accumulatorWords(divideCeilSigned(
           getElementBytes(sizes.request.getAccumulatorType()), 4)),
       in(sizes.c), out(sizes.k) {
@@ -119,7 +122,7 @@ StripModel::StripModel(const ConvSizes &sizes, const Machine &machine)
 
 bool StripModel::suitsTensorCores() const {
   const ConvRequest &conv = sizes.request;
-  return machine.target->hasCpAsync() &&
+  return machine.target->hasCpAsync() && !isPlanar &&
          conv.getOperandTypes()[1] == conv.dtype && (bytes == 2 || conv.tf32) &&
          conv.getAccumulatorType() == ElementType::F32 &&
          (isWgrad ||
@@ -147,7 +150,8 @@ Values StripModel::listGroups(const ConvTiling &tiling) const {
   if (tiling.unit % ownOuts != 0 || out % ownOuts != 0 ||
       !isPowerOf2_64(sharers))
     return choices;
-  for (int64_t threads : {4, 8, 16, 24, 32, 48, 64, 96, 128})
+  for (int64_t threads : isPlanar ? Values{1, 2, 4, 8, 16, 32}
+                                  : Values{4, 8, 16, 24, 32, 48, 64, 96, 128})
     if (std::gcd(threads, kLanes) % sharers == 0)
       choices.push_back(threads * tiling.unit / out);
   return choices;
@@ -225,6 +229,16 @@ double StripModel::countBands(const ConvTiling &tiling) const {
          divideCeilSigned(countRows(tiling), tiling.slide);
 }
 
+int64_t StripModel::getVectorBytes(const ConvTiling &tiling) const {
+  if (!isPlanar)
+    return std::gcd(std::gcd(groups, tiling.n) * in * bytes, kVectorBytes);
+  const ConvRequest::Axis &width = sizes.request.axes.back();
+  int64_t row =
+      sizes.request.pass == Pass::Dgrad ? width.getOutput() : width.input;
+  return std::gcd(std::gcd(row, tiling.k * columns.down) * bytes,
+                  std::max<int64_t>(bytes, 4));
+}
+
 int64_t StripModel::getStageBytes(const ConvTiling &tiling) const {
   return tiling.m * tiling.n * bytes *
          (countInputs(tiling) * in + (isWgrad ? tiling.k * out : 0));
@@ -240,9 +254,10 @@ StripModel::Step StripModel::describeStep(const ConvTiling &tiling) const {
   double inputs = countInputs(tiling);
   double outputs = countOutputs(tiling);
   double held = 1.0 * slots * columns.up * tiling.k;
-  double vector =
-      std::gcd(std::gcd(groups, tiling.n) * in * bytes, kVectorBytes);
-  double copies = std::ceil(getStageBytes(tiling) / vector / threads);
+  int64_t vector = getVectorBytes(tiling);
+  // Less than a word goes through registers.
+  double copies = std::ceil(getStageBytes(tiling) / threads / vector) *
+                  (vector < 4 ? 1.5 : 1);
   double weights = 1.0 * tiling.n * in * out * taps / threads;
   Step step{24 + 3 * copies, 150 + 30 * copies + 4 * weights, 0,
             30 + 5.0 * slots + 6 * copies};
@@ -253,8 +268,9 @@ StripModel::Step StripModel::describeStep(const ConvTiling &tiling) const {
         accumulatorWords * ((taps * in + held) * unit + inputs * channels);
     step.setup += 3 * unit * taps * in;
     step.products = unit * taps * in * tiling.k;
-    step.rest += inputs * (1 + (bytes < 4 ? channels : 0)) +
-                 outputs * (3 + unit) + (isWgrad ? held * unit : 0);
+    step.rest +=
+        inputs * ((isPlanar ? channels : 1) + (bytes < 4 ? channels : 0)) +
+        outputs * (3 + unit) + (isWgrad ? held * unit : 0);
     return step;
   }
 
@@ -359,11 +375,13 @@ double StripModel::estimate(const ConvTiling &tiling) const {
                    step.products +
                steps * step.rest);
   double issue = std::ceil(blocks * tiling.warps / 4) * instructions;
-  double walk =
-      (waves + std::ceil(waves)) / 2 *
-      (latency * (1 + turns) +
-       std::max(2 * instructions, turns * steps * latency /
-                                      std::max<int64_t>(tiling.stages - 1, 1)));
+  double walk = (waves + std::ceil(waves)) / 2 *
+                (latency * (1 + turns) +
+                 std::max(2 * instructions,
+                          turns * steps * latency /
+                              (getVectorBytes(tiling) < 4
+                                   ? 1
+                                   : std::max<int64_t>(tiling.stages - 1, 1))));
 
   double inBytes = 1.0 * tiling.n * in * bytes;
   double outBytes = 1.0 * tiling.n * out * bytes;
@@ -379,11 +397,22 @@ double StripModel::estimate(const ConvTiling &tiling) const {
                     (steps * countInputs(tiling) * countRequests(inBytes) +
                      slide * countOutputs(tiling) * outBytes / warpBytes *
                          countRequests(warpBytes));
+  // DRAM is slower for short runs, and whole pixels make long ones.
+  double run = slabs > 1 ? inBytes : inBytes * columns.places;
+  if (isPlanar) {
+    run = 1.0 * std::min(tiling.m * tiling.k, columns.places) * bytes;
+    double runs = 1.0 * tiling.m * tiling.k * bytes / run;
+    requests = blocks * turns * tiling.n * runs *
+               (steps * in * planes.filter * rows.down *
+                    countRequests(run * columns.down + kSectorBytes) +
+                slide * out * rows.up *
+                    countRequests(run * columns.up + kSectorBytes));
+  }
 
   double places = 1.0 * sizes.request.n * planes.places * rows.places *
                   rows.dilation * columns.places * columns.dilation;
   double shares = isWgrad ? 8.0 * tiling.split * taps * in * out * groups : 0;
-  double traffic = places * groups * bytes *
+  double traffic = places * groups * bytes * (1 + 12 / run) *
                    (in * planes.down * rows.down * columns.down *
                         (1 + (steps / slide - 1) / 4) +
                     out * rows.up * columns.up);

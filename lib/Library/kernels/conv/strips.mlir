@@ -34,24 +34,36 @@ $let ROW = WIDE * PIECES
 $let DONE = UP_H * ROW
 // A signal has no rows, so it is folded into rows of this many strips.
 $let FOLD = RANK == 1 ? ceildiv(BM, DILATION_W) : 0
+// In NCHW a strip's pixels are neighbours, and are staged in whole words.
+$let WORD = NCHW && DILATION_W == 1 ? gcd(BK * DOWN_W, ceildiv(32, bits(IN_TYPE))) : 1
+$let LEAD = (START_W % WORD + WORD) % WORD
+$let STAGED = ceildiv(LEAD + SPAN, WORD) * WORD
 
 $let STRIP = "strip floordiv (Z * BLOCKS * " + DILATION_W + ")"
 $let PLANE = "(strip floordiv (BLOCKS * " + DILATION_W + ") mod Z)"
 $let BLOCK = "(strip floordiv " + DILATION_W + " mod BLOCKS + (top + row) * " + FOLD + ")"
-#inputs = affine_map<(t, row, j, strip, c)[Z, BLOCKS, top, phase] -> (
+#inputs = affine_map<(t, row, ${NCHW ? "c, strip, j" : "j, strip, c"})[Z, BLOCKS, top, phase] -> (
   ${STRIP}, ${PLANE} * ${DOWN_D} + t * ${DILATION_D} + ${START_D},
   ${FOLD ? 0 : "(top + row) * " + DILATION_H + " + phase + " + START_H},
-  (${BLOCK} * ${BK * DOWN_W} + j) * ${DILATION_W} + strip mod ${DILATION_W} + ${START_W}, c)>
-#outputs = affine_map<(row, i, strip, c)[Z, BLOCKS, top, phase] -> (
+  (${BLOCK} * ${BK * DOWN_W} + j) * ${DILATION_W} + strip mod ${DILATION_W} + ${START_W - LEAD}, c)>
+#outputs = affine_map<(row, ${NCHW ? "c, strip, i" : "i, strip, c"})[Z, BLOCKS, top, phase] -> (
   ${STRIP}, ${PLANE}, ${FOLD ? 0 : "(top + row) * " + DILATION_H + " + phase"},
   (${BLOCK} * ${WIDE} + i) * ${DILATION_W} + strip mod ${DILATION_W}, c)>
 $let I = DGRAD ? "y" : "x"  // What the taps read, and what has the places.
 $let O = DGRAD ? "x" : "y"
-!inputs = memref<${FILTER_D}x?x${SPAN}x?x?x${IN_TYPE}, #tile.view>
-!outputs = memref<?x${WIDE}x?x?x${DGRAD ? X_TYPE : Y_TYPE}, #tile.view>
-
+!inputs = memref<${FILTER_D}x?x?x?x?x${IN_TYPE}, #tile.view>
+!outputs = memref<?x?x?x?x${DGRAD ? X_TYPE : Y_TYPE}, #tile.view>
+$if NCHW
+// An odd number of words from strip to strip spreads the lanes over all banks.
+$let PER_WORD = ceildiv(32, bits(IN_TYPE))
+#staged_inputs = #tile.layout<[${FILTER_D}, ${LINES}, ${INS}, ${BM}, ${STAGED}], offset = [
+  d4 mod ${(ceildiv(STAGED, PER_WORD) / 2 * 2 + 1) * PER_WORD}, d3 mod ${BM}, d2 mod ${INS}, d1 mod ${LINES}, d0 mod ${FILTER_D}]>
+!staged_inputs = memref<${FILTER_D}x${LINES}x${INS}x${BM}x${STAGED}x${IN_TYPE}, #tile.shared<#staged_inputs>>
+!staged_outputs = memref<${OUTS}x${BM}x${WIDE}x${Y_TYPE}, #tile.shared>
+$else
 !staged_inputs = memref<${FILTER_D}x${LINES}x${SPAN}x${BM}x${INS}x${IN_TYPE}, #tile.shared>
 !staged_outputs = memref<${WIDE}x${BM}x${OUTS}x${Y_TYPE}, #tile.shared>
+$end
 !counting_strips = (!${O}_images) -> (index, index, index, index)
 
 // The strips across one image and in all, the rows, and the bands of SLIDE steps.
@@ -77,6 +89,30 @@ func.func private @count_strips(%out: !${O}_images) -> (index, index, index, ind
   %in_phase = arith.ceildivui %height, %high : index
   %bands = arith.muli %in_phase, %dilation_h : index
   return %blocks, %strips, %height, %bands : index, index, index, index
+}
+
+// Those of a band's steps that read more than padding.
+func.func private @find_real_steps(%top_line: index, %phase: index, %steps: index, %height: index) -> (index, index) {
+  %c0 = arith.constant 0 : index
+  $if FOLD
+  return %c0, %steps : index, index
+  $else
+  %dilation = arith.constant ${DILATION_H} : index
+  %advance = arith.constant ${DOWN_H * DILATION_H} : index
+  %before = arith.constant ${-START_H} : index
+  %more_lines = arith.constant ${LINES - 1} : index
+  %dilated = arith.muli %top_line, %dilation : index
+  %top = arith.addi %dilated, %phase : index
+  %to_image = arith.subi %before, %top : index
+  %distance0 = arith.subi %to_image, %more_lines : index
+  %distance1 = arith.addi %to_image, %height : index
+  $repeat N to 2
+  %ahead${N} = arith.maxsi %distance${N}, %c0 : index
+  %count${N} = arith.ceildivui %ahead${N}, %advance : index
+  %step${N} = arith.minsi %count${N}, %steps : index
+  $end
+  return %step0, %step1 : index, index
+  $end
 }
 
 $if WGRAD
@@ -146,7 +182,7 @@ func.func private @store_rows(${list("%piece*: !acc", 0, DONE)}, %outputs: !outp
   $end
   %results = tile.join ${list("%line*", 0, UP_H)} dim 0 : ${list(LINE_TILE, 0, UP_H)} -> tensor<${RESULTS}x${ACC}>
   %out = call @round(%results) : (tensor<${RESULTS}x${ACC}>) -> tensor<${RESULTS}x${OUT}>
-  tile.store %out, %outputs[%row, %c0, %strip, %first] : tensor<${RESULTS}x${OUT}>, !outputs
+  tile.store %out, %outputs[%row, ${NCHW ? "%first, %strip, %c0] dims [0, 3, 2, 1]" : "%c0, %strip, %first]"} : tensor<${RESULTS}x${OUT}>, !outputs
   return
 }
 $end
@@ -155,9 +191,10 @@ $end
 $let CARRIED = (SLOTS - UP_H) * ROW
 $let HELD = WGRAD ? "!factor" : "!acc"
 $let SUM_TYPES = WGRAD ? list("!acc", 0, SUMS) : ""
+$let STORING = "(" + list("!acc", 0, DONE) + ", !outputs, index, index, index) -> ()"
 $let AND = WGRAD && CARRIED ? ", " : ""
 func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_images: !y_images) {
-  $repeat N to max(max(5, TAPS), max(max(SPAN, WIDE), SLOTS))
+  $repeat N to max(max(5, TAPS), max(max(STAGED, WIDE), SLOTS) + 1)
   %c${N} = arith.constant ${N} : index
   $end
   %depth = memref.dim %${O}_images, %c1 : !${O}_images
@@ -219,60 +256,62 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
     %rows = arith.minsi %some, %band_rows : index
     %lagging = arith.addi %rows, %lag : index
     %steps = arith.ceildivui %lagging, %up : index
-    %inputs = tile.view %${I}_images sizes (%band_lines, %strips, %ins) map #inputs[%depth, %blocks, %top_line, %phase] : !${I}_images -> !inputs
-    %outputs = tile.view %${O}_images sizes (%rows, %strips, %outs) map #outputs[%depth, %blocks, %top, %phase] : !${O}_images -> !outputs
+    %inputs = tile.view %${I}_images sizes (%band_lines, ${NCHW ? "%ins, %strips, %c" + STAGED : "%c" + STAGED + ", %strips, %ins"})
+      map #inputs[%depth, %blocks, %top_line, %phase] : !${I}_images -> !inputs
+    %outputs = tile.view %${O}_images sizes (%rows, ${NCHW ? "%outs, %strips, %c" + WIDE : "%c" + WIDE + ", %strips, %outs"})
+      map #outputs[%depth, %blocks, %top, %phase] : !${O}_images -> !outputs
     %staged = tile.alloc : !staged_inputs
+    %begin, %end = func.call @find_real_steps(%top_line, %phase, %steps, %in_height) : (index, index, index, index) -> (index, index)
+    $if !WGRAD
+    %silent_steps = arith.constant ${LAG / UP_H} : index
+    %start = arith.minsi %begin, %silent_steps : index
+    %stop = arith.maxsi %end, %start : index
+    $end
 
-    ${WGRAD ? list("%summed*", 0, SUMS) : ""}${AND}${list("%unused*", 0, CARRIED)}${WGRAD || CARRIED ? " = " : ""}scf.for %step = %c0 to %steps step %c1
+    ${WGRAD ? list("%summed*", 0, SUMS) : ""}${AND}${list("%open*", 0, CARRIED)}${WGRAD || CARRIED ? " = " : ""}scf.for %step = ${WGRAD ? "%c0 to %end" : "%start to %stop"} step %c1
     $if WGRAD || CARRIED
         iter_args(${WGRAD ? list("%old_sum* = %so_far*", 0, SUMS) : ""}${AND}${list("%held* = %nothing", 0, CARRIED)})
         -> (${SUM_TYPES}${AND}${list(HELD, 0, CARRIED)})
     $end
     {
       %line = arith.muli %step, %down : index
-      tile.copy %inputs[%c0, %line, %c0, %strip, %first_in] to %staged : !inputs to !staged_inputs
+      tile.copy %inputs[%c0, %line, ${NCHW ? "%first_in, %strip, %c0" : "%c0, %strip, %first_in"}] to %staged : !inputs to !staged_inputs
       $if WGRAD
-      tile.copy %outputs[%step, %c0, %strip, %first_out] to %staged_dy : !outputs to !staged_outputs
+      tile.copy %outputs[%step, ${NCHW ? "%first_out, %strip, %c0" : "%c0, %strip, %first_out"}] to %staged_dy : !outputs to !staged_outputs
       %image_row = arith.addi %top, %step : index
       $repeat P to BK
       %exists${P}, %always${P} = func.call @find_place(%c${P}, %strip, %image_row, %blocks, %width) : (index, index, index, index, index) -> (!strip_flags, i1)
       $end
       $end
       $repeat N to DONE
+      $let COLUMN = NCHW ? "%c0, %c0, %c" + N + "] dims [1, 0]" : "%c" + N + ", %c0, %c0]"
       $if !WGRAD
       %held${CARRIED + N} = arith.constant dense<${ZERO}> : !acc
       $elif DIRECT
-      %dy${N} = tile.load %staged_dy[%c${N}, %c0, %c0] : !staged_outputs -> tensor<${ROWS_BY}x${Y_TYPE}>
+      %dy${N} = tile.load %staged_dy[${COLUMN} : !staged_outputs -> tensor<${ROWS_BY}x${Y_TYPE}>
       %held${CARRIED + N} = func.call @unpack_factor(%dy${N}) : (tensor<${ROWS_BY}x${Y_TYPE}>) -> !factor
       $else
-      %held${CARRIED + N} = tile.load %staged_dy[%c${N}, %c0, %c0] : !staged_outputs -> !factor
+      %held${CARRIED + N} = tile.load %staged_dy[${COLUMN} : !staged_outputs -> !factor
       $end
       $end
       $repeat PIECE to PIECES
       %piece${PIECE} = arith.constant ${PIECE * GROUP_IN} : index
       $repeat N to FILTER_D * LINES * SPAN
-      $let PLACE = "%c" + N / SPAN / LINES + ", %c" + N / SPAN % LINES + ", %c" + N % SPAN + ", %c0, %piece" + PIECE
+      $let COLUMN = "%c" + (LEAD + N % SPAN)
+      $let PLACE = "%c" + N / SPAN / LINES + ", %c" + N / SPAN % LINES + ", " + (NCHW ? "%piece" + PIECE + ", %c0, " + COLUMN + "] dims [3, 2]" : COLUMN + ", %c0, %piece" + PIECE + "]")
       $if DIRECT
-      %channels${N} = tile.load %staged[${PLACE}] : !staged_inputs -> tensor<${BM}x${INS}x${IN_TYPE}>
+      %channels${N} = tile.load %staged[${PLACE} : !staged_inputs -> tensor<${BM}x${INS}x${IN_TYPE}>
       ${list("%in" + N + "_*", 0, PARTS)} = func.call @unpack_pixel(%channels${N}) : (tensor<${BM}x${INS}x${IN_TYPE}>) -> (${list("!pixel", 0, PARTS)})
       $else
-      %in${N}_${PIECE} = tile.load %staged[${PLACE}] : !staged_inputs -> !pixel
+      %in${N}_${PIECE} = tile.load %staged[${PLACE} : !staged_inputs -> !pixel
       $end
       $end
       $end
 
-      // Rows of padding take no work.
-      %image_line = arith.addi %top_line, %line : index
-      %dilated = arith.muli %image_line, %dilation : index
-      %start = arith.constant ${START_H + LINES - 1} : index
-      %more_lines = arith.constant ${LINES - 1} : index
-      %shifted = arith.addi %dilated, %start : index
-      %last_line = arith.addi %shifted, %phase : index
-      %lines = arith.addi %in_height, %more_lines : index
-      %is_real = arith.cmpi ult, ${FOLD ? "%c0" : "%last_line"}, %lines : index
       %ahead = arith.muli %step, %up : index
       %oldest = arith.subi %ahead, %lag : index
       $if WGRAD
+      %is_real = arith.cmpi sge, %step, %begin : index
       $repeat SLOT to SLOTS
       // A row of dy outside the band is zero, and must not meet an infinite x.
       %row${SLOT} = arith.addi %oldest, %c${SLOT} : index
@@ -298,37 +337,30 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
       $end
       $end
       $else
-      $let STORING = "(" + list("!acc", 0, DONE) + ", !outputs, index, index, index) -> ()"
-      ${list("%new*", DONE, DONE + CARRIED)}${CARRIED ? " = " : ""}scf.if %is_real -> (${list("!acc", 0, CARRIED)}) {
-        $repeat N to DONE + CARRIED
-        $let FIRST_R = SKIP_H + (LAG - N / ROW) * DOWN_H
-        $let COUNT_R = FIRST_R < 0 ? 0 : min(DOWN_H, FILTER_H - FIRST_R)
-        $let COLUMN = N % ROW / PIECES
-        $let FIRST_S = (SKIP_W + COLUMN * (UP_W - 1)) % UP_W
-        $let COUNT_S = ceildiv(FILTER_W - FIRST_S, UP_W)
-        $let TERMS = FILTER_D * COUNT_R * COUNT_S * PARTS
-        $if TERMS == 0
-        %sum0_${N} = arith.constant dense<${ZERO}> : !acc
-        $end
-        $repeat TERM to TERMS
-        $let OPERAND = TERM % PARTS + N % PIECES
-        $let S = FIRST_S + TERM / PARTS % COUNT_S * UP_W
-        $let LINE = TERM / PARTS / COUNT_S % COUNT_R
-        $let T = TERM / PARTS / COUNT_S / COUNT_R
-        $let AT = (T * LINES + LINE) * SPAN + (COLUMN * DOWN_W + S - SKIP_W) / UP_W
-        %sum${TERMS - 1 - TERM}_${N} = func.call @multiply(%in${AT}_${OPERAND}, %w${(T * FILTER_H + FIRST_R + LINE) * FILTER_W + S}_${OPERAND},
-          ${TERM ? "%sum" + (TERMS - TERM) + "_" : "%held"}${N}) : (!pixel, !factor, !acc) -> !acc
-        $end
-        $end
-        func.call @store_rows(${list("%sum0_*", 0, DONE)}, %outputs, %oldest, %strip, %first_out) : ${STORING}
-        scf.yield ${list("%sum0_*", DONE, DONE + CARRIED)} ${CARRIED ? ":" : ""} ${list("!acc", 0, CARRIED)}
-      } else {
-        func.call @store_rows(${list("%held*", 0, DONE)}, %outputs, %oldest, %strip, %first_out) : ${STORING}
-        scf.yield ${list("%held*", DONE, DONE + CARRIED)} ${CARRIED ? ":" : ""} ${list("!acc", 0, CARRIED)}
-      }
+      $repeat N to DONE + CARRIED
+      $let FIRST_R = SKIP_H + (LAG - N / ROW) * DOWN_H
+      $let COUNT_R = FIRST_R < 0 ? 0 : min(DOWN_H, FILTER_H - FIRST_R)
+      $let COLUMN = N % ROW / PIECES
+      $let FIRST_S = (SKIP_W + COLUMN * (UP_W - 1)) % UP_W
+      $let COUNT_S = ceildiv(FILTER_W - FIRST_S, UP_W)
+      $let TERMS = FILTER_D * COUNT_R * COUNT_S * PARTS
+      $if TERMS == 0
+      %sum0_${N} = arith.constant dense<${ZERO}> : !acc
+      $end
+      $repeat TERM to TERMS
+      $let OPERAND = TERM % PARTS + N % PIECES
+      $let S = FIRST_S + TERM / PARTS % COUNT_S * UP_W
+      $let LINE = TERM / PARTS / COUNT_S % COUNT_R
+      $let T = TERM / PARTS / COUNT_S / COUNT_R
+      $let AT = (T * LINES + LINE) * SPAN + (COLUMN * DOWN_W + S - SKIP_W) / UP_W
+      %sum${TERMS - 1 - TERM}_${N} = func.call @multiply(%in${AT}_${OPERAND}, %w${(T * FILTER_H + FIRST_R + LINE) * FILTER_W + S}_${OPERAND},
+        ${TERM ? "%sum" + (TERMS - TERM) + "_" : "%held"}${N}) : (!pixel, !factor, !acc) -> !acc
+      $end
+      $end
+      func.call @store_rows(${list("%sum0_*", 0, DONE)}, %outputs, %oldest, %strip, %first_out) : ${STORING}
       $end
       $if WGRAD || CARRIED
-      scf.yield ${WGRAD ? list("%new_sum*", 0, SUMS) : ""}${AND}${list(WGRAD ? "%held*" : "%new*", DONE, DONE + CARRIED)}
+      scf.yield ${WGRAD ? list("%new_sum*", 0, SUMS) : ""}${AND}${list(WGRAD ? "%held*" : "%sum0_*", DONE, DONE + CARRIED)}
         : ${SUM_TYPES}${AND}${list(HELD, 0, CARRIED)}
       $end
     } {tile.stages = ${STAGES}}
@@ -336,6 +368,19 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
     scf.yield ${list("%summed*", 0, SUMS)} : ${SUM_TYPES}
     }
     func.call @store_shares(${list("%total*", 0, SUMS)}, %shares, %share, %first_out) : (${SUM_TYPES}, !shares, index, index) -> ()
+    $else
+    // Below the image, the rows that are still open only leave.
+    ${list("%closed*", 0, CARRIED)}${CARRIED ? " = " : ""}scf.for %step = %stop to %steps step %c1
+    $if CARRIED
+        iter_args(${list("%held* = %open*", 0, CARRIED)}) -> (${list("!acc", 0, CARRIED)})
+    $end
+    {
+      $repeat N to DONE: %held${CARRIED + N} = arith.constant dense<${ZERO}> : !acc
+      %ahead = arith.muli %step, %up : index
+      %oldest = arith.subi %ahead, %lag : index
+      func.call @store_rows(${list("%held*", 0, DONE)}, %outputs, %oldest, %strip, %first_out) : ${STORING}
+      scf.yield ${list("%held*", DONE, DONE + CARRIED)} ${CARRIED ? ":" : ""} ${list("!acc", 0, CARRIED)}
+    }
     $end
   }
   $if WGRAD
