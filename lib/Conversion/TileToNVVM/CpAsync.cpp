@@ -4,6 +4,7 @@
 #include "Lowering.h"
 #include "tile/Layout/Shared.h"
 #include "tile/Layout/Tiling.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace tile;
@@ -71,6 +72,23 @@ static void lowerStaggeredCopy(CopyOp op, Operands<CopyOp> operands,
   }
 }
 
+/// The rows of a view's tile tend to overlap, so they go through L1. They also
+/// tend to be short, and L2 fetches the rest of each line for their neighbours.
+static void copyFromView(Emitter &emitter, Value to, Value from, int64_t bytes,
+                         Value bytesRead) {
+  Values operands = {
+      LLVM::PtrToIntOp::create(emitter, emitter.getI32Type(), to),
+      LLVM::PtrToIntOp::create(emitter, emitter.getI64Type(), from)};
+  if (bytesRead)
+    operands.push_back(bytesRead);
+  // NVVM's op has no prefetch size.
+  emitter.inlinePtx(
+      llvm::formatv("cp.async.ca.shared.global.L2::128B [$0], [$1], {0}{1};",
+                    bytes, bytesRead ? ", $2" : "")
+          .str(),
+      bytesRead ? "r,l,r" : "r,l", operands, {});
+}
+
 static void lowerCopy(CopyOp op, Operands<CopyOp> operands, Emitter &emitter) {
   const Layout &layout = op.getLayoutAttr().getValue();
   if (layout.getShape() != ArrayRef<int64_t>(op.getTileShape()))
@@ -83,11 +101,9 @@ static void lowerCopy(CopyOp op, Operands<CopyOp> operands, Emitter &emitter) {
   int64_t elementBytes = getElementBytes(op.getSource().getType());
   int64_t width = access.getInteriorWidth();
   int64_t bytes = width * elementBytes;
-  // Only whole vectors can bypass L1, and the tiles of a view tend to overlap.
-  auto cache =
-      bytes == kVectorBytes && !getLocatedAttr(op.getSource().getType())
-          ? NVVM::LoadCacheModifierKind::CG
-          : NVVM::LoadCacheModifierKind::CA;
+  // Only whole vectors can bypass L1.
+  auto cache = bytes == kVectorBytes ? NVVM::LoadCacheModifierKind::CG
+                                     : NVVM::LoadCacheModifierKind::CA;
 
   Int isWriter = source.getThread().isFirstReplica(layout);
   for (ArrayRef<int64_t> vector : getVectors(layout, access.getDim(), width)) {
@@ -102,7 +118,10 @@ static void lowerCopy(CopyOp op, Operands<CopyOp> operands, Emitter &emitter) {
     else if (access.isGuarded())
       bytesRead = emitter.i32(select(source.isInMemory(vector[0]), bytes, 0));
     emitter.when(isWriter & source.isInTile(vector[0]), [&] {
-      NVVM::CpAsyncOp::create(emitter, to, from, bytes, cache, bytesRead);
+      if (getLocatedAttr(op.getSource().getType()))
+        copyFromView(emitter, to, from, bytes, bytesRead);
+      else
+        NVVM::CpAsyncOp::create(emitter, to, from, bytes, cache, bytesRead);
     });
   }
 }
