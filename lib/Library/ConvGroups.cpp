@@ -45,17 +45,25 @@ static ConvTiling completeDirect(ConvTiling tiling, const ConvSizes &sizes,
 
 /// A strip must have neighbours in memory: channels, or else pixels.
 static bool doStripsPay(const ConvSizes &sizes) {
-  constexpr int64_t leastPixelBytes = 16;
   constexpr int64_t mostChannels = 32;
-  constexpr int64_t mostPlanarChannels = 4;
+  constexpr int64_t mostPlanarChannels = 8;
+  /// Each block of wgrad writes a sum for every weight of its groups.
+  constexpr int64_t mostDenseWeights = 10000;
   const ConvRequest &conv = sizes.given;
-  if (conv.groups == 1 || !sizes.canSlide())
+  if (!sizes.canSlide())
     return false;
+  int64_t channels = std::max(sizes.c, sizes.k);
   if (conv.layout == ConvRequest::Layout::NCHW)
-    return std::max(sizes.c, sizes.k) <= mostPlanarChannels &&
-           conv.axes.back().dilation == 1;
-  return std::max(sizes.c, sizes.k) <= mostChannels &&
-         std::min(conv.c, conv.k) * sizes.elementBytes >= leastPixelBytes;
+    return channels <= mostPlanarChannels && conv.axes.back().dilation == 1;
+  int64_t taps = 1;
+  for (const ConvRequest::Axis &axis : conv.axes)
+    taps *= axis.filter;
+  if (conv.groups == 1 &&
+      (taps == 1 ||
+       (conv.pass == Pass::Wgrad && taps * conv.c * conv.k > mostDenseWeights)))
+    return false;
+  return channels <= mostChannels &&
+         std::min(conv.c, conv.k) * sizes.elementBytes >= kVectorBytes;
 }
 
 std::vector<ConvTiling> tile::planSmallGroups(const ConvSizes &sizes,
@@ -64,8 +72,8 @@ std::vector<ConvTiling> tile::planSmallGroups(const ConvSizes &sizes,
   bool hasOtherForm = pinned.cell > 0 || pinned.resident > 0 ||
                       pinned.halo > 0 || pinned.stack > 0;
   // Tile sizes mean something else in strips, so pinning them rules those out.
-  bool hasPinnedTile =
-      pinned.m > 0 || pinned.n > 0 || pinned.k > 0 || pinned.swap > 0;
+  bool hasPinnedTile = pinned.m > 0 || pinned.n > 0 || pinned.k > 0 ||
+                       pinned.swap > 0 || pinned.cached > 0;
   if (pinned.slide > 0 || (pinned.slide != 0 && !hasOtherForm &&
                            !hasPinnedTile && doStripsPay(sizes))) {
     std::vector<ConvTiling> tilings = rankStrips(sizes, machine, pinned, count);

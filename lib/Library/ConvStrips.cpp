@@ -2,6 +2,7 @@
 
 #include "ConvModel.h"
 #include "Tunables.h"
+#include "llvm/ADT/Sequence.h"
 
 #include <cmath>
 #include <numeric>
@@ -13,7 +14,9 @@ using Pass = ConvRequest::Pass;
 using Values = SmallVector<int64_t>;
 
 constexpr int64_t kLanes = 32;
+constexpr int64_t kSchedulers = 4;
 constexpr int64_t kSectorBytes = 32;
+constexpr int64_t kLineBytes = 128;
 /// Of one mma.sync.
 constexpr int64_t kFragmentRows = 16;
 constexpr int64_t kFragmentColumns = 8;
@@ -63,6 +66,8 @@ private:
 
   bool suitsTensorCores() const;
   bool doesFmaPay() const;
+  /// True if every thread gets the same share of the accumulator.
+  bool sharesOutEvenly(const ConvTiling &tiling) const;
   Values listGroups(const ConvTiling &tiling) const;
   Values listStrips(const ConvTiling &tiling) const;
   Values listWarps(const ConvTiling &tiling) const;
@@ -81,6 +86,9 @@ private:
   int64_t getVectorBytes(const ConvTiling &tiling) const;
   int64_t getStageBytes(const ConvTiling &tiling) const;
   int64_t getSharedBytes(const ConvTiling &tiling) const;
+  double getRunBytes(const ConvTiling &tiling) const;
+  double countRequests(const ConvTiling &tiling, double slide,
+                       double steps) const;
   Step describeStep(const ConvTiling &tiling) const;
   int64_t countResidentBlocks(const ConvTiling &tiling) const;
 
@@ -129,10 +137,11 @@ bool StripModel::suitsTensorCores() const {
           (in % kFragmentColumns == 0 && out % kFragmentColumns == 0));
 }
 
-/// Tensor cores do better by a plain product once a group fills a sector.
+/// Tensor cores do better by a plain product once a group fills a sector, and
+/// one group has forms of its own for few channels.
 bool StripModel::doesFmaPay() const {
-  return std::min(in, out) * bytes < kSectorBytes ||
-         (bytes >= 4 && !sizes.request.tf32);
+  return groups > 1 && (std::min(in, out) * bytes < kSectorBytes ||
+                        (bytes >= 4 && !sizes.request.tf32));
 }
 
 Values StripModel::listGroups(const ConvTiling &tiling) const {
@@ -145,14 +154,9 @@ Values StripModel::listGroups(const ConvTiling &tiling) const {
         choices.push_back(count);
     return choices;
   }
-  int64_t ownOuts = std::min(tiling.unit, out);
-  int64_t sharers = out / ownOuts;
-  if (tiling.unit % ownOuts != 0 || out % ownOuts != 0 ||
-      !isPowerOf2_64(sharers))
-    return choices;
   for (int64_t threads : isPlanar ? Values{1, 2, 4, 8, 16, 32}
                                   : Values{4, 8, 16, 24, 32, 48, 64, 96, 128})
-    if (std::gcd(threads, kLanes) % sharers == 0)
+    if (threads * tiling.unit % out == 0)
       choices.push_back(threads * tiling.unit / out);
   return choices;
 }
@@ -164,17 +168,32 @@ Values StripModel::listStrips(const ConvTiling &tiling) const {
   return {least, 2 * least, 4 * least};
 }
 
+bool StripModel::sharesOutEvenly(const ConvTiling &tiling) const {
+  if (!tiling.direct) {
+    int64_t sumRows = isWgrad ? tiling.n * in : tiling.m;
+    int64_t sumColumns = (isWgrad ? tiling.n : 1) * out;
+    return divideCeilSigned(sumRows, kFragmentRows) *
+               divideCeilSigned(sumColumns, kFragmentColumns) % tiling.warps ==
+           0;
+  }
+  // A thread has whole groups, or shares one with other lanes of its warp.
+  int64_t own = std::min(tiling.unit, out);
+  int64_t lanes = std::gcd(tiling.n * out / tiling.unit, kLanes);
+  return tiling.unit % own == 0 && out % own == 0 &&
+         tiling.n * out % tiling.unit == 0 && lanes % (out / own) == 0 &&
+         tiling.m * lanes % kLanes == 0 &&
+         tiling.m * tiling.n * out == kLanes * tiling.warps * tiling.unit;
+}
+
 Values StripModel::listWarps(const ConvTiling &tiling) const {
   constexpr int64_t mostWarps = 4;
-  int64_t fragments =
-      tiling.direct ? tiling.m * tiling.n * out / tiling.unit / kLanes
-      : isWgrad     ? divideCeilSigned(tiling.n * in, kFragmentRows) *
-                          (tiling.n * out / kFragmentColumns)
-                    : tiling.m / kFragmentRows * (out / kFragmentColumns);
   Values choices;
-  for (int64_t warps = 1; warps <= mostWarps; ++warps)
-    if (tiling.direct ? fragments == warps : fragments % warps == 0)
+  for (ConvTiling tried = tiling;
+       int64_t warps : seq_inclusive<int64_t>(1, mostWarps)) {
+    tried.warps = warps;
+    if (sharesOutEvenly(tried))
       choices.push_back(warps);
+  }
   return choices;
 }
 
@@ -261,16 +280,22 @@ StripModel::Step StripModel::describeStep(const ConvTiling &tiling) const {
   double weights = 1.0 * tiling.n * in * out * taps / threads;
   Step step{24 + 3 * copies, 150 + 30 * copies + 4 * weights, 0,
             30 + 5.0 * slots + 6 * copies};
+  // wgrad masks the places that a row's last strip lacks.
+  double masking = isWgrad && columns.places % tiling.k != 0 ? 1.65 : 1;
   if (tiling.direct) {
     double unit = tiling.unit;
     double channels = 1.0 * in * divideCeilSigned(tiling.unit, out);
     step.registers +=
         accumulatorWords * ((taps * in + held) * unit + inputs * channels);
     step.setup += 3 * unit * taps * in;
-    step.products = unit * taps * in * tiling.k;
+    step.products = masking * unit * taps * in * tiling.k;
     step.rest +=
         inputs * ((isPlanar ? channels : 1) + (bytes < 4 ? channels : 0)) +
         outputs * (3 + unit) + (isWgrad ? held * unit : 0);
+    // Unless a strip is one vector, its stores are narrow or are rearranged.
+    if (int64_t strip = columns.up * tiling.k * bytes;
+        isPlanar && !isWgrad && !is_contained({4, 8, 16}, strip))
+      step.rest += outputs * unit * (strip % 4 == 0 ? 6 : 12);
     return step;
   }
 
@@ -288,7 +313,7 @@ StripModel::Step StripModel::describeStep(const ConvTiling &tiling) const {
   step.registers += inputs * pixel + (isWgrad ? taps * sums + held * factor
                                               : held * sums + taps * factor);
   step.setup += taps * (isWgrad ? 3 * sums : factor);
-  step.products = taps * tiling.k * ownRows * factor / 8;
+  step.products = masking * taps * tiling.k * ownRows * factor / 8;
   step.rest +=
       inputs * pixel / 2 + (isWgrad ? held * factor : outputs * (6 + 2 * sums));
   return step;
@@ -296,11 +321,10 @@ StripModel::Step StripModel::describeStep(const ConvTiling &tiling) const {
 
 int64_t StripModel::countResidentBlocks(const ConvTiling &tiling) const {
   constexpr int64_t mostBlocks = 32;
-  constexpr int64_t schedulers = 4;
-  int64_t registers =
-      roundUp(static_cast<int64_t>(describeStep(tiling).registers), 8);
-  int64_t warps =
-      Target::kRegistersPerBlock / schedulers / kLanes / registers * schedulers;
+  // A block too many would cost wgrad's few long blocks a whole second wave.
+  double needed = describeStep(tiling).registers * (isWgrad ? 1.1 : 1);
+  int64_t warps = Target::kRegistersPerBlock / kSchedulers / kLanes /
+                  roundUp(static_cast<int64_t>(needed), 8) * kSchedulers;
   return std::max<int64_t>(1, std::min({mostBlocks, warps / tiling.warps,
                                         machine.chip->sharedBytes /
                                             (getSharedBytes(tiling) +
@@ -311,6 +335,8 @@ std::vector<ConvTiling> StripModel::list(const ConvTiling &pinned) const {
   constexpr double mostRegisters = 232;
   /// That the kernel's text can list.
   constexpr int64_t mostTiles = 150;
+  /// Finished rows must still fit when their store's layout pads them.
+  constexpr int64_t mostStoredRegisters = 64;
   /// Beyond this, the walk leaves the instruction cache.
   constexpr double mostInstructions = 1600;
   std::vector<ConvTiling> tilings = {pinned};
@@ -336,12 +362,18 @@ std::vector<ConvTiling> StripModel::list(const ConvTiling &pinned) const {
   branch(&ConvTiling::m, &StripModel::listStrips);
   branch(&ConvTiling::warps, &StripModel::listWarps);
   branchAmong(&ConvTiling::k, {1, 2, 3, 4, 5, 6, 7, 8, 12, 14, 16});
-  branchAmong(&ConvTiling::stages, {machine.target->hasCpAsync() ? 4 : 2});
+  branchAmong(&ConvTiling::stages,
+              machine.target->hasCpAsync() ? Values{4, 3, 2} : Values{2});
   erase_if(tilings, [&](const ConvTiling &tiling) {
     Step step = describeStep(tiling);
     int64_t tiles = std::max(slots * columns.up * tiling.k,
                              isWgrad && tiling.direct ? taps * in : 0);
-    return tiles > mostTiles || step.registers > mostRegisters ||
+    int64_t stored = isWgrad
+                         ? 0
+                         : countOutputs(tiling) * tiling.m * tiling.n * out *
+                               accumulatorWords / (kLanes * tiling.warps);
+    return !sharesOutEvenly(tiling) || stored > mostStoredRegisters ||
+           tiles > mostTiles || step.registers > mostRegisters ||
            step.products + step.rest > mostInstructions ||
            2 * getSharedBytes(tiling) > machine.target->sharedBytes;
   });
@@ -350,76 +382,99 @@ std::vector<ConvTiling> StripModel::list(const ConvTiling &pinned) const {
   return tilings;
 }
 
-double StripModel::estimate(const ConvTiling &tiling) const {
-  constexpr double latency = 1200;
-  constexpr double dramBytesPerCycle = 1600;
-  constexpr double cyclesPerRequest = 2.4;
-  constexpr double lineBytes = 128;
+/// The bytes that a strip reads in one piece.
+double StripModel::getRunBytes(const ConvTiling &tiling) const {
+  if (isPlanar)
+    return 1.0 * std::min(tiling.m * tiling.k, columns.places) * bytes;
+  return 1.0 * tiling.n * in * bytes * (tiling.n < groups ? 1 : columns.places);
+}
 
-  Step step = describeStep(tiling);
+/// To L2, for a band that completes `slide` rows in `steps`.
+double StripModel::countRequests(const ConvTiling &tiling, double slide,
+                                 double steps) const {
+  auto countFor = [](double run) {
+    return std::max(std::ceil(run / kLineBytes),
+                    std::ceil(run / kSectorBytes) / 3);
+  };
+  if (isPlanar) {
+    double run = getRunBytes(tiling);
+    return tiling.n * tiling.m * tiling.k * bytes / run *
+           (steps * in * planes.filter * rows.down *
+                countFor(run * columns.down + kSectorBytes) +
+            slide * out * rows.up * countFor(run * columns.up + kSectorBytes));
+  }
+  double stored = tiling.n * out * bytes;
+  double byWarp =
+      tiling.direct && !isWgrad
+          ? std::gcd(tiling.n * out / tiling.unit, kLanes) * tiling.unit * bytes
+          : stored;
+  return tiling.m *
+         (steps * countInputs(tiling) * countFor(tiling.n * in * bytes) +
+          slide * countOutputs(tiling) * stored / byWarp * countFor(byWarp));
+}
+
+double StripModel::estimate(const ConvTiling &tiling) const {
+  constexpr double startCycles = 2200;
+  constexpr double latency = 1200;
+  constexpr double dramBytesPerCycle = 1400;
+  constexpr double cyclesPerRequest = 1.5;
+  /// DRAM loses as much time as these bytes take with each run.
+  constexpr double gapBytes = 11;
+  /// Loads slow down when L1 has no room for all the lines on their way.
+  constexpr double mostPendingBytes = 96 * 1024;
   double bands = countBands(tiling);
-  double slabs = divideCeilSigned(groups, tiling.n);
   double height = countRows(tiling);
   double slide = height / std::ceil(height / tiling.slide);
   double steps = slide + divideCeilSigned(slots - rows.up, rows.up);
   double turns = isWgrad ? std::ceil(bands / tiling.split) : 1;
-  double blocks = std::ceil((isWgrad ? tiling.split : bands) * slabs /
-                            machine.multiprocessors);
-  double waves = std::max(1.0, blocks / countResidentBlocks(tiling));
+  double allBlocks =
+      (isWgrad ? tiling.split : bands) * divideCeilSigned(groups, tiling.n);
+  double blocks = allBlocks / machine.multiprocessors;
+  double resident = countResidentBlocks(tiling);
 
-  bool isMasked = isWgrad && columns.places % tiling.k != 0;
+  // wgrad skips the rows outside a band, and the others only padding.
+  Step step = describeStep(tiling);
+  double multiplying =
+      isWgrad ? slide : steps - (steps - slide) * slide / height;
   double instructions =
-      step.setup +
-      turns * ((isWgrad ? slide * (isMasked ? 1.3 : 1)
-                        : steps - (steps - slide) * slide / height) *
-                   step.products +
-               steps * step.rest);
-  double issue = std::ceil(blocks * tiling.warps / 4) * instructions;
-  double walk = (waves + std::ceil(waves)) / 2 *
-                (latency * (1 + turns) +
-                 std::max(2 * instructions,
-                          turns * steps * latency /
-                              (getVectorBytes(tiling) < 4
-                                   ? 1
-                                   : std::max<int64_t>(tiling.stages - 1, 1))));
+      step.setup + turns * (multiplying * step.products + steps * step.rest);
+  double ahead =
+      getVectorBytes(tiling) < 4 ? 1 : std::max<int64_t>(tiling.stages - 1, 1);
+  double walk = startCycles + turns * latency +
+                std::max(2 * instructions, turns * steps * latency / ahead);
 
-  double inBytes = 1.0 * tiling.n * in * bytes;
-  double outBytes = 1.0 * tiling.n * out * bytes;
-  double warpBytes =
-      tiling.direct && !isWgrad
-          ? std::gcd(tiling.n * out / tiling.unit, kLanes) * tiling.unit * bytes
-          : outBytes;
-  auto countRequests = [&](double run) {
-    return std::max(std::ceil(run / lineBytes),
-                    std::ceil(run / kSectorBytes) / 3);
+  double bytesOfChannel = 1.0 * sizes.request.n * planes.places * rows.places *
+                          rows.dilation * columns.places * columns.dilation *
+                          groups * bytes / allBlocks;
+  double inBytes = bytesOfChannel * in * planes.down * rows.down * columns.down;
+  double outBytes = bytesOfChannel * out * rows.up * columns.up;
+  double run = getRunBytes(tiling);
+  double pending = std::min(blocks, resident) * ahead *
+                   (inBytes + (isWgrad ? outBytes : 0)) / (turns * slide) *
+                   (isPlanar ? 1 : std::max(1.0, kLineBytes / run));
+  // L2 serves most of the rows that two bands share.
+  double dram = (inBytes * (1 + (steps / slide - 1) / 5) + outBytes) *
+                (1 + gapBytes / run) * (pending > mostPendingBytes ? 1.15 : 1) *
+                machine.multiprocessors / dramBytesPerCycle;
+  double l2 = turns * countRequests(tiling, slide, steps) * cyclesPerRequest;
+  auto estimateWave = [&](double count) {
+    double most = std::ceil(count);
+    return overlap({std::ceil(most * tiling.warps / kSchedulers) * instructions,
+                    most * l2, count * dram, walk},
+                   3);
   };
-  double requests = blocks * turns * tiling.m *
-                    (steps * countInputs(tiling) * countRequests(inBytes) +
-                     slide * countOutputs(tiling) * outBytes / warpBytes *
-                         countRequests(warpBytes));
-  // DRAM is slower for short runs, and whole pixels make long ones.
-  double run = slabs > 1 ? inBytes : inBytes * columns.places;
-  if (isPlanar) {
-    run = 1.0 * std::min(tiling.m * tiling.k, columns.places) * bytes;
-    double runs = 1.0 * tiling.m * tiling.k * bytes / run;
-    requests = blocks * turns * tiling.n * runs *
-               (steps * in * planes.filter * rows.down *
-                    countRequests(run * columns.down + kSectorBytes) +
-                slide * out * rows.up *
-                    countRequests(run * columns.up + kSectorBytes));
-  }
 
-  double places = 1.0 * sizes.request.n * planes.places * rows.places *
-                  rows.dilation * columns.places * columns.dilation;
-  double shares = isWgrad ? 8.0 * tiling.split * taps * in * out * groups : 0;
-  double traffic = places * groups * bytes * (1 + 12 / run) *
-                   (in * planes.down * rows.down * columns.down *
-                        (1 + (steps / slide - 1) / 4) +
-                    out * rows.up * columns.up);
-  return overlap({issue, walk, requests * cyclesPerRequest,
-                  traffic / dramBytesPerCycle},
-                 3) +
-         shares / dramBytesPerCycle / 2;
+  // Blocks drift apart, so the truth is between whole waves and an even flow.
+  double waves = std::floor(blocks / resident);
+  double left = blocks - waves * resident;
+  double inWaves =
+      waves * estimateWave(resident) + (left > 0 ? estimateWave(left) : 0);
+  double flowing =
+      waves > 0 ? estimateWave(resident) * blocks / resident : inWaves;
+  double shareBytes =
+      isWgrad ? 4.0 * accumulatorWords * tiling.split * taps * in * out * groups
+              : 0;
+  return (inWaves + flowing) / 2 + 1.5 * shareBytes / dramBytesPerCycle;
 }
 
 std::vector<ConvTiling> tile::rankStrips(const ConvSizes &sizes,

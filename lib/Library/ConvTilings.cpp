@@ -422,9 +422,9 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
   if (tilings.empty())
     tilings = planSmallGroups(sizes, machine, *pinned, count);
   if (tilings.empty() && pinned->slide > 0)
-    return tile::Error{
-        "parameter 'SLIDE' needs a filter and rows that fit in registers, and "
-        "with DIRECT=0 products that suit tensor cores"};
+    return tile::Error{"parameter 'SLIDE' needs a filter and rows that fit in "
+                       "registers, tiles that the threads can share evenly, "
+                       "and with DIRECT=0 products that suit tensor cores"};
   if (tilings.empty())
     tilings = planProduct(*this, sizes, machine, *pinned, count);
   std::vector<ParameterValues> choices;

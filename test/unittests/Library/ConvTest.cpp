@@ -568,15 +568,17 @@ TEST(ConvForms, StripsServeSmallGroupsOfKnownSize) {
                                          conv.fixed, 1);
   };
   for (const char *text :
-       {"c=64 k=64 groups=64", "c=64 k=128 groups=4 stride=2"})
+       {"c=64 k=64 groups=64", "c=64 k=128 groups=4 stride=2",
+        "c=64 k=64 groups=64 layout=nchw", "c=16 k=24"})
     EXPECT_NE(take(choose(text)).front().at("SLIDE"), "0") << text;
   for (const char *text :
        {"c=256 k=256 groups=2", "c=64 k=64 groups=64 stride=2 dilation=2",
-        "c=64 k=64 groups=64 BM=32"})
+        "c=64 k=64 groups=64 BM=32", "c=64 k=64 groups=64 WARPS=32"})
     EXPECT_EQ(take(choose(text)).front().at("SLIDE"), "0") << text;
   for (const char *text :
        {"c=64 k=64 groups=64 stride=2 dilation=2",
-        "c=64 k=64 groups=64 DIRECT=0", "c=256 k=256 groups=2"})
+        "c=64 k=64 groups=64 DIRECT=0", "c=64 k=64 groups=64 BM=3 BN=5",
+        "c=256 k=256 groups=2"})
     EXPECT_TRUE(
         StringRef(choose(text + std::string(" SLIDE=4")).error().message)
             .starts_with("parameter 'SLIDE' needs"))
@@ -639,7 +641,9 @@ TEST(ConvForms, AreChosenOnlyWhereTheyFit) {
 
 TEST_P(Conv, EmptyBatch) {
   for (std::string pass : {"fprop", "dgrad", "wgrad"})
-    EXPECT_TRUE(isRight("n=0 c=16 k=16 in=5x5 filter=3x3 pad=1 pass=" + pass));
+    for (const char *form : {"", " SLIDE=0"})
+      EXPECT_TRUE(
+          isRight("n=0 c=16 k=16 in=5x5 filter=3x3 pad=1 pass=" + pass + form));
 }
 
 TEST_P(Conv, OneKernelServesEverySize) {
