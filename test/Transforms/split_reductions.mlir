@@ -135,9 +135,8 @@ func.func @automatic(%a: memref<64x3100xi8>, %c: memref<64x64xi32>) {
 // Parts may be empty, and the starting value is added once, in place.
 // CHECK-LABEL: func @dynamic
 // CHECK:      memref.alloc(%{{.*}}) : memref<20x?x64x64xi32>
-// CHECK:      tile.grid ({{.*}}) to (%{{.*}}, %{{.*}}, 64) step (64, 64, 8) warps 8
-// CHECK:        tile.load {{.*}} -> tensor<19x8x64xi32>
-// CHECK:        tile.reduce
+// CHECK:      tile.grid ({{.*}}) to (%{{.*}}, %{{.*}}, 64) step (64, 64, 8) warps 4
+// CHECK:        scf.for
 func.func @dynamic(%a: memref<?x?xi8>, %c: memref<?x?xi32>, %from: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

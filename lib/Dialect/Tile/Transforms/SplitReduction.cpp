@@ -26,12 +26,12 @@ namespace tile {
 constexpr int64_t kTermsPerLaunch = 1024;
 /// How many elements of the partial sums a thread loads before it adds them.
 constexpr int64_t kLoadsInFlight = 64;
-/// A band gives each thread about 8 elements: one wide store of a 16-bit type.
+/// A band gives each thread few enough elements to load all their parts at
+/// once, and at most one wide store of a 16-bit type.
 constexpr int64_t kBandWarps = 4;
-constexpr int64_t kBandElements = kBandWarps * kWarpSize * 8;
-/// With more parts than its threads can load at once, a band is narrower, and
-/// more warps share out the parts.
-constexpr int64_t kMostSerialParts = 1 + kLoadsInFlight / 8;
+constexpr int64_t kMostThreadElements = 8;
+/// Beyond this many parts, more warps share them out.
+constexpr int64_t kMostSerialParts = 1 + kLoadsInFlight;
 constexpr int64_t kSharingWarps = 8;
 
 namespace {
@@ -208,7 +208,7 @@ void Splitter::addOtherParts(LoadOp first, bool sharesParts) {
   int64_t threads = 32 * grid.getWarps().value_or(4);
   int64_t group = std::clamp<int64_t>(
       kLoadsInFlight * threads / first.getType().getNumElements(), 1,
-      sharesParts ? parts : kLoadsInFlight / 4);
+      sharesParts ? parts : kLoadsInFlight / 2);
   Value total;
   if (parts - 1 <= group) {
     total = addParts(first, constant(1), parts - 1);
@@ -247,11 +247,14 @@ void Splitter::run() {
   loadFirstParts();
   eraseUnreadTiles(grid);
   bool sharesParts = parts > kMostSerialParts;
-  if (subdivideElementwiseGrid(grid, sharesParts
-                                         ? kSharingWarps * kWarpSize *
-                                               kLoadsInFlight / 2 / parts
-                                         : kBandElements))
-    grid.setWarps(sharesParts ? kSharingWarps : kBandWarps);
+  int64_t warps = sharesParts ? kSharingWarps : kBandWarps;
+  int64_t threads = warps * kWarpSize;
+  int64_t bandElements =
+      sharesParts ? threads * kLoadsInFlight / 2 / parts
+                  : threads * std::clamp<int64_t>(kLoadsInFlight / (parts - 1),
+                                                  2, kMostThreadElements);
+  if (subdivideElementwiseGrid(grid, bandElements))
+    grid.setWarps(warps);
   else
     sharesParts = false;
   for (LoadOp load : llvm::to_vector(grid.getOps<LoadOp>()))
