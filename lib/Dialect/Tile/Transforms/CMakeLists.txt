@@ -7,6 +7,7 @@ tile_add_library(TileTransforms
   CheckProgram.cpp
   Clusters.cpp
   CopyFamilies.cpp
+  CopyLaunch.cpp
   CrossWarps.cpp
   DeferStores.cpp
   Dispatch.cpp

@@ -1,6 +1,7 @@
 //===- RepackOperands.cpp - Copies awkward operands once ------------------===//
 
 #include "CopyFamilies.h"
+#include "CopyLaunch.h"
 #include "PassSupport.h"
 #include "ViewSupport.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -114,66 +115,11 @@ static bool hasAlignedRows(Value memref, int64_t inner, Facts &facts) {
          });
 }
 
-/// Launches a copy of `source` to all of `target`, which has its axes in
-/// `order` and may have longer rows.
-static void launchCopy(OpBuilder &builder, Location loc, Value source,
-                       Value target, ArrayRef<int64_t> order, bool transposes,
-                       Facts &facts) {
-  // Axes that stay neighbours count as one, so that short ones fill the tiles.
-  SmallVector<ReassociationIndices> inSource;
-  SmallVector<ReassociationIndices> inTarget;
-  for (auto [place, axis] : llvm::enumerate(order)) {
-    if (place == 0 || place + 1 == order.size() ||
-        axis != order[place - 1] + 1 ||
-        !cast<MemRefType>(source.getType()).getLayout().isIdentity()) {
-      inSource.emplace_back();
-      inTarget.emplace_back();
-    }
-    inSource.back().push_back(axis);
-    inTarget.back().push_back(static_cast<int64_t>(place));
-  }
-  SmallVector<ReassociationIndices> sorted = inSource;
-  llvm::sort(sorted);
-  auto axes = llvm::map_to_vector(inSource, [&](const auto &group) -> int64_t {
-    return llvm::find(sorted, group) - sorted.begin();
-  });
-  if (axes.size() < order.size()) {
-    source = memref::CollapseShapeOp::create(builder, loc, source, sorted);
-    target = memref::CollapseShapeOp::create(builder, loc, target, inTarget);
-  }
-  SmallVector<OpFoldResult> sizes = memref::getMixedSizes(builder, loc, target);
-
-  constexpr int64_t tileBytes = 8192;
-  int64_t elementBytes = getElementBytes(source.getType());
-  int64_t row =
-      std::clamp<int64_t>(facts.get(sizes.back()).max, 1, 1024 / elementBytes);
-  int64_t columns = row < kWarpSize
-                        ? std::max<int64_t>(8, llvm::PowerOf2Ceil(row))
-                        : llvm::alignToPowerOf2(row, kWarpSize);
-  if (transposes)
-    columns = std::min<int64_t>(columns, 64);
-  Coordinates shape = {
-      static_cast<int64_t>(llvm::PowerOf2Ceil(
-          tileBytes / (transposes ? 2 : elementBytes) / columns)),
-      columns};
-  Coordinates steps(axes.size() - 2, 1);
-  llvm::append_range(steps, shape);
-  auto grid = GridOp::create(builder, loc, sizes, steps);
-  auto inside = OpBuilder::atBlockBegin(grid.getBody());
-  SmallVector<Value> indices(grid.getBody()->getArguments());
-  CopyOp::create(
-      inside, loc,
-      TileWindow(source,
-                 applyPermutation(indices, invertPermutationVector(axes)),
-                 shape, ArrayRef(axes).take_back(2)),
-      TileWindow(target, indices, shape));
-}
-
-/// Launches a copy of `source` into workspace, in which every row is aligned
+/// Has `launch` copy `source` into workspace, in which every row is aligned
 /// and padded with zeros. Returns a view of it like `source`, with its axes
 /// reordered.
 static Value repack(OpBuilder &builder, Location loc, Value source,
-                    const Packing &packing, Facts &facts) {
+                    const Packing &packing, CopyLaunch &launch, Facts &facts) {
   const auto &[order, transposes, pieceBytes] = packing;
   auto type = cast<MemRefType>(source.getType());
   int64_t rank = type.getRank();
@@ -199,7 +145,7 @@ static Value repack(OpBuilder &builder, Location loc, Value source,
   Value workspace =
       memref::AllocOp::create(builder, loc, padded, type.getElementType());
 
-  launchCopy(builder, loc, source, workspace, order, transposes, facts);
+  launch.add(builder, loc, source, workspace, order, transposes, facts);
 
   auto view = memref::SubViewOp::create(
       builder, loc, workspace,
@@ -283,6 +229,7 @@ static TileWindow getRepacked(OpBuilder &builder, const TileWindow &window,
 static void repackOperands(GridOp grid) {
   Facts facts;
   std::map<std::pair<void *, Coordinates>, Value> repacked;
+  CopyLaunch launch;
   for (CopyOp copy : collect<CopyOp>(grid)) {
     TileWindow window = copy.getSourceWindow();
     Value memref = getViewedMemRef(window.memref);
@@ -308,13 +255,16 @@ static void repackOperands(GridOp grid) {
     OpBuilder builder(grid);
     Value &packed = repacked[{memref.getAsOpaquePointer(), order}];
     if (!packed)
-      packed = repack(builder, copy.getLoc(), memref, *found, facts);
+      packed = repack(builder, copy.getLoc(), memref, *found, launch, facts);
+
     builder.setInsertionPoint(copy);
     CopyOp::create(builder, copy.getLoc(),
                    getRepacked(builder, window, packed, order),
                    copy.getTargetWindow(), copy.getFill());
     copy.erase();
   }
+  OpBuilder builder(grid);
+  launch.build(builder);
 }
 
 namespace {
