@@ -23,6 +23,7 @@ struct ConvTiling : GemmTiling {
   int64_t direct = kOpen;
   int64_t halo = kOpen;
   int64_t stack = kOpen;
+  int64_t bands = kOpen;
   int64_t resident = kOpen;
   int64_t slide = kOpen;
   int64_t pointwise = kOpen;

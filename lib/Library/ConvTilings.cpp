@@ -5,6 +5,7 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/MathExtras.h"
 
+#include <cmath>
 #include <numeric>
 
 using namespace llvm;
@@ -33,6 +34,7 @@ constexpr Tunable<ConvTiling> kFields[] = {
     {"DIRECT", &ConvTiling::direct, 0, 1},
     {"HALO", &ConvTiling::halo, 0, 2},
     {"STACK", &ConvTiling::stack, 0, 4096},
+    {"BANDS", &ConvTiling::bands, 1, 4096},
     {"SLIDE", &ConvTiling::slide, 0, 4096},
     {"POINTWISE", &ConvTiling::pointwise, 0, 1},
     {"STREAM", &ConvTiling::stream, 0, 4096},
@@ -342,6 +344,23 @@ static std::vector<ConvTiling> rankAsProduct(ConvTiling pinned,
   return tilings;
 }
 
+/// Each phase of dgrad reads all of dy. So they take turns on bands of it that
+/// stay in L2. A band's phase is about a wave or more, or blocks would keep to
+/// the long or to the short phases.
+static void planBands(ConvTiling &tiling, const ConvSizes &sizes,
+                      const Machine &machine) {
+  constexpr double bandBytes = 8 << 20;
+  GemmRequest product = sizes.getProduct(tiling.unit, tiling.cell);
+  if (product.batch == sizes.request.groups)
+    return;
+  double tiles = std::ceil(1.0 * product.m / tiling.m) *
+                 std::ceil(1.0 * product.n / tiling.n);
+  double bands = std::min(
+      std::ceil(1.0 * product.m * sizes.k * sizes.elementBytes / bandBytes),
+      std::round(tiles / machine.multiprocessors));
+  settle(tiling.bands, static_cast<int64_t>(std::clamp(bands, 1.0, 4096.0)));
+}
+
 static std::vector<ConvTiling> planProduct(const ConvRequest &conv,
                                            const ConvSizes &sizes,
                                            const Machine &machine,
@@ -368,7 +387,11 @@ static std::vector<ConvTiling> planProduct(const ConvRequest &conv,
   }
   std::vector<ConvTiling> tilings =
       rankIm2colTilings(sizes, machine, forms, count);
-  return tilings.empty() ? rankAsProduct(runs, sizes, machine, count) : tilings;
+  if (tilings.empty())
+    tilings = rankAsProduct(runs, sizes, machine, count);
+  for (ConvTiling &tiling : tilings)
+    planBands(tiling, sizes, machine);
+  return tilings;
 }
 
 /// Checks that the forms which `pinned` asks for can compute the convolution.

@@ -458,6 +458,13 @@ TEST_P(Conv, DgradWritesZerosWhereTheFilterNeverLands) {
         ASSERT_EQ(conv.arguments.back().getBits(pixel * 64 + channel), 0U);
 }
 
+TEST_P(Conv, PhasesTakeTurnsOnBands) {
+  for (std::string form : {"c=32 CELL=0", "c=3 CELL=3"})
+    EXPECT_TRUE(isRight("pass=dgrad n=5 k=16 in=25x27 filter=3x3 pad=1 "
+                        "stride=2 BM=128 BANDS=3 " +
+                        form));
+}
+
 TEST_P(Conv, GroupedStridedWgrad) {
   EXPECT_TRUE(isRight("pass=wgrad dtype=bf16 n=1 in=48x32 c=288 k=24 groups=3 "
                       "filter=3x3 pad=1 stride=2"));

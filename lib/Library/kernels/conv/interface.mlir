@@ -51,6 +51,7 @@ $param DIRECT = 0  // Multiplies elementwise, in tiles of BM pixels and BN group
 $param POINTWISE = 0  // The filter has one tap, and UNIT counts an image's pixels instead of channels.
 $param STREAM = 0  // If set, so many blocks keep the whole filter, and share out the pixels.
 $param HALO = 0  // Along this many of the last axes, the taps share one tile of pixels.
+$param BANDS = 1  // The product goes through all phases of one band of rows before the next.
 $param STACK = 0  // If set, the rows of wgrad's filter count as filters, each a multiple of this many.
 $param SLIDE = 0  // If set, a block slides this many rows down strips of the image.
 $let SAMPLES = POINTWISE && STRIDE_D * STRIDE_H * STRIDE_W > 1

@@ -27,8 +27,17 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
   %rows = memref.dim ${RESULT}, %c1 : !${C}_matrix
   %columns = memref.dim ${RESULT}, %c2 : !${C}_matrix
   %zero = arith.constant dense<${ZERO}> : !acc
-  tile.grid (%group, %phase, %i, %j) to (${GROUPS}, ${PHASES}, %rows, ${GATHERS ? 1 : "%columns"})
-      step (1, 1, ${ROWS}, ${BN}) warps ${WARPS} {
+  %tile_rows = arith.constant ${ROWS} : index
+  %rows_of_bands = arith.constant ${ROWS * BANDS} : index
+  %band_tiles = arith.ceildivui %rows, %rows_of_bands : index
+  %band_rows = arith.muli %band_tiles, %tile_rows : index
+  tile.grid (%group, ${BANDS > 1 ? "%band, %phase, %in_band" : "%phase, %i"}, %j)
+      to (${GROUPS}, ${BANDS > 1 ? BANDS + ", " + PHASES + ", %band_rows" : PHASES + ", %rows"}, ${GATHERS ? 1 : "%columns"})
+      step (1, ${BANDS > 1 ? "1, " : ""}1, ${ROWS}, ${BN}) warps ${WARPS} {
+    $if BANDS > 1
+    %band_start = arith.muli %band, %band_rows : index
+    %i = arith.addi %band_start, %in_band : index
+    $end
     %x_matrix, %w_matrix, %y_matrix = func.call @view_as_matrices(${IMAGES}, %phase) : !viewing
     %length = memref.dim %${A}_matrix, ${WGRAD ? "%c1" : "%c2"} : !${A}_matrix
     $let VIA = CACHED ? " via cp_async" : ""
