@@ -36,7 +36,9 @@ tile_embed_text(TileLibrary
   kernels/conv/runs.mlir
   kernels/conv/stacks.mlir
   kernels/conv/strip_products.mlir
-  kernels/conv/strips.mlir)
+  kernels/conv/strip_views.mlir
+  kernels/conv/strips.mlir
+  kernels/conv/strips_wgrad.mlir)
 tile_embed_text(TileLibrary kernels/gemm.mlir)
 tile_embed_text(TileLibrary kernels/attention.mlir kernels/rmsnorm.mlir
   kernels/softmax.mlir kernels/transpose.mlir)

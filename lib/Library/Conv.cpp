@@ -30,7 +30,9 @@ constexpr StringLiteral kKernel =
 #include "kernels/conv/halo_wgrad.mlir.inc"
 #include "kernels/conv/groups.mlir.inc"
 #include "kernels/conv/strip_products.mlir.inc"
+#include "kernels/conv/strip_views.mlir.inc"
 #include "kernels/conv/strips.mlir.inc"
+#include "kernels/conv/strips_wgrad.mlir.inc"
 #include "kernels/conv/rounding.mlir.inc"
 #include "kernels/conv/repair.mlir.inc"
     // clang-format on

@@ -51,7 +51,7 @@ public:
   double estimate(const ConvTiling &tiling) const;
 
 private:
-  /// An axis, as kernels/conv/strips.mlir describes it.
+  /// An axis, as kernels/conv/strip_views.mlir describes it.
   struct Walk {
     int64_t filter = 1, up = 1, down = 1, dilation = 1;
     /// In one phase of the dilation.
@@ -66,6 +66,8 @@ private:
 
   bool suitsTensorCores() const;
   bool doesFmaPay() const;
+  /// Down and across one accumulator of mma.sync.
+  std::array<int64_t, 2> countFragments(const ConvTiling &tiling) const;
   /// True if every thread gets the same share of the accumulator.
   bool sharesOutEvenly(const ConvTiling &tiling) const;
   Values listGroups(const ConvTiling &tiling) const;
@@ -168,13 +170,16 @@ Values StripModel::listStrips(const ConvTiling &tiling) const {
   return {least, 2 * least, 4 * least};
 }
 
+std::array<int64_t, 2>
+StripModel::countFragments(const ConvTiling &tiling) const {
+  return {divideCeilSigned(isWgrad ? tiling.n * out : tiling.m, kFragmentRows),
+          divideCeilSigned(isWgrad ? tiling.n * in : out, kFragmentColumns)};
+}
+
 bool StripModel::sharesOutEvenly(const ConvTiling &tiling) const {
   if (!tiling.direct) {
-    int64_t sumRows = isWgrad ? tiling.n * in : tiling.m;
-    int64_t sumColumns = (isWgrad ? tiling.n : 1) * out;
-    return divideCeilSigned(sumRows, kFragmentRows) *
-               divideCeilSigned(sumColumns, kFragmentColumns) % tiling.warps ==
-           0;
+    auto [down, across] = countFragments(tiling);
+    return down * across % tiling.warps == 0;
   }
   // A thread has whole groups, or shares one with other lanes of its warp.
   int64_t own = std::min(tiling.unit, out);
@@ -300,20 +305,19 @@ StripModel::Step StripModel::describeStep(const ConvTiling &tiling) const {
   }
 
   // Warps share out the accumulator's rows first.
-  double sumRows = isWgrad ? roundUp(tiling.n * in, kFragmentRows) : tiling.m;
-  double sumColumns = (isWgrad ? tiling.n : 1) * out;
-  double down =
-      std::gcd(tiling.warps, static_cast<int64_t>(sumRows) / kFragmentRows);
-  double ownRows = sumRows / down;
-  double ownColumns = sumColumns * down / tiling.warps;
+  auto [down, across] = countFragments(tiling);
+  double warpsDown = std::gcd(tiling.warps, down);
+  double ownRows = kFragmentRows * down / warpsDown;
+  double ownColumns = kFragmentColumns * across * warpsDown / tiling.warps;
   double terms = isWgrad ? tiling.m : tiling.n * in;
   double sums = ownRows * ownColumns / kLanes * (isWgrad ? 1 : tiling.n);
-  double pixel = ownRows * terms * bytes / 4 / kLanes;
-  double factor = ownColumns * terms * bytes / 4 / kLanes;
+  double pixel = (isWgrad ? ownColumns : ownRows) * terms * bytes / 4 / kLanes;
+  double factor = (isWgrad ? ownRows : ownColumns) * terms * bytes / 4 / kLanes;
   step.registers += inputs * pixel + (isWgrad ? taps * sums + held * factor
                                               : held * sums + taps * factor);
   step.setup += taps * (isWgrad ? 3 * sums : factor);
-  step.products = masking * taps * tiling.k * ownRows * factor / 8;
+  step.products =
+      masking * taps * tiling.k * ownRows * (isWgrad ? pixel : factor) / 8;
   step.rest +=
       inputs * pixel / 2 + (isWgrad ? held * factor : outputs * (6 + 2 * sums));
   return step;

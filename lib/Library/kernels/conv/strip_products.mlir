@@ -1,6 +1,6 @@
-// The arithmetic of strips.mlir. A tile has one pixel of each of BM strips, and
-// the channels of BN groups. One tap of one place takes PARTS products into
-// each of PIECES accumulators.
+// The arithmetic of strips.mlir and strips_wgrad.mlir. A tile has one pixel of
+// each of BM strips, and the channels of BN groups. One tap of one place takes
+// PARTS products into each of PIECES accumulators.
 
 $if FORM == "strips"
 $let GROUP_IN = DGRAD ? GROUP_K : GROUP_C
@@ -14,7 +14,7 @@ $let PARTS = DIRECT ? GROUP_IN : 1
 $let PIECES = DIRECT || WGRAD ? 1 : BN
 $let OPERANDS = PARTS * PIECES
 !filter = memref<${BN}x${GROUP_K}x${TAPS * GROUP_C}x${W_TYPE}, #tile.shared>
-!shares = memref<${SPLIT}x${TAPS}x${GROUP_C}x${GROUPS * GROUP_K}x${ACC}>
+
 
 $if DIRECT
 // A thread has UNIT of a strip's outputs, and all the inputs of their groups.
@@ -72,41 +72,20 @@ func.func private @multiply(%pixel: !pixel, %factor: !factor, %acc: !acc) -> !ac
 }
 $else
 // wgrad multiplies every channel by every other, and keeps the pairs of one group.
-!acc = tensor<${WGRAD ? INS + "x" + OUTS : BM + "x" + GROUP_OUT}x${ACC}>
+!acc = tensor<${WGRAD ? OUTS + "x" + INS : BM + "x" + GROUP_OUT}x${ACC}>
 !pixel = tensor<${BM}x${INS / PIECES}x${IN_TYPE}>
 !factor = tensor<${WGRAD ? BM + "x" + OUTS : GROUP_K + "x" + GROUP_C}x${BY_TYPE}>
 !mask = tensor<${BM}x${INS}xi1>
 
 func.func private @multiply(%pixel: !pixel, %factor: !factor, %acc: !acc) -> !acc {
   $let FLIP = DGRAD ? "" : FPROP ? "transpose_b" : "transpose_a"
-  %sum = tile.gemm %pixel, %factor, %acc {${FLIP}${!TF32 ? "" : DGRAD ? "tf32" : ", tf32"}} : !pixel, !factor, !acc
+  %sum = tile.gemm ${WGRAD ? "%factor, %pixel" : "%pixel, %factor"}, %acc {${FLIP}${!TF32 ? "" : DGRAD ? "tf32" : ", tf32"}}
+    : ${WGRAD ? "!factor, !pixel" : "!pixel, !factor"}, !acc
   return %sum : !acc
 }
 $end
 
-$if WGRAD
-$let SUMS = TAPS * PARTS
-$let SUM_SHAPE = (DIRECT ? BM : INS) + "x" + OUTS + "x" + ACC
-!term = tensor<1x${SUM_SHAPE}>
-func.func private @store_shares(${list("%sum*: !acc", 0, SUMS)}, %shares: !shares, %share: index, %first: index) {
-  %c0 = arith.constant 0 : index
-  $repeat SUM to SUMS
-  %term${SUM} = tile.reshape %sum${SUM} : !acc -> !term
-  $end
-  %terms = tile.join ${list("%term*", 0, SUMS)} dim 0 : ${list("!term", 0, SUMS)} -> tensor<${SUMS}x${SUM_SHAPE}>
-  $if DIRECT
-  %totals = tile.reduce <add> %terms dim 1 : tensor<${SUMS}x${SUM_SHAPE}> -> tensor<${SUMS}x${OUTS}x${ACC}>
-  %taps = tile.reshape %totals : tensor<${SUMS}x${OUTS}x${ACC}> -> tensor<${TAPS}x${GROUP_C}x${OUTS}x${ACC}>
-  tile.store %taps, %shares[%share, %c0, %c0, %first] : tensor<${TAPS}x${GROUP_C}x${OUTS}x${ACC}>, !shares
-  $else
-  $let DIAGONAL = "memref<" + TAPS + "x" + INS + "x" + OUTS + "x" + ACC + ", #tile.view>"
-  %diagonal = tile.view %shares map affine_map<(tap, c, k)[share, first] ->
-    (share, tap, c - (k floordiv ${GROUP_K}) * ${GROUP_C}, first + k)>[%share, %first] : !shares -> ${DIAGONAL}
-  tile.store %terms, %diagonal : tensor<${SUMS}x${SUM_SHAPE}>, ${DIAGONAL}
-  $end
-  return
-}
-$else
+$if !WGRAD
 func.func private @load_tap(%filter: !filter, %tap: index) -> (${list("!factor", 0, OPERANDS)}) {
   %c0 = arith.constant 0 : index
   %channels = arith.constant ${GROUP_C} : index
