@@ -43,21 +43,34 @@ static ConvTiling completeDirect(ConvTiling tiling, const ConvSizes &sizes,
   return tiling;
 }
 
+/// Such a group's product would fill a small corner of one instruction.
+static bool doesElementwisePay(const ConvSizes &sizes) {
+  return sizes.request.groups >= 8 && sizes.c * sizes.k <= 4;
+}
+
 /// A strip must have neighbours in memory: channels, or else pixels.
 static bool doStripsPay(const ConvSizes &sizes) {
   constexpr int64_t mostChannels = 32;
   constexpr int64_t mostPlanarChannels = 8;
+  constexpr int64_t leastTapBytes = 50;
   /// Each block of wgrad writes a sum for every weight of its groups.
   constexpr int64_t mostDenseWeights = 10000;
   const ConvRequest &conv = sizes.given;
   if (!sizes.canSlide())
     return false;
   int64_t channels = std::max(sizes.c, sizes.k);
-  if (conv.layout == ConvRequest::Layout::NCHW)
-    return channels <= mostPlanarChannels && conv.axes.back().dilation == 1;
   int64_t taps = 1;
   for (const ConvRequest::Axis &axis : conv.axes)
     taps *= axis.filter;
+  if (conv.layout == ConvRequest::Layout::NCHW) {
+    // The narrower a strip's stores, the more taps it takes to make up for
+    // them.
+    bool storesTooOften = conv.pass != Pass::Wgrad &&
+                          doesElementwisePay(sizes) &&
+                          taps * sizes.getResultRowAlignment() < leastTapBytes;
+    return channels <= mostPlanarChannels && conv.axes.back().dilation == 1 &&
+           !storesTooOften;
+  }
   if (conv.groups == 1 &&
       (taps == 1 ||
        (conv.pass == Pass::Wgrad && taps * conv.c * conv.k > mostDenseWeights)))
@@ -80,9 +93,7 @@ std::vector<ConvTiling> tile::planSmallGroups(const ConvSizes &sizes,
     if (!tilings.empty() || pinned.slide > 0)
       return tilings;
   }
-  // Such a group's product would fill a small corner of one instruction.
-  settle(pinned.direct,
-         sizes.request.groups >= 8 && sizes.c * sizes.k <= 4 && !hasOtherForm);
+  settle(pinned.direct, doesElementwisePay(sizes) && !hasOtherForm);
   if (!pinned.direct)
     return {};
   return {completeDirect(pinned, sizes, machine)};

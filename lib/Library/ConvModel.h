@@ -46,6 +46,8 @@ struct ConvSizes {
   /// True if a block can slide down strips of the image with the filter in
   /// registers.
   bool canSlide() const;
+  /// In bytes, up to a vector, of the rows that fprop or dgrad writes in NCHW.
+  int64_t getResultRowAlignment() const;
 
   /// As it was asked for.
   const ConvRequest &given;

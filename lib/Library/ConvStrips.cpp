@@ -38,6 +38,12 @@ bool ConvSizes::canSlide() const {
          std::max(c, k) <= mostChannels;
 }
 
+int64_t ConvSizes::getResultRowAlignment() const {
+  const ConvRequest::Axis &width = request.axes.back();
+  int64_t row = request.pass == Pass::Dgrad ? width.input : width.getOutput();
+  return std::gcd(row * elementBytes, kVectorBytes);
+}
+
 namespace {
 
 /// Estimates the time of strips from their instructions, from the latency of
@@ -292,15 +298,19 @@ StripModel::Step StripModel::describeStep(const ConvTiling &tiling) const {
     double channels = 1.0 * in * divideCeilSigned(tiling.unit, out);
     step.registers +=
         accumulatorWords * ((taps * in + held) * unit + inputs * channels);
+    step.registers += isWgrad ? outputs : 0;
     step.setup += 3 * unit * taps * in;
     step.products = masking * unit * taps * in * tiling.k;
     step.rest +=
         inputs * ((isPlanar ? channels : 1) + (bytes < 4 ? channels : 0)) +
         outputs * (3 + unit) + (isWgrad ? held * unit : 0);
     // Unless a strip is one vector, its stores are narrow or are rearranged.
-    if (int64_t strip = columns.up * tiling.k * bytes;
-        isPlanar && !isWgrad && !is_contained({4, 8, 16}, strip))
-      step.rest += outputs * unit * (strip % 4 == 0 ? 6 : 12);
+    if (isPlanar && !isWgrad) {
+      int64_t strip = columns.up * tiling.k * bytes;
+      int64_t stored = std::gcd(strip, sizes.getResultRowAlignment());
+      if (stored < std::max<int64_t>(strip, 4))
+        step.rest += outputs * unit * (stored >= 4 ? 6 : 12);
+    }
     return step;
   }
 

@@ -576,11 +576,12 @@ TEST(ConvForms, StripsServeSmallGroupsOfKnownSize) {
   };
   for (const char *text :
        {"c=64 k=64 groups=64", "c=64 k=128 groups=4 stride=2",
-        "c=64 k=64 groups=64 layout=nchw", "c=16 k=24"})
+        "c=64 k=64 groups=64 layout=nchw pad=1", "c=16 k=24"})
     EXPECT_NE(take(choose(text)).front().at("SLIDE"), "0") << text;
   for (const char *text :
        {"c=256 k=256 groups=2", "c=64 k=64 groups=64 stride=2 dilation=2",
-        "c=64 k=64 groups=64 BM=32", "c=64 k=64 groups=64 WARPS=32"})
+        "c=64 k=64 groups=64 BM=32", "c=64 k=64 groups=64 WARPS=32",
+        "c=64 k=64 groups=64 layout=nchw pad_after=1"})
     EXPECT_EQ(take(choose(text)).front().at("SLIDE"), "0") << text;
   for (const char *text :
        {"c=64 k=64 groups=64 stride=2 dilation=2",
