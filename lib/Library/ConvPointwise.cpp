@@ -118,7 +118,7 @@ bool PointwisePlanner::pays() const {
 /// asks for it.
 std::optional<ConvTiling>
 PointwisePlanner::planStream(ConvTiling tiling) const {
-  constexpr int64_t longestRowBytes = 512;
+  int64_t longestRowBytes = 256 * std::max<int64_t>(sizes.elementBytes, 2);
   constexpr int64_t mostFilterBytes = int64_t{72} * 1024;
   constexpr int64_t mostColumnTiles = 4;
   constexpr int64_t blocksPerMultiprocessor = 2;
@@ -134,7 +134,9 @@ PointwisePlanner::planStream(ConvTiling tiling) const {
   settle(tiling.n, share(outputs, widest, 16));
   int64_t columnTiles = divideCeilSigned(outputs, tiling.n);
   bool isAsked = tiling.stream != kOpen;
-  if (!isAsked && (isPlanar || rowBytes > longestRowBytes ||
+  bool isDynamic =
+      (pass == Pass::Dgrad ? sizes.given.k : sizes.given.c) == kDynamicSize;
+  if (!isAsked && (isPlanar || isDynamic || rowBytes > longestRowBytes ||
                    columnTiles > mostColumnTiles || tiling.k < inputs ||
                    tiling.swap > 0 || tiling.split > 1))
     return std::nullopt;
@@ -147,8 +149,9 @@ PointwisePlanner::planStream(ConvTiling tiling) const {
   int64_t blocks =
       std::clamp<int64_t>(sharedBytes / blockBytes, 1, blocksPerMultiprocessor);
   // Nothing hides a lone block's stores, which only odd inputs make up for.
-  if (!isAsked && blocks == 1 && tiling.n > kGroupRows &&
-      getAlignment(inputs) == kVectorBytes)
+  if (!isAsked &&
+      (blockBytes > sharedBytes || (blocks == 1 && tiling.n > kGroupRows &&
+                                    getAlignment(inputs) == kVectorBytes)))
     return std::nullopt;
   settle(tiling.stream,
          std::clamp<int64_t>(

@@ -420,8 +420,16 @@ TEST_P(RandomConv, MatchesNestedLoopsOnAGpu) {
   auto gpu = CudaDevice::open();
   if (!gpu || !take(Machine::get(arch)).target->runsOn((*gpu)->getCapability()))
     GTEST_SKIP() << "needs a GPU that runs " << arch;
-  for (Draw draw : {Draw::Any, Draw::Strips, Draw::Pointwise})
+  for (Draw draw : {Draw::Any, Draw::Strips})
     checkRandom(**gpu, arch, group, 3e7, draw);
+}
+
+TEST_P(RandomConv, OneTapMatchesNestedLoopsOnAGpu) {
+  auto [arch, group] = GetParam();
+  auto gpu = CudaDevice::open();
+  if (!gpu || !take(Machine::get(arch)).target->runsOn((*gpu)->getCapability()))
+    GTEST_SKIP() << "needs a GPU that runs " << arch;
+  checkRandom(**gpu, arch, group, 6e6, Draw::Pointwise);
 }
 
 // ptxas regroups the products with which these divide, if it is let.
@@ -609,6 +617,12 @@ TEST_P(Conv, OneTapWithOddChannels) {
     input.setReal(5 * input.getShape().back() - 1, NAN);
     EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
   }
+}
+
+TEST_P(Conv, OneTapWithMoreChannelsThanTypical) {
+  Convolution conv("n=1 c=301 k=9 in=70 filter=1 POINTWISE=1");
+  conv.compiled.c = kDynamicSize;
+  EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
 }
 
 TEST_P(Conv, OneTapOnPlanes) {
