@@ -110,7 +110,7 @@ bool PointwisePlanner::pays() const {
       GemmModel(getProduct(), machine).engine == GemmEngine::Fma)
     return false;
   if (pass == Pass::Wgrad)
-    return hasNarrowFilter() && sizes.elementBytes == 2;
+    return hasNarrowFilter() && sizes.elementBytes > 1;
   return outputs <= 2 * kMostColumns || planStream({});
 }
 
