@@ -434,7 +434,7 @@ double StripModel::estimate(const ConvTiling &tiling) const {
   constexpr double cyclesPerRequest = 1.5;
   /// DRAM loses as much time as these bytes take with each run.
   constexpr double gapBytes = 11;
-  /// Loads slow down when L1 has no room for all the lines on their way.
+  /// Short runs each take a whole line of L1, and slow down when it is full.
   constexpr double mostPendingBytes = 96 * 1024;
   double bands = countBands(tiling);
   double height = countRows(tiling);
@@ -463,12 +463,14 @@ double StripModel::estimate(const ConvTiling &tiling) const {
   double inBytes = bytesOfChannel * in * planes.down * rows.down * columns.down;
   double outBytes = bytesOfChannel * out * rows.up * columns.up;
   double run = getRunBytes(tiling);
-  double pending = std::min(blocks, resident) * ahead *
-                   (inBytes + (isWgrad ? outBytes : 0)) / (turns * slide) *
-                   (isPlanar ? 1 : std::max(1.0, kLineBytes / run));
+  double pendingInRuns = std::min(blocks, resident) * ahead *
+                         (inBytes + (isWgrad ? outBytes : 0)) /
+                         (turns * slide) *
+                         (isPlanar || run >= kLineBytes ? 0 : kLineBytes / run);
   // L2 serves most of the rows that two bands share.
   double dram = (inBytes * (1 + (steps / slide - 1) / 5) + outBytes) *
-                (1 + gapBytes / run) * (pending > mostPendingBytes ? 1.15 : 1) *
+                (1 + gapBytes / run) *
+                (pendingInRuns > mostPendingBytes ? 1.15 : 1) *
                 machine.multiprocessors / dramBytesPerCycle;
   double l2 = turns * countRequests(tiling, slide, steps) * cyclesPerRequest;
   auto estimateWave = [&](double count) {
