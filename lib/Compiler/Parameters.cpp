@@ -159,8 +159,8 @@ std::optional<LineReader::Failure> Expander::run(StringRef text) {
     StringRef content = line.rtrim("\r\n");
     if (repeating && ++repeatedLines > kMaxRepeatedLines)
       return LineReader::Failure{
-          line.data(), formatv("loops repeat more lines than the limit of {0}",
-                               kMaxRepeatedLines)};
+          line.begin(), formatv("loops repeat more lines than the limit of {0}",
+                                kMaxRepeatedLines)};
     if (isDirective(content)) {
       LineReader reader(content, scope);
       runDirective(reader);
