@@ -91,21 +91,27 @@ bool Warp::isOrdered(const Record &earlier, const Access &access) const {
          code[pc].convergence == Convergence::FullWarp;
 }
 
-void Warp::checkProxy(const Record &write, const Place &place,
+void Warp::checkProxy(const Record &earlier, const Place &place,
                       const Access &access) {
+  if (!access.isAsyncProxy || team.isStream(earlier.getActor()))
+    return;
+  bool wasWrite = isWrite(earlier.getEffect());
+  bool isOftenOmitted = !wasWrite || (earlier.getActor() & 1);
+  if (isOftenOmitted && team.launch.options.allowOmittedFences &&
+      team.omittedFenceSites.contains(pc))
+    return;
   const Warp *warps = this;
   for (unsigned i = 0; i < access.warps; ++i) {
-    if (warps[i].knowsInDetail(access.viewers, write, true))
+    if (warps[i].knowsInDetail(access.viewers, earlier, true))
       continue;
-    bool isCopy = write.getActor() & 1;
-    if (isCopy && team.launch.options.allowOmittedFences &&
-        team.omittedFenceSites.contains(pc))
-      return;
-    std::string report = concat(
-        "missing fence.proxy.async on ", team.describe(place), "\n  ",
-        team.describe(write), "\n  ", team.describe(access.record),
-        "\n  the asynchronous proxy may not see the write without that fence");
-    return isCopy ? team.reportOmittedFence(pc, report) : team.fail(report);
+    std::string report =
+        concat("missing fence.proxy.async on ", team.describe(place), "\n  ",
+               team.describe(earlier), "\n  ", team.describe(access.record),
+               "\n  the asynchronous proxy may ",
+               wasWrite ? "not see the write" : "overtake the read",
+               " without that fence");
+    return isOftenOmitted ? team.reportOmittedFence(pc, report)
+                          : team.fail(report);
   }
 }
 
@@ -114,8 +120,7 @@ void Warp::checkCell(Record &cell, bool hasAtomics, const Place &place,
   Effect effect = access.record.getEffect();
   if (cell && !isOrdered(cell, access))
     return team.reportRace(team.describe(place), cell, access.record);
-  if (cell && access.isAsyncProxy && effect == Effect::Read &&
-      !team.isStream(cell.getActor()))
+  if (cell && effect == Effect::Read)
     checkProxy(cell, place, access);
 
   if (cell && access.isNonCoherent)
@@ -131,6 +136,9 @@ void Warp::checkCell(Record &cell, bool hasAtomics, const Place &place,
       isInitialized |= isWrite(earlier.getEffect());
       if (conflict(earlier.getEffect(), effect) && !isOrdered(earlier, access))
         return team.reportRace(team.describe(place), earlier, access.record);
+      if (place.block && effect == Effect::Write &&
+          !isWrite(earlier.getEffect()))
+        checkProxy(earlier, place, access);
     }
   }
   if (effect == Effect::Write)

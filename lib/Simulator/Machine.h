@@ -297,7 +297,7 @@ private:
   Time getOwnTime(bool ofCopies, bool proxied, unsigned lane) const;
   void checkCell(Record &cell, bool hasAtomics, const Place &place,
                  const Access &access);
-  void checkProxy(const Record &write, const Place &place,
+  void checkProxy(const Record &earlier, const Place &place,
                   const Access &access);
   Place locateShared(Space space, uint64_t address, uint64_t bytes,
                      unsigned lane);

@@ -245,6 +245,8 @@ static void lowerRelease(ReleaseOp op, Operands<ReleaseOp> operands,
                       : Int(1);
   Value barrier =
       channel.getEmpty(channel.advance(Channel::Released, condition).first);
+  if (op.getProxyFence())
+    emitter.fenceAsyncProxy();
   if (op.getAlone()) {
     emitter.when(condition, [&] { channel.commit(barrier); });
     return;

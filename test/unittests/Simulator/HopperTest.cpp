@@ -206,6 +206,7 @@ TEST(HopperTest, ReportsEveryMutationOfThePipeline) {
       {"fence.proxy.async.shared::cta;", "@%p2 fence.proxy.async;",
        "missing fence.proxy.async"},
       {"bar.warp.sync 0xffffffff;", "", "data race"},
+      {"bfe.u32 %r6, %r6, 4, 14;", "ld.shared.b32 %r7, [%r6]; bfe.u32 %r6, %r6, 4, 14;", "may overtake the read"},
       {"cp.async.bulk.wait_group.read 0;", "", "a block exits while"},
       {"cp.async.bulk.commit_group;", "st.shared.b32 [%r13+20480], 0;",
        "may still be in flight"},

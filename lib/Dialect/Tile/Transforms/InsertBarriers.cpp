@@ -62,15 +62,18 @@ private:
 } // namespace
 
 /// The pass that made a ring has ordered the accesses to it.
+static bool isRing(Value root) {
+  auto alloc = root.getDefiningOp<AllocOp>();
+  return alloc && alloc.getSlots();
+}
+
 static bool needsBarrier(ArrayRef<MemoryUse> earlier,
                          ArrayRef<MemoryUse> later) {
-  for (const MemoryUse &first : earlier) {
-    auto alloc = first.root.getDefiningOp<AllocOp>();
+  for (const MemoryUse &first : earlier)
     for (const MemoryUse &second : later)
       if (conflict(first, second) &&
-          !(first.root == second.root && alloc && alloc.getSlots()))
+          !(first.root == second.root && isRing(first.root)))
         return true;
-  }
   return false;
 }
 
@@ -83,7 +86,7 @@ BarrierInserter::BarrierInserter(LaunchOp launch) : launch(launch) {
 
 void BarrierInserter::passBarrier(BarrierOp barrier, Outstanding &state) {
   for (const MemoryUse &use : state.unordered)
-    if (use.isWrite && conflict({use}, asyncProxyUses)) {
+    if ((use.isWrite || !isRing(use.root)) && conflict({use}, asyncProxyUses)) {
       barrier.setProxyFence(true);
       if (!use.isShared())
         barrier.setGlobalFence(true);

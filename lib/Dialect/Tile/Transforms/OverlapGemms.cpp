@@ -182,7 +182,9 @@ bool Overlapper::keepRunningAcross(scf::ForOp loop) {
     result.replaceAllUsesExcept(done, await);
   Value hasRun = isPastStart(loop.getUpperBound());
   for (ReleaseOp release : releases) {
-    ReleaseOp::create(builder, loc, release.getChannel(), hasRun);
+    cast<ReleaseOp>(builder.clone(*release))
+        .getConditionMutable()
+        .assign(hasRun);
     release.getConditionMutable().assign(isLater);
     release->moveBefore(block->getTerminator());
   }

@@ -347,6 +347,20 @@ void Specializer::issueInPlace(CopyOp copy) {
   copy.erase();
 }
 
+/// True if threads access what `copy` loads, and not only tensor cores. An
+/// arrival on an mbarrier can overtake such loads, and so can the refill.
+static bool hasOrdinaryAccesses(CopyOp copy) {
+  auto isOrdinary = [&](Operation *user) {
+    if (auto gemm = dyn_cast<GemmOp>(user))
+      return gemm.getVia() != GemmFamily::Wgmma;
+    return user != copy && !isa<TmemGemmOp, TmaLoadOp>(user) &&
+           !isMemoryEffectFree(user);
+  };
+  return llvm::any_of(getAliases(copy.getTarget()), [&](Value alias) {
+    return llvm::any_of(alias.getUsers(), isOrdinary);
+  });
+}
+
 void Specializer::buildRoles() {
   auto warps = static_cast<int64_t>(launch.getWarps());
   auto blocks = static_cast<int64_t>(launch.getBlocksPerSm());
@@ -396,7 +410,8 @@ void Specializer::buildRoles() {
   for (Delivery &delivery : deliveries) {
     Location at = delivery.copies.front().getLoc();
     builder.setInsertionPointAfter(delivery.lastUse);
-    ReleaseOp::create(builder, at, delivery.channel, Value());
+    ReleaseOp::create(builder, at, delivery.channel, Value())
+        .setProxyFence(llvm::any_of(delivery.copies, hasOrdinaryAccesses));
     builder.setInsertionPoint(delivery.firstUse);
     Value slot =
         ReceiveOp::create(builder, at, builder.getI32Type(), delivery.channel);

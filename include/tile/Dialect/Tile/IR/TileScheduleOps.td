@@ -313,14 +313,17 @@ def Tile_ReleaseOp : Tile_Op<"release"> {
   let description = [{
     With a condition that is false, it does nothing. With `after_gemms` the slot
     is empty only once every earlier `tile.tmem_gemm` has finished. It is
-    also `alone` if only the thread that issues them runs it.
+    also `alone` if only the thread that issues them runs it. With `proxy_fence`
+    it first orders the warp's ordinary accesses before the TMA load that
+    refills the slot.
 
     ```mlir
     tile.release %channel if %started
     ```
   }];
   let arguments = (ins Tile_ChannelType:$channel, Optional<I1>:$condition,
-                       UnitAttr:$after_gemms, UnitAttr:$alone);
+                       UnitAttr:$after_gemms, UnitAttr:$alone,
+                       UnitAttr:$proxy_fence);
   let assemblyFormat = "$channel (`if` $condition^)? attr-dict";
 }
 
