@@ -176,8 +176,10 @@ static bool doesMirrorPay(const ConvRequest &conv, const ConvRequest &mirror) {
     return doDgradRunsPay(mirror, kNarrowRun, kWidestRun);
   if (conv.pass == Pass::Dgrad)
     return conv.k < fewFilters;
-  // The narrow dy is then read for each tap, and the wide x only once.
-  return conv.k <= fewWgradFilters && conv.c >= 2 * conv.k &&
+  // The narrow dy is then read for each tap, and the wide x only once. But only
+  // 16-bit elements of x could stay as they lie.
+  return getElementBytes(conv.dtype) == 2 && conv.k <= fewWgradFilters &&
+         conv.c >= 2 * conv.k &&
          any_of(conv.axes,
                 [](const ConvRequest::Axis &axis) { return axis.filter > 1; });
 }
@@ -297,9 +299,12 @@ static void planImageRuns(ConvTiling &tiling, const ConvRequest &conv,
   if (!tiling.cached || conv.pass != Pass::Wgrad)
     return;
   settle(tiling.unit, unit);
-  settle(tiling.swap, 1);
+  // Wide instructions read the least from shared memory, if the filters fill
+  // their rows.
+  settle(tiling.swap, sizes.k <= 32 || product.n <= 64);
   settle(tiling.m, std::min<int64_t>(roundUp(sizes.k, 32), 64));
-  settle(tiling.n, std::min(roundUp(product.n, 64), mostCachedTerms));
+  settle(tiling.n,
+         std::min(roundUp(product.n, tiling.swap ? 64 : 32), mostCachedTerms));
   settle(tiling.k, tiling.n > 128 ? 32 : 64);
   settle(tiling.warps, 4);
   settle(tiling.split, std::clamp<int64_t>(product.k / tiling.k / 8, 1, 256));
@@ -344,6 +349,16 @@ static std::vector<ConvTiling> rankAsProduct(ConvTiling pinned,
   return tilings;
 }
 
+/// TMA is slow to fill in the rest of a short pixel, and at a stride no halo
+/// spreads that over the taps.
+static bool hasHalfPanels(const ConvSizes &sizes, const Machine &machine) {
+  const ConvRequest &conv = sizes.given;
+  return machine.target->hasWgmma() && conv.pass == Pass::Wgrad &&
+         conv.groups == 1 && conv.layout == ConvRequest::Layout::NHWC &&
+         sizes.elementBytes == 2 && sizes.c < 64 && sizes.c % 16 == 8 &&
+         conv.axes.back().stride > 1 && sizes.request.axes.back().filter > 1;
+}
+
 /// Each phase of dgrad reads all of dy. So they take turns on bands of it that
 /// stay in L2. A band's phase is about a wave or more, or blocks would keep to
 /// the long or to the short phases.
@@ -356,7 +371,7 @@ static void planBands(ConvTiling &tiling, const ConvSizes &sizes,
   double tiles = std::ceil(1.0 * product.m / tiling.m) *
                  std::ceil(1.0 * product.n / tiling.n);
   double bands = std::min(
-      std::ceil(1.0 * product.m * sizes.k * sizes.elementBytes / bandBytes),
+      std::floor(1.0 * product.m * sizes.k * sizes.elementBytes / bandBytes),
       std::round(tiles / machine.multiprocessors));
   settle(tiling.bands, static_cast<int64_t>(std::clamp(bands, 1.0, 4096.0)));
 }
@@ -374,6 +389,8 @@ static std::vector<ConvTiling> planProduct(const ConvRequest &conv,
   if (pinned.resident < 1)
     (conv.pass == Pass::Dgrad ? planDgradRuns : planImageRuns)(runs, conv,
                                                                sizes, machine);
+  if (runs.cell < 1 && hasHalfPanels(sizes, machine))
+    settle(runs.cached, 1);
   for (int64_t *form : {&runs.cell, &runs.cached, &runs.resident})
     settle(*form, 0);
   if (runs.cached || runs.resident > 0)

@@ -466,6 +466,16 @@ TEST_P(Conv, DgradWritesZerosWhereTheFilterNeverLands) {
         ASSERT_EQ(conv.arguments.back().getBits(pixel * 64 + channel), 0U);
 }
 
+TEST_P(Conv, ShortPixelsAtAStride) {
+  EXPECT_TRUE(
+      isRight("pass=wgrad n=2 c=40 k=72 in=17x19 filter=3x3 pad=1 stride=2"));
+}
+
+/// Odd channels are repacked, and TMA reads the zeros behind them.
+TEST_P(Conv, RepackedPixelsWithoutPadding) {
+  EXPECT_TRUE(isRight("n=2 c=67 k=16 in=24x24 filter=3x3 HALO=2"));
+}
+
 TEST_P(Conv, PhasesTakeTurnsOnBands) {
   for (std::string form : {"c=32 CELL=0", "c=3 CELL=3"})
     EXPECT_TRUE(isRight("pass=dgrad n=5 k=16 in=25x27 filter=3x3 pad=1 "

@@ -47,6 +47,15 @@ llvm::Error tile::checkMappable(Value memref, int64_t inner, Operation *launch,
 }
 
 Value tile::getLoadedMemRef(Value memref) {
+  if (auto collapse = memref.getDefiningOp<memref::CollapseShapeOp>()) {
+    Value padded = getLoadedMemRef(collapse.getSrc());
+    if (padded == collapse.getSrc() ||
+        collapse.getReassociationIndices().back().size() > 1)
+      return memref;
+    OpBuilder builder(collapse);
+    return memref::CollapseShapeOp::create(builder, collapse.getLoc(), padded,
+                                           collapse.getReassociationIndices());
+  }
   auto view = memref.getDefiningOp<memref::SubViewOp>();
   return view && view->hasAttr(kZeroPaddedAttr) ? view.getSource() : memref;
 }
