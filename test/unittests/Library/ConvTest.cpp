@@ -473,7 +473,7 @@ TEST_P(Conv, ShortPixelsAtAStride) {
 
 /// Odd channels are repacked, and TMA reads the zeros behind them.
 TEST_P(Conv, RepackedPixelsWithoutPadding) {
-  EXPECT_TRUE(isRight("n=2 c=67 k=16 in=24x24 filter=3x3 HALO=2"));
+  EXPECT_TRUE(isRight("n=2 c=67 k=16 in=24x24 filter=3x3 layout=nchw HALO=2"));
 }
 
 TEST_P(Conv, PhasesTakeTurnsOnBands) {
