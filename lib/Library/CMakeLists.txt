@@ -5,6 +5,8 @@ tile_add_library(TileLibrary
   ConvGroups.cpp
   ConvModel.cpp
   ConvPointwise.cpp
+  ConvProducts.cpp
+  ConvSizes.cpp
   ConvStrips.cpp
   ConvTilings.cpp
   Gemm.cpp

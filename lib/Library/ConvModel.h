@@ -39,6 +39,8 @@ struct ConvSizes {
   /// The channels of one tap that the terms count, before padding.
   int64_t getTapChannels(int64_t cell) const;
 
+  /// True if a row of the filter can count as one run of channels.
+  bool canHaveRuns() const;
   /// Along how many of the last axes the taps can share a tile of pixels.
   int64_t countHaloAxes() const;
   /// True if the filter's rows can count as further filters.
@@ -50,7 +52,7 @@ struct ConvSizes {
   int64_t getResultRowAlignment() const;
 
   /// As it was asked for.
-  const ConvRequest &given;
+  ConvRequest given;
   /// With the typical sizes.
   ConvRequest request;
   /// Of one group.
@@ -81,6 +83,12 @@ std::vector<ConvTiling> rankStrips(const ConvSizes &sizes,
 Result<std::vector<ConvTiling>> planPointwise(const ConvSizes &sizes,
                                               const Machine &machine,
                                               ConvTiling pinned, size_t count);
+
+/// The `count` most promising tilings among the forms that any convolution can
+/// fall back on, best first.
+std::vector<ConvTiling> planProduct(const ConvSizes &sizes,
+                                    const Machine &machine, ConvTiling pinned,
+                                    size_t count);
 
 /// The `count` most promising tilings for wgmma fed by TMA that agree with one
 /// of `forms`, best first; none, if TMA cannot feed it.
