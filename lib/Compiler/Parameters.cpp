@@ -210,7 +210,6 @@ void Expander::runDirective(LineReader &reader) {
             "$elif, $else and $end");
   } else if (isActive() && keyword == "require") {
     runRequire(reader, place);
-
   } else if (isActive()) {
     StringRef name = reader.readName();
     reader.expect("=");

@@ -37,6 +37,7 @@ tile_embed_text(TileLibrary
   kernels/conv/rounding.mlir
   kernels/conv/runs.mlir
   kernels/conv/stacks.mlir
+  kernels/conv/stream.mlir
   kernels/conv/strip_products.mlir
   kernels/conv/strip_views.mlir
   kernels/conv/strips.mlir

@@ -2,7 +2,7 @@
 
 #include "tile/Library/Conv.h"
 
-#include "ConvModel.h"
+#include "ConvMirror.h"
 #include "Keys.h"
 #include "tile/Library/Gemm.h"
 #include "llvm/ADT/Sequence.h"
@@ -21,6 +21,7 @@ constexpr StringLiteral kKernel =
 #include "kernels/conv/interface.mlir.inc"
 #include "kernels/conv/matrices.mlir.inc"
 #include "kernels/conv/pointwise.mlir.inc"
+#include "kernels/conv/stream.mlir.inc"
 #include "kernels/conv/runs.mlir.inc"
 #include "kernels/conv/stacks.mlir.inc"
 #include "kernels/conv/product.mlir.inc"
@@ -336,7 +337,7 @@ Source ConvRequest::getTemplate() const {
   const ConvRequest &computed = mirror ? *mirror : *this;
   Source source{
       kKernel.str(),
-      "conv.mlir",
+      "kernels/conv",
       {{"PASS", computed.getPassName().str()},
        {"MIRRORED", mirror ? "1" : "0"},
        {"ACC", getMLIRName(getAccumulatorType())},

@@ -56,7 +56,12 @@ static bool doStripsPay(const ConvSizes &sizes) {
   /// Each block of wgrad writes a sum for every weight of its groups.
   constexpr int64_t mostDenseWeights = 10000;
   const ConvRequest &conv = sizes.given;
-  if (!sizes.canSlide())
+  // Pixels that are a dilation apart are an image of their own, even if there
+  // are none.
+  if (!sizes.canSlide() ||
+      any_of(sizes.request.axes, [](const ConvRequest::Axis &axis) {
+        return axis.dilation > axis.getOutput();
+      }))
     return false;
   int64_t channels = std::max(sizes.c, sizes.k);
   int64_t taps = 1;

@@ -51,7 +51,6 @@ constexpr double kBesideSecondBlock = 0.76;
 constexpr double kStepSharpness = 9.9;
 constexpr double kDramSharpness = 2.5;
 
-constexpr int64_t kLineBytes = 128;
 /// The most that the compiler takes to rearrange a tile for storing.
 constexpr int64_t kScratchBytes = 32768;
 constexpr int64_t kLongestStageBytes = 40960;

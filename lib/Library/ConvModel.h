@@ -4,12 +4,13 @@
 #define TILE_LIB_LIBRARY_CONVMODEL_H
 
 #include "GemmModel.h"
+#include "tile/Layout/Shared.h"
 #include "tile/Library/Conv.h"
 #include "llvm/Support/MathExtras.h"
 
 namespace tile {
 
-constexpr int64_t kVectorBytes = 16;
+constexpr int64_t kLineBytes = 128;
 
 inline int64_t roundUp(int64_t value, int64_t unit) {
   return llvm::divideCeilSigned(value, unit) * unit;
@@ -23,7 +24,7 @@ struct ConvTiling : GemmTiling {
   int64_t direct = kOpen;
   int64_t halo = kOpen;
   int64_t stack = kOpen;
-  int64_t bands = kOpen;
+  int64_t band = kOpen;
   int64_t resident = kOpen;
   int64_t slide = kOpen;
   int64_t pointwise = kOpen;
@@ -39,6 +40,10 @@ struct ConvSizes {
   /// The channels of one tap that the terms count, before padding.
   int64_t getTapChannels(int64_t cell) const;
 
+  /// The most columns of results that one warpgroup can hold.
+  int64_t getMostColumns() const {
+    return getElementBytes(given.getOutputType()) == 8 ? 128 : 256;
+  }
   /// True if a row of the filter can count as one run of channels.
   bool canHaveRuns() const;
   /// Along how many of the last axes the taps can share a tile of pixels.
@@ -59,12 +64,6 @@ struct ConvSizes {
   int64_t c, k;
   int64_t elementBytes;
 };
-
-/// At stride 1, a convolution from y to x with the filter flipped does the same
-/// work, with fprop and dgrad exchanged. Returns it if that is faster: the
-/// forms for few channels look at c, and so serve few filters only in the
-/// mirror.
-std::optional<ConvRequest> findMirror(const ConvRequest &conv);
 
 /// At most `count` tilings of the forms for small groups, best first; none, if
 /// the groups are better off as products.

@@ -18,7 +18,6 @@ using namespace tile;
 using Pass = ConvRequest::Pass;
 
 constexpr int64_t kOpen = GemmTiling::kOpen;
-constexpr int64_t kLineBytes = 128;
 /// The rows of one warpgroup's product, and the most columns.
 constexpr int64_t kGroupRows = 64;
 constexpr int64_t kMostColumns = 256;
@@ -130,7 +129,7 @@ PointwisePlanner::planStream(ConvTiling tiling) const {
   int64_t sharedBytes = machine.target->sharedBytes;
   int64_t widest = std::clamp<int64_t>(
       std::min(mostFilterBytes, sharedBytes / 3) / rowBytes / 16 * 16, 16,
-      kMostColumns);
+      sizes.getMostColumns());
   settle(tiling.n, share(outputs, widest, 16));
   int64_t columnTiles = divideCeilSigned(outputs, tiling.n);
   bool isAsked = tiling.stream != kOpen;
@@ -241,7 +240,7 @@ std::vector<ConvTiling> PointwisePlanner::plan(ConvTiling pinned,
              machine.target->hasWgmma() && pinned.m == kOpen &&
              pinned.swap < 1) {
       pinned.m = kGroupRows;
-      settle(pinned.n, share(outputs, kMostColumns, 16));
+      settle(pinned.n, share(outputs, sizes.getMostColumns(), 16));
       settle(pinned.k, kLineBytes / sizes.elementBytes);
       settle(pinned.stages, 3);
     }

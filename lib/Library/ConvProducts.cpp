@@ -1,5 +1,6 @@
 //===- ConvProducts.cpp - Tilings for convolutions as matrix products -----===//
 
+#include "ConvMirror.h"
 #include "ConvModel.h"
 #include "Tunables.h"
 #include "llvm/ADT/STLExtras.h"
@@ -71,8 +72,8 @@ std::optional<ConvRequest> tile::findMirror(const ConvRequest &conv) {
   }
   std::swap(mirror.c, mirror.k);
   mirror.strides = {};
-  if (conv.groups > 1 || conv.dtypeB || conv.k < 1 || conv.c <= conv.k ||
-      !mirror.verify())
+  if (conv.groups > 1 || conv.getOperandTypes()[1] != conv.dtype ||
+      conv.k < 1 || conv.c <= conv.k || !mirror.verify())
     return std::nullopt;
   if (conv.pass != Pass::Wgrad)
     mirror.pass = conv.pass == Pass::Fprop ? Pass::Dgrad : Pass::Fprop;
@@ -151,7 +152,7 @@ static void planResidentFilter(ConvTiling &tiling, const ConvRequest &conv,
 static void planImageRuns(ConvTiling &tiling, const ConvRequest &conv,
                           const ConvSizes &sizes, const Machine &machine) {
   constexpr int64_t longestPixelBytes = 32;
-  constexpr int64_t mostCachedTerms = 256;
+  int64_t mostCachedTerms = sizes.getMostColumns();
   const ConvRequest::Axis &width = conv.axes.back();
   if (tiling.cell == 0 || !sizes.canHaveRuns() ||
       (tiling.cell == kOpen &&
@@ -241,12 +242,14 @@ static void planBands(ConvTiling &tiling, const ConvSizes &sizes,
   GemmRequest product = sizes.getProduct(tiling.unit, tiling.cell);
   if (product.batch == sizes.request.groups)
     return;
-  double tiles = std::ceil(1.0 * product.m / tiling.m) *
-                 std::ceil(1.0 * product.n / tiling.n);
+  double rows = std::ceil(1.0 * product.m / tiling.m);
   double bands = std::min(
       std::floor(1.0 * product.m * sizes.k * sizes.elementBytes / bandBytes),
-      std::round(tiles / machine.multiprocessors));
-  settle(tiling.bands, static_cast<int64_t>(std::clamp(bands, 1.0, 4096.0)));
+      std::round(rows * std::ceil(1.0 * product.n / tiling.n) /
+                 machine.multiprocessors));
+  if (bands > 1)
+    settle(tiling.band,
+           static_cast<int64_t>(std::clamp(rows / bands, 1.0, 4096.0)));
 }
 
 std::vector<ConvTiling> tile::planProduct(const ConvSizes &sizes,

@@ -16,7 +16,6 @@ using Values = SmallVector<int64_t>;
 constexpr int64_t kLanes = 32;
 constexpr int64_t kSchedulers = 4;
 constexpr int64_t kSectorBytes = 32;
-constexpr int64_t kLineBytes = 128;
 /// Of one mma.sync.
 constexpr int64_t kFragmentRows = 16;
 constexpr int64_t kFragmentColumns = 8;

@@ -1,5 +1,6 @@
 //===- ConvTilings.cpp - Chooses among a convolution's forms --------------===//
 
+#include "ConvMirror.h"
 #include "ConvModel.h"
 #include "Tunables.h"
 
@@ -22,7 +23,7 @@ constexpr Tunable<ConvTiling> kFields[] = {
     {"DIRECT", &ConvTiling::direct, 0, 1},
     {"HALO", &ConvTiling::halo, 0, 2},
     {"STACK", &ConvTiling::stack, 0, 4096},
-    {"BANDS", &ConvTiling::bands, 1, 4096},
+    {"BAND", &ConvTiling::band, 0, 4096},
     {"SLIDE", &ConvTiling::slide, 0, 4096},
     {"POINTWISE", &ConvTiling::pointwise, 0, 1},
     {"STREAM", &ConvTiling::stream, 0, 4096},
@@ -32,6 +33,30 @@ constexpr Tunables<ConvTiling> kTunables(kFields);
 std::vector<std::string> ConvRequest::getParameterNames() {
   auto names = kTunables.getNames();
   return {names.begin(), names.end()};
+}
+
+/// Rules out the forms that would ignore a parameter which `pinned` sets.
+static Status excludeForms(ConvTiling &pinned, Pass pass) {
+  bool isWgrad = pass == Pass::Wgrad;
+  for (const Tunable<ConvTiling> &form : kFields) {
+    bool isHalo = form.member == &ConvTiling::halo;
+    if (!isHalo && !is_contained({&ConvTiling::slide, &ConvTiling::direct,
+                                  &ConvTiling::resident, &ConvTiling::stream},
+                                 form.member))
+      continue;
+    StringRef ignored = pinned.band > 0                           ? "BAND"
+                        : pinned.split > 1 && !isWgrad            ? "SPLIT"
+                        : pinned.swap > 0 && (isWgrad || !isHalo) ? "SWAP"
+                                                                  : "";
+    if (ignored.empty())
+      continue;
+    if (pinned.*form.member > 0)
+      return tile::Error{
+          formatv("parameter '{0}' has no meaning beside '{1}' in this pass",
+                  ignored, form.name)};
+    pinned.*form.member = 0;
+  }
+  return {};
 }
 
 /// Checks that the forms which `pinned` asks for can compute the convolution.
@@ -74,6 +99,8 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
   if (!pinned)
     return pinned.error();
   ConvSizes sizes(*this);
+  if (Status agreed = excludeForms(*pinned, pass); !agreed)
+    return agreed.error();
   if (Status legal = checkForms(*pinned, sizes); !legal)
     return legal.error();
   auto pointwise = planPointwise(sizes, machine, *pinned, count);

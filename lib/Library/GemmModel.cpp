@@ -140,7 +140,8 @@ int64_t GemmModel::getStageBudget() const {
 }
 
 int64_t GemmModel::getAccumulatorRegisters(const GemmTiling &tiling) const {
-  return tiling.m * tiling.n * (accumulatorBytes == 8 ? 2 : 1) /
+  return tiling.m * tiling.n *
+         (std::max(accumulatorBytes, outputBytes) == 8 ? 2 : 1) /
          (32 * tiling.warps);
 }
 

@@ -58,7 +58,8 @@ public:
   }
   /// The shared memory that is left for a block's stages.
   int64_t getStageBudget() const;
-  /// The registers that each thread needs for the accumulator.
+  /// The registers that each thread needs for the accumulator, or for the
+  /// result if that is wider.
   int64_t getAccumulatorRegisters(const GemmTiling &tiling) const;
   double countTiles(const GemmTiling &tiling) const;
   /// The rows of a stage that are odd and read too few times to be repacked: of

@@ -322,7 +322,8 @@ private:
       return " dtype=i8";
     return pick({" dtype=f16", " dtype=f16", " dtype=f16 out=f32",
                  " dtype=bf16", " dtype=bf16 out=f16", " dtype=f32",
-                 " dtype=tf32", " dtype=f16 dtype_b=f32 out=f32"});
+                 " dtype=f16 out=f64", " dtype=tf32",
+                 " dtype=f16 dtype_b=f32 out=f32"});
   }
 
   /// One of those that small shapes rarely get by themselves, if it is legal.
@@ -477,9 +478,14 @@ TEST_P(Conv, RepackedPixelsWithoutPadding) {
 }
 
 TEST_P(Conv, PhasesTakeTurnsOnBands) {
+  Convolution dynamic(
+      "pass=dgrad n=1 c=32 k=16 in=9x9 filter=3x3 stride=2 CELL=0 BAND=200");
+  dynamic.compiled.n = kDynamicSize;
+  EXPECT_TRUE(
+      dynamic.isRight(*createSimulator(), GetParam(), /*specialize=*/false));
   for (std::string form : {"c=32 CELL=0", "c=3 CELL=3"})
     EXPECT_TRUE(isRight("pass=dgrad n=5 k=16 in=25x27 filter=3x3 pad=1 "
-                        "stride=2 BM=128 BANDS=3 " +
+                        "stride=2 BM=128 BAND=2 " +
                         form));
 }
 
@@ -547,11 +553,10 @@ TEST_P(Conv, TapsShareAHalo) {
     for (std::string shape :
          {"HALO=1 c=64 k=40 in=7x13 filter=3x3 pad=1",
           "HALO=2 c=16 k=24 in=7x13 filter=3x3 pad=1 SWAP=1",
-          "HALO=2 c=32 k=32 in=9x8 filter=2x4 pad=2x0 pad_after=0x5 "
-          "dilation=3x2",
+          "HALO=2 c=32 k=8 in=9x8 filter=2x4 pad=2x0 pad_after=5 dilation=3x2",
           "HALO=2 c=32 k=64 groups=2 in=3x5x6 filter=2x3x3 pad=0x4x3",
           "HALO=1 c=19 k=21 in=150 filter=5 dilation=3 dtype=tf32"}) {
-      Convolution conv("n=3 pass=" + pass + " " + shape);
+      Convolution conv(formatv("n=3 pass={0} {1}", pass, shape).str());
       // The last pixel of an image lies just before the next image's first.
       const Array &input = conv.arguments.front();
       input.setReal(input.getNumElements() / 3 - 1, NAN);
@@ -576,8 +581,10 @@ TEST_P(Conv, StripsMultiplyOnlyWhatBelongsTogether) {
       if (GetParam() == "sm_70" && groups.ends_with("DIRECT=0"))
         continue;
       Convolution conv(
-          "n=2 c=24 k=24 in=7x9 filter=3x3 pad=1 SLIDE=3 BK=2 pass=" + pass +
-          " " + groups);
+          formatv(
+              "n=2 c=24 k=24 in=7x9 filter=3x3 pad=1 SLIDE=3 BK=2 pass={0} {1}",
+              pass, groups)
+              .str());
       const Array &input = conv.arguments.front();
       input.setReal(0, HUGE_VAL);
       input.setReal(input.getNumElements() - 1, -HUGE_VAL);
@@ -669,6 +676,43 @@ TEST(ConvForms, AreChosenOnlyWhereTheyFit) {
         {"sm_80", "pass=dgrad n=1 c=16 k=8 in=70 filter=3 stride=32"},
         {"sm_90", "n=1 c=8 k=8 in=9 filter=3 WARPS=2"}})
     EXPECT_TRUE(Convolution(text).isRight(*createSimulator(), arch));
+}
+
+TEST_P(Conv, WideResultsFitTheRegisters) {
+  for (std::string shape : {"n=1 c=35 k=255 in=8x8 filter=1x1",
+                            "n=2 c=24 k=256 in=300 filter=1 stride=2",
+                            "pass=wgrad n=1 c=3 k=64 in=9x9 filter=7x7"})
+    EXPECT_TRUE(isRight("out=f64 " + shape));
+}
+
+static Result<ParameterValues> choose(StringRef text) {
+  Convolution conv(text);
+  auto choices =
+      conv.request.chooseParameters(take(Machine::get("sm_90")), conv.fixed, 1);
+  if (!choices)
+    return choices.error();
+  return choices->front();
+}
+
+TEST(ConvForms, IgnoreNoParameter) {
+  std::string shape = "n=8 c=64 k=64 in=56x56 filter=3x3 pad=1";
+  EXPECT_NE(take(choose(shape)).at("HALO"), "0");
+  EXPECT_EQ(take(choose(shape + " SPLIT=2")).at("HALO"), "0");
+  Result<ParameterValues> refused = choose(shape + " SPLIT=2 HALO=1");
+  ASSERT_FALSE(refused);
+  EXPECT_EQ(refused.error().message,
+            "parameter 'SPLIT' has no meaning beside 'HALO' in this pass");
+}
+
+TEST(ConvForms, DoNotDependOnSpelling) {
+  std::string shape = "pass=wgrad n=32 c=64 k=8 in=56x56 filter=3x3 pad=1";
+  EXPECT_EQ(take(choose(shape)), take(choose(shape + " dtype_b=f16")));
+}
+
+TEST(ConvForms, StripsWalkNoEmptyImages) {
+  std::string shape = "n=1 c=256 k=256 groups=256 in=17x17 filter=3x3 ";
+  EXPECT_NE(take(choose(shape + "dilation=2 pad=2")).at("SLIDE"), "0");
+  EXPECT_EQ(take(choose(shape + "dilation=36 pad=36")).at("SLIDE"), "0");
 }
 
 TEST_P(Conv, EmptyBatch) {

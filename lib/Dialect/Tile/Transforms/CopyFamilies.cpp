@@ -3,7 +3,6 @@
 #include "CopyFamilies.h"
 
 #include "PassSupport.h"
-
 #include "TmaLegality.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"

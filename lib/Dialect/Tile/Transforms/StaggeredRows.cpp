@@ -73,7 +73,6 @@ bool tile::isStaggered(CopyOp copy, Facts &facts) {
 }
 
 bool tile::wantsStagger(CopyOp copy, Facts &facts) {
-
   Value buffer = copy.getTarget();
   return !copy.getVia() && getStages(copy) > 1 &&
          !getLayoutAttr(buffer.getType()) && DenseRows::match(copy, facts) &&

@@ -27,14 +27,19 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
   %rows = memref.dim ${RESULT}, %c1 : !${C}_matrix
   %columns = memref.dim ${RESULT}, %c2 : !${C}_matrix
   %zero = arith.constant dense<${ZERO}> : !acc
+  $if BAND
   %tile_rows = arith.constant ${ROWS} : index
-  %rows_of_bands = arith.constant ${ROWS * BANDS} : index
-  %band_tiles = arith.ceildivui %rows, %rows_of_bands : index
+  %least_tiles = arith.constant ${BAND} : index
+  %row_tiles = arith.ceildivui %rows, %tile_rows : index
+  %whole_bands = arith.divui %row_tiles, %least_tiles : index
+  %bands = arith.maxsi %whole_bands, %c1 : index
+  %band_tiles = arith.ceildivui %row_tiles, %bands : index
   %band_rows = arith.muli %band_tiles, %tile_rows : index
-  tile.grid (%group, ${BANDS > 1 ? "%band, %phase, %in_band" : "%phase, %i"}, %j)
-      to (${GROUPS}, ${BANDS > 1 ? BANDS + ", " + PHASES + ", %band_rows" : PHASES + ", %rows"}, ${GATHERS ? 1 : "%columns"})
-      step (1, ${BANDS > 1 ? "1, " : ""}1, ${ROWS}, ${BN}) warps ${WARPS} {
-    $if BANDS > 1
+  $end
+  tile.grid (%group, ${BAND ? "%band, %phase, %in_band" : "%phase, %i"}, %j)
+      to (${GROUPS}, ${BAND ? "%bands, " + PHASES + ", %band_rows" : PHASES + ", %rows"}, ${GATHERS ? 1 : "%columns"})
+      step (1, ${BAND ? "1, " : ""}1, ${ROWS}, ${BN}) warps ${WARPS} {
+    $if BAND
     %band_start = arith.muli %band, %band_rows : index
     %i = arith.addi %band_start, %in_band : index
     $end
