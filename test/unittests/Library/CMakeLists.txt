@@ -9,7 +9,11 @@ tile_add_unittest(TileLibraryTests
 target_link_options(TileLibraryTests PRIVATE
   "LINKER:--export-dynamic-symbol=cublasLt*")
 
-tile_add_unittest(TileConvTests ConvRequestTest.cpp ConvTest.cpp
+tile_add_unittest(TileConvTests
+  ConvRequestTest.cpp
+  ConvTest.cpp
+  Convolution.cpp
+  RandomConvTest.cpp
   LINK TileLibrary TileRunner TileSimulator)
 
 tile_add_unittest(TileFusedTests
