@@ -90,8 +90,8 @@ std::vector<ConvTiling> tile::planSmallGroups(const ConvSizes &sizes,
   bool hasOtherForm = pinned.cell > 0 || pinned.resident > 0 ||
                       pinned.halo > 0 || pinned.stack > 0;
   // Tile sizes mean something else in strips, so pinning them rules those out.
-  bool hasPinnedTile = pinned.m > 0 || pinned.n > 0 || pinned.k > 0 ||
-                       pinned.swap > 0 || pinned.cached > 0;
+  bool hasPinnedTile =
+      pinned.m > 0 || pinned.n > 0 || pinned.k > 0 || pinned.cached > 0;
   if (pinned.slide > 0 || (pinned.slide != 0 && !hasOtherForm &&
                            !hasPinnedTile && doStripsPay(sizes))) {
     std::vector<ConvTiling> tilings = rankStrips(sizes, machine, pinned, count);

@@ -13,7 +13,6 @@
 #include "llvm/Support/MathExtras.h"
 
 #include <cmath>
-#include <map>
 #include <numeric>
 
 using namespace llvm;
@@ -451,13 +450,11 @@ std::vector<ConvTiling> tile::rankIm2colTilings(const ConvSizes &sizes,
                                                 const Machine &machine,
                                                 ArrayRef<ConvTiling> forms,
                                                 size_t count) {
-  std::multimap<double, ConvTiling> ranked;
+  std::vector<ConvTiling> tilings;
   for (const ConvTiling &form : forms)
     if (Im2colModel model(sizes, machine, form); model.applies())
-      for (const ConvTiling &tiling : model.enumerate())
-        ranked.emplace(model.estimate(tiling), tiling);
-  std::vector<ConvTiling> best;
-  append_range(best, make_second_range(ranked));
-  best.resize(std::min(best.size(), std::max<size_t>(count, 1)));
-  return best;
+      append_range(tilings, model.enumerate());
+  return takeCheapest(tilings, count, [&](const ConvTiling &tiling) {
+    return Im2colModel(sizes, machine, tiling).estimate(tiling);
+  });
 }

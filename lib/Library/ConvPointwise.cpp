@@ -136,8 +136,7 @@ PointwisePlanner::planStream(ConvTiling tiling) const {
   bool isDynamic =
       (pass == Pass::Dgrad ? sizes.given.k : sizes.given.c) == kDynamicSize;
   if (!isAsked && (isPlanar || isDynamic || rowBytes > longestRowBytes ||
-                   columnTiles > mostColumnTiles || tiling.k < inputs ||
-                   tiling.swap > 0 || tiling.split > 1))
+                   columnTiles > mostColumnTiles || tiling.k < inputs))
     return std::nullopt;
 
   settle(tiling.m, kGroupRows);

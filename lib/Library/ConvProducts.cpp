@@ -114,8 +114,8 @@ static void planResidentFilter(ConvTiling &tiling, const ConvRequest &conv,
   auto isDynamic = [](const ConvRequest::Axis &axis) {
     return axis.filter == kDynamicSize;
   };
-  if (tiling.resident == 0 || tiling.swap == 1 || conv.groups > 1 ||
-      conv.c < 1 || any_of(conv.axes, isDynamic))
+  if (tiling.resident == 0 || conv.groups > 1 || conv.c < 1 ||
+      any_of(conv.axes, isDynamic))
     return;
   ConvTiling planned = tiling;
   // The guards of a third axis cost more than copying x does.

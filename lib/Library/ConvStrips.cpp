@@ -13,7 +13,6 @@ using namespace tile;
 using Pass = ConvRequest::Pass;
 using Values = SmallVector<int64_t>;
 
-constexpr int64_t kLanes = 32;
 constexpr int64_t kSchedulers = 4;
 constexpr int64_t kSectorBytes = 32;
 /// Of one mma.sync.
@@ -171,7 +170,7 @@ Values StripModel::listGroups(const ConvTiling &tiling) const {
 Values StripModel::listStrips(const ConvTiling &tiling) const {
   if (!tiling.direct)
     return {kFragmentRows, 2 * kFragmentRows};
-  int64_t least = kLanes / std::gcd(tiling.n * out / tiling.unit, kLanes);
+  int64_t least = kWarpSize / std::gcd(tiling.n * out / tiling.unit, kWarpSize);
   return {least, 2 * least, 4 * least};
 }
 
@@ -188,11 +187,11 @@ bool StripModel::sharesOutEvenly(const ConvTiling &tiling) const {
   }
   // A thread has whole groups, or shares one with other lanes of its warp.
   int64_t own = std::min(tiling.unit, out);
-  int64_t lanes = std::gcd(tiling.n * out / tiling.unit, kLanes);
+  int64_t lanes = std::gcd(tiling.n * out / tiling.unit, kWarpSize);
   return tiling.unit % own == 0 && out % own == 0 &&
          tiling.n * out % tiling.unit == 0 && lanes % (out / own) == 0 &&
-         tiling.m * lanes % kLanes == 0 &&
-         tiling.m * tiling.n * out == kLanes * tiling.warps * tiling.unit;
+         tiling.m * lanes % kWarpSize == 0 &&
+         tiling.m * tiling.n * out == kWarpSize * tiling.warps * tiling.unit;
 }
 
 Values StripModel::listWarps(const ConvTiling &tiling) const {
@@ -279,7 +278,7 @@ int64_t StripModel::getSharedBytes(const ConvTiling &tiling) const {
 }
 
 StripModel::Step StripModel::describeStep(const ConvTiling &tiling) const {
-  double threads = 1.0 * tiling.warps * kLanes;
+  double threads = 1.0 * tiling.warps * kWarpSize;
   double inputs = countInputs(tiling);
   double outputs = countOutputs(tiling);
   double held = 1.0 * slots * columns.up * tiling.k;
@@ -319,9 +318,11 @@ StripModel::Step StripModel::describeStep(const ConvTiling &tiling) const {
   double ownRows = kFragmentRows * down / warpsDown;
   double ownColumns = kFragmentColumns * across * warpsDown / tiling.warps;
   double terms = isWgrad ? tiling.m : tiling.n * in;
-  double sums = ownRows * ownColumns / kLanes * (isWgrad ? 1 : tiling.n);
-  double pixel = (isWgrad ? ownColumns : ownRows) * terms * bytes / 4 / kLanes;
-  double factor = (isWgrad ? ownRows : ownColumns) * terms * bytes / 4 / kLanes;
+  double sums = ownRows * ownColumns / kWarpSize * (isWgrad ? 1 : tiling.n);
+  double pixel =
+      (isWgrad ? ownColumns : ownRows) * terms * bytes / 4 / kWarpSize;
+  double factor =
+      (isWgrad ? ownRows : ownColumns) * terms * bytes / 4 / kWarpSize;
   step.registers += inputs * pixel + (isWgrad ? taps * sums + held * factor
                                               : held * sums + taps * factor);
   step.setup += taps * (isWgrad ? 3 * sums : factor);
@@ -336,7 +337,7 @@ int64_t StripModel::countResidentBlocks(const ConvTiling &tiling) const {
   constexpr int64_t mostBlocks = 32;
   // A block too many would cost wgrad's few long blocks a whole second wave.
   double needed = describeStep(tiling).registers * (isWgrad ? 1.1 : 1);
-  int64_t warps = Target::kRegistersPerBlock / kSchedulers / kLanes /
+  int64_t warps = Target::kRegistersPerBlock / kSchedulers / kWarpSize /
                   roundUp(static_cast<int64_t>(needed), 8) * kSchedulers;
   return std::max<int64_t>(1, std::min({mostBlocks, warps / tiling.warps,
                                         machine.chip->sharedBytes /
@@ -384,7 +385,7 @@ std::vector<ConvTiling> StripModel::list(const ConvTiling &pinned) const {
     int64_t stored = isWgrad
                          ? 0
                          : countOutputs(tiling) * tiling.m * tiling.n * out *
-                               accumulatorWords / (kLanes * tiling.warps);
+                               accumulatorWords / (kWarpSize * tiling.warps);
     return !sharesOutEvenly(tiling) || stored > mostStoredRegisters ||
            tiles > mostTiles || step.registers > mostRegisters ||
            step.products + step.rest > mostInstructions ||
@@ -417,10 +418,10 @@ double StripModel::countRequests(const ConvTiling &tiling, double slide,
             slide * out * rows.up * countFor(run * columns.up + kSectorBytes));
   }
   double stored = tiling.n * out * bytes;
-  double byWarp =
-      tiling.direct && !isWgrad
-          ? std::gcd(tiling.n * out / tiling.unit, kLanes) * tiling.unit * bytes
-          : stored;
+  double byWarp = tiling.direct && !isWgrad
+                      ? std::gcd(tiling.n * out / tiling.unit, kWarpSize) *
+                            tiling.unit * bytes
+                      : stored;
   return tiling.m *
          (steps * countInputs(tiling) * countFor(tiling.n * in * bytes) +
           slide * countOutputs(tiling) * stored / byWarp * countFor(byWarp));
@@ -497,16 +498,6 @@ std::vector<ConvTiling> tile::rankStrips(const ConvSizes &sizes,
                                          const ConvTiling &pinned,
                                          size_t count) {
   StripModel model(sizes, machine);
-  std::vector<ConvTiling> tilings = model.list(pinned);
-  std::vector<std::pair<double, size_t>> order;
-  order.reserve(tilings.size());
-  for (auto [index, tiling] : enumerate(tilings))
-    order.emplace_back(model.estimate(tiling), index);
-  sort(order);
-  order.resize(std::min(order.size(), std::max<size_t>(count, 1)));
-  std::vector<ConvTiling> best;
-  best.reserve(order.size());
-  for (auto [time, index] : order)
-    best.push_back(tilings[index]);
-  return best;
+  return takeCheapest(model.list(pinned), count,
+                      std::bind_front(&StripModel::estimate, &model));
 }

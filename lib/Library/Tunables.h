@@ -32,6 +32,23 @@ struct Tunable {
   int64_t least, most;
 };
 
+/// The `count` tilings of least cost, best first. Their order settles ties.
+template <typename Tiling, typename Cost>
+std::vector<Tiling> takeCheapest(const std::vector<Tiling> &tilings,
+                                 size_t count, Cost getCost) {
+  std::vector<std::pair<std::invoke_result_t<Cost, Tiling>, size_t>> order;
+  order.reserve(tilings.size());
+  for (auto [index, tiling] : llvm::enumerate(tilings))
+    order.emplace_back(getCost(tiling), index);
+  llvm::sort(order);
+  order.resize(std::min(order.size(), std::max<size_t>(count, 1)));
+  std::vector<Tiling> cheapest;
+  cheapest.reserve(order.size());
+  for (const auto &entry : order)
+    cheapest.push_back(tilings[entry.second]);
+  return cheapest;
+}
+
 template <typename Tiling>
 class Tunables {
 public:
@@ -74,16 +91,9 @@ public:
   template <typename Cost>
   std::vector<ParameterValues> rank(const std::vector<Tiling> &tilings,
                                     size_t count, Cost getCost) const {
-    std::vector<std::pair<std::invoke_result_t<Cost, Tiling>, size_t>> order;
-    order.reserve(tilings.size());
-    for (auto [index, tiling] : llvm::enumerate(tilings))
-      order.emplace_back(getCost(tiling), index);
-    llvm::sort(order);
-    order.resize(std::min(order.size(), std::max<size_t>(count, 1)));
     std::vector<ParameterValues> choices;
-    choices.reserve(order.size());
-    for (const auto &entry : order)
-      choices.push_back(format(tilings[entry.second]));
+    for (const Tiling &tiling : takeCheapest(tilings, count, getCost))
+      choices.push_back(format(tiling));
     return choices;
   }
 

@@ -28,6 +28,14 @@ int64_t tile::countSlots(AllocOp buffer) {
   return static_cast<int64_t>(buffer.getSlots().value_or(slots));
 }
 
+int64_t tile::countSpareBytes(LaunchOp launch) {
+  int64_t spare = getTarget(launch).sharedBytes;
+  for (AllocOp buffer : collect<AllocOp>(launch))
+    spare -= std::min<int64_t>(countSlots(buffer), 2) *
+             getBufferBytes(buffer.getType());
+  return spare;
+}
+
 bool tile::isTooNarrowToOverlap(const BufferFill &fill, Facts &facts) {
   return WindowAnalysis(fill.source, facts).interiorWidth *
              getElementBytes(fill.source.getType()) <

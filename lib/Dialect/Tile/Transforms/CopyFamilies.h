@@ -25,6 +25,10 @@ int64_t getStages(mlir::Operation *op);
 /// The slots that a buffer has, or that the loops which fill it ask for.
 int64_t countSlots(AllocOp buffer);
 
+/// The shared memory that is left beside two slots of each ring. Nothing is
+/// worth more than those.
+int64_t countSpareBytes(LaunchOp launch);
+
 } // namespace tile
 
 #endif // TILE_LIB_DIALECT_TILE_TRANSFORMS_COPYFAMILIES_H

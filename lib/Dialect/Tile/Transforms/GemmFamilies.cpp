@@ -183,14 +183,14 @@ static bool arrivesAcrossK(Product &product) {
   Value buffer = product.gemm.getA();
   if (getElementBytes(buffer.getType()) == 2 || !product.target.hasWgmma())
     return false;
-  return llvm::any_of(buffer.getUsers(), [&](Operation *user) {
-    auto copy = dyn_cast<CopyOp>(user);
-    if (!copy || !isView(copy.getSource().getType()))
-      return findFilledDim(buffer, product.facts) ==
-             1 - product.gemm.getKDim(0);
-    return WindowAnalysis(copy.getSourceWindow(), product.facts).dim !=
-           product.gemm.getKDim(0);
-  });
+  int kDim = product.gemm.getKDim(0);
+  return findFilledDim(buffer, product.facts) == 1 - kDim ||
+         llvm::any_of(buffer.getUsers(), [&](Operation *user) {
+           auto copy = dyn_cast<CopyOp>(user);
+           return copy && isView(copy.getSource().getType()) &&
+                  WindowAnalysis(copy.getSourceWindow(), product.facts).dim !=
+                      kDim;
+         });
 }
 
 /// Puts B, and a shared A, where wgmma or tcgen05 reads them. Changes nothing

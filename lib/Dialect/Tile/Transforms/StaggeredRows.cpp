@@ -76,14 +76,10 @@ bool tile::wantsStagger(CopyOp copy, Facts &facts) {
   Value buffer = copy.getTarget();
   return !copy.getVia() && getStages(copy) > 1 &&
          !getLayoutAttr(buffer.getType()) && DenseRows::match(copy, facts) &&
-         WindowAnalysis(copy.getSourceWindow(), facts).interiorWidth *
-                 getElementBytes(buffer.getType()) <
-             kLeastCpAsyncBytes &&
-         llvm::all_of(
-             buffer.getUsers(),
-             [&](Operation *user) {
-               return user == copy || isa<GemmOp>(user);
-             });
+         isTooNarrowToOverlap(*BufferFill::match(copy), facts) &&
+         llvm::all_of(buffer.getUsers(), [&](Operation *user) {
+           return user == copy || isa<GemmOp>(user);
+         });
 }
 
 /// The pitch with the fewest bank conflicts for the fragments of tensor cores,
@@ -128,10 +124,7 @@ static void loadOperands(Value buffer, int dim) {
 
 void tile::staggerOperands(LaunchOp launch, Facts &facts) {
   const Target &target = getTarget(launch);
-  int64_t spareBytes = target.sharedBytes;
-  for (AllocOp buffer : collect<AllocOp>(launch))
-    spareBytes -= std::min<int64_t>(countSlots(buffer), 2) *
-                  getBufferBytes(buffer.getType());
+  int64_t spareBytes = countSpareBytes(launch);
   bool isAsynchronous = target.hasWgmma() || target.hasTensorMemory();
   for (CopyOp copy : collect<CopyOp>(launch)) {
     if (!wantsStagger(copy, facts))

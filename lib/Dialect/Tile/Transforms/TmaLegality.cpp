@@ -192,13 +192,7 @@ MappedWindow::getCoordinates(OpBuilder &builder, const TileWindow &window,
 int64_t tile::getStagingBudget(LaunchOp launch) {
   constexpr int64_t barrierBytes = 1024;
   constexpr int64_t bytesPerWarp = 4096;
-  // Deeper rings are worth more than further staging, but not the first two
-  // slots.
-  int64_t spare = getTarget(launch).sharedBytes - barrierBytes;
-  launch.walk([&](AllocOp buffer) {
-    spare -= std::min<int64_t>(countSlots(buffer), 2) *
-             getBufferBytes(buffer.getType());
-  });
+  int64_t spare = countSpareBytes(launch) - barrierBytes;
   int64_t stores = llvm::count_if(collect<StoreOp>(launch), [](StoreOp store) {
     return store.getStaged();
   });

@@ -45,8 +45,7 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
   %c4 = arith.constant 4 : index
   %cg = memref.dim ${FILTER}, %c4 : !w_images
   %unit = arith.constant ${UNIT} : index
-  %units = arith.ceildivui %cg, %unit : index
-  %padded = arith.muli %units, %unit : index
+  %padded = call @round_up(%cg, %unit) : !rounding_up
   %step = arith.constant ${BK} : index
   %dilation = arith.constant ${DILATION_W} : index
   %zero = arith.constant dense<${ZERO}> : !acc

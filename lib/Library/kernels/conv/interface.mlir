@@ -72,6 +72,7 @@ $let WGRAD = PASS == "wgrad"
 !w_images = memref<?x?x?x?x?x${W_TYPE}, #tile.view>
 !y_images = memref<?x?x?x?x?x${Y_TYPE}, #tile.view>
 !counting = (index, index, index, index, index) -> index
+!rounding_up = (index, index) -> index
 
 // The result is c = a * b.
 $let A = FPROP ? "x" : "y"
@@ -106,6 +107,21 @@ func.func private @count_places(%size: index, %taps: index, %padding: index,
   return %places : index
 }
 
+func.func private @round_up(%size: index, %unit: index) -> index {
+  %units = arith.ceildivui %size, %unit : index
+  %rounded = arith.muli %units, %unit : index
+  return %rounded : index
+}
+
+$if RESIDENT || STREAM
+func.func private @require_one_step(%terms: index) {
+  %all_terms = arith.constant ${BK} : index
+  %is_whole = arith.cmpi ule, %terms, %all_terms : index
+  cf.assert %is_whole, "a block that keeps the filter needs a BK of all its terms"
+  return
+}
+
+$end
 func.func private @require_size(%given: index, %needed: index) {
   %agree = arith.cmpi eq, %given, %needed : index
   cf.assert %agree, "the shapes of x, w and y do not agree"

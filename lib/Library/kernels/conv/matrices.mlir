@@ -128,8 +128,7 @@ func.func private @view_as_matrices(%x_images: !x_images, %w_images: !w_images, 
   %y_groups = tile.view %y_images sizes (%n, %z, %p, %q, %kg) map #channels_by_group[%kg] : !y_images -> !y_groups
 
   %unit = arith.constant ${UNIT} : index
-  %units = arith.ceildivui ${DGRAD ? "%kg" : "%cg"}, %unit : index
-  %padded = arith.muli %units, %unit : index
+  %padded = call @round_up(${DGRAD ? "%kg" : "%cg"}, %unit) : !rounding_up
   $if DGRAD
   %phases_d = arith.constant ${STRIDE_D} : index
   %phases_h = arith.constant ${STRIDE_H} : index

@@ -28,8 +28,7 @@ func.func private @view_as_matrices(%x_images: !x_images, %w_images: !w_images, 
   %lines = arith.muli %z, %p : index
   %plane = arith.muli %lines, %q : index
   %unit = arith.constant ${UNIT} : index
-  %units = arith.ceildivui %plane, %unit : index
-  %padded = arith.muli %units, %unit : index
+  %padded = call @round_up(%plane, %unit) : !rounding_up
   %pixels = arith.muli %n, %padded : index
   %x_planes = tile.view %x_images sizes (%n, %plane, %c) map ${SAMPLES ? "#one_row" : "#planes[%p, %q]"} : !x_images -> !x_planes
   %y_planes = tile.view %y_images sizes (%n, %plane, %k) map #planes[%p, %q] : !y_images -> !y_planes
@@ -79,8 +78,7 @@ func.func private @convolve_samples(%x_images: !x_images, %w_images: !w_images, 
   %lines = arith.muli %z, %p : index
   %plane = arith.muli %lines, %q : index
   %vector = arith.constant ${128 / bits(X_TYPE)} : index
-  %vectors = arith.ceildivui %plane, %vector : index
-  %pitch = arith.muli %vectors, %vector : index
+  %pitch = call @round_up(%plane, %vector) : !rounding_up
   %pitched = memref.alloc(%n, %c, %pitch) : !x_pitched
   %rows = memref.subview %pitched[0, 0, 0] [%n, %c, %plane] [1, 1, 1] : !x_pitched to !x_rows
   %samples = tile.view %rows sizes (%n, %c1, %c1, %plane, %c) map #stored_rows : !x_rows -> !x_images

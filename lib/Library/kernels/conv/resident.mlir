@@ -21,9 +21,7 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
   %terms = memref.dim %x_matrix, %c2 : !x_matrix
   %kg = memref.dim %w_matrix, %c1 : !w_matrix
   %zero = arith.constant dense<${ZERO}> : !acc
-  %all_terms = arith.constant ${BK} : index
-  %is_whole = arith.cmpi ule, %terms, %all_terms : index
-  cf.assert %is_whole, "a block that keeps the filter needs a BK of all its terms"
+  call @require_one_step(%terms) : (index) -> ()
   %rows = arith.constant ${BM} : index
   %share = arith.constant ${BM * RESIDENT} : index
   tile.grid (%group, %i, %j) to (${GROUPS}, %pixels, %kg) step (1, ${BM * RESIDENT}, ${BN}) warps ${WARPS} {

@@ -31,8 +31,7 @@ func.func private @form_runs(%x_images: !x_images, %w_images: !w_images, %y_imag
   %k_t = arith.muli %k, %t : index
   %filter_rows = arith.muli %k_t, %r : index
   %piece = arith.constant ${ceildiv(FPROP ? UNIT : BN, 16) * 16} : index
-  %pieces = arith.ceildivui %run, %piece : index
-  %run_pitch = arith.muli %pieces, %piece : index
+  %run_pitch = call @round_up(%run, %piece) : !rounding_up
   %w_packed = memref.alloc(%k, %t, %r, %run_pitch) : memref<?x?x?x?x${W_TYPE}>
   %packed_rows = memref.collapse_shape %w_packed [[0, 1, 2], [3]] : memref<?x?x?x?x${W_TYPE}> into memref<?x?x${W_TYPE}>
   %w_rows = tile.view %filter_runs sizes (%filter_rows, %run) map #filter_rows[%t, %r] : !w_images -> memref<?x?x${W_TYPE}, #tile.view>
@@ -46,8 +45,7 @@ func.func private @form_runs(%x_images: !x_images, %w_images: !w_images, %y_imag
   // With its padding stored, each place of the filter is a run of a row of x.
   // Wgrad drops what comes of reading past a run, and whole tiles load faster.
   %grain = arith.constant ${WGRAD ? UNIT : 1} : index
-  %grains = arith.ceildivui %run, %grain : index
-  %read = arith.muli %grains, %grain : index
+  %read = call @round_up(%run, %grain) : !rounding_up
   %n_d = arith.muli %n, %depth : index
   %x_rows = arith.muli %n_d, %height : index
   %advance = arith.constant ${STRIDE_W * CELL} : index
@@ -55,8 +53,7 @@ func.func private @form_runs(%x_images: !x_images, %w_images: !w_images, %y_imag
   %last_run = arith.muli %advances, %advance : index
   %length = arith.addi %last_run, %read : index
   %vector = arith.constant 16 : index
-  %row_vectors = arith.ceildivui %length, %vector : index
-  %pitch = arith.muli %row_vectors, %vector : index
+  %pitch = call @round_up(%length, %vector) : !rounding_up
   %x_packed = memref.alloc(%x_rows, %pitch) : memref<?x?x${X_TYPE}>
   %x_padded = tile.view %x_images sizes (%x_rows, %pitch) map #padded_rows[%depth, %height] : !x_images -> memref<?x?x${X_TYPE}, #tile.view>
   tile.grid (%i, %j) to (%x_rows, %pitch) step (16, 256) {

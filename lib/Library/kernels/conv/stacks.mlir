@@ -24,8 +24,7 @@ func.func private @stack_rows(%x_images: !x_images, %w_images: !w_images, %y_ima
   %z = memref.dim %y_images, %c1 : !y_images
   %q = memref.dim %y_images, %c3 : !y_images
   %unit = arith.constant ${STACK} : index
-  %units = arith.ceildivui %k, %unit : index
-  %padded = arith.muli %units, %unit : index
+  %padded = call @round_up(%k, %unit) : !rounding_up
   %filters = arith.muli %r, %padded : index
   %w_stacked = tile.view %w_images sizes (%filters, %t, %c1, %s, %c) map #stacked_filter[%padded] : !w_images -> !w_images
   %y_stacked = tile.view %y_images sizes (%n, %z, %height, %q, %filters) map #stacked_gradient[%padded] : !y_images -> !y_images

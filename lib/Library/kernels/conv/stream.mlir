@@ -16,9 +16,7 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
   %rows = memref.dim %${C}_matrix, %c1 : !${C}_matrix
   %columns = memref.dim %${C}_matrix, %c2 : !${C}_matrix
   %terms = memref.dim %${A}_matrix, %c2 : !${A}_matrix
-  %all_terms = arith.constant ${BK} : index
-  %is_whole = arith.cmpi ule, %terms, %all_terms : index
-  cf.assert %is_whole, "a block that keeps the filter needs a BK of all its terms"
+  call @require_one_step(%terms) : (index) -> ()
   %zero = arith.constant dense<${ZERO}> : !acc
   %round = arith.constant ${BM * STREAM} : index
   tile.grid (%group, %first, %j) to (${GROUPS}, ${BM * STREAM}, %columns) step (1, ${BM}, ${BN}) warps ${WARPS} {
