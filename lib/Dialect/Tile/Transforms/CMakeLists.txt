@@ -38,6 +38,7 @@ tile_add_library(TileTransforms
   PredicateTails.cpp
   ProductLoop.cpp
   RepackOperands.cpp
+  Rereading.cpp
   Skeleton.cpp
   SkewProducts.cpp
   SpecializeWarps.cpp

@@ -7,6 +7,7 @@
 #include "TmemLayouts.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
+#include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Analysis/SharedView.h"
 #include "tile/Layout/Shared.h"
@@ -84,18 +85,21 @@ static Choice chooseMma(Product &product) {
                 instructions.back().getK());
 }
 
-/// False if TMA could fill the buffer through a view only in narrower panels.
-static bool suitsFills(Value buffer, const Panels &panels, Facts &facts) {
-  return llvm::all_of(buffer.getUsers(), [&](Operation *user) {
-    auto copy = dyn_cast<CopyOp>(user);
-    if (!copy || !isView(copy.getSource().getType()) ||
-        copy.getTileShape() != cast<MemRefType>(buffer.getType()).getShape() ||
-        !buffer.getDefiningOp<AllocOp>())
-      return true;
-    std::optional<Panels> widest = llvm::expectedToOptional(
-        Im2colCopy::findPanels(copy, panels.inner, facts));
-    return !widest || widest->bytes >= panels.bytes;
-  });
+/// False if TMA could fill the buffer behind `memref` through a view only in
+/// narrower panels.
+static bool suitsFills(Value memref, const Panels &panels, Facts &facts) {
+  for (Value buffer : getRoots(memref))
+    for (Operation *user : buffer.getUsers()) {
+      auto copy = dyn_cast<CopyOp>(user);
+      if (!copy || !isView(copy.getSource().getType()) ||
+          copy.getTileShape() != cast<MemRefType>(buffer.getType()).getShape())
+        continue;
+      std::optional<Panels> widest = llvm::expectedToOptional(
+          Im2colCopy::findPanels(copy, panels.inner, facts));
+      if (widest && widest->bytes < panels.bytes)
+        return false;
+    }
+  return true;
 }
 
 /// The coordinate along which a copy can fill a whole buffer by vectors.

@@ -3,6 +3,7 @@
 #include "CopyFamilies.h"
 #include "CopyLaunch.h"
 #include "PassSupport.h"
+#include "Rereading.h"
 #include "ViewSupport.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -74,35 +75,17 @@ static std::optional<int> getWantedDim(CopyOp copy, int given) {
 }
 
 static bool isWorthRepacking(CopyOp copy, GridOp grid, Facts &facts) {
-  ScalarSlice inputs(grid);
-  for (Value index : copy.getSourceIndices())
-    if (failed(inputs.add(index)))
-      return false;
-  if (failed(inputs.add(copy.getSource())))
+  std::optional<double> reads = estimateReads(copy, grid, facts);
+  if (!reads)
     return false;
-  Fact reuse = Fact::getConstant(1);
-  for (auto [index, bound, step] : llvm::zip_equal(
-           grid.getBody()->getArguments(), grid.getBounds(), grid.getSteps()))
-    if (!inputs.contains(index))
-      reuse = reuse * Fact::getConstant(
-                          llvm::divideCeilSigned(facts.get(bound).max, step));
-  auto countElements = [&](Value memref) {
-    double count = 1;
-    for (const Fact &size : facts.getMemRef(memref).sizes)
-      count *= static_cast<double>(size.max);
-    return count;
-  };
-  // A view may show each element many times.
-  double elements = countElements(getViewedMemRef(copy.getSource()));
-  double reads =
-      static_cast<double>(reuse.max) * countElements(copy.getSource());
+  double elements = countElements(getViewedMemRef(copy.getSource()), facts);
   // Narrow loads of a tile that a loop multiplies many times would hold up all
   // of that.
   bool feedsLoop = llvm::any_of(getProductUses(copy), [&](OpOperand *use) {
     return getLoopDepth(use->getOwner()) > getLoopDepth(copy);
   });
-  return (feedsLoop || reads >= kLeastReuse * elements) &&
-         (elements >= kLeastElements || reads >= kLeastElementsRead);
+  return (feedsLoop || *reads >= kLeastReuse * elements) &&
+         (elements >= kLeastElements || *reads >= kLeastElementsRead);
 }
 
 static bool hasAlignedRows(Value memref, int64_t inner, Facts &facts) {

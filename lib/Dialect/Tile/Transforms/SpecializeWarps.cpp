@@ -13,6 +13,7 @@
 #include "Im2col.h"
 #include "PassSupport.h"
 #include "ProductLoop.h"
+#include "Rereading.h"
 #include "Skeleton.h"
 #include "TmaLegality.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -129,37 +130,6 @@ static bool straddlesLines(CopyOp copy) {
         return stride.getValue() != 1 &&
                !stride.isMultipleOf(lineBytes / elementBytes);
       });
-}
-
-/// The values that decide `places`, as opposed to how often they are read. Only
-/// `withBounds` do they include where a loop starts.
-static llvm::SetVector<Value> getAddressInputs(ValueRange places,
-                                               bool withBounds) {
-  llvm::SetVector<Value> inputs;
-  inputs.insert_range(places);
-  for (size_t next = 0; next < inputs.size(); ++next) {
-    Value value = inputs[next];
-    if (scf::ForOp loop = scf::getForInductionVarOwner(value);
-        loop && withBounds)
-      inputs.insert_range(
-          std::array<Value, 2>{loop.getLowerBound(), loop.getStep()});
-    else if (Operation *op = value.getDefiningOp())
-      inputs.insert_range(op->getOperands());
-    inputs.insert_range(getOrigins(value));
-  }
-  return inputs;
-}
-
-/// True if the grid and a loop move a copy along the same axis, as the taps of
-/// a filter do. One tile's steps then meet those of its neighbours.
-static bool slides(CopyOp copy, GridOp grid) {
-  return llvm::any_of(copy.getSourceWindow().indices, [&](Value index) {
-    llvm::SetVector<Value> inputs =
-        getAddressInputs(index, /*withBounds=*/false);
-    return llvm::any_of(inputs, scf::getForInductionVarOwner) &&
-           llvm::any_of(grid.getBody()->getArguments(),
-                        [&](Value tile) { return inputs.contains(tile); });
-  });
 }
 
 /// True if what a copy loads is not needed again later: no other block reads
