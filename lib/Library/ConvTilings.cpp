@@ -15,7 +15,7 @@ constexpr Tunable<ConvTiling> kFields[] = {
     {"BK", &ConvTiling::k, 1, 4096},
     {"WARPS", &ConvTiling::warps, 1, 32},
     {"STAGES", &ConvTiling::stages, 1, 32},
-    {"SPLIT", &ConvTiling::split, 1, 2048},
+    {"SPLIT", &ConvTiling::split, 1, 256},
     {"SWAP", &ConvTiling::swap, 0, 1},
     {"UNIT", &ConvTiling::unit, 1, 4096},
     {"CELL", &ConvTiling::cell, 0, 4096},

@@ -35,7 +35,7 @@ constexpr llvm::StringLiteral kVariantOfAttr = "tile.variant_of";
 constexpr llvm::StringLiteral kKernelsModuleName = "kernels";
 
 constexpr int64_t kMaxStages = 32;
-constexpr int64_t kMaxSplit = 2048;
+constexpr int64_t kMaxSplit = 256;
 constexpr int64_t kMaxWarps = 32;
 
 /// Registers the tile dialect, and those that programs use with it.
