@@ -1,8 +1,8 @@
 // DEFINE: %{overlap} = %{schedule} --tile-overlap-launches
 // RUN: tile-opt %s --tile-check-program=arch=sm_90 %{overlap} \
-// RUN:   | FileCheck %s --implicit-check-not='{{await_launches|start_next_launch}}'
+// RUN:   | FileCheck %s --implicit-check-not=await_launches
 // RUN: tile-opt %s --tile-check-program=arch=sm_80 %{overlap} \
-// RUN:   | FileCheck %s --check-prefix=OLDER --implicit-check-not='{{await_launches|start_next_launch}}'
+// RUN:   | FileCheck %s --check-prefix=OLDER --implicit-check-not=await_launches
 // RUN: tile-run %s --device=sim --check --arch=sm_90
 
 // OLDER-COUNT-3: tile.launch
@@ -11,7 +11,6 @@
 func.func @chain(%x: !vector, %y: !vector) {
   %first = memref.alloc() : !vector
   // CHECK: tile.launch
-  // CHECK: tile.start_next_launch
   // CHECK: tile.grid
   tile.grid () to () step () {
     tile.copy %x to %first : !vector to !vector
@@ -19,7 +18,7 @@ func.func @chain(%x: !vector, %y: !vector) {
   memref.dealloc %first : !vector
   %second = memref.alloc() : !vector
   // Even a launch on other memrefs waits, since workspace is reused.
-  // CHECK: tile.start_next_launch
+  // CHECK: tile.launch
   // CHECK: tile.await_launches
   // CHECK-NEXT: tile.grid
   tile.grid () to () step () {

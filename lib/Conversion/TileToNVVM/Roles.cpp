@@ -101,12 +101,6 @@ static void lowerBlockSync(BlockSyncOp op, Operands<BlockSyncOp>,
   NVVM::ClusterWaitOp::create(emitter, emitter.getUnitAttr());
 }
 
-static void lowerStartNextLaunch(StartNextLaunchOp, Operands<StartNextLaunchOp>,
-                                 Emitter &emitter) {
-  NVVM::GriddepcontrolOp::create(emitter,
-                                 NVVM::GridDepActionKind::launch_dependents);
-}
-
 static void lowerAwaitLaunches(AwaitLaunchesOp, Operands<AwaitLaunchesOp>,
                                Emitter &emitter) {
   NVVM::GriddepcontrolOp::create(emitter, NVVM::GridDepActionKind::wait);
@@ -130,6 +124,5 @@ void tile::addRoleLowerings(Lowerings &lowerings) {
   lowerings.add(lowerTakeTurn);
   lowerings.add(lowerPassTurn);
   lowerings.add(lowerBlockSync);
-  lowerings.add(lowerStartNextLaunch);
   lowerings.add(lowerAwaitLaunches);
 }

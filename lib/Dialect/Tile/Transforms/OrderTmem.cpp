@@ -82,9 +82,6 @@ static void orderBlock(Block &block, Value channel) {
 static LogicalResult orderTmem(LaunchOp launch) {
   for (ReserveTmemOp reserve : collect<ReserveTmemOp>(launch)) {
     orderBlock(*launch.getBody(), reserve.getChannel());
-    // The next launch would hold its columns while it waits for this one.
-    for (StartNextLaunchOp start : collect<StartNextLaunchOp>(launch))
-      start->moveAfter(reserve);
     // Two clusters on the same multiprocessors could each hold the columns that
     // the other waits for. Taking over half of shared memory keeps them apart.
     if (launch.getClusterSize() > 1)

@@ -13,23 +13,18 @@ namespace tile {
 #include "tile/Dialect/Tile/Transforms/Passes.h.inc"
 } // namespace tile
 
-/// The launch before this one, if only the host's own work lies between.
-static LaunchOp getPreviousLaunch(LaunchOp launch) {
+/// True if only the host's own work lies between `launch` and another.
+static bool followsLaunch(LaunchOp launch) {
   for (Operation *op = launch->getPrevNode(); op; op = op->getPrevNode())
     if (op->getNumRegions() > 0)
-      return dyn_cast<LaunchOp>(op);
-  return {};
+      return isa<LaunchOp>(op);
+  return false;
 }
 
 static LogicalResult overlapLaunches(LaunchOp launch) {
-  LaunchOp previous = getPreviousLaunch(launch);
-  if (!previous || !getTarget(launch).hasTma())
+  if (!followsLaunch(launch) || !getTarget(launch).hasTma())
     return success();
-  auto builder = OpBuilder::atBlockBegin(previous.getBody());
-  StartNextLaunchOp::create(builder, launch.getLoc());
-
-  // Only setting up the block overlaps.
-  builder.setInsertionPoint(
+  OpBuilder builder(
       &*llvm::find_if(*launch.getBody(), llvm::IsaPred<GridOp, RolesOp>));
   AwaitLaunchesOp::create(builder, launch.getLoc());
   return success();

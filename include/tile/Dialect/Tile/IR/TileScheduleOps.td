@@ -144,16 +144,6 @@ def Tile_BlockSyncOp : Tile_Op<"block_sync"> {
   let assemblyFormat = "attr-dict";
 }
 
-def Tile_StartNextLaunchOp : Tile_Op<"start_next_launch"> {
-  let summary = "lets the next launch start, once every block has said so";
-  let description = [{
-    ```mlir
-    tile.start_next_launch
-    ```
-  }];
-  let assemblyFormat = "attr-dict";
-}
-
 def Tile_AwaitLaunchesOp : Tile_Op<"await_launches"> {
   let summary = "waits until the previous launch is complete and visible";
   let description = [{

@@ -232,8 +232,10 @@ def OverlapGemmsPass : Tile_Pass<"tile-overlap-gemms"> {
 def OverlapLaunchesPass : Tile_Pass<"tile-overlap-launches"> {
   let summary = "Lets each launch start while the one before it finishes";
   let description = [{
-    From sm_90 on. A launch sets up its blocks, and then waits for the one
-    before it.
+    From sm_90 on. A launch sets up its blocks as soon as those of the one
+    before it have ended, and then waits until their writes are visible. If it
+    started sooner, its blocks would crowd on the first multiprocessors to come
+    free.
   }];
 }
 
