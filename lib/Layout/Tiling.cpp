@@ -2,6 +2,7 @@
 
 #include "tile/Layout/Tiling.h"
 
+#include "tile/Layout/Shared.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Sequence.h"
 #include "llvm/Support/MathExtras.h"
@@ -90,7 +91,6 @@ static void spread(Layout &layout, Axis axis, int64_t count,
 
 Layout tile::getCoalescedLayout(ArrayRef<int64_t> shape, int dim, int64_t width,
                                 int64_t elementBytes, int64_t warps) {
-  constexpr int64_t cacheLineBytes = 128;
   Layout layout(shape);
   SmallVector<int> innerFirst;
   if (!shape.empty()) {
@@ -102,7 +102,7 @@ Layout tile::getCoalescedLayout(ArrayRef<int64_t> shape, int dim, int64_t width,
     // Lanes that divide the row are best, if they still fill a cache line.
     int64_t vectors = divideCeilSigned(shape[dim], width);
     int64_t lanes = std::gcd(vectors, kWarpSize);
-    if (lanes * width * elementBytes < cacheLineBytes)
+    if (lanes * width * elementBytes < kCacheLineBytes)
       lanes = std::min<int64_t>(kWarpSize, PowerOf2Ceil(vectors));
     layout.extend(Axis::Register, dim, width).extend(Axis::Lane, dim, lanes);
   }
@@ -138,4 +138,26 @@ SmallVector<SmallVector<int64_t>> tile::getVectors(const Layout &layout,
     }
   }
   return vectors;
+}
+
+SmallVector<SmallVector<SmallVector<int64_t>, 0>>
+tile::getWarpRows(const Layout &layout, int dim, int64_t width) {
+  bool lanesAdjoin =
+      layout.getRank() > 0 &&
+      any_of(layout.getDigitsOfDim(dim), [&](const Digit &digit) {
+        return digit.axis == Axis::Lane && digit.stride == width &&
+               digit.size == kWarpSize;
+      });
+  SmallVector<SmallVector<SmallVector<int64_t>, 0>> rows;
+  Coordinates next;
+  for (SmallVector<int64_t> &vector : getVectors(layout, dim, width)) {
+    Coordinates start = layout.getCoordinates(Axis::Register, vector.front());
+    if (!lanesAdjoin || start != next)
+      rows.emplace_back();
+    rows.back().push_back(std::move(vector));
+    next = start;
+    if (lanesAdjoin)
+      next[dim] += width * kWarpSize;
+  }
+  return rows;
 }

@@ -78,7 +78,7 @@ public:
   Im2colModel(const ConvSizes &sizes, const Machine &machine,
               const ConvTiling &pinned)
       : sizes(sizes), conv(sizes.request), machine(machine), pinned(pinned),
-        pass(conv.pass), line(kLineBytes / sizes.elementBytes),
+        pass(conv.pass), line(kCacheLineBytes / sizes.elementBytes),
         general(sizes.getProduct(1, pinned.cell), machine) {}
 
   bool applies() const;

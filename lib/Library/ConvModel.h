@@ -10,8 +10,6 @@
 
 namespace tile {
 
-constexpr int64_t kLineBytes = 128;
-
 inline int64_t roundUp(int64_t value, int64_t unit) {
   return llvm::divideCeilSigned(value, unit) * unit;
 }

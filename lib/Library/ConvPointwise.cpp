@@ -185,7 +185,7 @@ ConvTiling PointwisePlanner::planOddWgrad(ConvTiling tiling) const {
       getImageAlignment(tiling.swap ? sizes.c : sizes.k) == kVectorBytes &&
       rows * columns <= 2 * kGroupRows * kGroupRows;
   settle(tiling.warps, isLight ? 4 : 4 * divideCeilSigned(rows, kGroupRows));
-  settle(tiling.k, kLineBytes / sizes.elementBytes);
+  settle(tiling.k, kCacheLineBytes / sizes.elementBytes);
   settle(tiling.stages, 4);
   int64_t tiles =
       divideCeilSigned(sizes.k, tiling.m) * divideCeilSigned(sizes.c, tiling.n);
@@ -205,8 +205,8 @@ GemmRequest PointwisePlanner::getProduct() const {
   product.transposeA = pass != Pass::Wgrad;
   product.transposeB = pass != Pass::Dgrad;
   if (pass == Pass::Wgrad) {
-    product.k =
-        product.k / plane * roundUp(plane, kLineBytes / sizes.elementBytes);
+    product.k = product.k / plane *
+                roundUp(plane, kCacheLineBytes / sizes.elementBytes);
   } else {
     product.batch = sizes.request.n;
     product.m = plane;
@@ -229,7 +229,7 @@ std::vector<ConvTiling> PointwisePlanner::plan(ConvTiling pinned,
     tilings = {*single};
   } else {
     if (isPlanar && pass == Pass::Wgrad)
-      settle(pinned.k, kLineBytes / sizes.elementBytes);
+      settle(pinned.k, kCacheLineBytes / sizes.elementBytes);
     // A 16-bit result then leaves the accumulator as it lies in memory.
     else if (isPlanar && getAlignment(plane) == kVectorBytes &&
              sizes.elementBytes == 2)
@@ -240,7 +240,7 @@ std::vector<ConvTiling> PointwisePlanner::plan(ConvTiling pinned,
              pinned.swap < 1) {
       pinned.m = kGroupRows;
       settle(pinned.n, share(outputs, sizes.getMostColumns(), 16));
-      settle(pinned.k, kLineBytes / sizes.elementBytes);
+      settle(pinned.k, kCacheLineBytes / sizes.elementBytes);
       settle(pinned.stages, 3);
     }
     for (const GemmTiling &tiling :

@@ -191,7 +191,7 @@ static std::vector<ConvTiling> rankAsProduct(ConvTiling pinned,
                                              size_t count) {
   const Target &target = *machine.target;
   int64_t channels = sizes.getTapChannels(pinned.cell);
-  int64_t line = 128 / sizes.elementBytes;
+  int64_t line = kCacheLineBytes / sizes.elementBytes;
   // TMA needs whole panels, and `cp.async` whole vectors.
   int64_t unit = kVectorBytes / sizes.elementBytes;
   if (sizes.request.groups > 1 || (!target.hasCpAsync() && pinned.cell == 0))

@@ -407,7 +407,7 @@ double StripModel::getRunBytes(const ConvTiling &tiling) const {
 double StripModel::countRequests(const ConvTiling &tiling, double slide,
                                  double steps) const {
   auto countFor = [](double run) {
-    return std::max(std::ceil(run / kLineBytes),
+    return std::max(std::ceil(run / kCacheLineBytes),
                     std::ceil(run / kSectorBytes) / 3);
   };
   if (isPlanar) {
@@ -463,10 +463,10 @@ double StripModel::estimate(const ConvTiling &tiling) const {
   double inBytes = bytesOfChannel * in * planes.down * rows.down * columns.down;
   double outBytes = bytesOfChannel * out * rows.up * columns.up;
   double run = getRunBytes(tiling);
-  double pendingInRuns = std::min(blocks, resident) * ahead *
-                         (inBytes + (isWgrad ? outBytes : 0)) /
-                         (turns * slide) *
-                         (isPlanar || run >= kLineBytes ? 0 : kLineBytes / run);
+  double pendingInRuns =
+      std::min(blocks, resident) * ahead *
+      (inBytes + (isWgrad ? outBytes : 0)) / (turns * slide) *
+      (isPlanar || run >= kCacheLineBytes ? 0 : kCacheLineBytes / run);
   // L2 serves most of the rows that two bands share.
   double dram = (inBytes * (1 + (steps / slide - 1) / 5) + outBytes) *
                 (1 + gapBytes / run) *

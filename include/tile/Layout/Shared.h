@@ -11,6 +11,7 @@ namespace tile {
 
 /// The widest access that one thread can make.
 constexpr int64_t kVectorBytes = 16;
+constexpr int64_t kCacheLineBytes = 128;
 
 /// The family of layouts that TMA writes and the tensor cores read: `inner` is
 /// cut into panels that are `bytes` wide and swizzled at that width, and a

@@ -34,6 +34,11 @@ int64_t getCoalescedLength(const Layout &layout, int dim, int64_t maxWidth);
 llvm::SmallVector<llvm::SmallVector<int64_t>>
 getVectors(const Layout &layout, int dim, int64_t width);
 
+/// Those vectors in rows: with each, the whole warp goes on along `dim` from
+/// where the one before ended.
+llvm::SmallVector<llvm::SmallVector<llvm::SmallVector<int64_t>, 0>>
+getWarpRows(const Layout &layout, int dim, int64_t width);
+
 } // namespace tile
 
 #endif // TILE_LAYOUT_TILING_H

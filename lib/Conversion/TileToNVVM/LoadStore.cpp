@@ -123,6 +123,40 @@ static Values lowerLoad(LoadOp op, Operands<LoadOp> operands,
   return emitter.pack(scalars, op.getType());
 }
 
+namespace {
+/// What a thread stores with one instruction, and whether it does.
+struct Piece {
+  Values words;
+  Int predicate;
+};
+} // namespace
+
+/// Stores a row whose pieces lie a warp's width apart from `address` on, so
+/// that no instruction crosses a multiple of that width. The lanes beyond one
+/// store each of their pieces an instruction later.
+static void storeRealigned(Emitter &emitter, Value address, ArrayRef<Piece> row,
+                           const Int &lane, int64_t pieceBytes) {
+  int64_t warpBytes = kWarpSize * pieceBytes;
+  Int lowBits(emitter,
+              LLVM::PtrToIntOp::create(emitter, emitter.getI32Type(), address));
+  Int isLate = (lowBits & (warpBytes - 1)) < lane * pieceBytes;
+  Value start =
+      emitter.addBytes(address, select(isLate, -warpBytes, 0).withBits(64));
+  Piece before{row.front().words, 0};
+  for (int64_t step : llvm::seq(std::ssize(row) + 1)) {
+    Piece own = step < std::ssize(row) ? row[step] : Piece{before.words, 0};
+    Values words;
+    for (auto [late, timely] : llvm::zip_equal(before.words, own.words))
+      words.push_back(LLVM::SelectOp::create(emitter, isLate.get(emitter, 1),
+                                             late, timely));
+    if (Int predicate = select(isLate, before.predicate, own.predicate);
+        !predicate.is(0))
+      VectorAccess(emitter, emitter.addBytes(start, step * warpBytes), words)
+          .store(predicate);
+    before = own;
+  }
+}
+
 static void lowerStore(StoreOp op, Operands<StoreOp> operands,
                        Emitter &emitter) {
   const Layout &layout = getLayout(op.getValue());
@@ -147,14 +181,28 @@ static void lowerStore(StoreOp op, Operands<StoreOp> operands,
   }
 
   Int isWriter = addressing.getThread().isFirstReplica(layout);
-  for (const Registers &vector :
-       getVectors(layout, access.getDim(), access.getWidth())) {
-    Int predicate = isWriter & addressing.isInTile(vector[0]) &
-                    addressing.isInMemory(vector[0]);
-    if (!predicate.is(0))
-      VectorAccess(emitter, addressing.getAddress(vector[0]),
-                   emitter.toWords(gather(scalars, vector)))
-          .store(predicate);
+  auto getPredicate = [&](const Registers &vector) {
+    return isWriter & addressing.isInTile(vector[0]) &
+           addressing.isInMemory(vector[0]);
+  };
+  for (ArrayRef<Registers> row :
+       getWarpRows(layout, access.getDim(), access.getWidth())) {
+    if (access.getRealigned() && row.size() > 1) {
+      auto pieces = llvm::map_to_vector<0>(row, [&](const Registers &vector) {
+        return Piece{emitter.toWords(gather(scalars, vector)),
+                     getPredicate(vector)};
+      });
+      storeRealigned(emitter, addressing.getAddress(row[0][0]), pieces,
+                     addressing.getThread().lane,
+                     access.getWidth() *
+                         getElementBytes(op.getValue().getType()));
+      continue;
+    }
+    for (const Registers &vector : row)
+      if (Int predicate = getPredicate(vector); !predicate.is(0))
+        VectorAccess(emitter, addressing.getAddress(vector[0]),
+                     emitter.toWords(gather(scalars, vector)))
+            .store(predicate);
   }
 }
 

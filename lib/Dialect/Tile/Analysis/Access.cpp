@@ -107,6 +107,9 @@ void WindowAnalysis::analyzeView(const TileWindow &window, Facts &facts) {
     interiorWidth = widest;
     width = uncut;
   }
+  std::optional<int64_t> axis = whole.findAxisOf(dim);
+  hasWholeRows =
+      axis && facts.getMemRef(whole.memref).strides[*axis].getValue() == 1;
 }
 
 WindowAnalysis::WindowAnalysis(const TileWindow &window, Facts &facts,
@@ -141,6 +144,8 @@ WindowAnalysis::WindowAnalysis(const TileWindow &window, Facts &facts,
     interiorWidth = std::gcd(std::gcd(widest, *alignment), window.shape[dim]);
   }
 
+  hasWholeRows = isContiguous && !isShared;
+
   // The edges of the memref must fall between vectors.
   width = interiorWidth;
   int64_t axis = window.dims[dim];
@@ -167,10 +172,19 @@ AccessAttr tile::planAccess(const TileWindow &window,
     form = MatrixForm::None;
 
   int64_t run = registers.getRunLength(Axis::Register, memory.dim);
-  return AccessAttr::get(
-      window.memref.getContext(), memory.dim, std::gcd(memory.width, run),
-      std::gcd(memory.interiorWidth, run), static_cast<unsigned>(form),
-      memory.below, memory.above);
+  int64_t interiorWidth = std::gcd(memory.interiorWidth, run);
+  // L2 is slow to write parts of sectors. Realigning leaves only two for a row,
+  // but takes one more instruction.
+  constexpr size_t leastVectors = 4;
+  bool realigned =
+      isStore && memory.hasWholeRows &&
+      memory.interiorWidth * elementBytes < kVectorBytes &&
+      getWarpRows(registers, memory.dim, interiorWidth).front().size() >=
+          leastVectors;
+  return AccessAttr::get(window.memref.getContext(), memory.dim,
+                         std::gcd(memory.width, run), interiorWidth,
+                         static_cast<unsigned>(form), memory.below,
+                         memory.above, realigned);
 }
 
 Layout tile::getCoalescedLayout(const TileWindow &window,

@@ -145,6 +145,7 @@ Attribute AccessAttr::parse(AsmParser &parser, Type) {
   int64_t width = 1;
   int64_t interiorWidth = 0;
   unsigned matrix = 0;
+  unsigned realigned = 0;
   SmallVector<int64_t> below;
   SmallVector<int64_t> above;
   auto parseValue = [&](StringRef key) -> OptionalParseResult {
@@ -154,6 +155,8 @@ Attribute AccessAttr::parse(AsmParser &parser, Type) {
       return parser.parseInteger(interiorWidth);
     if (key == "matrix")
       return parser.parseInteger(matrix);
+    if (key == "realigned")
+      return parser.parseInteger(realigned);
     if (key == "below" || key == "above")
       return parseIntegers(parser, key == "below" ? below : above);
     return std::nullopt;
@@ -162,7 +165,7 @@ Attribute AccessAttr::parse(AsmParser &parser, Type) {
       parser.parseInteger(dim) || parseFields(parser, parseValue))
     return {};
   return get(parser.getContext(), dim, width, std::max(width, interiorWidth),
-             matrix, below, above);
+             matrix, below, above, realigned != 0);
 }
 
 void AccessAttr::print(AsmPrinter &printer) const {
@@ -171,6 +174,8 @@ void AccessAttr::print(AsmPrinter &printer) const {
     printer << ", interior_width = " << getInteriorWidth();
   if (getMatrix())
     printer << ", matrix = " << getMatrix();
+  if (getRealigned())
+    printer << ", realigned = 1";
   for (auto [name, axes] :
        {std::pair("below", getBelow()), std::pair("above", getAbove())}) {
     if (axes.empty())

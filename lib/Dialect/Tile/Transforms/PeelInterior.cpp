@@ -53,10 +53,10 @@ static Value createInteriorTest(OpBuilder &builder, Operation *op,
 
 static void dropGuards(Operation *op) {
   AccessAttr access = getAccess(op);
-  op->setAttr(kAccess, AccessAttr::get(op->getContext(), access.getDim(),
-                                       access.getInteriorWidth(),
-                                       access.getInteriorWidth(),
-                                       access.getMatrix(), {}, {}));
+  op->setAttr(kAccess, AccessAttr::get(
+                           op->getContext(), access.getDim(),
+                           access.getInteriorWidth(), access.getInteriorWidth(),
+                           access.getMatrix(), {}, {}, access.getRealigned()));
 }
 
 namespace {

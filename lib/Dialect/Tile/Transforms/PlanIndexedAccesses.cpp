@@ -68,7 +68,8 @@ static void plan(Operation *op, Value tile, Facts &facts) {
       memory.width, getLayout(tile).getRunLength(Axis::Register, memory.dim));
   op->setAttr("access",
               AccessAttr::get(op->getContext(), memory.dim, width, width,
-                              /*matrix=*/0, memory.below, memory.above));
+                              /*matrix=*/0, memory.below, memory.above,
+                              /*realigned=*/false));
   auto atomic = dyn_cast<AtomicOp>(op);
   bool loops = atomic && AtomicInstruction::get(atomic).operation.empty();
   explainChoice(op, llvm::formatv("{0} moves {1} bytes at a time{2}",

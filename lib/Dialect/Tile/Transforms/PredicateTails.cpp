@@ -78,9 +78,9 @@ static LogicalResult planCopy(CopyOp copy, Facts &facts) {
   copy.setLayoutAttr(LayoutAttr::get(
       context, getCoalescedLayout(moved, source.dim, *width, elementBytes,
                                   getWarps(copy))));
-  copy.setAccessAttr(AccessAttr::get(context, source.dim,
-                                     std::gcd(source.width, *width), *width,
-                                     /*matrix=*/0, source.below, source.above));
+  copy.setAccessAttr(AccessAttr::get(
+      context, source.dim, std::gcd(source.width, *width), *width,
+      /*matrix=*/0, source.below, source.above, /*realigned=*/false));
   explainChoice(copy, "copy uses cp.async, " + Twine(*width * elementBytes) +
                           " bytes at a time");
   return success();
@@ -92,13 +92,14 @@ static AccessAttr plan(Operation *op, const TileWindow &window, Value tile,
       planAccess(window, WindowAnalysis(window, facts), getLayout(tile),
                  isa<StoreOp>(op), getTarget(op));
   if (isGlobalMemRef(window.getType()))
-    explainChoice(op,
-                  llvm::formatv("{0} moves {1} bytes at a time, {2}",
-                                op->getName().stripDialect(),
-                                access.getInteriorWidth() *
-                                    getElementBytes(window.getType()),
-                                access.isGuarded() ? "with guards at the edges"
-                                                   : "without guards"));
+    explainChoice(
+        op,
+        llvm::formatv(
+            "{0} moves {1} bytes at a time, {2}{3}",
+            op->getName().stripDialect(),
+            access.getInteriorWidth() * getElementBytes(window.getType()),
+            access.isGuarded() ? "with guards at the edges" : "without guards",
+            access.getRealigned() ? ", in aligned pieces of its rows" : ""));
   return access;
 }
 

@@ -32,7 +32,6 @@ static constexpr int64_t kLeastReuse = 3;
 /// elements or the grid reads this many of it.
 static constexpr int64_t kLeastElements = int64_t{1} << 16;
 static constexpr int64_t kLeastElementsRead = int64_t{1} << 17;
-static constexpr int64_t kCacheLineBytes = 128;
 
 namespace {
 /// How an operand is to lie in workspace.

@@ -122,13 +122,12 @@ bool Specializer::hasOneWave() {
 
 /// True if a copy's rows start inside cache lines, which doubles its requests.
 static bool straddlesLines(CopyOp copy) {
-  constexpr int64_t lineBytes = 128;
   int64_t elementBytes = getElementBytes(copy.getSource().getType());
   return llvm::any_of(
       Facts().getMemRef(getViewedMemRef(copy.getSource())).strides,
       [&](const Fact &stride) {
         return stride.getValue() != 1 &&
-               !stride.isMultipleOf(lineBytes / elementBytes);
+               !stride.isMultipleOf(kCacheLineBytes / elementBytes);
       });
 }
 

@@ -27,6 +27,8 @@ public:
   /// coordinate whose elements are likely to be closest.
   int dim = 0;
   bool isContiguous = false;
+  /// All of a row along `dim` is one piece of global memory.
+  bool hasWholeRows = false;
   /// The longest aligned vector along `dim`, in elements, up to 16 bytes.
   int64_t interiorWidth = 1;
   /// The longest such vector that is either all inside or all outside.

@@ -101,13 +101,16 @@ def Tile_AccessAttr : Tile_Attr<"Access", "access"> {
     `below` and `above` list the memref's axes on which an element may lie
     before the start or past the end, and so needs a guard. `interior_width`
     is the width for tiles that lie wholly inside, and `matrix` selects
-    `ldmatrix` or `stmatrix` (2 is their transposed form).
+    `ldmatrix` or `stmatrix` (2 is their transposed form). In a `realigned`
+    store, lanes whose elements lie past an aligned boundary wait for the row's
+    next instruction.
   }];
   let parameters = (ins
     "int":$dim, "int64_t":$width, "int64_t":$interior_width,
     DefaultValuedParameter<"unsigned", "0">:$matrix,
     OptionalArrayRefParameter<"int64_t">:$below,
-    OptionalArrayRefParameter<"int64_t">:$above);
+    OptionalArrayRefParameter<"int64_t">:$above,
+    DefaultValuedParameter<"bool", "false">:$realigned);
   let hasCustomAssemblyFormat = 1;
   let extraClassDeclaration = [{
     bool isGuarded() const {
