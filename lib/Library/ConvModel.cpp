@@ -195,14 +195,17 @@ bool Im2colModel::stagesStores(const ConvTiling &tiling) const {
           getProduct(tiling).batch == conv.groups);
 }
 
-/// For the stages that the kernel asks for.
+/// For the stages that the kernel asks for, and the runs that dgrad gathers.
 double Im2colModel::countSharedBytes(const ConvTiling &tiling) const {
   double rows = tiling.halo > 0 ? getHalo(tiling).rows + 8 : 0;
   if (tiling.halo > 0 && pass != Pass::Wgrad)
     return (2 * (tiling.m + rows) + tiling.stages * tiling.n) * tiling.k *
            sizes.elementBytes;
-  return tiling.stages *
-         (general.getStageBytes(tiling) + rows * tiling.n * sizes.elementBytes);
+  double shares = gathers(tiling) ? 1.0 * tiling.m * conv.axes.back().filter *
+                                        tiling.cell * general.accumulatorBytes
+                                  : 0;
+  return shares + tiling.stages * (general.getStageBytes(tiling) +
+                                   rows * tiling.n * sizes.elementBytes);
 }
 
 bool Im2colModel::fits(const ConvTiling &tiling) const {

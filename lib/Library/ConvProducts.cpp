@@ -95,11 +95,10 @@ static void planDgradRuns(ConvTiling &tiling, const ConvRequest &conv,
   if (tiling.cell == 0)
     return;
   settle(tiling.n, roundUp(run, 32));
-  settle(tiling.m, tiling.n <= 32 && sizes.elementBytes <= 2 ? 256 : 128);
-  settle(tiling.warps, 8);
+
   settle(tiling.swap, 0);
   settle(tiling.split, 1);
-  settle(tiling.stages, machine.target->hasCpAsync() ? 3 : 2);
+  settle(tiling.stages, target.hasCpAsync() ? 3 : 2);
 }
 
 /// If all of a row's terms fit in registers, takes them straight from memory:
@@ -190,6 +189,11 @@ static std::vector<ConvTiling> rankAsProduct(ConvTiling pinned,
                                              const Machine &machine,
                                              size_t count) {
   const Target &target = *machine.target;
+  if (sizes.request.pass == Pass::Dgrad && pinned.cell > 0) {
+    // The gemm's model knows nothing of the runs' sums in shared memory.
+    settle(pinned.m, pinned.n <= 32 && sizes.elementBytes <= 2 ? 256 : 128);
+    settle(pinned.warps, 8);
+  }
   int64_t channels = sizes.getTapChannels(pinned.cell);
   int64_t line = kCacheLineBytes / sizes.elementBytes;
   // TMA needs whole panels, and `cp.async` whole vectors.
