@@ -165,6 +165,12 @@ static std::optional<Packing> findPacking(CopyOp copy, Facts &facts) {
       memref.getType().getRank() < 2)
     return std::nullopt;
 
+  // A window that may start anywhere along the new rows would gain nothing.
+  if (!isRemapped && *wanted != given &&
+      !facts.get(window.getIndex(*inner))
+           .isMultipleOf(kVectorBytes / getElementBytes(memref.getType())))
+    return std::nullopt;
+
   Coordinates order;
   for (int64_t axis : llvm::seq(memref.getType().getRank()))
     if (axis != inner && (isRemapped || !llvm::is_contained(window.dims, axis)))
