@@ -10,6 +10,7 @@
 
 #include "Tunables.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <cmath>
@@ -22,36 +23,48 @@ using Pass = ConvRequest::Pass;
 
 /// Bytes per cycle of one multiprocessor. Blocks that go through the same lines
 /// in step have their requests to L2 merged.
-constexpr double kL2Rate = 32;
-constexpr double kMergedL2Rate = 49;
-constexpr double kSharedRate = 120;
-constexpr double kStagedStoreRate = 96;
-constexpr double kVectorStoreRate = 43;
-constexpr double kNarrowStoreRate = 7.9;
-constexpr double kGatherRate = 93;
-constexpr double kLastStoreRate = 44;
+constexpr double kL2Rate = 34;
+constexpr double kMergedL2Rate = 54;
+constexpr double kSharedRate = 150;
+constexpr double kStagedStoreRate = 100;
+constexpr double kVectorStoreRate = 53;
+constexpr double kNarrowStoreRate = 12;
+constexpr double kGatherRate = 65;
+constexpr double kLastStoreRate = 47;
 /// Bytes per cycle of the whole chip.
 constexpr double kDramRate = 1800;
-constexpr double kPackingRate = 1100;
-constexpr double kPartialSumRate = 1300;
+constexpr double kPackingRate = 1400;
+constexpr double kPartialSumRate = 1400;
 /// In cycles.
-constexpr double kRequestCycles = 2.1;
-constexpr double kStepLatency = 33;
-constexpr double kHaloLatency = 94;
-constexpr double kTileLatency = 360;
-constexpr double kLaunchLatency = 8100;
-constexpr double kClusterLatency = 1700;
-constexpr double kFurtherLaunchLatency = 4100;
+constexpr double kRequestCycles = 2;
+constexpr double kStepLatency = 41;
+constexpr double kHaloLatency = 74;
+constexpr double kLoadLatency = 1300;
+constexpr double kRegisterCycles = 2.1;
+constexpr double kTileLatency = 140;
+constexpr double kLaunchLatency = 8900;
+constexpr double kClusterLatency = 980;
+constexpr double kFurtherLaunchLatency = 4200;
 /// Factors on the time.
-constexpr double kFillingCost = 1.9;
-constexpr double kTransposingCost = 3.6;
-constexpr double kBesideSecondBlock = 0.76;
+constexpr double kFillingCost = 2.2;
+constexpr double kTransposingCost = 3.1;
+constexpr double kNarrowPanelCost = 1.2;
+constexpr double kFragmentCost = 4;
+constexpr double kBesideSecondBlock = 0.92;
+/// The share of the first and last tiles' time that does not overlap with DRAM.
+constexpr double kRampShare = 0.22;
+/// What a wave of tiles may touch before L2 loses rows that later taps need,
+/// and how much of the image is then read again.
+constexpr double kL2Bytes = 12e6;
+constexpr double kRereadShare = 0.41;
 /// How well the work of a step overlaps, and that of the chip with DRAM.
-constexpr double kStepSharpness = 9.9;
-constexpr double kDramSharpness = 2.5;
+constexpr double kStepSharpness = 7.2;
+constexpr double kDramSharpness = 2.7;
 
 /// The most that the compiler takes to rearrange a tile for storing.
 constexpr int64_t kScratchBytes = 32768;
+/// The compiler deepens no ring further.
+constexpr int64_t kMostSlots = 8;
 constexpr int64_t kLongestStageBytes = 40960;
 
 namespace {
@@ -100,14 +113,23 @@ private:
     return channels * sizes.elementBytes % kVectorBytes != 0 ||
            conv.layout == ConvRequest::Layout::NCHW;
   }
+  /// The elements in a row of the second operand's panels.
+  int64_t getColumnPanel(const ConvTiling &tiling) const {
+    return std::gcd(line, pass == Pass::Fprop ? tiling.k
+                          : pass == Pass::Dgrad
+                              ? tiling.n
+                              : std::gcd(tiling.n, tiling.unit));
+  }
   bool storesVectors(const ConvTiling &tiling) const;
   bool stagesStores(const ConvTiling &tiling) const;
   double countSharedBytes(const ConvTiling &tiling) const;
   bool fits(const ConvTiling &tiling) const;
   bool fitsTwice(const ConvTiling &tiling) const;
   Traffic getTraffic(const ConvTiling &tiling, bool hasClusters) const;
+  double estimateSharedCycles(const ConvTiling &tiling) const;
   double estimateStep(const ConvTiling &tiling, double tiles) const;
   double estimateEpilogue(const ConvTiling &tiling) const;
+  double countDramBytes(const ConvTiling &tiling, double waves) const;
   double estimateOtherLaunches(const ConvTiling &tiling, double tiles) const;
 
   const ConvSizes &sizes;
@@ -356,13 +378,24 @@ Traffic Im2colModel::getTraffic(const ConvTiling &tiling,
       : tiling.cell > 0   ? sizes.getTapChannels(tiling.cell)
                           : unlessRepacked(conv.c),
       alongN > alongM);
-  add(columns,
-      pass == Pass::Fprop   ? tiling.k
-      : pass == Pass::Dgrad ? tiling.n
-                            : std::gcd(tiling.n, tiling.unit),
+  add(columns, getColumnPanel(tiling),
       tiling.cell > 0 ? 0 : unlessRepacked(conv.c),
       alongM > 0 && alongM >= alongN);
   return traffic;
+}
+
+double Im2colModel::estimateSharedCycles(const ConvTiling &tiling) const {
+  double reads = 1.0 * tiling.k * sizes.elementBytes * getHalo(tiling).sums *
+                 tiling.getRows() / 64 * (64 + tiling.getColumns());
+  double cycles =
+      (reads + 0.5 * getTraffic(tiling, /*hasClusters=*/false).bytes) /
+      kSharedRate;
+  // Only more warps hide the loads that transpose wide elements.
+  if (pass == Pass::Wgrad && sizes.elementBytes > 2)
+    cycles *= 1 + kFragmentCost / tiling.warps;
+  return pass != Pass::Fprop && getColumnPanel(tiling) <= line / 4
+             ? cycles * kNarrowPanelCost
+             : cycles;
 }
 
 double Im2colModel::estimateStep(const ConvTiling &tiling, double tiles) const {
@@ -372,25 +405,30 @@ double Im2colModel::estimateStep(const ConvTiling &tiling, double tiles) const {
   Traffic traffic = getTraffic(tiling, hasWaves);
   double l2 = traffic.bytes / (isMerged ? kMergedL2Rate : kL2Rate) *
               std::clamp(tiles / machine.multiprocessors, 0.5, 1.0);
-  double stepBytes = 1.0 * tiling.k * sizes.elementBytes * getHalo(tiling).sums;
-  double arithmetic = stepBytes * tiling.m * tiling.n / 4096;
-  double shared =
-      (stepBytes * tiling.getRows() / 64 * (64 + tiling.getColumns()) +
-       0.5 * getTraffic(tiling, /*hasClusters=*/false).bytes) /
-      kSharedRate;
-  bool isAlone = tiling.warps == 4 && !(hasWaves && fitsTwice(tiling));
+  double arithmetic = 1.0 * tiling.k * sizes.elementBytes *
+                      getHalo(tiling).sums * tiling.m * tiling.n / 4096;
+  int64_t blocks = hasWaves && fitsTwice(tiling) ? 2 : 1;
+  double slots =
+      blocks *
+      std::min<double>(kMostSlots,
+                       std::floor(1.0 * general.getStageBudget() / blocks *
+                                  tiling.stages / countSharedBytes(tiling)));
+  bool isAlone = tiling.warps == 4 && blocks == 1;
   double drain = tiling.halo > 0 && pass != Pass::Wgrad && isAlone
                      ? kHaloLatency / getHalo(tiling).taps
                      : 0;
-  return overlap({arithmetic, shared, l2, traffic.requests * kRequestCycles},
+  return overlap({arithmetic, estimateSharedCycles(tiling), l2,
+                  traffic.requests * kRequestCycles,
+                  kLoadLatency / std::max(slots - 1, 1.0)},
                  kStepSharpness) +
          kStepLatency + drain;
 }
 
 double Im2colModel::estimateEpilogue(const ConvTiling &tiling) const {
   double bytes = getOutputBytes(tiling);
-  double cycles = kTileLatency + bytes / kStagedStoreRate *
-                                     (tiling.swap ? kTransposingCost : 1);
+  double cycles =
+      kTileLatency + kRegisterCycles * general.getAccumulatorRegisters(tiling) +
+      bytes / kStagedStoreRate * (tiling.swap ? kTransposingCost : 1);
   if (gathers(tiling)) {
     const ConvRequest::Axis &width = conv.axes.back();
     double sums = 1.0 * tiling.m * tiling.cell;
@@ -408,6 +446,20 @@ static double countBytes(const Operand &operand) {
   return std::accumulate(operand.shape.begin(), operand.shape.end(),
                          1.0 * getElementBytes(operand.type),
                          std::multiplies());
+}
+
+double Im2colModel::countDramBytes(const ConvTiling &tiling,
+                                   double waves) const {
+  auto bytes = map_to_vector(conv.getOperands(), countBytes);
+  double once = std::accumulate(bytes.begin(), bytes.end(), 0.0);
+  if (pass == Pass::Wgrad || tiling.halo > 1 || conv.axes.front().filter == 1)
+    return once;
+  double touched =
+      (bytes.front() * getProduct(tiling).batch.value_or(1) / conv.groups +
+       bytes.back()) /
+      waves;
+  return once + bytes.front() * kRereadShare *
+                    std::clamp(touched / kL2Bytes - 1, 0.0, 1.0);
 }
 
 /// Of those whose presence depends on the tiling.
@@ -438,14 +490,14 @@ double Im2colModel::estimate(const ConvTiling &tiling) const {
                            tiling.split);
   double epilogue = estimateEpilogue(tiling) *
                     (waves > 1 && fitsTwice(tiling) ? kBesideSecondBlock : 1);
+  double tile = steps * estimateStep(tiling, tiles) + epilogue;
   // The last tile's stores have nothing to hide behind.
-  double onChip = waves * (steps * estimateStep(tiling, tiles) + epilogue) +
-                  getOutputBytes(tiling) / kLastStoreRate;
-  double bytes = 0;
-  for (const Operand &operand : conv.getOperands())
-    bytes += countBytes(operand);
-  return kLaunchLatency + (waves > 1 ? kClusterLatency : 0) +
-         overlap({onChip, bytes / kDramRate}, kDramSharpness) +
+  double onChip = waves * tile + getOutputBytes(tiling) / kLastStoreRate;
+  double dram = countDramBytes(tiling, waves) / kDramRate;
+  double ramp =
+      kClusterLatency + kRampShare * tile * std::min(1.0, dram / onChip);
+  return kLaunchLatency + (waves > 1 ? ramp : 0) +
+         overlap({onChip, dram}, kDramSharpness) +
          estimateOtherLaunches(tiling, tiles);
 }
 
