@@ -23,43 +23,43 @@ using Pass = ConvRequest::Pass;
 
 /// Bytes per cycle of one multiprocessor. Blocks that go through the same lines
 /// in step have their requests to L2 merged.
-constexpr double kL2Rate = 34;
-constexpr double kMergedL2Rate = 54;
-constexpr double kSharedRate = 150;
+constexpr double kL2Rate = 35;
+constexpr double kMergedL2Rate = 58;
+constexpr double kSharedRate = 160;
 constexpr double kStagedStoreRate = 100;
-constexpr double kVectorStoreRate = 53;
+constexpr double kVectorStoreRate = 51;
 constexpr double kNarrowStoreRate = 12;
-constexpr double kGatherRate = 65;
-constexpr double kLastStoreRate = 47;
+constexpr double kGatherRate = 55;
+constexpr double kLastStoreRate = 49;
 /// Bytes per cycle of the whole chip.
-constexpr double kDramRate = 1800;
-constexpr double kPackingRate = 1400;
+constexpr double kDramRate = 1700;
+constexpr double kPackingRate = 1200;
 constexpr double kPartialSumRate = 1400;
 /// In cycles.
 constexpr double kRequestCycles = 2;
-constexpr double kStepLatency = 41;
-constexpr double kHaloLatency = 74;
-constexpr double kLoadLatency = 1300;
-constexpr double kRegisterCycles = 2.1;
-constexpr double kTileLatency = 140;
-constexpr double kLaunchLatency = 8900;
-constexpr double kClusterLatency = 980;
-constexpr double kFurtherLaunchLatency = 4200;
+constexpr double kStepLatency = 37;
+constexpr double kHaloLatency = 59;
+constexpr double kLoadLatency = 1400;
+constexpr double kRegisterCycles = 1.4;
+constexpr double kTileLatency = 120;
+constexpr double kLaunchLatency = 8700;
+constexpr double kClusterLatency = 810;
+constexpr double kFurtherLaunchLatency = 3400;
 /// Factors on the time.
 constexpr double kFillingCost = 2.2;
-constexpr double kTransposingCost = 3.1;
-constexpr double kNarrowPanelCost = 1.2;
-constexpr double kFragmentCost = 4;
-constexpr double kBesideSecondBlock = 0.92;
+constexpr double kTransposingCost = 3.2;
+constexpr double kNarrowPanelCost = 1.3;
+constexpr double kFragmentCost = 4.6;
+constexpr double kBesideSecondBlock = 1;
 /// The share of the first and last tiles' time that does not overlap with DRAM.
-constexpr double kRampShare = 0.22;
+constexpr double kRampShare = 0.19;
 /// What a wave of tiles may touch before L2 loses rows that later taps need,
 /// and how much of the image is then read again.
-constexpr double kL2Bytes = 12e6;
-constexpr double kRereadShare = 0.41;
+constexpr double kL2Bytes = 11e6;
+constexpr double kRereadShare = 0.5;
 /// How well the work of a step overlaps, and that of the chip with DRAM.
-constexpr double kStepSharpness = 7.2;
-constexpr double kDramSharpness = 2.7;
+constexpr double kStepSharpness = 6.3;
+constexpr double kDramSharpness = 2.8;
 
 /// The most that the compiler takes to rearrange a tile for storing.
 constexpr int64_t kScratchBytes = 32768;

@@ -107,7 +107,7 @@ static void planResidentFilter(ConvTiling &tiling, const ConvRequest &conv,
                                const ConvSizes &sizes, const Machine &machine) {
   constexpr int64_t fewTerms = 64;
   constexpr int64_t mostTerms = 256;
-  constexpr int64_t mostTiles = 8;
+  constexpr int64_t mostTiles = 6;
   constexpr int64_t weightsPerTile = 512;
   constexpr int64_t blocksPerMultiprocessor = 4;
   auto isDynamic = [](const ConvRequest::Axis &axis) {
@@ -178,7 +178,7 @@ static void planImageRuns(ConvTiling &tiling, const ConvRequest &conv,
   settle(tiling.m, std::min<int64_t>(roundUp(sizes.k, 32), 64));
   settle(tiling.n,
          std::min(roundUp(product.n, tiling.swap ? 64 : 32), mostCachedTerms));
-  settle(tiling.k, tiling.n > 128 ? 32 : 64);
+  settle(tiling.k, tiling.n > 192 ? 32 : 64);
   settle(tiling.warps, 4);
   settle(tiling.split, std::clamp<int64_t>(product.k / tiling.k / 8, 1, 256));
 }
