@@ -50,7 +50,6 @@ constexpr double kFillingCost = 2.2;
 constexpr double kTransposingCost = 3.2;
 constexpr double kNarrowPanelCost = 1.3;
 constexpr double kFragmentCost = 4.6;
-constexpr double kBesideSecondBlock = 1;
 /// The share of the first and last tiles' time that does not overlap with DRAM.
 constexpr double kRampShare = 0.19;
 /// What a wave of tiles may touch before L2 loses rows that later taps need,
@@ -488,9 +487,7 @@ double Im2colModel::estimate(const ConvTiling &tiling) const {
   double waves = std::ceil(tiles / machine.multiprocessors);
   double steps = std::ceil(std::ceil(1.0 * getProduct(tiling).k / tiling.k) /
                            tiling.split);
-  double epilogue = estimateEpilogue(tiling) *
-                    (waves > 1 && fitsTwice(tiling) ? kBesideSecondBlock : 1);
-  double tile = steps * estimateStep(tiling, tiles) + epilogue;
+  double tile = steps * estimateStep(tiling, tiles) + estimateEpilogue(tiling);
   // The last tile's stores have nothing to hide behind.
   double onChip = waves * tile + getOutputBytes(tiling) / kLastStoreRate;
   double dram = countDramBytes(tiling, waves) / kDramRate;
