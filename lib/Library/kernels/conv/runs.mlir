@@ -35,10 +35,12 @@ func.func private @form_runs(%x_images: !x_images, %w_images: !w_images, %y_imag
   %w_packed = memref.alloc(%k, %t, %r, %run_pitch) : memref<?x?x?x?x${W_TYPE}>
   %packed_rows = memref.collapse_shape %w_packed [[0, 1, 2], [3]] : memref<?x?x?x?x${W_TYPE}> into memref<?x?x${W_TYPE}>
   %w_rows = tile.view %filter_runs sizes (%filter_rows, %run) map #filter_rows[%t, %r] : !w_images -> memref<?x?x${W_TYPE}, #tile.view>
+  $if DGRAD
   tile.grid (%i, %j) to (%filter_rows, %run_pitch) step (8, 32) {
     tile.copy %w_rows[%i, %j] to %packed_rows[%i, %j] shape [8, 32]
       : memref<?x?x${W_TYPE}, #tile.view> to memref<?x?x${W_TYPE}>
   }
+  $end
   %w_runs = tile.view %w_packed sizes (%k, %t, %r, %c1, %run_pitch) map #packed_filter : memref<?x?x?x?x${W_TYPE}> -> !w_images
   $end
   $if !DGRAD
@@ -56,9 +58,23 @@ func.func private @form_runs(%x_images: !x_images, %w_images: !w_images, %y_imag
   %pitch = call @round_up(%length, %vector) : !rounding_up
   %x_packed = memref.alloc(%x_rows, %pitch) : memref<?x?x${X_TYPE}>
   %x_padded = tile.view %x_images sizes (%x_rows, %pitch) map #padded_rows[%depth, %height] : !x_images -> memref<?x?x${X_TYPE}, #tile.view>
-  tile.grid (%i, %j) to (%x_rows, %pitch) step (16, 256) {
-    tile.copy %x_padded[%i, %j] to %x_packed[%i, %j] shape [16, 256]
-      : memref<?x?x${X_TYPE}, #tile.view> to memref<?x?x${X_TYPE}>
+  // The first blocks of the same launch take fprop's filter.
+  %first = call @round_up(${FPROP ? "%filter_rows" : "%c0"}, %vector) : !rounding_up
+  %rows = arith.addi %first, %x_rows : index
+  %columns = arith.maxui ${FPROP ? "%run_pitch" : "%c0"}, %pitch : index
+  tile.grid (%i, %j) to (%rows, %columns) step (16, 256) {
+    %is_image = arith.cmpi uge, %i, %first : index
+    scf.if %is_image {
+      %beyond = arith.subi %i, %first : index
+      %row = arith.maxsi %beyond, %c0 : index
+      tile.copy %x_padded[%row, %j] to %x_packed[%row, %j] shape [16, 256]
+        : memref<?x?x${X_TYPE}, #tile.view> to memref<?x?x${X_TYPE}>
+    $if FPROP
+    } else {
+      tile.copy %w_rows[%i, %j] to %packed_rows[%i, %j] shape [16, 256]
+        : memref<?x?x${W_TYPE}, #tile.view> to memref<?x?x${W_TYPE}>
+    $end
+    }
   }
   %plane = arith.muli %height, %pitch : index
   %image = arith.muli %depth, %plane : index
