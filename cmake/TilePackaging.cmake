@@ -39,6 +39,10 @@ if(TILE_BUILD_COMPILER)
     DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/tile" COMPONENT Compiler)
   install(DIRECTORY python-free-docs examples
     DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/tile" COMPONENT Compiler)
+  # The manual links to these.
+  install(DIRECTORY lib/Library/kernels
+    DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/tile/lib/Library"
+    COMPONENT Compiler)
 endif()
 
 if(NOT PROJECT_IS_TOP_LEVEL)
