@@ -44,6 +44,8 @@ Int LocatedTile::divideUnsigned(const Int &dividend, AffineExpr divisor) {
   unsigned bits = located.getIndexBits();
   unsigned position = cast<AffineSymbolExpr>(divisor).getPosition();
   Int by = symbols[position].withBits(bits);
+  if (std::optional<int64_t> constant = by.getConstant())
+    return dividend / *constant;
   Int estimate = emitter.wrap(
       arith::MulUIExtendedOp::create(emitter, dividend.get(emitter, bits),
                                      symbols[position + 1].get(emitter, bits))

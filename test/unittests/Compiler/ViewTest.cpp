@@ -112,7 +112,7 @@ private:
     if (depth == 0 || oneIn(4))
       return "d" + std::to_string(between(0, rank - 1));
     std::string operand = "(" + drawExpression(rank, depth - 1) + ")";
-    switch (between(0, 5)) {
+    switch (between(0, 6)) {
     case 0:
       return operand + " + " + drawExpression(rank, depth - 1);
     case 1:
@@ -121,6 +121,8 @@ private:
       return operand + " * " + getSymbol(pick({-1, 0, 2, 3, 8}));
     case 3:
       return operand + " mod " + getSymbol(drawSize());
+    case 4:
+      return getSymbol(drawSize() - 1) + " - " + operand;
     default:
       return operand + (oneIn(5) ? " ceildiv " : " floordiv ") +
              getSymbol(drawSize());

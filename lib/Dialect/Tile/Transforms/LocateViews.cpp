@@ -31,7 +31,8 @@ private:
   void scan(const IndexExpr &expr);
   AffineExpr addSymbol(Value value);
   AffineExpr writeUniform(const IndexExpr &expr);
-  AffineExpr writeDivisor(const IndexExpr &divisor);
+  AffineExpr writeDivision(AffineExprKind kind, AffineExpr dividend,
+                           const IndexExpr &divisor);
   AffineExpr writeLeaf(const IndexLeaf &leaf);
 
   const ViewWindow &view;
@@ -81,9 +82,18 @@ AffineExpr MapWriter::writeLimit(const IndexExpr &limit) {
   return addSymbol(indices.buildAtLeast(limit, 0));
 }
 
-AffineExpr MapWriter::writeDivisor(const IndexExpr &divisor) {
-  if (divisor.getConstant())
-    return writeUniform(divisor);
+AffineExpr MapWriter::writeDivision(AffineExprKind kind, AffineExpr dividend,
+                                    const IndexExpr &divisor) {
+  // MLIR takes multiples of a constant out of a dividend. What is left could be
+  // negative or wide where the whole is not, so that constant becomes a symbol.
+  if (divisor.getConstant()) {
+    AffineExpr result =
+        getAffineBinaryOpExpr(kind, dividend, writeUniform(divisor));
+    auto division = dyn_cast<AffineBinaryOpExpr>(result);
+    if (!division || result == dividend ||
+        (division.getKind() == kind && division.getLHS() == dividend))
+      return result;
+  }
   AffineExpr &symbol = divisors[divisor.getTerms()];
   if (!symbol) {
     symbol = addSymbol(indices.buildAtLeast(divisor, 1));
@@ -91,15 +101,17 @@ AffineExpr MapWriter::writeDivisor(const IndexExpr &divisor) {
     addSymbol(arith::IndexCastUIOp::create(builder, loc, builder.getIndexType(),
                                            reciprocal));
   }
-  return symbol;
+  return getAffineBinaryOpExpr(kind, dividend, symbol);
 }
 
 AffineExpr MapWriter::writeLeaf(const IndexLeaf &leaf) {
   if (leaf.kind == IndexLeaf::Kind::Coordinate)
     return builder.getAffineDimExpr(leaf.axis);
-  AffineExpr operand = write(leaf.operand);
-  AffineExpr quotient = operand.floorDiv(writeDivisor(leaf.divisor));
-  return leaf.radix == 0 ? quotient : quotient % writeDivisor(leaf.radix);
+  AffineExpr quotient = writeDivision(AffineExprKind::FloorDiv,
+                                      write(leaf.operand), leaf.divisor);
+  return leaf.radix == 0
+             ? quotient
+             : writeDivision(AffineExprKind::Mod, quotient, leaf.radix);
 }
 
 AffineExpr MapWriter::write(const IndexExpr &expr) {
