@@ -42,6 +42,10 @@ struct ConvSizes {
   int64_t getMostColumns() const {
     return getElementBytes(given.getOutputType()) == 8 ? 128 : 256;
   }
+  /// True if both operands have the same type, of 16 bits.
+  bool hasHalves() const {
+    return elementBytes == 2 && given.getOperandTypes()[1] == given.dtype;
+  }
   /// True if a row of the filter can count as one run of channels.
   bool canHaveRuns() const;
   /// Along how many of the last axes the taps can share a tile of pixels.

@@ -95,7 +95,6 @@ static void planDgradRuns(ConvTiling &tiling, const ConvRequest &conv,
   if (tiling.cell == 0)
     return;
   settle(tiling.n, roundUp(run, 32));
-
   settle(tiling.swap, 0);
   settle(tiling.split, 1);
   settle(tiling.stages, target.hasCpAsync() ? 3 : 2);
@@ -125,10 +124,9 @@ static void planResidentFilter(ConvTiling &tiling, const ConvRequest &conv,
   settle(planned.unit, planned.cell > 0 ? 8 : 1);
   GemmRequest product = sizes.getProduct(planned.unit, planned.cell);
   settle(planned.k, roundUp(product.k, 16));
-  bool pays = machine.target->hasCpAsync() && sizes.elementBytes == 2 &&
-              product.dtype == conv.dtype && sizes.c < 8 &&
-              (hasFewTerms || planned.cell > 0) && product.k <= planned.k &&
-              planned.k <= mostTerms;
+  bool pays = machine.target->hasCpAsync() && sizes.hasHalves() &&
+              sizes.c < 8 && (hasFewTerms || planned.cell > 0) &&
+              product.k <= planned.k && planned.k <= mostTerms;
   if (!pays && tiling.resident == kOpen)
     return;
   settle(planned.m, 64);
@@ -164,9 +162,8 @@ static void planImageRuns(ConvTiling &tiling, const ConvRequest &conv,
   GemmRequest product = sizes.getProduct(unit, evenCell);
   settle(tiling.cached,
          machine.target->hasWgmma() && conv.pass == Pass::Wgrad &&
-             sizes.elementBytes == 2 && unit > 1 && sizes.c < 8 &&
-             sizes.k <= 64 && width.filter > width.stride &&
-             product.n <= mostCachedTerms);
+             sizes.hasHalves() && unit > 1 && sizes.c < 8 && sizes.k <= 64 &&
+             width.filter > width.stride && product.n <= mostCachedTerms);
   settle(tiling.cell,
          tiling.cached ? evenCell : getLeastCell(conv, kVectorBytes));
   if (!tiling.cached || conv.pass != Pass::Wgrad)
@@ -233,7 +230,7 @@ static bool hasHalfPanels(const ConvSizes &sizes, const Machine &machine) {
   const ConvRequest &conv = sizes.given;
   return machine.target->hasWgmma() && conv.pass == Pass::Wgrad &&
          conv.groups == 1 && conv.layout == ConvRequest::Layout::NHWC &&
-         sizes.elementBytes == 2 && sizes.c < 64 && sizes.c % 16 == 8 &&
+         sizes.hasHalves() && sizes.c < 64 && sizes.c % 16 == 8 &&
          conv.axes.back().stride > 1 && sizes.request.axes.back().filter > 1;
 }
 

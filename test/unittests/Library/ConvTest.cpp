@@ -260,6 +260,8 @@ TEST(ConvForms, AreChosenOnlyWhereTheyFit) {
         {"sm_90", "pass=dgrad n=1 c=1 k=512 in=140 filter=129"},
         {"sm_90", "pass=dgrad n=1 c=32 k=64 in=20x20 filter=3x3 stride=16"},
         {"sm_80", "pass=dgrad n=1 c=16 k=8 in=70 filter=3 stride=32"},
+        {"sm_90",
+         "pass=wgrad n=1 c=1 k=8 in=9x9 filter=3x3 dtype=e4m3 dtype_b=f16"},
         {"sm_90", "n=1 c=8 k=8 in=9 filter=3 WARPS=2"}})
     EXPECT_TRUE(Convolution(text).isRight(*createSimulator(), arch));
 }
