@@ -140,15 +140,15 @@ SmallVector<SmallVector<int64_t>> tile::getVectors(const Layout &layout,
   return vectors;
 }
 
-SmallVector<SmallVector<SmallVector<int64_t>, 0>>
-tile::getWarpRows(const Layout &layout, int dim, int64_t width) {
+SmallVector<WarpRow> tile::getWarpRows(const Layout &layout, int dim,
+                                       int64_t width) {
   bool lanesAdjoin =
       layout.getRank() > 0 &&
       any_of(layout.getDigitsOfDim(dim), [&](const Digit &digit) {
         return digit.axis == Axis::Lane && digit.stride == width &&
                digit.size == kWarpSize;
       });
-  SmallVector<SmallVector<SmallVector<int64_t>, 0>> rows;
+  SmallVector<WarpRow> rows;
   Coordinates next;
   for (SmallVector<int64_t> &vector : getVectors(layout, dim, width)) {
     Coordinates start = layout.getCoordinates(Axis::Register, vector.front());

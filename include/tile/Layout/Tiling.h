@@ -34,10 +34,13 @@ int64_t getCoalescedLength(const Layout &layout, int dim, int64_t maxWidth);
 llvm::SmallVector<llvm::SmallVector<int64_t>>
 getVectors(const Layout &layout, int dim, int64_t width);
 
-/// Those vectors in rows: with each, the whole warp goes on along `dim` from
-/// where the one before ended.
-llvm::SmallVector<llvm::SmallVector<llvm::SmallVector<int64_t>, 0>>
-getWarpRows(const Layout &layout, int dim, int64_t width);
+/// Vectors of registers. Each starts a whole warp's worth of elements after the
+/// one before, and neighbouring lanes hold neighbouring vectors.
+using WarpRow = llvm::SmallVector<llvm::SmallVector<int64_t>, 0>;
+
+/// Groups the result of `getVectors` into the longest such rows.
+llvm::SmallVector<WarpRow> getWarpRows(const Layout &layout, int dim,
+                                       int64_t width);
 
 } // namespace tile
 

@@ -133,7 +133,8 @@ struct Piece {
 
 /// Stores a row whose pieces lie a warp's width apart from `address` on, so
 /// that no instruction crosses a multiple of that width. The lanes beyond one
-/// store each of their pieces an instruction later.
+/// store each of their pieces an instruction later. The first piece need not
+/// exist, so `address` may lie outside the memref.
 static void storeRealigned(Emitter &emitter, Value address, ArrayRef<Piece> row,
                            const Int &lane, int64_t pieceBytes) {
   int64_t warpBytes = kWarpSize * pieceBytes;
@@ -185,7 +186,7 @@ static void lowerStore(StoreOp op, Operands<StoreOp> operands,
     return isWriter & addressing.isInTile(vector[0]) &
            addressing.isInMemory(vector[0]);
   };
-  for (ArrayRef<Registers> row :
+  for (const WarpRow &row :
        getWarpRows(layout, access.getDim(), access.getWidth())) {
     if (access.getRealigned() && row.size() > 1) {
       auto pieces = llvm::map_to_vector<0>(row, [&](const Registers &vector) {

@@ -5,7 +5,7 @@
 // Each warp has two rows of five pieces, which take six instructions each.
 // RUN: %{plan} | FileCheck %s
 // RUN: tile-compile %s --arch=sm_80 -DSHIFT=0 -DROWS=8 -DCOLUMNS=161 -DONCE=1 | FileCheck %s --check-prefix=PTX
-// CHECK: tile.store {{.*}}width = 1, realigned = 1
+// CHECK: tile.store {{.*}}width = 1, realigned = true
 // PTX-COUNT-12: st.global
 // PTX-NOT: st.global
 

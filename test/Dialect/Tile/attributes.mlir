@@ -16,9 +16,9 @@ func.func @layouts(%r: tensor<16x8xf32, #accumulator>,
 
 // CHECK-LABEL: @access
 func.func @access(%x: memref<?x?xf16>) {
-  // CHECK: {access = #tile.access<dim = 1, width = 2, interior_width = 8, below = [0], above = [0, 1]>}
+  // CHECK: {access = #tile.access<dim = 1, width = 2, interior_width = 8, realigned = true, below = [0], above = [0, 1]>}
   %0 = tile.load %x {access = #tile.access<dim = 1, width = 2,
-      above = [0, 1], below = [0], interior_width = 8>}
+      above = [0, 1], realigned = true, below = [0], interior_width = 8>}
     : memref<?x?xf16> -> tensor<8x8xf16>
   return
 }

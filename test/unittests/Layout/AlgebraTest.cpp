@@ -307,6 +307,17 @@ TEST_F(LayoutLaws, CoalescedLayoutsCoverTheTileInVectors) {
   });
 }
 
+TEST(Tiling, WarpRowsNeedAllLanesSideBySide) {
+  using Vectors = llvm::SmallVector<int64_t>;
+  EXPECT_EQ(getWarpRows(getCoalescedLayout({2, 128}, 1, 2, 2, 1), 1, 2),
+            (llvm::SmallVector<WarpRow>{{Vectors{0, 1}, Vectors{2, 3}},
+                                        {Vectors{4, 5}, Vectors{6, 7}}}));
+  // Half of a warp covers 48 vectors best.
+  for (const WarpRow &row :
+       getWarpRows(getCoalescedLayout({2, 192}, 1, 4, 2, 1), 1, 4))
+    EXPECT_EQ(row.size(), 1U);
+}
+
 /// Checks that every thread finds each of its elements where the plan says.
 static void checkTransfer(const Transfer &transfer, const Layout &source,
                           const Layout &target, ArrayRef<int64_t> offsets) {

@@ -145,7 +145,7 @@ Attribute AccessAttr::parse(AsmParser &parser, Type) {
   int64_t width = 1;
   int64_t interiorWidth = 0;
   unsigned matrix = 0;
-  unsigned realigned = 0;
+  bool realigned = false;
   SmallVector<int64_t> below;
   SmallVector<int64_t> above;
   auto parseValue = [&](StringRef key) -> OptionalParseResult {
@@ -155,8 +155,13 @@ Attribute AccessAttr::parse(AsmParser &parser, Type) {
       return parser.parseInteger(interiorWidth);
     if (key == "matrix")
       return parser.parseInteger(matrix);
-    if (key == "realigned")
-      return parser.parseInteger(realigned);
+    if (key == "realigned") {
+      BoolAttr flag;
+      if (parser.parseAttribute(flag))
+        return failure();
+      realigned = flag.getValue();
+      return success();
+    }
     if (key == "below" || key == "above")
       return parseIntegers(parser, key == "below" ? below : above);
     return std::nullopt;
@@ -165,7 +170,7 @@ Attribute AccessAttr::parse(AsmParser &parser, Type) {
       parser.parseInteger(dim) || parseFields(parser, parseValue))
     return {};
   return get(parser.getContext(), dim, width, std::max(width, interiorWidth),
-             matrix, below, above, realigned != 0);
+             matrix, below, above, realigned);
 }
 
 void AccessAttr::print(AsmPrinter &printer) const {
@@ -175,7 +180,7 @@ void AccessAttr::print(AsmPrinter &printer) const {
   if (getMatrix())
     printer << ", matrix = " << getMatrix();
   if (getRealigned())
-    printer << ", realigned = 1";
+    printer << ", realigned = true";
   for (auto [name, axes] :
        {std::pair("below", getBelow()), std::pair("above", getAbove())}) {
     if (axes.empty())

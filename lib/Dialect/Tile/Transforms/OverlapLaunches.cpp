@@ -1,4 +1,4 @@
-//===- OverlapLaunches.cpp - Starts a launch before the last ends ---------===//
+//===- OverlapLaunches.cpp - Shortens the gap between launches ------------===//
 
 #include "PassSupport.h"
 

@@ -230,7 +230,7 @@ def OverlapGemmsPass : Tile_Pass<"tile-overlap-gemms"> {
 }
 
 def OverlapLaunchesPass : Tile_Pass<"tile-overlap-launches"> {
-  let summary = "Lets each launch start while the one before it finishes";
+  let summary = "Lets each launch set up while the last one's writes drain";
   let description = [{
     From sm_90 on. A launch sets up its blocks as soon as those of the one
     before it have ended, and then waits until their writes are visible. If it
