@@ -191,3 +191,37 @@ TEST_P(RandomViews, MatchTheInterpreter) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, RandomViews, testing::Range(0, kSeedGroups));
+
+/// Random views mostly read their fill. These walk real rows of a reshape, in
+/// either direction and from before its start.
+TEST(Views, StepThroughDividedRows) {
+  for (int64_t divisor : {2, 3, 4})
+    for (int64_t step : {-4, -3, -2, -1, 1, 2, 3, 4})
+      for (int64_t first : {-4, -1, 0, 5, 12, 23})
+        for (int64_t tileRows : {2, 8}) {
+          std::string text = formatv(R"(
+!x = memref<?x{0}x16xi16>
+!view = memref<?x16xi16, #tile.view>
+func.func @f(%x: !x, %y: memref<8x4xi16>) {{
+  %c0 = arith.constant 0 : index
+  %c8 = arith.constant 8 : index
+  %c24 = arith.constant 24 : index
+  %flat = tile.view %x sizes (%c24) map affine_map<(i, j) -> (i floordiv {0}, i mod {0}, j)> : !x -> !view
+  %walk = tile.view %flat sizes (%c8) map affine_map<(i, j) -> (i * {1} + {2}, i + j)> : !view -> !view
+  tile.grid (%i) to (8) step ({3}) warps 1 {{
+    tile.copy %walk[%i, %c0] to %y[%i, %c0] shape [{3}, 4] : !view to memref<8x4xi16>
+  }
+  return
+})",
+                                     divisor, step, first, tileRows);
+          std::vector<Array> arguments = {
+              take(
+                  Array::create(ElementType::I16, {24 / divisor, divisor, 16})),
+              take(Array::create(ElementType::I16, {8, 4}))};
+          arguments.front().fillRandom(1);
+          EXPECT_TRUE(succeeds(runAndCheck(*createSimulator(), {text},
+                                           {.arch = "sm_80"}, arguments,
+                                           /*specialize=*/tileRows == 8)))
+              << text;
+        }
+}
