@@ -146,6 +146,7 @@ static void planResidentFilter(ConvTiling &tiling, const ConvRequest &conv,
 
 /// Runs pay while a pixel is much shorter than a cache line. Those that overlap
 /// cost TMA a request to L2 each, so a long sum of few terms goes through L1.
+/// So does one whose pixels TMA would need padded to twice their size.
 static void planImageRuns(ConvTiling &tiling, const ConvRequest &conv,
                           const ConvSizes &sizes, const Machine &machine) {
   constexpr int64_t longestPixelBytes = 32;
@@ -160,10 +161,12 @@ static void planImageRuns(ConvTiling &tiling, const ConvRequest &conv,
   int64_t evenCell = tiling.cell > 0 ? tiling.cell : roundUp(conv.c, 2);
   int64_t unit = std::gcd<int64_t>(8, evenCell * width.stride);
   GemmRequest product = sizes.getProduct(unit, evenCell);
-  settle(tiling.cached,
-         machine.target->hasWgmma() && conv.pass == Pass::Wgrad &&
-             sizes.hasHalves() && unit > 1 && sizes.c < 8 && sizes.k <= 64 &&
-             width.filter > width.stride && product.n <= mostCachedTerms);
+  settle(tiling.cached, machine.target->hasWgmma() &&
+                            conv.pass == Pass::Wgrad && sizes.hasHalves() &&
+                            unit > 1 && sizes.c < 8 && sizes.k <= 64 &&
+                            width.filter > width.stride &&
+                            (product.n <= mostCachedTerms ||
+                             getLeastCell(conv, kVectorBytes) >= 2 * evenCell));
   settle(tiling.cell,
          tiling.cached ? evenCell : getLeastCell(conv, kVectorBytes));
   if (!tiling.cached || conv.pass != Pass::Wgrad)
@@ -173,11 +176,13 @@ static void planImageRuns(ConvTiling &tiling, const ConvRequest &conv,
   // their rows.
   settle(tiling.swap, sizes.k <= 32 || product.n <= 64);
   settle(tiling.m, std::min<int64_t>(roundUp(sizes.k, 32), 64));
+  int64_t tiles = divideCeilSigned(product.n, mostCachedTerms);
   settle(tiling.n,
-         std::min(roundUp(product.n, tiling.swap ? 64 : 32), mostCachedTerms));
+         roundUp(divideCeilSigned(product.n, tiles), tiling.swap ? 64 : 32));
   settle(tiling.k, tiling.n > 192 ? 32 : 64);
   settle(tiling.warps, 4);
-  settle(tiling.split, std::clamp<int64_t>(product.k / tiling.k / 8, 1, 256));
+  settle(tiling.split,
+         std::max<int64_t>(std::min(product.k / tiling.k / 8, 256 / tiles), 1));
 }
 
 /// Ranks tilings as for the plain product of the same sizes.

@@ -95,6 +95,11 @@ TEST_P(Conv, FewChannelsAsRuns) {
   }
 }
 
+TEST_P(Conv, WgradOfMoreRunsThanATileHolds) {
+  for (std::string k : {"k=24", "k=64"})
+    EXPECT_TRUE(isRight("pass=wgrad n=2 c=3 in=13x21 filter=9x9 pad=4 " + k));
+}
+
 TEST_P(Conv, ResidentFilter) {
   for (std::string form : {"CELL=0", "CELL=4"}) {
     Convolution conv("n=2 c=3 k=24 in=19x21 filter=3x5 pad=1x2 RESIDENT=3 " +
