@@ -144,13 +144,43 @@ static void planResidentFilter(ConvTiling &tiling, const ConvRequest &conv,
   tiling = planned;
 }
 
-/// Runs pay while a pixel is much shorter than a cache line. Those that overlap
-/// cost TMA a request to L2 each, so a long sum of few terms goes through L1.
-/// So does one whose pixels TMA would need padded to twice their size.
+/// Runs that overlap cost TMA a request to L2 each, and must start on vectors.
+/// L1 serves the overlap, and needs only even cells.
+static bool doesCachingPay(const ConvSizes &sizes, int64_t evenCell,
+                           int64_t terms) {
+  constexpr int64_t fewTerms = 64;
+  constexpr int64_t fewFilters = 64;
+  const ConvRequest &conv = sizes.given;
+  const ConvRequest::Axis &width = conv.axes.back();
+  if (!sizes.hasHalves() || sizes.c >= 8 || width.filter <= width.stride ||
+      evenCell * width.stride % 2 != 0)
+    return false;
+  // At an odd stride, TMA needs a whole vector for each pixel.
+  if (width.stride % 2 != 0 && terms > fewTerms && sizes.k <= 2 * fewFilters)
+    return true;
+  return conv.pass == Pass::Wgrad && sizes.k <= fewFilters &&
+         (terms <= sizes.getMostColumns() ||
+          getLeastCell(conv, kVectorBytes) >= 2 * evenCell);
+}
+
+static void planCachedWgrad(ConvTiling &tiling, const ConvSizes &sizes,
+                            const GemmRequest &product) {
+  // Wide instructions read the least from shared memory, if the filters fill
+  // their rows.
+  settle(tiling.swap, sizes.k <= 32 || product.n <= 64);
+  settle(tiling.m, std::min<int64_t>(roundUp(sizes.k, 32), 64));
+  int64_t tiles = divideCeilSigned(product.n, sizes.getMostColumns());
+  settle(tiling.n,
+         roundUp(divideCeilSigned(product.n, tiles), tiling.swap ? 64 : 32));
+  settle(tiling.k, tiling.n > 192 ? 32 : 64);
+  settle(tiling.split,
+         std::max<int64_t>(std::min(product.k / tiling.k / 8, 256 / tiles), 1));
+}
+
+/// Runs pay while a pixel is much shorter than a cache line.
 static void planImageRuns(ConvTiling &tiling, const ConvRequest &conv,
                           const ConvSizes &sizes, const Machine &machine) {
   constexpr int64_t longestPixelBytes = 32;
-  int64_t mostCachedTerms = sizes.getMostColumns();
   const ConvRequest::Axis &width = conv.axes.back();
   if (tiling.cell == 0 || !sizes.canHaveRuns() ||
       (tiling.cell == kOpen &&
@@ -158,31 +188,25 @@ static void planImageRuns(ConvTiling &tiling, const ConvRequest &conv,
         getLeastCell(conv, kVectorBytes) * sizes.elementBytes >
             longestPixelBytes)))
     return;
+  bool isWgrad = conv.pass == Pass::Wgrad;
   int64_t evenCell = tiling.cell > 0 ? tiling.cell : roundUp(conv.c, 2);
-  int64_t unit = std::gcd<int64_t>(8, evenCell * width.stride);
+  int64_t unit = isWgrad ? std::gcd<int64_t>(8, evenCell * width.stride) : 8;
   GemmRequest product = sizes.getProduct(unit, evenCell);
-  settle(tiling.cached, machine.target->hasWgmma() &&
-                            conv.pass == Pass::Wgrad && sizes.hasHalves() &&
-                            unit > 1 && sizes.c < 8 && sizes.k <= 64 &&
-                            width.filter > width.stride &&
-                            (product.n <= mostCachedTerms ||
-                             getLeastCell(conv, kVectorBytes) >= 2 * evenCell));
+  settle(tiling.cached,
+         machine.target->hasWgmma() &&
+             doesCachingPay(sizes, evenCell, isWgrad ? product.n : product.k));
   settle(tiling.cell,
          tiling.cached ? evenCell : getLeastCell(conv, kVectorBytes));
-  if (!tiling.cached || conv.pass != Pass::Wgrad)
+  if (!tiling.cached)
     return;
   settle(tiling.unit, unit);
-  // Wide instructions read the least from shared memory, if the filters fill
-  // their rows.
-  settle(tiling.swap, sizes.k <= 32 || product.n <= 64);
-  settle(tiling.m, std::min<int64_t>(roundUp(sizes.k, 32), 64));
-  int64_t tiles = divideCeilSigned(product.n, mostCachedTerms);
-  settle(tiling.n,
-         roundUp(divideCeilSigned(product.n, tiles), tiling.swap ? 64 : 32));
-  settle(tiling.k, tiling.n > 192 ? 32 : 64);
   settle(tiling.warps, 4);
-  settle(tiling.split,
-         std::max<int64_t>(std::min(product.k / tiling.k / 8, 256 / tiles), 1));
+  if (isWgrad)
+    return planCachedWgrad(tiling, sizes, product);
+  settle(tiling.swap, 0);
+  settle(tiling.m, 128);
+  settle(tiling.n, std::min(roundUp(sizes.k, 16), sizes.getMostColumns() / 2));
+  settle(tiling.k, 32);
 }
 
 /// Ranks tilings as for the plain product of the same sizes.

@@ -95,9 +95,12 @@ TEST_P(Conv, FewChannelsAsRuns) {
   }
 }
 
-TEST_P(Conv, WgradOfMoreRunsThanATileHolds) {
-  for (std::string k : {"k=24", "k=64"})
-    EXPECT_TRUE(isRight("pass=wgrad n=2 c=3 in=13x21 filter=9x9 pad=4 " + k));
+TEST_P(Conv, LargeFiltersOnFewChannels) {
+  for (std::string pass : {"fprop", "wgrad"})
+    for (std::string channels : {"c=3 k=24", "c=6 k=100 stride=1x3"})
+      EXPECT_TRUE(isRight(
+          formatv("pass={0} n=2 in=13x21 filter=9x9 pad=4 {1}", pass, channels)
+              .str()));
 }
 
 TEST_P(Conv, ResidentFilter) {
