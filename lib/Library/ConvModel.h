@@ -14,6 +14,13 @@ inline int64_t roundUp(int64_t value, int64_t unit) {
   return llvm::divideCeilSigned(value, unit) * unit;
 }
 
+/// The least multiple of `unit` that covers `size` in as few tiles as `most`
+/// does.
+inline int64_t shareOut(int64_t size, int64_t most, int64_t unit) {
+  return roundUp(
+      llvm::divideCeilSigned(size, llvm::divideCeilSigned(size, most)), unit);
+}
+
 /// The parameters of kernels/conv that leave the problem as it is.
 struct ConvTiling : GemmTiling {
   int64_t unit = kOpen;

@@ -17,16 +17,9 @@ using namespace tile;
 
 using Pass = ConvRequest::Pass;
 
-constexpr int64_t kOpen = GemmTiling::kOpen;
 /// The rows of one warpgroup's product, and the most columns.
 constexpr int64_t kGroupRows = 64;
 constexpr int64_t kMostColumns = 256;
-
-/// The least multiple of `unit` that covers `size` in as few tiles as `most`
-/// does.
-static int64_t share(int64_t size, int64_t most, int64_t unit) {
-  return roundUp(divideCeilSigned(size, divideCeilSigned(size, most)), unit);
-}
 
 namespace {
 
@@ -130,9 +123,9 @@ PointwisePlanner::planStream(ConvTiling tiling) const {
   int64_t widest = std::clamp<int64_t>(
       std::min(mostFilterBytes, sharedBytes / 3) / rowBytes / 16 * 16, 16,
       sizes.getMostColumns());
-  settle(tiling.n, share(outputs, widest, 16));
+  settle(tiling.n, shareOut(outputs, widest, 16));
   int64_t columnTiles = divideCeilSigned(outputs, tiling.n);
-  bool isAsked = tiling.stream != kOpen;
+  bool isAsked = tiling.stream != kOpenParameter;
   bool isDynamic =
       (pass == Pass::Dgrad ? sizes.given.k : sizes.given.c) == kDynamicSize;
   if (!isAsked && (isPlanar || isDynamic || rowBytes > longestRowBytes ||
@@ -175,11 +168,12 @@ ConvTiling PointwisePlanner::planOddWgrad(ConvTiling tiling) const {
   int64_t &rows = tiling.swap ? tiling.n : tiling.m;
   int64_t &columns = tiling.swap ? tiling.m : tiling.n;
 
-  settle(columns, share(tiling.swap ? sizes.k : sizes.c, mostColumns, 16));
-  settle(rows, share(tiling.swap ? sizes.c : sizes.k,
-                     kGroupRows *
-                         (columns > 128 || !machine.target->hasWgmma() ? 2 : 3),
-                     kGroupRows));
+  settle(columns, shareOut(tiling.swap ? sizes.k : sizes.c, mostColumns, 16));
+  settle(rows,
+         shareOut(tiling.swap ? sizes.c : sizes.k,
+                  kGroupRows *
+                      (columns > 128 || !machine.target->hasWgmma() ? 2 : 3),
+                  kGroupRows));
   // Odd rows keep each warpgroup busy with its own loads.
   bool isLight =
       getImageAlignment(tiling.swap ? sizes.c : sizes.k) == kVectorBytes &&
@@ -236,10 +230,10 @@ std::vector<ConvTiling> PointwisePlanner::plan(ConvTiling pinned,
       settle(pinned.swap, 1);
     // One warpgroup reads each row once, and a second block hides its stores.
     else if (!isPlanar && pass != Pass::Wgrad && outputs > kMostColumns / 2 &&
-             machine.target->hasWgmma() && pinned.m == kOpen &&
+             machine.target->hasWgmma() && pinned.m == kOpenParameter &&
              pinned.swap < 1) {
       pinned.m = kGroupRows;
-      settle(pinned.n, share(outputs, sizes.getMostColumns(), 16));
+      settle(pinned.n, shareOut(outputs, sizes.getMostColumns(), 16));
       settle(pinned.k, kCacheLineBytes / sizes.elementBytes);
       settle(pinned.stages, 3);
     }
@@ -275,8 +269,8 @@ Result<std::vector<ConvTiling>> tile::planPointwise(const ConvSizes &sizes,
   if (pinned.stream > 0 && conv.pass == Pass::Wgrad)
     return tile::Error{"parameter 'STREAM' needs fprop or dgrad"};
   PointwisePlanner planner(sizes, machine);
-  if (!isAsked && (!isLegal || pinned.pointwise == 0 || pinned.unit != kOpen ||
-                   !planner.pays()))
+  if (!isAsked && (!isLegal || pinned.pointwise == 0 ||
+                   pinned.unit != kOpenParameter || !planner.pays()))
     return std::vector<ConvTiling>();
   return planner.plan(pinned, count);
 }

@@ -14,7 +14,6 @@ using namespace tile;
 
 using Pass = ConvRequest::Pass;
 
-constexpr int64_t kOpen = GemmTiling::kOpen;
 /// In elements of 16 bits. A tile of such runs' sums fits Hopper's shared
 /// memory.
 constexpr int64_t kNarrowRun = 96;
@@ -127,7 +126,7 @@ static void planResidentFilter(ConvTiling &tiling, const ConvRequest &conv,
   bool pays = machine.target->hasCpAsync() && sizes.hasHalves() &&
               sizes.c < 8 && (hasFewTerms || planned.cell > 0) &&
               product.k <= planned.k && planned.k <= mostTerms;
-  if (!pays && tiling.resident == kOpen)
+  if (!pays && tiling.resident == kOpenParameter)
     return;
   settle(planned.m, 64);
   settle(planned.n, std::min<int64_t>(roundUp(sizes.k, 16), 128));
@@ -171,7 +170,7 @@ static void planCachedWgrad(ConvTiling &tiling, const ConvSizes &sizes,
   settle(tiling.m, std::min<int64_t>(roundUp(sizes.k, 32), 64));
   int64_t tiles = divideCeilSigned(product.n, sizes.getMostColumns());
   settle(tiling.n,
-         roundUp(divideCeilSigned(product.n, tiles), tiling.swap ? 64 : 32));
+         shareOut(product.n, sizes.getMostColumns(), tiling.swap ? 64 : 32));
   settle(tiling.k, tiling.n > 192 ? 32 : 64);
   settle(tiling.split,
          std::max<int64_t>(std::min(product.k / tiling.k / 8, 256 / tiles), 1));
@@ -183,7 +182,7 @@ static void planImageRuns(ConvTiling &tiling, const ConvRequest &conv,
   constexpr int64_t longestPixelBytes = 32;
   const ConvRequest::Axis &width = conv.axes.back();
   if (tiling.cell == 0 || !sizes.canHaveRuns() ||
-      (tiling.cell == kOpen &&
+      (tiling.cell == kOpenParameter &&
        (width.filter == 1 ||
         getLeastCell(conv, kVectorBytes) * sizes.elementBytes >
             longestPixelBytes)))
@@ -304,7 +303,7 @@ std::vector<ConvTiling> tile::planProduct(const ConvSizes &sizes,
 
   // Where there is a model, runs must beat the plain pixels.
   SmallVector<ConvTiling, 2> forms = {runs};
-  if (runs.cell > 0 && pinned.cell == kOpen) {
+  if (runs.cell > 0 && pinned.cell == kOpenParameter) {
     pinned.cell = pinned.cached = pinned.resident = 0;
     forms.push_back(pinned);
   }

@@ -14,7 +14,6 @@ using Pass = ConvRequest::Pass;
 using Values = SmallVector<int64_t>;
 
 constexpr int64_t kSchedulers = 4;
-constexpr int64_t kSectorBytes = 32;
 /// Of one mma.sync.
 constexpr int64_t kFragmentRows = 16;
 constexpr int64_t kFragmentColumns = 8;

@@ -11,6 +11,8 @@ namespace tile {
 
 /// The widest access that one thread can make.
 constexpr int64_t kVectorBytes = 16;
+/// Memory moves in sectors of this size, so shorter runs waste bandwidth.
+constexpr int64_t kSectorBytes = 32;
 constexpr int64_t kCacheLineBytes = 128;
 
 /// The family of layouts that TMA writes and the tensor cores read: `inner` is

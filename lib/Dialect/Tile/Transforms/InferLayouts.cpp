@@ -9,6 +9,7 @@
 #include "tile/Dialect/Tile/Analysis/IndexedAnalysis.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 #include "tile/Layout/Reshape.h"
+#include "tile/Layout/Shared.h"
 #include "tile/Layout/Tiling.h"
 #include "tile/Layout/Transfer.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -23,8 +24,6 @@ namespace tile {
 
 /// The most ops that are copied to spare one conversion.
 static constexpr int kMaxRecomputedOps = 16;
-/// Memory moves in sectors of this size, so shorter runs waste bandwidth.
-static constexpr int64_t kSectorBytes = 32;
 
 /// How many ops it takes to make a tile again in any layout, from scalars and
 /// smaller tiles. Above the limit, it may be an underestimate.
