@@ -2,11 +2,14 @@ tile_add_library(TileLibrary
   Attention.cpp
   AttentionModel.cpp
   Conv.cpp
+  ConvFmaModel.cpp
   ConvGroups.cpp
   ConvModel.cpp
   ConvPointwise.cpp
   ConvProducts.cpp
+  ConvRuns.cpp
   ConvSizes.cpp
+  ConvStandIn.cpp
   ConvStrips.cpp
   ConvTilings.cpp
   Gemm.cpp
@@ -30,6 +33,7 @@ tile_embed_text(TileLibrary
   kernels/conv/halo_wgrad.mlir
   kernels/conv/interface.mlir
   kernels/conv/matrices.mlir
+  kernels/conv/merged.mlir
   kernels/conv/pointwise.mlir
   kernels/conv/product.mlir
   kernels/conv/repair.mlir

@@ -2,7 +2,7 @@
 
 #include "tile/Library/Conv.h"
 
-#include "ConvMirror.h"
+#include "ConvStandIn.h"
 #include "Keys.h"
 #include "tile/Library/Gemm.h"
 #include "llvm/ADT/Sequence.h"
@@ -24,6 +24,7 @@ constexpr StringLiteral kKernel =
 #include "kernels/conv/stream.mlir.inc"
 #include "kernels/conv/runs.mlir.inc"
 #include "kernels/conv/stacks.mlir.inc"
+#include "kernels/conv/merged.mlir.inc"
 #include "kernels/conv/product.mlir.inc"
 #include "kernels/conv/resident.mlir.inc"
 #include "kernels/conv/halo.mlir.inc"
@@ -333,13 +334,12 @@ double ConvRequest::getFlops() const {
 }
 
 Source ConvRequest::getTemplate() const {
-  std::optional<ConvRequest> mirror = findMirror(*this);
-  const ConvRequest &computed = mirror ? *mirror : *this;
+  auto [computed, isMirrored] = findStandIn(*this);
   Source source{
       kKernel.str(),
       "kernels/conv",
       {{"PASS", computed.getPassName().str()},
-       {"MIRRORED", mirror ? "1" : "0"},
+       {"MIRRORED", isMirrored ? "1" : "0"},
        {"ACC", getMLIRName(getAccumulatorType())},
        {"TF32", tf32 ? "1" : "0"},
        {"RANK", std::to_string(axes.size())},
@@ -357,7 +357,7 @@ Source ConvRequest::getTemplate() const {
        {"WIDTH", formatSize(computed.axes.back().input)}}};
   for (auto [tensor, operand] : zip_equal(getTensors(), getOperands())) {
     auto index = static_cast<size_t>(tensor);
-    std::string name = kTensorNames[mirror ? 2 - index : index].upper();
+    std::string name = kTensorNames[isMirrored ? 2 - index : index].upper();
     std::string element = getMLIRName(operand.type);
     std::string type = formatSizes(operand.shape) + "x" + element;
     if (!operand.strides.empty())

@@ -15,7 +15,10 @@ static ConvTiling completeDirect(ConvTiling tiling, const ConvSizes &sizes,
   constexpr int64_t blocksPerMultiprocessor = 6;
   constexpr int64_t mostTerms = 9;
   int64_t vector = kVectorBytes / sizes.elementBytes;
-  int64_t groups = roundUp(sizes.request.groups, 2 * vector);
+  bool hasFewGroups = sizes.request.groups < 8;
+  int64_t groups =
+      hasFewGroups ? static_cast<int64_t>(PowerOf2Ceil(sizes.request.groups))
+                   : roundUp(sizes.request.groups, 2 * vector);
   settle(tiling.unit, 1);
   settle(tiling.warps, 4);
   settle(tiling.n, sizes.request.pass == Pass::Wgrad
@@ -36,22 +39,22 @@ static ConvTiling completeDirect(ConvTiling tiling, const ConvSizes &sizes,
                                         product.k / tiling.m / 4),
                                1, 256));
   }
-  settle(tiling.m, 4 * rows);
+  settle(tiling.m, hasFewGroups ? rows : 4 * rows);
   for (int64_t *parameter : {&tiling.k, &tiling.stages, &tiling.split})
     settle(*parameter, 1);
   settle(tiling.swap, 0);
   return tiling;
 }
 
-/// Such a group's product would fill a small corner of one instruction.
+/// Such a group's product would fill a small corner of one instruction. One
+/// group has forms that fill it better, unless there is only one channel.
 static bool doesElementwisePay(const ConvSizes &sizes) {
-  return sizes.request.groups >= 8 && sizes.c * sizes.k <= 4;
+  return sizes.c * sizes.k <= (sizes.request.groups > 1 ? 4 : 1);
 }
 
 /// A strip must have neighbours in memory: channels, or else pixels.
-static bool doStripsPay(const ConvSizes &sizes) {
+static bool doStripsPay(const ConvSizes &sizes, bool isPlanar) {
   constexpr int64_t mostChannels = 32;
-  constexpr int64_t mostPlanarChannels = 8;
   constexpr int64_t leastTapBytes = 50;
   /// Each block of wgrad writes a sum for every weight of its groups.
   constexpr int64_t mostDenseWeights = 10000;
@@ -63,38 +66,40 @@ static bool doStripsPay(const ConvSizes &sizes) {
         return axis.dilation > axis.getOutput();
       }))
     return false;
-  int64_t channels = std::max(sizes.c, sizes.k);
-  int64_t taps = 1;
-  for (const ConvRequest::Axis &axis : conv.axes)
-    taps *= axis.filter;
-  if (conv.layout == ConvRequest::Layout::NCHW) {
+  int64_t taps = sizes.countTaps();
+  if (isPlanar && sizes.hasShortPixels())
+    return sizes.hasTinyGroups();
+  if (isPlanar) {
     // The narrower a strip's stores, the more taps it takes to make up for
     // them.
     bool storesTooOften = conv.pass != Pass::Wgrad &&
                           doesElementwisePay(sizes) &&
                           taps * sizes.getResultRowAlignment() < leastTapBytes;
-    return channels <= mostPlanarChannels && conv.axes.back().dilation == 1 &&
+    return sizes.hasTinyGroups() && conv.axes.back().dilation == 1 &&
            !storesTooOften;
   }
   if (conv.groups == 1 &&
-      (taps == 1 ||
+      (taps == 1 || std::gcd(sizes.c, sizes.k) % 8 != 0 ||
        (conv.pass == Pass::Wgrad && taps * conv.c * conv.k > mostDenseWeights)))
     return false;
-  return channels <= mostChannels &&
-         std::min(conv.c, conv.k) * sizes.elementBytes >= kVectorBytes;
+  return std::max(sizes.c, sizes.k) <= mostChannels;
 }
 
 std::vector<ConvTiling> tile::planSmallGroups(const ConvSizes &sizes,
                                               const Machine &machine,
                                               ConvTiling pinned, size_t count) {
   bool hasOtherForm = pinned.cell > 0 || pinned.resident > 0 ||
-                      pinned.halo > 0 || pinned.stack > 0;
+                      pinned.halo > 0 || pinned.stack > 0 || pinned.merged > 0;
   // Tile sizes mean something else in strips, so pinning them rules those out.
   bool hasPinnedTile =
       pinned.m > 0 || pinned.n > 0 || pinned.k > 0 || pinned.cached > 0;
-  if (pinned.slide > 0 || (pinned.slide != 0 && !hasOtherForm &&
-                           !hasPinnedTile && doStripsPay(sizes))) {
-    std::vector<ConvTiling> tilings = rankStrips(sizes, machine, pinned, count);
+  ConvTiling strips = pinned;
+  settle(strips.planar, sizes.given.layout == ConvRequest::Layout::NCHW ||
+                            (sizes.hasShortPixels() && pinned.direct != 0));
+  if (pinned.slide > 0 ||
+      (pinned.slide != 0 && !hasOtherForm && !hasPinnedTile &&
+       doStripsPay(sizes, strips.planar))) {
+    std::vector<ConvTiling> tilings = rankStrips(sizes, machine, strips, count);
     if (!tilings.empty() || pinned.slide > 0)
       return tilings;
   }

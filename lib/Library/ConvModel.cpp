@@ -34,7 +34,6 @@ constexpr double kLastStoreRate = 49;
 /// Bytes per cycle of the whole chip.
 constexpr double kDramRate = 1700;
 constexpr double kPackingRate = 1200;
-constexpr double kPartialSumRate = 1400;
 /// In cycles.
 constexpr double kRequestCycles = 2;
 constexpr double kStepLatency = 37;
@@ -44,7 +43,6 @@ constexpr double kRegisterCycles = 1.4;
 constexpr double kTileLatency = 120;
 constexpr double kLaunchLatency = 8700;
 constexpr double kClusterLatency = 810;
-constexpr double kFurtherLaunchLatency = 3400;
 /// Factors on the time.
 constexpr double kFillingCost = 2.2;
 constexpr double kTransposingCost = 3.2;

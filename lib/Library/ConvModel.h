@@ -10,6 +10,12 @@
 
 namespace tile {
 
+/// Of one multiprocessor.
+constexpr int64_t kSchedulers = 4;
+/// What a split sum costs: cycles, and the chip's bytes per cycle.
+constexpr double kFurtherLaunchLatency = 3400;
+constexpr double kPartialSumRate = 1400;
+
 inline int64_t roundUp(int64_t value, int64_t unit) {
   return llvm::divideCeilSigned(value, unit) * unit;
 }
@@ -32,6 +38,8 @@ struct ConvTiling : GemmTiling {
   int64_t band = kOpen;
   int64_t resident = kOpen;
   int64_t slide = kOpen;
+  int64_t merged = kOpen;
+  int64_t planar = kOpen;
   int64_t pointwise = kOpen;
   int64_t stream = kOpen;
 };
@@ -53,15 +61,39 @@ struct ConvSizes {
   bool hasHalves() const {
     return elementBytes == 2 && given.getOperandTypes()[1] == given.dtype;
   }
+  bool hasTf32() const {
+    return given.tf32 && given.getOperandTypes()[1] == given.dtype;
+  }
+  /// True if no tensor cores are used, and each element can be copied alone.
+  bool multipliesWordsByFma() const {
+    return given.dtype == ElementType::F32 && !given.tf32 &&
+           given.getOperandTypes()[1] == given.dtype;
+  }
+  /// Up to 2^31.
+  int64_t countTaps() const;
   /// True if a row of the filter can count as one run of channels.
   bool canHaveRuns() const;
+  /// True if the phases along the last axis can count as further channels.
+  bool canMergePhases() const {
+    return given.pass == ConvRequest::Pass::Dgrad && canHaveRuns() &&
+           given.axes.back().stride > 1;
+  }
   /// Along how many of the last axes the taps can share a tile of pixels.
   int64_t countHaloAxes() const;
+  /// True if taps along one of the last two axes read mostly the same pixels,
+  /// a few places apart.
+  bool canSharePixels() const;
   /// True if the filter's rows can count as further filters.
   bool canStack() const;
   /// True if a block can slide down strips of the image with the filter in
   /// registers.
   bool canSlide() const;
+  /// True if the channels of a pixel of x or of y are less than a vector.
+  bool hasShortPixels() const {
+    return std::min(request.c, request.k) * elementBytes < kVectorBytes;
+  }
+  /// True if a thread can have all the channels of a group.
+  bool hasTinyGroups() const { return std::max(c, k) <= 8; }
   /// In bytes, up to a vector, of the rows that fprop or dgrad writes in NCHW.
   int64_t getResultRowAlignment() const;
 
@@ -92,6 +124,14 @@ Result<std::vector<ConvTiling>> planPointwise(const ConvSizes &sizes,
                                               const Machine &machine,
                                               ConvTiling pinned, size_t count);
 
+/// Settles what selects runs, a resident filter and loads through L1, where one
+/// of them pays or `tiling` asks for it, and the parameters that it dictates.
+void planFewChannels(ConvTiling &tiling, const ConvSizes &sizes,
+                     const Machine &machine);
+
+/// True if some target would compute this dgrad in runs.
+bool canDgradRunsPay(const ConvRequest &conv);
+
 /// The `count` most promising tilings among the forms that any convolution can
 /// fall back on, best first.
 std::vector<ConvTiling> planProduct(const ConvSizes &sizes,
@@ -104,6 +144,12 @@ std::vector<ConvTiling> rankIm2colTilings(const ConvSizes &sizes,
                                           const Machine &machine,
                                           llvm::ArrayRef<ConvTiling> forms,
                                           size_t count);
+
+/// The `count` most promising tilings of a plain product in f32 that agree with
+/// `pinned`, best first; none for other products.
+std::vector<ConvTiling> rankFmaTilings(const ConvSizes &sizes,
+                                       const Machine &machine,
+                                       ConvTiling pinned, size_t count);
 
 } // namespace tile
 

@@ -81,6 +81,9 @@ PointwisePlanner::PointwisePlanner(const ConvSizes &sizes,
 
 bool PointwisePlanner::pays() const {
   const ConvRequest &conv = sizes.given;
+  // Strips serve these.
+  if (sizes.hasShortPixels() && sizes.hasTinyGroups())
+    return false;
   if (isPlanar) {
     // Each image takes whole tiles.
     if (3 * plane < 2 * roundUp(plane, kGroupRows))
@@ -261,7 +264,7 @@ Result<std::vector<ConvTiling>> tile::planPointwise(const ConvSizes &sizes,
                       axis.getPadAfter() == 0;
              }) &&
       std::max({pinned.cell, pinned.cached, pinned.direct, pinned.resident,
-                pinned.halo, pinned.stack, pinned.slide}) < 1;
+                pinned.halo, pinned.stack, pinned.merged, pinned.slide}) < 1;
   bool isAsked = pinned.pointwise > 0 || pinned.stream > 0;
   if (isAsked && (!isLegal || pinned.pointwise == 0))
     return tile::Error{"parameters 'POINTWISE' and 'STREAM' need one group, a "

@@ -39,6 +39,13 @@ int64_t ConvSizes::getTapChannels(int64_t cell) const {
   return cell > 0 ? request.axes.back().filter * cell : c;
 }
 
+int64_t ConvSizes::countTaps() const {
+  int64_t taps = 1;
+  for (const ConvRequest::Axis &axis : request.axes)
+    taps = std::min(taps * axis.filter, int64_t{1} << 31);
+  return taps;
+}
+
 bool ConvSizes::canHaveRuns() const {
   const ConvRequest::Axis &width = given.axes.back();
   return given.groups == 1 && width.dilation == 1 && given.c >= 1 &&
@@ -61,6 +68,17 @@ int64_t ConvSizes::countHaloAxes() const {
                  canShift(axes.end()[-2]) && axes.back().input != kDynamicSize
              ? 2
              : 1;
+}
+
+bool ConvSizes::canSharePixels() const {
+  for (const ConvRequest::Axis &axis :
+       reverse(ArrayRef(request.axes).take_back(2))) {
+    if (axis.stride > 1)
+      return false;
+    if (axis.filter > 1 && axis.getOutput() >= axis.filter)
+      return true;
+  }
+  return false;
 }
 
 bool ConvSizes::canStack() const {

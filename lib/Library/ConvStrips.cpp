@@ -13,7 +13,6 @@ using namespace tile;
 using Pass = ConvRequest::Pass;
 using Values = SmallVector<int64_t>;
 
-constexpr int64_t kSchedulers = 4;
 /// Of one mma.sync.
 constexpr int64_t kFragmentRows = 16;
 constexpr int64_t kFragmentColumns = 8;
@@ -22,16 +21,14 @@ bool ConvSizes::canSlide() const {
   constexpr int64_t mostTaps = 128;
   constexpr int64_t mostChannels = 128;
   constexpr int64_t longestStride = 8;
-  int64_t taps = 1;
   for (auto [index, axis] : enumerate(given.axes)) {
     bool isDepth = given.axes.size() - index == 3;
     if (axis.filter == kDynamicSize || axis.stride > longestStride ||
         (axis.stride > 1 &&
          (isDepth ? given.pass == Pass::Dgrad : axis.dilation > 1)))
       return false;
-    taps = std::min(taps * axis.filter, mostTaps + 1);
   }
-  return taps <= mostTaps && given.c >= 1 && given.k >= 1 &&
+  return countTaps() <= mostTaps && given.c >= 1 && given.k >= 1 &&
          std::max(c, k) <= mostChannels;
 }
 
@@ -47,7 +44,7 @@ namespace {
 /// one block's walk, and from the traffic to L2 and DRAM.
 class StripModel {
 public:
-  StripModel(const ConvSizes &sizes, const Machine &machine);
+  StripModel(const ConvSizes &sizes, const Machine &machine, bool isPlanar);
 
   std::vector<ConvTiling> list(const ConvTiling &pinned) const;
   /// In cycles. Only the order of two estimates means much.
@@ -69,6 +66,11 @@ private:
 
   bool suitsTensorCores() const;
   bool doesFmaPay() const;
+  /// True if other channels lie between the pixels of one.
+  bool isInterleaved(int64_t channels) const {
+    return sizes.request.layout == ConvRequest::Layout::NHWC &&
+           groups * channels > 1;
+  }
   /// Down and across one accumulator of mma.sync.
   std::array<int64_t, 2> countFragments(const ConvTiling &tiling) const;
   /// True if every thread gets the same share of the accumulator.
@@ -109,11 +111,11 @@ private:
 
 } // namespace
 
-StripModel::StripModel(const ConvSizes &sizes, const Machine &machine)
+StripModel::StripModel(const ConvSizes &sizes, const Machine &machine,
+                       bool isPlanar)
     : sizes(sizes), machine(machine),
       isWgrad(sizes.request.pass == Pass::Wgrad),
-      isFolded(sizes.request.axes.size() == 1),
-      isPlanar(sizes.request.layout == ConvRequest::Layout::NCHW),
+      isFolded(sizes.request.axes.size() == 1), isPlanar(isPlanar),
       groups(sizes.request.groups), bytes(sizes.elementBytes),
       accumulatorWords(divideCeilSigned(
           getElementBytes(sizes.request.getAccumulatorType()), 4)),
@@ -142,11 +144,12 @@ bool StripModel::suitsTensorCores() const {
           (in % kFragmentColumns == 0 && out % kFragmentColumns == 0));
 }
 
-/// Tensor cores do better by a plain product once a group fills a sector, and
-/// one group has forms of its own for few channels.
+/// Tensor cores do better by a plain product once a group fills a sector. One
+/// group has forms of its own for few channels, unless both sides have few.
 bool StripModel::doesFmaPay() const {
-  return groups > 1 && (std::min(in, out) * bytes < kSectorBytes ||
-                        (bytes >= 4 && !sizes.request.tf32));
+  return (groups > 1 || isPlanar) &&
+         (std::min(in, out) * bytes < kSectorBytes ||
+          (bytes >= 4 && !sizes.request.tf32));
 }
 
 Values StripModel::listGroups(const ConvTiling &tiling) const {
@@ -159,6 +162,9 @@ Values StripModel::listGroups(const ConvTiling &tiling) const {
         choices.push_back(count);
     return choices;
   }
+  // Blocks that shared out a short pixel would each fetch all of it.
+  if (isPlanar && isInterleaved(out))
+    return {groups};
   for (int64_t threads : isPlanar ? Values{1, 2, 4, 8, 16, 32}
                                   : Values{4, 8, 16, 24, 32, 48, 64, 96, 128})
     if (threads * tiling.unit % out == 0)
@@ -260,6 +266,8 @@ int64_t StripModel::getVectorBytes(const ConvTiling &tiling) const {
   if (!isPlanar)
     return std::gcd(std::gcd(groups, tiling.n) * in * bytes, kVectorBytes);
   const ConvRequest::Axis &width = sizes.request.axes.back();
+  if (isInterleaved(in) || width.dilation > 1)
+    return bytes;
   int64_t row =
       sizes.request.pass == Pass::Dgrad ? width.getOutput() : width.input;
   return std::gcd(std::gcd(row, tiling.k * columns.down) * bytes,
@@ -304,9 +312,14 @@ StripModel::Step StripModel::describeStep(const ConvTiling &tiling) const {
     // Unless a strip is one vector, its stores are narrow or are rearranged.
     if (isPlanar && !isWgrad) {
       int64_t strip = columns.up * tiling.k * bytes;
-      int64_t stored = std::gcd(strip, sizes.getResultRowAlignment());
+      int64_t stored = isInterleaved(out)
+                           ? bytes
+                           : std::gcd(strip, sizes.getResultRowAlignment());
       if (stored < std::max<int64_t>(strip, 4))
         step.rest += outputs * unit * (stored >= 4 ? 6 : 12);
+      // Warps that share out a pixel's groups exchange them before they store.
+      if (isInterleaved(out) && tiling.unit / out < groups && groups > 1)
+        step.rest += outputs * unit * 24;
     }
     return step;
   }
@@ -368,8 +381,12 @@ std::vector<ConvTiling> StripModel::list(const ConvTiling &pinned) const {
   branchOn(tilings, &ConvTiling::unit, [&](const ConvTiling &tiling) {
     if (!tiling.direct)
       return Values{1};
-    return isPowerOf2_64(out) ? Values{1, 2, 4}
-                              : Values{out >> countr_zero<uint64_t>(out)};
+    Values units = isPowerOf2_64(out)
+                       ? Values{1, 2, 4}
+                       : Values{out >> countr_zero<uint64_t>(out)};
+    if (isPlanar && isInterleaved(out) && !is_contained(units, groups * out))
+      units.push_back(groups * out);
+    return units;
   });
   branch(&ConvTiling::n, &StripModel::listGroups);
   branch(&ConvTiling::m, &StripModel::listStrips);
@@ -496,7 +513,7 @@ std::vector<ConvTiling> tile::rankStrips(const ConvSizes &sizes,
                                          const Machine &machine,
                                          const ConvTiling &pinned,
                                          size_t count) {
-  StripModel model(sizes, machine);
+  StripModel model(sizes, machine, pinned.planar > 0);
   return takeCheapest(model.list(pinned), count,
                       std::bind_front(&StripModel::estimate, &model));
 }

@@ -1,7 +1,7 @@
 //===- ConvTilings.cpp - Chooses among a convolution's forms --------------===//
 
-#include "ConvMirror.h"
 #include "ConvModel.h"
+#include "ConvStandIn.h"
 #include "Tunables.h"
 
 using namespace llvm;
@@ -24,7 +24,9 @@ constexpr Tunable<ConvTiling> kFields[] = {
     {"HALO", &ConvTiling::halo, 0, 2},
     {"STACK", &ConvTiling::stack, 0, 4096},
     {"BAND", &ConvTiling::band, 0, 4096},
+    {"MERGED", &ConvTiling::merged, 0, 1},
     {"SLIDE", &ConvTiling::slide, 0, 4096},
+    {"PLANAR", &ConvTiling::planar, 0, 1},
     {"POINTWISE", &ConvTiling::pointwise, 0, 1},
     {"STREAM", &ConvTiling::stream, 0, 4096},
     {"RESIDENT", &ConvTiling::resident, 0, 4096}};
@@ -80,6 +82,14 @@ static Status checkForms(const ConvTiling &pinned, const ConvSizes &sizes) {
     return tile::Error{
         "parameter 'STACK' needs wgrad in no other form, with one group, "
         "stride 1 and at least two axes"};
+  if (pinned.merged > 0 && (hasOtherForm || pinned.halo > 0 ||
+                            pinned.slide > 0 || !sizes.canMergePhases()))
+    return tile::Error{
+        "parameter 'MERGED' needs dgrad in no other form, with one group, "
+        "static channels and filter, and a stride but no dilation along the "
+        "last axis"};
+  if (pinned.planar > 0 && pinned.slide < 1)
+    return tile::Error{"parameter 'PLANAR' needs 'SLIDE'"};
   if (pinned.slide > 0 &&
       (pinned.cell > 0 || pinned.resident > 0 || pinned.halo > 0 ||
        pinned.stack > 0 || !sizes.canSlide()))
@@ -93,13 +103,11 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
     const Machine &machine, const ParameterValues &fixed, size_t count) const {
   if (Status valid = verify(); !valid)
     return valid.error();
-  if (std::optional<ConvRequest> mirror = findMirror(*this))
-    return mirror->chooseParameters(machine, fixed, count);
   Result<ConvTiling> pinned = kTunables.parse("conv", fixed);
   if (!pinned)
     return pinned.error();
-  ConvSizes sizes(*this);
-  if (Status agreed = excludeForms(*pinned, pass); !agreed)
+  ConvSizes sizes(findStandIn(*this).request);
+  if (Status agreed = excludeForms(*pinned, sizes.given.pass); !agreed)
     return agreed.error();
   if (Status legal = checkForms(*pinned, sizes); !legal)
     return legal.error();

@@ -54,8 +54,9 @@ TEST_P(Conv, DgradWritesZerosWhereTheFilterNeverLands) {
 }
 
 TEST_P(Conv, ShortPixelsAtAStride) {
-  EXPECT_TRUE(
-      isRight("pass=wgrad n=2 c=40 k=72 in=17x19 filter=3x3 pad=1 stride=2"));
+  for (std::string pass : {"fprop", "wgrad"})
+    EXPECT_TRUE(isRight(
+        "n=2 c=40 k=72 in=17x19 filter=3x3 pad=1 stride=2 pass=" + pass));
 }
 
 /// Odd channels are repacked, and TMA reads the zeros behind them.
@@ -97,7 +98,8 @@ TEST_P(Conv, FewChannelsAsRuns) {
 
 TEST_P(Conv, LargeFiltersOnFewChannels) {
   for (std::string pass : {"fprop", "wgrad"})
-    for (std::string channels : {"c=3 k=24", "c=6 k=100 stride=1x3"})
+    for (std::string channels : {"c=3 k=24", "c=6 k=100 stride=1x3",
+                                 "c=1 k=24 stride=2", "c=1 k=24 dtype=tf32"})
       EXPECT_TRUE(isRight(
           formatv("pass={0} n=2 in=13x21 filter=9x9 pad=4 {1}", pass, channels)
               .str()));
@@ -110,6 +112,50 @@ TEST_P(Conv, ResidentFilter) {
     conv.arguments.front().setReal(500, NAN);
     EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
   }
+}
+
+TEST_P(Conv, ResidentFilterOnWordsOfChannels) {
+  for (std::string shape :
+       {"c=12 filter=3x3 pad=1", "c=10 filter=3x3 stride=2",
+        "c=3 filter=5x5 pad=2 dtype=tf32", "c=1 filter=7x7 stride=2 pad=3",
+        "c=1 filter=9x9 pad=4"}) {
+    Convolution conv("n=2 k=24 in=19x21 " + shape);
+    conv.arguments.front().setReal(500, NAN);
+    EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
+  }
+}
+
+/// A NaN in dy must not meet the zeros that pad a phase or the filter.
+TEST_P(Conv, PhasesCountAsChannels) {
+  for (std::string shape :
+       {"c=1 in=300 filter=70 stride=24 pad=29",
+        "c=3 in=9x50 filter=3x8 stride=2x4 pad=1x6",
+        "c=24 in=5x31 filter=3x3 stride=1x2 pad=1 layout=nchw",
+        "c=5 in=40 filter=2 stride=5 pad=1 dtype=f32"}) {
+    Convolution conv("pass=dgrad MERGED=1 n=2 k=40 " + shape);
+    conv.arguments.front().setReal(170, NAN);
+    EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
+  }
+}
+
+TEST_P(Conv, DgradOfAFilterWithOnePlace) {
+  for (std::string shape :
+       {"c=40 k=24 in=4x4 filter=4x4", "c=40 k=24 in=5x9 filter=5x3 stride=2x1",
+        "c=8 k=3 in=2x3 filter=3x4 pad=1 pad_after=0",
+        "c=32 k=32 groups=32 in=7x7 filter=7x7"})
+    EXPECT_TRUE(isRight("pass=dgrad n=3 " + shape));
+}
+
+TEST_P(Conv, FewChannelsOnBothSides) {
+  for (std::string pass : {"fprop", "dgrad", "wgrad"})
+    for (std::string shape :
+         {"c=1 k=1 filter=5x5 pad=2", "c=3 k=3 filter=3x3 pad=1 stride=2",
+          "c=3 k=3 groups=3 filter=3x3 dilation=2", "c=1 k=1 filter=12x11"}) {
+      Convolution conv(formatv("n=2 in=14x19 pass={0} {1}", pass, shape).str());
+      const Array &input = conv.arguments.front();
+      input.setReal(input.getNumElements() / 2 - 1, HUGE_VAL);
+      EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
+    }
 }
 
 TEST_P(Conv, FewFiltersInTheMirror) {
@@ -219,6 +265,12 @@ TEST_P(Conv, OddChannels) {
         isRight("n=2 c=67 k=19 in=13x12 filter=3x3 pad=1 pass=" + pass));
 }
 
+TEST_P(Conv, OddChannelsInF32) {
+  for (std::string pass : {"fprop", "dgrad stride=2", "wgrad"})
+    EXPECT_TRUE(isRight(
+        "dtype=f32 n=2 c=35 k=67 in=9x8 filter=3x3 pad=1 pass=" + pass));
+}
+
 /// The NaN lies at a pixel's end, in the vector that the next pixel starts in.
 TEST_P(Conv, OneTapWithOddChannels) {
   for (std::string form : {"fprop STREAM=2", "fprop STREAM=0 POINTWISE=1",
@@ -298,6 +350,47 @@ TEST(ConvForms, IgnoreNoParameter) {
   ASSERT_FALSE(refused);
   EXPECT_EQ(refused.error().message,
             "parameter 'SPLIT' has no meaning beside 'HALO' in this pass");
+}
+
+TEST(ConvForms, FillTheProductsOfFewChannels) {
+  for (auto [text, form] :
+       {std::pair("c=1 k=1 filter=5x5", "PLANAR"),
+        {"c=3 k=3 filter=1x1", "PLANAR"},
+        {"c=1 k=1 filter=15x15", "DIRECT"},
+        {"c=12 k=32 filter=3x3", "RESIDENT"},
+        {"c=3 k=32 filter=3x3 dtype=tf32", "RESIDENT"},
+        {"c=1 k=32 filter=41x11 stride=2", "CACHED"},
+        {"pass=dgrad c=32 k=64 filter=8x8 stride=8", "MERGED"}})
+    EXPECT_NE(take(choose(std::string("n=2 in=64x64 ") + text)).at(form), "0")
+        << text;
+  // The product of strips would be padded with a second group.
+  EXPECT_EQ(
+      take(choose("pass=wgrad n=2 in=64x64 c=12 k=32 filter=3x3")).at("SLIDE"),
+      "0");
+}
+
+TEST(ConvForms, NameWhatTheyNeed) {
+  for (auto [text, message] :
+       {std::pair("MERGED=1 stride=2", "parameter 'MERGED' needs dgrad"),
+        {"MERGED=1 pass=dgrad", "parameter 'MERGED' needs dgrad"},
+        {"MERGED=1 pass=dgrad stride=2 CELL=8",
+         "parameter 'MERGED' needs dgrad"},
+        {"PLANAR=1", "parameter 'PLANAR' needs 'SLIDE'"}}) {
+    Result<ParameterValues> refused =
+        choose(std::string("n=1 c=8 k=8 in=20x20 filter=4x4 ") + text);
+    ASSERT_FALSE(refused) << text;
+    EXPECT_TRUE(StringRef(refused.error().message).starts_with(message))
+        << text;
+  }
+}
+
+TEST(ConvForms, FilterWithOnePlaceHasAPhaseForEachTap) {
+  ParameterValues problem =
+      Convolution::parse("pass=dgrad n=2 c=64 k=64 in=7x9 filter=7x3")
+          .getTemplate()
+          .parameters;
+  EXPECT_EQ(problem.at("STRIDE_H"), "7");
+  EXPECT_EQ(problem.at("STRIDE_W"), "1");
 }
 
 TEST(ConvForms, DoNotDependOnSpelling) {

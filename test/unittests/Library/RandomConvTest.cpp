@@ -18,15 +18,17 @@ using Tensor = ConvRequest::Tensor;
 
 namespace {
 
+enum class Draw : uint8_t { Any, FewChannels, Strips, Pointwise };
+
 /// Draws convolutions of about `budget` multiplications at most.
 class Generator {
 public:
   Generator(uint64_t seed, double budget) : random(seed), budget(budget) {}
 
-  Convolution draw() {
-    std::string text = drawShape();
+  Convolution draw(Draw kind) {
+    std::string text = drawShape(kind);
     while (Convolution::parse(text).getFlops() > 2 * budget)
-      text = drawShape();
+      text = drawShape(kind);
     text += drawTypes(text);
     if (oneIn(5))
       text += drawStrides(Convolution::parse(text));
@@ -90,7 +92,7 @@ public:
   Convolution drawStrips(const Machine &machine) {
     constexpr size_t everyTiling = 100000;
     while (true) {
-      std::string text = drawShape(/*hasSmallGroups=*/true);
+      std::string text = drawShape(Draw::Strips);
       if (Convolution::parse(text).getFlops() > 2 * budget)
         continue;
       text += drawTypes(text);
@@ -129,11 +131,16 @@ private:
     return choices.begin()[between(0, std::ssize(choices) - 1)];
   }
 
-  std::string drawShape(bool hasSmallGroups = false) {
+  std::string drawShape(Draw kind) {
+    bool hasSmallGroups = kind == Draw::Strips;
     int64_t rank = pick({1, 2, 2, 2, 3});
     std::map<std::string, SmallVector<std::string>> lists;
     for ([[maybe_unused]] int64_t axis : seq(rank)) {
       int64_t filter = pick({1, 1, 2, 3, 3, 3, 4, 5, 7});
+      int64_t stride = pick({1, 1, 1, 2, 2, 3, 4});
+      if (kind == Draw::FewChannels && oneIn(4))
+        std::tie(filter, stride) =
+            std::pair{between(8, 40 / rank), pick({1, 2, 5, 8})};
       int64_t dilation = pick({1, 1, 1, 1, 2, 3});
       int64_t span = (filter - 1) * dilation + 1;
       int64_t pad = pick({int64_t{0}, span / 2, between(0, span)});
@@ -142,7 +149,7 @@ private:
                       between(0, pick<int64_t>({3, 12, 150 / rank / rank}));
       for (auto [key, value] : {std::pair("in", input),
                                 {"filter", filter},
-                                {"stride", pick({1, 1, 1, 2, 2, 3, 4})},
+                                {"stride", stride},
                                 {"pad", pad},
                                 {"pad_after", after},
                                 {"dilation", dilation}})
@@ -153,6 +160,8 @@ private:
     auto drawChannels = [&] {
       if (hasSmallGroups)
         return groups * pick({1, 1, 1, 2, 3, 4, 8, 8, 16, 24});
+      if (kind == Draw::FewChannels && groups <= 3)
+        return groups * pick({int64_t{1}, between(1, 8), between(1, 34)});
       if (groups > 3)
         return groups * pick({1, 1, 1, 2, 4});
       return groups * pick({between(1, 4), between(1, 70), 8 * between(1, 9),
@@ -183,6 +192,9 @@ private:
     bool stacks = request.pass == ConvRequest::Pass::Wgrad && oneIn(2);
     std::string name = stacks ? "STACK" : "HALO";
     std::string value = stacks ? pick({"16", "64"}) : pick({"1", "1", "2"});
+    if (request.pass == ConvRequest::Pass::Dgrad &&
+        request.axes.back().stride > 1)
+      std::tie(name, value) = std::pair("MERGED", "1");
     return request.chooseParameters(take(Machine::get("sm_90")),
                                     {{name, value}}, 1)
                ? " " + name + "=" + value
@@ -220,8 +232,6 @@ private:
 
 constexpr int kSeedGroups = 16;
 
-enum class Draw : uint8_t { Any, Strips, Pointwise };
-
 void checkRandom(Device &device, const std::string &arch, int group,
                  double budget, Draw draw = Draw::Any) {
   const char *wanted = std::getenv("TILE_CONV_SEEDS");
@@ -234,7 +244,7 @@ void checkRandom(Device &device, const std::string &arch, int group,
     Convolution conv = draw == Draw::Strips
                            ? generator.drawStrips(take(Machine::get(arch)))
                        : draw == Draw::Pointwise ? generator.drawPointwise()
-                                                 : generator.draw();
+                                                 : generator.draw(draw);
     // The special forms must also serve sizes that the compiler does not know.
     EXPECT_TRUE(
         conv.isRight(device, arch, /*specialize=*/draw == Draw::Any ||
@@ -252,6 +262,11 @@ TEST_P(RandomConv, MatchesNestedLoopsOnTheSimulator) {
   checkRandom(*createSimulator(), arch, group, 3e6);
 }
 
+TEST_P(RandomConv, FewChannelsMatchNestedLoopsOnTheSimulator) {
+  auto [arch, group] = GetParam();
+  checkRandom(*createSimulator(), arch, group, 5e5, Draw::FewChannels);
+}
+
 TEST_P(RandomConv, StripsMatchNestedLoopsOnTheSimulator) {
   auto [arch, group] = GetParam();
   checkRandom(*createSimulator(), arch, group, 1e6, Draw::Strips);
@@ -267,7 +282,7 @@ TEST_P(RandomConv, MatchesNestedLoopsOnAGpu) {
   auto gpu = CudaDevice::open();
   if (!gpu || !take(Machine::get(arch)).target->runsOn((*gpu)->getCapability()))
     GTEST_SKIP() << "needs a GPU that runs " << arch;
-  for (Draw draw : {Draw::Any, Draw::Strips})
+  for (Draw draw : {Draw::Any, Draw::FewChannels, Draw::Strips})
     checkRandom(**gpu, arch, group, 3e7, draw);
 }
 

@@ -53,7 +53,9 @@ $param STREAM = 0  // If set, so many blocks keep the whole filter, and share ou
 $param HALO = 0  // Along this many of the last axes, the taps share one tile of pixels.
 $param BAND = 0  // If set, all phases of at least this many rows of tiles come before the next such band.
 $param STACK = 0  // If set, the rows of wgrad's filter count as filters, each a multiple of this many.
+$param MERGED = 0  // The phases of dgrad along w count as further channels.
 $param SLIDE = 0  // If set, a block slides this many rows down strips of the image.
+$param PLANAR = 0  // Strips keep each channel's pixels together, and not each pixel's channels.
 $let SAMPLES = POINTWISE && STRIDE_D * STRIDE_H * STRIDE_W > 1
 $let FORM = SLIDE ? "strips" : DIRECT ? "groups" : RESIDENT ? "resident" : STREAM ? "stream" : HALO ? "halo" : "product"
 $require !RESIDENT || (PASS == "fprop" && !DIRECT && !SWAP), "only fprop's product can keep its filter"

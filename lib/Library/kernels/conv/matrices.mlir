@@ -45,22 +45,23 @@ $if !DGRAD
 $else
 // A phase is every stride-th pixel of dx. Only every STEP-th tap reaches it, and
 // each of those reads SHIFT pixels of dy further back than the one before.
+$let PERIOD_W = !MERGED ? STRIDE_W : FILTER_W % STRIDE_W ? 2 : 1
 $let STEP_D = STRIDE_D / gcd(STRIDE_D, DILATION_D)
 $let STEP_H = STRIDE_H / gcd(STRIDE_H, DILATION_H)
-$let STEP_W = STRIDE_W / gcd(STRIDE_W, DILATION_W)
+$let STEP_W = PERIOD_W / gcd(PERIOD_W, DILATION_W)
 $let SHIFT_D = DILATION_D / gcd(STRIDE_D, DILATION_D)
 $let SHIFT_H = DILATION_H / gcd(STRIDE_H, DILATION_H)
-$let SHIFT_W = DILATION_W / gcd(STRIDE_W, DILATION_W)
+$let SHIFT_W = DILATION_W / gcd(PERIOD_W, DILATION_W)
 // With runs, a row of the product is what one pixel of dy gives a run of dx.
 // Each stride of dx then gathers from its own row, and OVERHANG more.
 $let RUN = CELL ? FILTER_W * CELL : 0
 $let OVERHANG = CELL ? (FILTER_W - 1) / STRIDE_W : 0
-$let PHASES_W = CELL ? 1 : STRIDE_W
+$let PHASES_W = CELL ? 1 : PERIOD_W
 #im2col = affine_map<(g, pixel, term)[Z, P, Q, T, R, S, K, front, top, left] -> (
   g, pixel floordiv (Z * P * Q),
   pixel floordiv (P * Q) mod Z - front floordiv ${STRIDE_D} - (term floordiv (R * S * K) mod T) * ${SHIFT_D},
   pixel floordiv Q mod P - top floordiv ${STRIDE_H} - (term floordiv (S * K) mod R) * ${SHIFT_H},
-  pixel mod Q - (${CELL ? OVERHANG - PAD_W / STRIDE_W : "left floordiv " + STRIDE_W}) - (term floordiv K mod S) * ${SHIFT_W},
+  pixel mod Q - (${CELL ? OVERHANG - PAD_W / STRIDE_W : "left floordiv " + PERIOD_W}) - (term floordiv K mod S) * ${SHIFT_W},
   term mod K)>
 #filters = affine_map<(g, term, c)[T, R, S, K, t, r, s] -> (
   g, term mod K,
@@ -75,7 +76,7 @@ $let PHASES_W = CELL ? 1 : STRIDE_W
   $if CELL
   (pixel mod Q) * ${STRIDE_W} + c floordiv ${CELL} - ${PAD_W % STRIDE_W}, c mod ${CELL})>
   $else
-  (pixel mod Q) * ${STRIDE_W} + left mod ${STRIDE_W}, c)>
+  (pixel mod Q) * ${PERIOD_W} + left mod ${PERIOD_W}, c)>
   $end
 $end
 $let PHASES = DGRAD ? STRIDE_D * STRIDE_H * PHASES_W : 1
@@ -133,7 +134,7 @@ func.func private @view_as_matrices(%x_images: !x_images, %w_images: !w_images, 
   %phases_d = arith.constant ${STRIDE_D} : index
   %phases_h = arith.constant ${STRIDE_H} : index
   %phases_w = arith.constant ${PHASES_W} : index
-  %stride_w = arith.constant ${STRIDE_W} : index
+  %stride_w = arith.constant ${PERIOD_W} : index
   %places_d = arith.ceildivui %depth, %phases_d : index
   %places_h = arith.ceildivui %height, %phases_h : index
   %spill = arith.constant ${CELL ? PAD_W % STRIDE_W + OVERHANG * STRIDE_W : 0} : index
@@ -158,7 +159,7 @@ func.func private @view_as_matrices(%x_images: !x_images, %w_images: !w_images, 
   %dilation_w = arith.constant ${DILATION_W} : index
   %pad_d = arith.constant ${PAD_D} : index
   %pad_h = arith.constant ${PAD_H} : index
-  %pad_w = arith.constant ${PAD_W} : index
+  %pad_w = arith.constant ${MERGED ? PAD_W / STRIDE_W * PERIOD_W : PAD_W} : index
   %first_t, %taps_d, %front = call @describe_phase(%phase_d, %t, %step_d, %dilation_d, %pad_d) : !phasing
   %first_r, %taps_h, %top = call @describe_phase(%phase_h, %r, %step_h, %dilation_h, %pad_h) : !phasing
   %first_s, %taps_w, %left_w = call @describe_phase(%phase_w, %s, %step_w, %dilation_w, %pad_w) : !phasing

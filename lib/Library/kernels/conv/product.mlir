@@ -21,7 +21,10 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
   $if STACK
   %w_stacked, %y_stacked = call @stack_rows(%x_images, %w_images, %y_images) : !stacking
   $end
-  $let IMAGES = CELL ? "%x_runs, %w_runs, %y_images" : STACK ? "%x_images, %w_stacked, %y_stacked" : "%x_images, %w_images, %y_images"
+  $if MERGED
+  %x_merged, %w_merged = call @merge_phases(%x_images, %w_images) : (!x_images, !w_images) -> (!x_images, !w_images)
+  $end
+  $let IMAGES = CELL ? "%x_runs, %w_runs, %y_images" : MERGED ? "%x_merged, %w_merged, %y_images" : STACK ? "%x_images, %w_stacked, %y_stacked" : "%x_images, %w_images, %y_images"
   %first:3 = call @view_as_matrices(${IMAGES}, %c0) : !viewing
   $let RESULT = "%first#" + (DGRAD ? 0 : WGRAD ? 1 : 2)
   %rows = memref.dim ${RESULT}, %c1 : !${C}_matrix

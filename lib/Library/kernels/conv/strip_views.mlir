@@ -29,26 +29,26 @@ $let LAG = (FILTER_H - 1 - SKIP_H) / DOWN_H
 $let SLOTS = max((FILTER_H - 1) / DOWN_H + 1, UP_H)
 // A signal has no rows, so it is folded into rows of this many strips.
 $let FOLD = RANK == 1 ? ceildiv(BM, DILATION_W) : 0
-// In NCHW a strip's pixels are neighbours, and are staged in whole words.
-$let WORD = NCHW && DILATION_W == 1 ? gcd(BK * DOWN_W, ceildiv(32, bits(IN_TYPE))) : 1
+// Where a channel's pixels are neighbours, they are staged in whole words.
+$let WORD = PLANAR && (NCHW || GROUPS * GROUP_IN == 1) && DILATION_W == 1 ? gcd(BK * DOWN_W, ceildiv(32, bits(IN_TYPE))) : 1
 $let LEAD = (START_W % WORD + WORD) % WORD
 $let STAGED = ceildiv(LEAD + SPAN, WORD) * WORD
 
 $let STRIP = "strip floordiv (Z * BLOCKS * " + DILATION_W + ")"
 $let PLANE = "(strip floordiv (BLOCKS * " + DILATION_W + ") mod Z)"
 $let BLOCK = "(strip floordiv " + DILATION_W + " mod BLOCKS + (top + row) * " + FOLD + ")"
-#inputs = affine_map<(t, row, ${NCHW ? "c, strip, j" : "j, strip, c"})[Z, BLOCKS, top, phase] -> (
+#inputs = affine_map<(t, row, ${PLANAR ? "c, strip, j" : "j, strip, c"})[Z, BLOCKS, top, phase] -> (
   ${STRIP}, ${PLANE} * ${DOWN_D} + t * ${DILATION_D} + ${START_D},
   ${FOLD ? 0 : "(top + row) * " + DILATION_H + " + phase + " + START_H},
   (${BLOCK} * ${BK * DOWN_W} + j) * ${DILATION_W} + strip mod ${DILATION_W} + ${START_W - LEAD}, c)>
-#outputs = affine_map<(row, ${NCHW ? "c, strip, i" : "i, strip, c"})[Z, BLOCKS, top, phase] -> (
+#outputs = affine_map<(row, ${PLANAR ? "c, strip, i" : "i, strip, c"})[Z, BLOCKS, top, phase] -> (
   ${STRIP}, ${PLANE}, ${FOLD ? 0 : "(top + row) * " + DILATION_H + " + phase"},
   (${BLOCK} * ${WIDE} + i) * ${DILATION_W} + strip mod ${DILATION_W}, c)>
 $let I = DGRAD ? "y" : "x"  // What the taps read, and what has the places.
 $let O = DGRAD ? "x" : "y"
 !inputs = memref<${FILTER_D}x?x?x?x?x${IN_TYPE}, #tile.view>
 !outputs = memref<?x?x?x?x${DGRAD ? X_TYPE : Y_TYPE}, #tile.view>
-$if NCHW
+$if PLANAR
 // An odd number of words from strip to strip spreads the lanes over all banks.
 $let PER_WORD = ceildiv(32, bits(IN_TYPE))
 #staged_inputs = #tile.layout<[${FILTER_D}, ${LINES}, ${INS}, ${BM}, ${STAGED}], offset = [
@@ -140,9 +140,9 @@ func.func private @view_band(%in: !${I}_images, %out: !${O}_images, %band: index
   %wide = arith.constant ${WIDE} : index
   %ins = arith.constant ${GROUPS * GROUP_IN} : index
   %outs = arith.constant ${GROUPS * GROUP_OUT} : index
-  %inputs = tile.view %in sizes (%lines, ${NCHW ? "%ins, %strips, %span" : "%span, %strips, %ins"})
+  %inputs = tile.view %in sizes (%lines, ${PLANAR ? "%ins, %strips, %span" : "%span, %strips, %ins"})
     map #inputs[%depth, %blocks, %top_line, %phase] : !${I}_images -> !inputs
-  %outputs = tile.view %out sizes (%rows, ${NCHW ? "%outs, %strips, %wide" : "%wide, %strips, %outs"})
+  %outputs = tile.view %out sizes (%rows, ${PLANAR ? "%outs, %strips, %wide" : "%wide, %strips, %outs"})
     map #outputs[%depth, %blocks, %top, %phase] : !${O}_images -> !outputs
   return %inputs, %outputs, %top, %rows, %begin, %end, %steps : !inputs, !outputs, index, index, index, index, index
 }
@@ -153,7 +153,7 @@ func.func private @stage_inputs(%inputs: !inputs, %step: index, %strip: index, %
   %channels = arith.constant ${GROUP_IN} : index
   %line = arith.muli %step, %down : index
   %first = arith.muli %group, %channels : index
-  tile.copy %inputs[%c0, %line, ${NCHW ? "%first, %strip, %c0" : "%c0, %strip, %first"}] to %staged : !inputs to !staged_inputs
+  tile.copy %inputs[%c0, %line, ${PLANAR ? "%first, %strip, %c0" : "%c0, %strip, %first"}] to %staged : !inputs to !staged_inputs
   return
 }
 
@@ -167,7 +167,7 @@ func.func private @load_pixels(%staged: !staged_inputs) -> (${list("!pixel", 0, 
   $let COLUMN = "%c" + (LEAD + AT % SPAN)
   $let CHANNEL = "%c" + N % PIECES * GROUP_IN
   $let LOADED = "tensor<" + BM + "x" + INS / PIECES + "x" + IN_TYPE + ">"
-  $if NCHW
+  $if PLANAR
   %${DIRECT ? "channels" : "in"}${N} = tile.load %staged[${LINE}, ${CHANNEL}, %c0, ${COLUMN}] dims [3, 2] : !staged_inputs -> ${LOADED}
   $else
   %${DIRECT ? "channels" : "in"}${N} = tile.load %staged[${LINE}, ${COLUMN}, %c0, ${CHANNEL}] : !staged_inputs -> ${LOADED}

@@ -38,7 +38,7 @@ func.func private @store_rows(${list("%piece*: !acc", 0, DONE)}, %outputs: !outp
   $end
   %results = tile.join ${list("%line*", 0, UP_H)} dim 0 : ${list(LINE_TILE, 0, UP_H)} -> tensor<${RESULTS}x${ACC}>
   %out = call @round(%results) : (tensor<${RESULTS}x${ACC}>) -> tensor<${RESULTS}x${OUT}>
-  tile.store %out, %outputs[%row, ${NCHW ? "%first, %strip, %c0] dims [0, 3, 2, 1]" : "%c0, %strip, %first]"} : tensor<${RESULTS}x${OUT}>, !outputs
+  tile.store %out, %outputs[%row, ${PLANAR ? "%first, %strip, %c0] dims [0, 3, 2, 1]" : "%c0, %strip, %first]"} : tensor<${RESULTS}x${OUT}>, !outputs
   return
 }
 

@@ -95,7 +95,7 @@ func.func private @mask(%pixel: !pixel, %exists: !strip_flags, %always: i1) -> !
   return %kept : !pixel
 }
 
-!staged_dy = memref<${NCHW ? OUTS : BK}x${BM}x${NCHW ? BK : OUTS}x${Y_TYPE}, #tile.shared>
+!staged_dy = memref<${PLANAR ? OUTS : BK}x${BM}x${PLANAR ? BK : OUTS}x${Y_TYPE}, #tile.shared>
 $let CARRIED = LAG * BK
 $let AND = CARRIED ? ", " : ""
 $let SUM_TYPES = list("!acc", 0, SUMS)
@@ -126,13 +126,13 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
       ${list("%summed*", 0, SUMS + CARRIED)} = scf.for %step = %c0 to %end step %c1
           iter_args(${list("%old_sum* = %so_far*", 0, SUMS)}${AND}${list("%held* = %nothing", 0, CARRIED)}) -> (${TYPES}) {
         func.call @stage_inputs(%inputs, %step, %strip, %group, %staged) : (!inputs, index, index, index, !staged_inputs) -> ()
-        tile.copy %outputs[%step, ${NCHW ? "%first, %strip, %c0" : "%c0, %strip, %first"}] to %staged_dy : !outputs to !staged_dy
+        tile.copy %outputs[%step, ${PLANAR ? "%first, %strip, %c0" : "%c0, %strip, %first"}] to %staged_dy : !outputs to !staged_dy
         %image_row = arith.addi %top, %step : index
         $repeat P to BK
         %exists${P}, %always${P} = func.call @find_place(%c${P}, %strip, %image_row, %blocks, %width)
           : (index, index, index, index, index) -> (!strip_flags, i1)
-        %${DIRECT ? "dy" : "held"}${CARRIED + P} = tile.load %staged_dy[${NCHW ? "%c0, %c0, %c" + P : "%c" + P + ", %c0, %c0"}]
-          ${NCHW ? "dims [1, 0]" : ""} : !staged_dy -> tensor<${BM}x${OUTS}x${Y_TYPE}>
+        %${DIRECT ? "dy" : "held"}${CARRIED + P} = tile.load %staged_dy[${PLANAR ? "%c0, %c0, %c" + P : "%c" + P + ", %c0, %c0"}]
+          ${PLANAR ? "dims [1, 0]" : ""} : !staged_dy -> tensor<${BM}x${OUTS}x${Y_TYPE}>
         $if DIRECT
         %held${CARRIED + P} = func.call @unpack_factor(%dy${CARRIED + P}) : (tensor<${BM}x${OUTS}x${Y_TYPE}>) -> !factor
         $end
