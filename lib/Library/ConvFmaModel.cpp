@@ -32,15 +32,10 @@ public:
   double estimate(const ConvTiling &tiling) const;
 
 private:
-  /// The elements that one copy moves, along that many channels.
-  int64_t getVector(int64_t channels) const {
-    return sizes.request.layout == ConvRequest::Layout::NCHW
-               ? 1
-               : std::gcd(channels, kVectorBytes / sizes.elementBytes);
-  }
   bool hasProducer() const {
-    int64_t vector = std::min(
-        getVector(sizes.c), getVector(pass == Pass::Fprop ? sizes.c : sizes.k));
+    int64_t vector =
+        std::min(sizes.getVector(sizes.c),
+                 sizes.getVector(pass == Pass::Fprop ? sizes.c : sizes.k));
     return machine.target->hasTma() &&
            vector * sizes.elementBytes == kVectorBytes &&
            sizes.getTapChannels(0) * sizes.elementBytes % kSectorBytes == 0;
@@ -64,8 +59,9 @@ std::pair<double, double>
 FmaModel::countCopies(const ConvTiling &tiling) const {
   double share =
       hasProducer() ? 0 : 1.0 * tiling.k / (kWarpSize * tiling.warps);
-  return {share * tiling.m / getVector(pass == Pass::Fprop ? sizes.c : sizes.k),
-          share * tiling.n / getVector(sizes.c)};
+  return {share * tiling.m /
+              sizes.getVector(pass == Pass::Fprop ? sizes.c : sizes.k),
+          share * tiling.n / sizes.getVector(sizes.c)};
 }
 
 /// Each copy keeps its address in registers.

@@ -110,6 +110,7 @@ private:
     return channels * sizes.elementBytes % kVectorBytes != 0 ||
            conv.layout == ConvRequest::Layout::NCHW;
   }
+  bool loadsSingleElements(const ConvTiling &tiling) const;
   /// The elements in a row of the second operand's panels.
   int64_t getColumnPanel(const ConvTiling &tiling) const {
     return std::gcd(line, pass == Pass::Fprop ? tiling.k
@@ -201,6 +202,19 @@ double Im2colModel::countTiles(const ConvTiling &tiling) const {
          std::ceil(1.0 * product.n / tiling.n);
 }
 
+/// At a stride, fprop may read an odd x too few times for the compiler to
+/// repack it.
+bool Im2colModel::loadsSingleElements(const ConvTiling &tiling) const {
+  if (pass != Pass::Fprop || tiling.cell > 0 || tiling.halo > 0 ||
+      sizes.getVector(sizes.c) > 1 || !sizes.hasHalves())
+    return false;
+  double reads = std::ceil(1.0 * sizes.k / tiling.n) *
+                 roundUp(sizes.c, tiling.unit) / sizes.c;
+  for (const ConvRequest::Axis &axis : conv.axes)
+    reads *= 1.0 * axis.filter * axis.getOutput() / axis.input;
+  return reads < kLeastRepackedReuse;
+}
+
 bool Im2colModel::storesVectors(const ConvTiling &tiling) const {
   int64_t row = (pass == Pass::Fprop ? conv.k : conv.c) * general.outputBytes;
   return tiling.split > 1 ||
@@ -249,6 +263,9 @@ bool Im2colModel::fits(const ConvTiling &tiling) const {
   // Wider elements are transposed only in registers, and so only as operand A.
   if (pass == Pass::Wgrad && sizes.elementBytes > 2 &&
       (!tiling.swap || tiling.stack > 0 || registers > (groups > 2 ? 64 : 128)))
+    return false;
+  // Such loads pass through registers, and only a second block hides them.
+  if (loadsSingleElements(tiling) && !fitsTwice(tiling))
     return false;
   // A step of the sum stays within one tap.
   if (pass != Pass::Wgrad && tiling.unit % tiling.k != 0)

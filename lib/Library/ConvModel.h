@@ -8,6 +8,8 @@
 #include "tile/Library/Conv.h"
 #include "llvm/Support/MathExtras.h"
 
+#include <numeric>
+
 namespace tile {
 
 /// Of one multiprocessor.
@@ -68,6 +70,12 @@ struct ConvSizes {
   bool multipliesWordsByFma() const {
     return given.dtype == ElementType::F32 && !given.tf32 &&
            given.getOperandTypes()[1] == given.dtype;
+  }
+  /// The elements that one copy moves, of a pixel with that many channels.
+  int64_t getVector(int64_t channels) const {
+    return request.layout == ConvRequest::Layout::NCHW
+               ? 1
+               : std::gcd(channels, kVectorBytes / elementBytes);
   }
   /// Up to 2^31.
   int64_t countTaps() const;

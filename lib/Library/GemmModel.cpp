@@ -29,10 +29,9 @@ constexpr double kStaggeredStepLatency = 400;
 constexpr double kLaunchLatency = 3500;
 constexpr double kOverlappedLaunchLatency = 1000;
 
-/// The compiler repacks an odd operand of this size that this many blocks read.
+/// The least that a repacked operand has, or else that blocks read of it in
+/// all.
 constexpr double kLeastRepackedElements = 65536;
-constexpr double kLeastRepackedReuse = 3;
-/// Or a smaller one, of which they read this many elements in all.
 constexpr double kLeastRepackedReads = 1 << 17;
 
 /// Shared memory that the compiler keeps for itself.

@@ -29,6 +29,9 @@ struct GemmTiling {
   int64_t swap = kOpen;
 };
 
+/// The compiler repacks an odd operand only if it is read this many times.
+constexpr double kLeastRepackedReuse = 3;
+
 /// The time of activities that overlap, the more perfectly the sharper.
 double overlap(std::initializer_list<double> times, double sharpness);
 
