@@ -95,16 +95,22 @@ static bool hasWordsOfChannels(const ConvSizes &sizes) {
 /// True if a block that keeps the filter should read x as it lies, and not a
 /// copy in runs.
 static bool readsImageInPlace(const ConvSizes &sizes) {
+  /// Terms that are loaded one element at a time.
+  constexpr int64_t mostOfOneChannel = 16, mostOfSeveral = 64,
+                    mostWithoutRuns = 160;
   const ConvRequest &conv = sizes.given;
   if (hasWordsOfChannels(sizes))
     return true;
-  // Runs take fewer loads, and no guards along the row.
-  int64_t mostTerms =
-      sizes.c == 1 && sizes.canHaveRuns() && conv.axes.back().filter > 1 ? 16
-                                                                         : 64;
-  // The guards of a third axis cost more than copying x does.
-  return sizes.getProduct(1, 0).k <= mostTerms &&
-         (conv.axes.size() < 3 || conv.axes.back().filter == 1);
+  int64_t terms = sizes.getProduct(1, 0).k;
+  if (!sizes.canHaveRuns())
+    return terms <= mostWithoutRuns;
+  // Runs take fewer loads, and the guards of a third axis cost more than
+  // copying x does.
+  if (conv.axes.back().filter > 1 && conv.axes.size() > 2)
+    return false;
+  return terms <= (sizes.c == 1 && conv.axes.back().filter > 1
+                       ? mostOfOneChannel
+                       : mostOfSeveral);
 }
 
 /// TMA is slow on short pixels, and on those that fill only part of a panel.
