@@ -25,6 +25,8 @@ class FmaModel {
 public:
   FmaModel(const ConvSizes &sizes, const Machine &machine, int64_t unit)
       : sizes(sizes), machine(machine), pass(sizes.request.pass),
+        vectorOfA(sizes.getVector(pass == Pass::Fprop ? sizes.c : sizes.k)),
+        vectorOfB(sizes.getVector(sizes.c)),
         general(sizes.getProduct(unit, 0), machine) {}
 
   std::vector<ConvTiling> list(const ConvTiling &pinned) const;
@@ -33,11 +35,9 @@ public:
 
 private:
   bool hasProducer() const {
-    int64_t vector =
-        std::min(sizes.getVector(sizes.c),
-                 sizes.getVector(pass == Pass::Fprop ? sizes.c : sizes.k));
     return machine.target->hasTma() &&
-           vector * sizes.elementBytes == kVectorBytes &&
+           std::min(vectorOfA, vectorOfB) * sizes.elementBytes ==
+               kVectorBytes &&
            sizes.getTapChannels(0) * sizes.elementBytes % kSectorBytes == 0;
   }
   /// Of one thread in one step: of the first operand, and of the second.
@@ -50,6 +50,8 @@ private:
   const ConvSizes &sizes;
   const Machine &machine;
   Pass pass;
+  /// The elements that one copy moves.
+  int64_t vectorOfA, vectorOfB;
   GemmModel general;
 };
 
@@ -59,9 +61,7 @@ std::pair<double, double>
 FmaModel::countCopies(const ConvTiling &tiling) const {
   double share =
       hasProducer() ? 0 : 1.0 * tiling.k / (kWarpSize * tiling.warps);
-  return {share * tiling.m /
-              sizes.getVector(pass == Pass::Fprop ? sizes.c : sizes.k),
-          share * tiling.n / sizes.getVector(sizes.c)};
+  return {share * tiling.m / vectorOfA, share * tiling.n / vectorOfB};
 }
 
 /// Each copy keeps its address in registers.

@@ -103,7 +103,8 @@ std::vector<ConvTiling> tile::planSmallGroups(const ConvSizes &sizes,
     if (!tilings.empty() || pinned.slide > 0)
       return tilings;
   }
-  settle(pinned.direct, doesElementwisePay(sizes) && !hasOtherForm);
+  settle(pinned.direct,
+         doesElementwisePay(sizes) && !hasOtherForm && pinned.cached < 1);
   if (!pinned.direct)
     return {};
   return {completeDirect(pinned, sizes, machine)};

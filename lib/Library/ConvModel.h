@@ -77,7 +77,7 @@ struct ConvSizes {
                ? 1
                : std::gcd(channels, kVectorBytes / elementBytes);
   }
-  /// Up to 2^31.
+  /// Saturates at 2^31.
   int64_t countTaps() const;
   /// True if a row of the filter can count as one run of channels.
   bool canHaveRuns() const;
@@ -137,8 +137,8 @@ Result<std::vector<ConvTiling>> planPointwise(const ConvSizes &sizes,
 void planFewChannels(ConvTiling &tiling, const ConvSizes &sizes,
                      const Machine &machine);
 
-/// True if some target would compute this dgrad in runs.
-bool canDgradRunsPay(const ConvRequest &conv);
+/// No other target takes wider runs.
+bool doDgradRunsPayOnHopper(const ConvRequest &conv);
 
 /// The `count` most promising tilings among the forms that any convolution can
 /// fall back on, best first.

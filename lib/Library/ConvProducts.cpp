@@ -86,11 +86,13 @@ static void planBands(ConvTiling &tiling, const ConvSizes &sizes,
            static_cast<int64_t>(std::clamp(rows / bands, 1.0, 4096.0)));
 }
 
-/// One phase would fill only a few of a product's columns.
+/// One phase would fill only a few of a product's columns. Phases without taps
+/// would fill the packed filter with zeros.
 static bool doesMergingPay(const ConvSizes &sizes) {
-  constexpr int64_t fewChannels = 32;
+  constexpr int64_t mostChannels = 32;
   const ConvRequest::Axis &width = sizes.request.axes.back();
-  return sizes.canMergePhases() && sizes.c <= fewChannels &&
+  return sizes.canMergePhases() && sizes.c <= mostChannels &&
+         width.stride <= width.filter &&
          (width.stride > 2 || width.filter % 2 == 0);
 }
 
@@ -102,10 +104,10 @@ static std::vector<ConvTiling> planMergedPhases(const ConvSizes &sizes,
   constexpr int64_t mostChannels = int64_t{1} << 31;
   ConvRequest merged = sizes.request;
   ConvRequest::Axis &width = merged.axes.back();
-  int64_t withMoreTaps = width.filter % width.stride;
-  int64_t period = withMoreTaps > 0 ? 2 : 1;
+  int64_t longerPhases = width.filter % width.stride;
+  int64_t period = longerPhases > 0 ? 2 : 1;
   merged.c = roundUp(std::min(merged.c, mostChannels) *
-                         std::max(withMoreTaps, width.stride - withMoreTaps),
+                         std::max(longerPhases, width.stride - longerPhases),
                      16);
   width = {.input = divideCeilSigned(width.input, width.stride) * period,
            .filter = width.filter / width.stride * period + period - 1,

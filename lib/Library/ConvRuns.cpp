@@ -16,8 +16,6 @@ using Pass = ConvRequest::Pass;
 /// memory.
 constexpr int64_t kNarrowRun = 96;
 constexpr int64_t kWidestRun = 192;
-/// The least that `cp.async` moves, and that a register of a fragment holds.
-constexpr int64_t kWordBytes = 4;
 /// With fewer, a pixel of 16-bit elements is less than a vector.
 constexpr int64_t kFewChannels = 8;
 constexpr int64_t kMostResidentFilters = 128;
@@ -61,7 +59,7 @@ static bool doDgradRunsPay(const ConvRequest &conv, int64_t narrowRun,
           sizes.getProduct(64, sizes.c).k >= 3 * run);
 }
 
-bool tile::canDgradRunsPay(const ConvRequest &conv) {
+bool tile::doDgradRunsPayOnHopper(const ConvRequest &conv) {
   return doDgradRunsPay(conv, kNarrowRun, kWidestRun);
 }
 
@@ -95,38 +93,42 @@ static bool hasWordsOfChannels(const ConvSizes &sizes) {
 /// True if a block that keeps the filter should read x as it lies, and not a
 /// copy in runs.
 static bool readsImageInPlace(const ConvSizes &sizes) {
+  const ConvRequest &conv = sizes.given;
+  int64_t terms = sizes.getProduct(1, 0).k;
+  if (hasWordsOfChannels(sizes)) {
+    // Unless the image is static, each word's offset takes a register too.
+    constexpr int64_t mostBytes = 640;
+    bool isStatic = none_of(conv.axes, [](const ConvRequest::Axis &axis) {
+      return axis.input == kDynamicSize;
+    });
+    return terms * sizes.elementBytes <= (isStatic ? mostBytes : mostBytes / 2);
+  }
   /// Terms that are loaded one element at a time.
   constexpr int64_t mostOfOneChannel = 16, mostOfSeveral = 64,
                     mostWithoutRuns = 160;
-  const ConvRequest &conv = sizes.given;
-  if (hasWordsOfChannels(sizes))
-    return true;
-  int64_t terms = sizes.getProduct(1, 0).k;
   if (!sizes.canHaveRuns())
     return terms <= mostWithoutRuns;
+  if (conv.axes.back().filter == 1)
+    return terms <= mostOfSeveral;
   // Runs take fewer loads, and the guards of a third axis cost more than
   // copying x does.
-  if (conv.axes.back().filter > 1 && conv.axes.size() > 2)
-    return false;
-  return terms <= (sizes.c == 1 && conv.axes.back().filter > 1
-                       ? mostOfOneChannel
-                       : mostOfSeveral);
+  return conv.axes.size() < 3 &&
+         terms <= (sizes.c == 1 ? mostOfOneChannel : mostOfSeveral);
 }
 
 /// TMA is slow on short pixels, and on those that fill only part of a panel.
 static bool doesResidentFilterPay(const ConvTiling &tiling,
                                   const ConvSizes &sizes) {
-  constexpr int64_t mostBytesOfTerms = 640;
   constexpr int64_t mostBytesOfRuns = 512;
   constexpr int64_t mostWeightsBesideHalo = 16384;
-  int64_t bytes = tiling.k * sizes.elementBytes;
-  if (!sizes.hasHalves() && !sizes.hasTf32())
+  bool fits = tiling.cell > 0 ? tiling.k * sizes.elementBytes <= mostBytesOfRuns
+                              : readsImageInPlace(sizes);
+  if (!fits || (!sizes.hasHalves() && !sizes.hasTf32()))
     return false;
+  if (sizes.c < kFewChannels)
+    return true;
   if (tiling.cell > 0 || !hasWordsOfChannels(sizes))
-    return sizes.c < kFewChannels && bytes <= mostBytesOfRuns &&
-           (tiling.cell > 0 || readsImageInPlace(sizes));
-  if (bytes > mostBytesOfTerms || sizes.c < kFewChannels)
-    return bytes <= mostBytesOfTerms;
+    return false;
   // A halo serves longer pixels better, unless the filter is small.
   bool prefersHalo = sizes.c > 2 * kFewChannels && sizes.canSharePixels() &&
                      tiling.k * sizes.k > mostWeightsBesideHalo;
@@ -155,12 +157,19 @@ static void planResidentFilter(ConvTiling &tiling, const ConvSizes &sizes,
   settle(planned.unit, getRunAlignment(sizes, planned.cell));
   GemmRequest product = sizes.getProduct(planned.unit, planned.cell);
   settle(planned.k, roundUp(product.k, 16));
-  if (tiling.resident == kOpenParameter &&
-      !(machine.target->hasCpAsync() && product.k <= planned.k &&
-        doesResidentFilterPay(planned, sizes)))
-    return;
   settle(planned.m, 64);
   settle(planned.n, std::min(roundUp(sizes.k, 16), kMostResidentFilters));
+  // Without wgmma, the columns may pass through shared memory too. A quarter of
+  // it is left for the stores.
+  const Target &target = *machine.target;
+  int64_t rows = planned.n + (target.hasWgmma() ? 0 : planned.m);
+  bool fits =
+      product.k <= planned.k &&
+      planned.k <= target.sharedBytes * 3 / 4 / rows / sizes.elementBytes;
+  if (tiling.resident == kOpenParameter &&
+      !(target.hasCpAsync() && fits && tiling.cached < 1 &&
+        doesResidentFilterPay(planned, sizes)))
+    return;
   settle(planned.warps, 4);
   // Short blocks even out the last wave, but each loads the filter anew.
   int64_t tiles = std::min(planned.k * planned.n / weightsPerTile,

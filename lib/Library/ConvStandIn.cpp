@@ -14,7 +14,7 @@ static bool doesMirrorPay(const ConvRequest &conv, const ConvRequest &mirror) {
   constexpr int64_t fewFilters = 8;
   constexpr int64_t fewWgradFilters = 32;
   if (conv.pass == Pass::Fprop)
-    return canDgradRunsPay(mirror);
+    return doDgradRunsPayOnHopper(mirror);
   if (conv.pass == Pass::Dgrad)
     return conv.k < fewFilters;
   // The narrow dy is then read for each tap, and the wide x only once. But only
@@ -64,7 +64,8 @@ static std::optional<ConvRequest> givePhaseToEachTap(ConvRequest conv) {
 }
 
 ConvStandIn tile::findStandIn(const ConvRequest &conv) {
-  if (conv.pass == Pass::Dgrad)
+  // A stride could cost small groups their strips.
+  if (conv.pass == Pass::Dgrad && conv.groups == 1)
     if (std::optional<ConvRequest> strided = givePhaseToEachTap(conv))
       return {*strided};
   std::optional<ConvRequest> mirror = findMirror(conv);

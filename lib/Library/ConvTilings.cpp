@@ -62,7 +62,8 @@ static Status excludeForms(ConvTiling &pinned, Pass pass) {
 }
 
 /// Checks that the forms which `pinned` asks for can compute the convolution.
-static Status checkForms(const ConvTiling &pinned, const ConvSizes &sizes) {
+static Status checkForms(const ConvTiling &pinned, const ConvSizes &sizes,
+                         const Target &target) {
   const ConvRequest &conv = sizes.given;
   if (pinned.cell > 0 && (!sizes.canHaveRuns() ||
                           (conv.pass == Pass::Dgrad ? pinned.cell != conv.c
@@ -88,6 +89,11 @@ static Status checkForms(const ConvTiling &pinned, const ConvSizes &sizes) {
         "parameter 'MERGED' needs dgrad in no other form, with one group, "
         "static channels and filter, and a stride but no dilation along the "
         "last axis"};
+  if (pinned.cached > 0 &&
+      (std::max({pinned.direct, pinned.slide, pinned.resident}) > 0 ||
+       !target.hasCpAsync()))
+    return tile::Error{"parameter 'CACHED' needs a matrix product in a "
+                       "pipeline, and sm_80 or later"};
   if (pinned.planar > 0 && pinned.slide < 1)
     return tile::Error{"parameter 'PLANAR' needs 'SLIDE'"};
   if (pinned.slide > 0 &&
@@ -109,7 +115,7 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
   ConvSizes sizes(findStandIn(*this).request);
   if (Status agreed = excludeForms(*pinned, sizes.given.pass); !agreed)
     return agreed.error();
-  if (Status legal = checkForms(*pinned, sizes); !legal)
+  if (Status legal = checkForms(*pinned, sizes, *machine.target); !legal)
     return legal.error();
   auto pointwise = planPointwise(sizes, machine, *pinned, count);
   if (!pointwise)

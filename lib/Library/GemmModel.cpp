@@ -29,8 +29,8 @@ constexpr double kStaggeredStepLatency = 400;
 constexpr double kLaunchLatency = 3500;
 constexpr double kOverlappedLaunchLatency = 1000;
 
-/// The least that a repacked operand has, or else that blocks read of it in
-/// all.
+/// The compiler repacks an operand with this many elements, or a smaller one of
+/// which blocks read this many in all.
 constexpr double kLeastRepackedElements = 65536;
 constexpr double kLeastRepackedReads = 1 << 17;
 

@@ -9,6 +9,8 @@
 
 namespace tile {
 
+/// What a register holds, and the least that `cp.async` moves.
+constexpr int64_t kWordBytes = 4;
 /// The widest access that one thread can make.
 constexpr int64_t kVectorBytes = 16;
 /// Memory moves in sectors of this size, so shorter runs waste bandwidth.

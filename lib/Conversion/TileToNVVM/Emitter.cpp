@@ -6,11 +6,11 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "tile/Layout/Shared.h"
 
 using namespace mlir;
 using namespace tile;
 
-static constexpr int64_t kWordBytes = 4;
 static constexpr int64_t kAllLanes = -1;
 
 Ints Thread::getCoordinates(const Layout &layout) const {

@@ -2,6 +2,7 @@
 
 #include "Lowering.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Layout/Shared.h"
 #include "tile/Layout/Tiling.h"
 
 #include <numeric>
@@ -9,7 +10,6 @@
 using namespace mlir;
 using namespace tile;
 
-static constexpr int64_t kWordBytes = 4;
 static constexpr int64_t kNibbleBits = 4;
 
 /// Both nibbles of byte number `byte` as 16-bit floats, without a `cvt`.

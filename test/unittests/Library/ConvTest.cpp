@@ -322,6 +322,13 @@ TEST(ConvForms, AreChosenOnlyWhereTheyFit) {
         {"sm_80", "pass=dgrad n=1 c=16 k=8 in=70 filter=3 stride=32"},
         {"sm_90",
          "pass=wgrad n=1 c=1 k=8 in=9x9 filter=3x3 dtype=e4m3 dtype_b=f16"},
+        {"sm_86", "n=1 c=3 k=128 in=9x9 filter=7x7 dtype=tf32"},
+        {"sm_120", "n=1 c=12 k=128 in=9x9 filter=5x5"},
+        {"sm_90", "pass=dgrad n=2 c=32 k=8 in=9 filter=3 stride=4000"},
+        {"sm_90",
+         "n=1 c=40 k=8 in=5x7 filter=3x3 stride=2 x_strides=1435x287x41x1"},
+        {"sm_90", "pass=wgrad n=1 c=40 k=8 in=5x7 filter=3x3 stride=2 "
+                  "x_strides=1400x7x1x35"},
         {"sm_90", "n=1 c=8 k=8 in=9 filter=3 WARPS=2"}})
     EXPECT_TRUE(Convolution(text).isRight(*createSimulator(), arch));
 }
@@ -363,6 +370,9 @@ TEST(ConvForms, FillTheProductsOfFewChannels) {
         {"pass=dgrad c=32 k=64 filter=8x8 stride=8", "MERGED"}})
     EXPECT_NE(take(choose(std::string("n=2 in=64x64 ") + text)).at(form), "0")
         << text;
+  EXPECT_EQ(take(choose("pass=dgrad n=2 in=9000 c=32 k=8 filter=3 stride=4000"))
+                .at("MERGED"),
+            "0");
   // The product of strips would be padded with a second group.
   EXPECT_EQ(
       take(choose("pass=wgrad n=2 in=64x64 c=12 k=32 filter=3x3")).at("SLIDE"),
@@ -375,6 +385,7 @@ TEST(ConvForms, NameWhatTheyNeed) {
         {"MERGED=1 pass=dgrad", "parameter 'MERGED' needs dgrad"},
         {"MERGED=1 pass=dgrad stride=2 CELL=8",
          "parameter 'MERGED' needs dgrad"},
+        {"CACHED=1 DIRECT=1", "parameter 'CACHED' needs a matrix product"},
         {"PLANAR=1", "parameter 'PLANAR' needs 'SLIDE'"}}) {
     Result<ParameterValues> refused =
         choose(std::string("n=1 c=8 k=8 in=20x20 filter=4x4 ") + text);

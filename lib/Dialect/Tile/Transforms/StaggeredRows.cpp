@@ -14,8 +14,6 @@
 using namespace mlir;
 using namespace tile;
 
-static constexpr int64_t kWordBytes = 4;
-
 namespace {
 
 /// Rows in global memory that follow each other without gaps, and of which the

@@ -134,12 +134,12 @@ func.func private @view_as_matrices(%x_images: !x_images, %w_images: !w_images, 
   %phases_d = arith.constant ${STRIDE_D} : index
   %phases_h = arith.constant ${STRIDE_H} : index
   %phases_w = arith.constant ${PHASES_W} : index
-  %stride_w = arith.constant ${PERIOD_W} : index
+  %period_w = arith.constant ${PERIOD_W} : index
   %places_d = arith.ceildivui %depth, %phases_d : index
   %places_h = arith.ceildivui %height, %phases_h : index
   %spill = arith.constant ${CELL ? PAD_W % STRIDE_W + OVERHANG * STRIDE_W : 0} : index
   %reached = arith.addi %width, %spill : index
-  %places_w = arith.ceildivui %reached, %stride_w : index
+  %places_w = arith.ceildivui %reached, %period_w : index
   $end
   $let PLACES = DGRAD ? "%places_d, %places_h, %places_w" : "%z, %p, %q"
   %slices = arith.muli %n, ${DGRAD ? "%places_d" : "%z"} : index

@@ -5,11 +5,11 @@
 
 $if MERGED
 $require DGRAD && GROUPS == 1 && DILATION_W == 1 && FORM == "product" && !CELL, "only the plain product of dgrad can merge phases, in one group and without dilation along w"
-// Both are padded to the same width, the first in front and the second behind.
-$let WITH_MORE_TAPS = FILTER_W % STRIDE_W * GROUP_C
-$let PHASE_C = ceildiv(max(WITH_MORE_TAPS, STRIDE_W * GROUP_C - WITH_MORE_TAPS), 16) * 16
+// The two phases get equally many channels: the first is padded in front, and the second behind.
+$let FIRST_C = FILTER_W % STRIDE_W * GROUP_C
+$let PHASE_C = ceildiv(max(FIRST_C, STRIDE_W * GROUP_C - FIRST_C), 16) * 16
 #by_stride = affine_map<(n, d, h, w, e)[before] -> (n, d, h, w * ${STRIDE_W} + e floordiv ${GROUP_C} - before, e mod ${GROUP_C})>
-#by_phase = affine_map<(n, d, h, w, e) -> (n, d, h, w floordiv ${PERIOD_W}, (w mod ${PERIOD_W}) * ${PHASE_C} + e - ${WITH_MORE_TAPS ? PHASE_C - WITH_MORE_TAPS : 0})>
+#by_phase = affine_map<(n, d, h, w, e) -> (n, d, h, w floordiv ${PERIOD_W}, (w mod ${PERIOD_W}) * ${PHASE_C} + e - ${FIRST_C ? PHASE_C - FIRST_C : 0})>
 #merged_rows = affine_map<(row, e)[T, R, S] -> (row floordiv (T * R * S), row floordiv (R * S) mod T, row floordiv S mod R, row mod S, e)>
 
 func.func private @merge_phases(%x_images: !x_images, %w_images: !w_images) -> (!x_images, !w_images) {
@@ -22,21 +22,21 @@ func.func private @merge_phases(%x_images: !x_images, %w_images: !w_images) -> (
   %t = memref.dim %w_images, %c1 : !w_images
   %r = memref.dim %w_images, %c2 : !w_images
   %stride = arith.constant ${STRIDE_W} : index
-  %period = arith.constant ${PERIOD_W} : index
+  %phases = arith.constant ${PERIOD_W} : index
   %before = arith.constant ${PAD_W % STRIDE_W} : index
   %in_stride = arith.constant ${STRIDE_W * GROUP_C} : index
   %channels = arith.constant ${PHASE_C} : index
 
   %reached = arith.addi %width, %before : index
-  %strides = arith.ceildivui %reached, %stride : index
-  %places = arith.muli %strides, %period : index
-  %x_strides = tile.view %x_images sizes (%n, %depth, %height, %strides, %in_stride) map #by_stride[%before] : !x_images -> !x_images
-  %x_merged = tile.view %x_strides sizes (%n, %depth, %height, %places, %channels) map #by_phase : !x_images -> !x_images
+  %periods = arith.ceildivui %reached, %stride : index
+  %places = arith.muli %periods, %phases : index
+  %x_periods = tile.view %x_images sizes (%n, %depth, %height, %periods, %in_stride) map #by_stride[%before] : !x_images -> !x_images
+  %x_merged = tile.view %x_periods sizes (%n, %depth, %height, %places, %channels) map #by_phase : !x_images -> !x_images
 
-  %filter_strides = arith.constant ${ceildiv(FILTER_W, STRIDE_W)} : index
+  %filter_periods = arith.constant ${ceildiv(FILTER_W, STRIDE_W)} : index
   %s = arith.constant ${FILTER_W / STRIDE_W * PERIOD_W + PERIOD_W - 1} : index
-  %w_strides = tile.view %w_images sizes (%k, %t, %r, %filter_strides, %in_stride) map #by_stride[%c0] : !w_images -> !w_images
-  %w_merged = tile.view %w_strides sizes (%k, %t, %r, %s, %channels) map #by_phase : !w_images -> !w_images
+  %w_periods = tile.view %w_images sizes (%k, %t, %r, %filter_periods, %in_stride) map #by_stride[%c0] : !w_images -> !w_images
+  %w_merged = tile.view %w_periods sizes (%k, %t, %r, %s, %channels) map #by_phase : !w_images -> !w_images
   // The filter is read by every block, so it is laid out once.
   %k_t = arith.muli %k, %t : index
   %r_s = arith.muli %r, %s : index

@@ -48,7 +48,8 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
     $end
     %x_matrix, %w_matrix, %y_matrix = func.call @view_as_matrices(${IMAGES}, %phase) : !viewing
     %length = memref.dim %${A}_matrix, ${WGRAD ? "%c1" : "%c2"} : !${A}_matrix
-    $let VIA = CACHED ? " via cp_async" : ""
+    // Only runs lie in workspace, whose alignment a pin can count on.
+    $let VIA = CACHED && CELL ? " via cp_async" : ""
     %sa = tile.alloc : !a_tile
     %sb = tile.alloc : !b_tile
     %step = arith.constant ${BK} : index
