@@ -1,6 +1,6 @@
 // RUN: tile-opt %s --convert-linalg-to-tile | FileCheck %s --implicit-check-not=linalg.
 // RUN: bash %S/Inputs/compare.sh %s %t sm_90 'bias_relu 2x5x7x16 8x3x2x16 8 2x2x5x8' \
-// RUN:   'padded 1x4x4x3 3x3x3x5 1x4x4x5'
+// RUN:   'padded 1x4x4x3 3x3x3x9 1x4x4x9'
 // RUN: bash %S/Inputs/compare.sh %s %t sm_80 'channels_first 2x3x5x4 4x3x2x2 4 2x4x4x3' \
 // RUN:   'volume 1x3x4x5x2 2x2x2x2x3 1x2x2x3x3' 'bare 6x7 2x3 5x5'
 
@@ -37,17 +37,17 @@ func.func @bias_relu(%x: tensor<2x5x7x16xf16>, %w: tensor<8x3x2x16xf16>, %bias: 
 // CHECK-NOT: tile.grid
 // CHECK: tile.store
 // CHECK-NOT: tile.grid
-func.func @padded(%x: tensor<1x4x4x3xf32>, %w: tensor<3x3x3x5xf32>) -> tensor<1x4x4x5xf32> {
+func.func @padded(%x: tensor<1x4x4x3xf32>, %w: tensor<3x3x3x9xf32>) -> tensor<1x4x4x9xf32> {
   %zero = arith.constant 0.0 : f32
   %padded = tensor.pad %x low[0, 1, 1, 0] high[0, 1, 1, 0] {
   ^bb0(%n: index, %i: index, %j: index, %c: index):
     tensor.yield %zero : f32
   } : tensor<1x4x4x3xf32> to tensor<1x6x6x3xf32>
-  %empty = tensor.empty() : tensor<1x4x4x5xf32>
-  %zeros = linalg.fill ins(%zero : f32) outs(%empty : tensor<1x4x4x5xf32>) -> tensor<1x4x4x5xf32>
-  %y = linalg.conv_2d_nhwc_hwcf ins(%padded, %w : tensor<1x6x6x3xf32>, tensor<3x3x3x5xf32>)
-      outs(%zeros : tensor<1x4x4x5xf32>) -> tensor<1x4x4x5xf32>
-  return %y : tensor<1x4x4x5xf32>
+  %empty = tensor.empty() : tensor<1x4x4x9xf32>
+  %zeros = linalg.fill ins(%zero : f32) outs(%empty : tensor<1x4x4x9xf32>) -> tensor<1x4x4x9xf32>
+  %y = linalg.conv_2d_nhwc_hwcf ins(%padded, %w : tensor<1x6x6x3xf32>, tensor<3x3x3x9xf32>)
+      outs(%zeros : tensor<1x4x4x9xf32>) -> tensor<1x4x4x9xf32>
+  return %y : tensor<1x4x4x9xf32>
 }
 
 // CHECK-LABEL: @channels_first
