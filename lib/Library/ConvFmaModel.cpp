@@ -96,29 +96,21 @@ Values FmaModel::listSplits(const ConvTiling &tiling) const {
   double room = 1.0 * machine.multiprocessors * countResidentBlocks(tiling) /
                 general.countTiles(tiling);
   double most = std::min(general.k / tiling.k / 4, 256.0);
-  Values splits = {1};
-  for (double waves : {0.5, 1.0, 2.0})
-    if (auto split = static_cast<int64_t>(std::min(waves * room, most));
-        split > splits.back())
-      splits.push_back(split);
-  return splits;
+  return listSplitsFilling({0.5, 1, 2}, room, most);
 }
 
 std::vector<ConvTiling> FmaModel::list(const ConvTiling &pinned) const {
   std::vector<ConvTiling> tilings = {pinned};
-  auto branchAmong = [&](int64_t ConvTiling::*member, const Values &values) {
-    branchOn(tilings, member, [&](const ConvTiling &) { return values; });
-  };
   // Only along channels is there a tail worth an uneven tile.
   Values pixels = {32, 64, 128, 256};
   Values channels = {16, 32, 48, 64, 80, 96, 128, 144};
-  branchAmong(&ConvTiling::m, pass == Pass::Wgrad ? channels : pixels);
-  branchAmong(&ConvTiling::n, pass == Pass::Wgrad ? pixels : channels);
-  branchAmong(&ConvTiling::k, {32, 16});
-  branchAmong(&ConvTiling::warps,
+  branchAmong(tilings, &ConvTiling::m, pass == Pass::Wgrad ? channels : pixels);
+  branchAmong(tilings, &ConvTiling::n, pass == Pass::Wgrad ? pixels : channels);
+  branchAmong(tilings, &ConvTiling::k, {32, 16});
+  branchAmong(tilings, &ConvTiling::warps,
               hasProducer() ? Values{8, 4} : Values{8, 4, 2});
-  branchAmong(&ConvTiling::stages, {3});
-  branchAmong(&ConvTiling::swap, {0});
+  branchAmong(tilings, &ConvTiling::stages, {3});
+  branchAmong(tilings, &ConvTiling::swap, {0});
   erase_if(tilings, [&](const ConvTiling &tiling) { return !fits(tiling); });
   branchOn<ConvTiling>(tilings, &ConvTiling::split,
                        std::bind_front(&FmaModel::listSplits, this));

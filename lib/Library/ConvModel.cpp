@@ -350,13 +350,8 @@ std::vector<ConvTiling> Im2colModel::enumerate() const {
     int64_t steps = getProduct(with).k / with.k;
     double most =
         with.halo > 0 && pass != Pass::Wgrad ? 1 : std::min(steps / 4.0, 256.0);
-    Values splits = {1};
-    for (double waves : {0.5, 1.0, 2.0, 3.0})
-      if (auto split = static_cast<int64_t>(std::min(
-              waves * machine.multiprocessors / countTiles(with), most));
-          split > splits.back())
-        splits.push_back(split);
-    return splits;
+    return listSplitsFilling({0.5, 1, 2, 3},
+                             machine.multiprocessors / countTiles(with), most);
   });
   return tilings;
 }

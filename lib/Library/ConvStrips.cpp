@@ -370,10 +370,7 @@ std::vector<ConvTiling> StripModel::list(const ConvTiling &pinned) const {
                     Values (StripModel::*getValues)(const ConvTiling &) const) {
     branchOn(tilings, member, std::bind_front(getValues, this));
   };
-  auto branchAmong = [&](int64_t ConvTiling::*member, const Values &values) {
-    branchOn(tilings, member, [&](const ConvTiling &) { return values; });
-  };
-  branchAmong(&ConvTiling::direct, {0, 1});
+  branchAmong(tilings, &ConvTiling::direct, {0, 1});
   erase_if(tilings, [&](const ConvTiling &tiling) {
     return tiling.direct ? pinned.slide < 1 && !doesFmaPay()
                          : !suitsTensorCores();
@@ -391,8 +388,8 @@ std::vector<ConvTiling> StripModel::list(const ConvTiling &pinned) const {
   branch(&ConvTiling::n, &StripModel::listGroups);
   branch(&ConvTiling::m, &StripModel::listStrips);
   branch(&ConvTiling::warps, &StripModel::listWarps);
-  branchAmong(&ConvTiling::k, {1, 2, 3, 4, 5, 6, 7, 8, 12, 14, 16});
-  branchAmong(&ConvTiling::stages,
+  branchAmong(tilings, &ConvTiling::k, {1, 2, 3, 4, 5, 6, 7, 8, 12, 14, 16});
+  branchAmong(tilings, &ConvTiling::stages,
               machine.target->hasCpAsync() ? Values{4, 3, 2} : Values{2});
   erase_if(tilings, [&](const ConvTiling &tiling) {
     Step step = describeStep(tiling);

@@ -111,16 +111,10 @@ Values TilingSpace::getStages(const GemmTiling &tiling) const {
 }
 
 Values TilingSpace::getSplits(const GemmTiling &tiling) const {
-  Values splits = {1};
   double perWave = model.machine.multiprocessors / model.countTiles(tiling);
   double most = std::min(model.k / tiling.k / 4, 64.0);
   // Only the splits that just fill some waves, and smaller ones for a long sum.
-  for (double waves : {0.25, 0.5, 1.0, 2.0, 3.0, 4.0}) {
-    auto split = static_cast<int64_t>(std::min(waves * perWave, most));
-    if (split > splits.back())
-      splits.push_back(split);
-  }
-  return splits;
+  return listSplitsFilling({0.25, 0.5, 1, 2, 3, 4}, perWave, most);
 }
 
 std::vector<GemmTiling> TilingSpace::enumerate(const GemmTiling &pinned) const {

@@ -118,6 +118,26 @@ void branchOn(std::vector<Tiling> &tilings, int64_t Tiling::*member,
   tilings = std::move(branches);
 }
 
+/// The same, with one list of values for all.
+template <typename Tiling>
+void branchAmong(std::vector<Tiling> &tilings,
+                 int64_t std::type_identity_t<Tiling>::*member,
+                 llvm::ArrayRef<int64_t> values) {
+  branchOn(tilings, member, [&](const Tiling &) { return values; });
+}
+
+/// 1, and the splits up to `most` that just fill each number of `waves`, given
+/// the split that fills one.
+inline llvm::SmallVector<int64_t>
+listSplitsFilling(llvm::ArrayRef<double> waves, double perWave, double most) {
+  llvm::SmallVector<int64_t> splits = {1};
+  for (double count : waves)
+    if (auto split = static_cast<int64_t>(std::min(count * perWave, most));
+        split > splits.back())
+      splits.push_back(split);
+  return splits;
+}
+
 } // namespace tile
 
 #endif // TILE_LIB_LIBRARY_TUNABLES_H
