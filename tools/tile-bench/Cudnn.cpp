@@ -4,6 +4,7 @@
 #include "Peer.h"
 #include "tile/Library/Conv.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/Support/Casting.h"
 
 #include <mutex>
@@ -15,8 +16,8 @@ using namespace tile::cudnn;
 /// How many of the configurations that each heuristic proposes are considered.
 constexpr std::pair<Heuristic, size_t> kProposals[] = {
     {Heuristic::A, 32}, {Heuristic::B, 32}, {Heuristic::Fallback, 8}};
-/// Of those, how many for one graph may be compiled at run time, which takes
-/// about a second each.
+/// How many of one list of configurations may be compiled at run time, which
+/// takes about a second each.
 constexpr int kMaxCompilations = 4;
 constexpr int64_t kMaxWorkspaceBytes = int64_t{4} << 30;
 
@@ -33,11 +34,14 @@ struct Engine {
 
 /// All that cuDNN offers for one request.
 struct Search {
-  void addEngines(Graph &graph, bool allowsTensorCores);
+  void addEngines(Graph &graph, llvm::ArrayRef<Descriptor *> configs,
+                  bool allowsTensorCores);
 
   std::unique_ptr<Session> session;
   std::vector<Graph> graphs;
   std::vector<Engine> engines;
+  /// The configurations that have been looked at, since the lists overlap.
+  std::set<std::pair<const Graph *, std::vector<int64_t>>> seen;
   DeviceMemory workspace;
 };
 
@@ -66,7 +70,7 @@ private:
 
 } // namespace
 
-/// The engine's number and its knobs, since the heuristics repeat each other.
+/// The engine's number and its knobs.
 static std::vector<int64_t> identify(Session &session, Descriptor *config,
                                      Descriptor *engine) {
   constexpr size_t maxKnobs = 48;
@@ -81,25 +85,47 @@ static std::vector<int64_t> identify(Session &session, Descriptor *config,
   return identity;
 }
 
-void Search::addEngines(Graph &graph, bool allowsTensorCores) {
+static std::vector<Descriptor *> listProposals(Session &session,
+                                               const Graph &graph) {
   std::vector<Descriptor *> configs;
   for (auto [mode, count] : kProposals)
     llvm::append_range(
         configs,
-        session->get(
-            session->make(Kind::Heuristics,
-                          {{Attribute::HeuristicsGraph, graph.descriptor},
-                           {Attribute::HeuristicsMode, mode}}),
+        session.get(
+            session.make(Kind::Heuristics,
+                         {{Attribute::HeuristicsGraph, graph.descriptor},
+                          {Attribute::HeuristicsMode, mode}}),
             Attribute::HeuristicsResults, Kind::EngineConfig, count));
+  return configs;
+}
 
+/// Each engine that takes `graph`, with its knobs at their defaults. With few
+/// channels the fastest may be one that no heuristic proposes.
+static std::vector<Descriptor *> listDefaults(Session &session,
+                                              const Graph &graph) {
+  auto count =
+      session.get<int64_t>(graph.descriptor, Attribute::GraphEngineCount, 1);
+  std::vector<Descriptor *> configs;
+  for (int64_t index : llvm::seq<int64_t>(count.empty() ? 0 : count[0])) {
+    Descriptor *engine =
+        session.make(Kind::Engine, {{Attribute::EngineGraph, graph.descriptor},
+                                    {Attribute::EngineIndex, index}});
+    if (Descriptor *config = session.make(Kind::EngineConfig,
+                                          {{Attribute::ConfigEngine, engine}}))
+      configs.push_back(config);
+  }
+  return configs;
+}
+
+void Search::addEngines(Graph &graph, llvm::ArrayRef<Descriptor *> configs,
+                        bool allowsTensorCores) {
   constexpr size_t maxNotes = 32;
-  std::set<std::vector<int64_t>> seen;
   int compilations = 0;
   for (Descriptor *config : configs) {
     auto engine =
         session->get(config, Attribute::ConfigEngine, Kind::Engine, 1);
     if (engine.empty() ||
-        !seen.insert(identify(*session, config, engine[0])).second)
+        !seen.emplace(&graph, identify(*session, config, engine[0])).second)
       continue;
     auto notes = session->get<NumericalNote>(
         engine[0], Attribute::EngineNumericalNotes, maxNotes);
@@ -139,9 +165,11 @@ Result<std::shared_ptr<Search>> Cudnn::search(const Request &request) {
   auto found = std::make_shared<Search>(Search{std::move(*session)});
   found->graphs = buildGraphs(*found->session, request);
   const auto *conv = llvm::dyn_cast<ConvRequest>(&request);
-  for (Graph &graph : found->graphs)
-    found->addEngines(graph,
-                      !conv || conv->dtype != ElementType::F32 || conv->tf32);
+  bool allowsTensorCores =
+      !conv || conv->dtype != ElementType::F32 || conv->tf32;
+  for (auto list : {listProposals, listDefaults})
+    for (Graph &graph : found->graphs)
+      found->addEngines(graph, list(*found->session, graph), allowsTensorCores);
   return found;
 }
 
