@@ -102,7 +102,7 @@ struct ConvSizes {
   }
   /// True if a thread can have all the channels of a group.
   bool hasTinyGroups() const { return std::max(c, k) <= 8; }
-  /// In bytes, up to a vector, of the rows that fprop or dgrad writes in NCHW.
+  /// In bytes, up to a vector, of the rows that fprop or dgrad writes.
   int64_t getResultRowAlignment() const;
 
   /// As it was asked for.

@@ -35,6 +35,8 @@ bool ConvSizes::canSlide() const {
 int64_t ConvSizes::getResultRowAlignment() const {
   const ConvRequest::Axis &width = request.axes.back();
   int64_t row = request.pass == Pass::Dgrad ? width.input : width.getOutput();
+  if (request.layout == ConvRequest::Layout::NHWC)
+    row *= request.pass == Pass::Dgrad ? request.c : request.k;
   return std::gcd(row * elementBytes, kVectorBytes);
 }
 
@@ -66,10 +68,18 @@ private:
 
   bool suitsTensorCores() const;
   bool doesFmaPay() const;
+  /// The elements from one pixel to the next, for groups of `channels`.
+  int64_t getPixelPitch(int64_t channels) const {
+    return sizes.request.layout == ConvRequest::Layout::NHWC ? groups * channels
+                                                             : 1;
+  }
   /// True if other channels lie between the pixels of one.
   bool isInterleaved(int64_t channels) const {
-    return sizes.request.layout == ConvRequest::Layout::NHWC &&
-           groups * channels > 1;
+    return getPixelPitch(channels) > 1;
+  }
+  /// True if no gaps lie between the pixels that a planar strip moves.
+  bool hasSolidRows(const ConvTiling &tiling) const {
+    return columns.dilation == 1 && (!isInterleaved(1) || tiling.n == groups);
   }
   /// Down and across one accumulator of mma.sync.
   std::array<int64_t, 2> countFragments(const ConvTiling &tiling) const;
@@ -266,11 +276,12 @@ int64_t StripModel::getVectorBytes(const ConvTiling &tiling) const {
   if (!isPlanar)
     return std::gcd(std::gcd(groups, tiling.n) * in * bytes, kVectorBytes);
   const ConvRequest::Axis &width = sizes.request.axes.back();
-  if (isInterleaved(in) || width.dilation > 1)
+  if (!hasSolidRows(tiling))
     return bytes;
   int64_t row =
       sizes.request.pass == Pass::Dgrad ? width.getOutput() : width.input;
-  return std::gcd(std::gcd(row, tiling.k * columns.down) * bytes,
+  return std::gcd(std::gcd(row, tiling.k * columns.down) * getPixelPitch(in) *
+                      bytes,
                   std::max<int64_t>(bytes, 4));
 }
 
@@ -311,10 +322,10 @@ StripModel::Step StripModel::describeStep(const ConvTiling &tiling) const {
         outputs * (3 + unit) + (isWgrad ? held * unit : 0);
     // Unless a strip is one vector, its stores are narrow or are rearranged.
     if (isPlanar && !isWgrad) {
-      int64_t strip = columns.up * tiling.k * bytes;
-      int64_t stored = isInterleaved(out)
-                           ? bytes
-                           : std::gcd(strip, sizes.getResultRowAlignment());
+      int64_t strip = columns.up * tiling.k * getPixelPitch(out) * bytes;
+      int64_t stored = hasSolidRows(tiling)
+                           ? std::gcd(strip, sizes.getResultRowAlignment())
+                           : bytes;
       if (stored < std::max<int64_t>(strip, 4))
         step.rest += outputs * unit * (stored >= 4 ? 6 : 12);
       // Warps that share out a pixel's groups exchange them before they store.

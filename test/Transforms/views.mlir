@@ -3,6 +3,7 @@
 // RUN: tile-run %s --entry=flat --device=sim --arch=sm_80 --check
 // RUN: tile-run %s --entry=short --device=sim --arch=sm_80 --check
 // RUN: tile-run %s --entry=cut --device=sim --arch=sm_80 --check
+// RUN: tile-run %s --entry=pixels --device=sim --arch=sm_80 --check
 // RUN: tile-run %s --entry=scatter --device=sim --arch=sm_80 --check
 // RUN: tile-run %s --entry=divided --device=sim --arch=sm_80 --check \
 // RUN:   --arg random:16x64 --arg zeros:16x64 --arg 7
@@ -35,6 +36,21 @@ func.func @short(%x: memref<5x6x8xf32>, %y: memref<32x8xf32>) {
   tile.grid (%i) to (32) step (16) {
     tile.copy %v[%i, %c0] to %y[%i, %c0] shape [16, 8]
       : memref<27x8xf32, #tile.view> to memref<32x8xf32>
+  }
+  return
+}
+
+// A vector runs on into the next pixel. Its width is such that the edges of the
+// image, 2 and 14 pixels from the view's start, fall between vectors.
+// CHECK-LABEL: @pixels
+// CHECK: tile.copy {{.*}}via cp_async {{.*}}width = 2,
+func.func @pixels(%x: memref<8x12x3xf16> {tile.align = 16}, %y: memref<8x48xf16>) {
+  %v = tile.view %x map affine_map<(h, e) -> (h, e floordiv 3 - 2, e mod 3)>
+    : memref<8x12x3xf16> -> memref<8x48xf16, #tile.view>
+  tile.grid () to () step () {
+    %s = tile.alloc : memref<8x48xf16, #tile.shared>
+    tile.copy %v to %s : memref<8x48xf16, #tile.view> to memref<8x48xf16, #tile.shared>
+    tile.copy %s to %y : memref<8x48xf16, #tile.shared> to memref<8x48xf16>
   }
   return
 }

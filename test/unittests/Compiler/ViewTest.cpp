@@ -225,3 +225,42 @@ func.func @f(%x: !x, %y: memref<8x4xi16>) {{
               << text;
         }
 }
+
+/// A vector may hold the ends of several pixels, but must not cross an edge of
+/// the image or a gap in memory.
+TEST(Views, MoveRunsOfShortPixels) {
+  for (int64_t channels : {2, 3, 6})
+    for (int64_t cell : {channels - 1, channels, channels + 1})
+      for (int64_t width : {5, 6, 8})
+        for (int64_t first : {-8, -2, -1, 0, 4}) {
+          std::string text = formatv(R"(
+!image = memref<4x{0}x{1}xi16>
+!plain = memref<4x48xi16>
+!rows = memref<4x48xi16, #tile.view>
+!staged = memref<4x24xi16, #tile.shared>
+#rows = affine_map<(h, e) -> (h, e floordiv {2} + {3}, e mod {2})>
+func.func @f(%x: !image, %y: !plain, %z: !plain, %w: !image) {{
+  %c0 = arith.constant 0 : index
+  %read = tile.view %x map #rows : !image -> !rows
+  %written = tile.view %w map #rows : !image -> !rows
+  tile.grid (%e) to (48) step (24) warps 1 {{
+    %staged = tile.alloc : !staged
+    tile.copy %read[%c0, %e] to %staged : !rows to !staged
+    tile.copy %staged to %y[%c0, %e] : !staged to !plain
+    tile.copy %z[%c0, %e] to %written[%c0, %e] shape [4, 24] : !plain to !rows
+  }
+  return
+})",
+                                     width, channels, cell, first);
+          std::vector<int64_t> image = {4, width, channels}, plain = {4, 48};
+          std::vector<Array> arguments;
+          for (const auto &shape : {image, plain, plain, image}) {
+            arguments.push_back(take(Array::create(ElementType::I16, shape)));
+            arguments.back().fillRandom(arguments.size());
+          }
+          EXPECT_TRUE(succeeds(runAndCheck(*createSimulator(), {text},
+                                           {.arch = "sm_80"}, arguments,
+                                           /*specialize=*/true)))
+              << text;
+        }
+}

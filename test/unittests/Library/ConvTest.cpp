@@ -340,6 +340,16 @@ TEST_P(Conv, WideResultsFitTheRegisters) {
     EXPECT_TRUE(isRight("out=f64 " + shape));
 }
 
+TEST_P(Conv, StripsMoveShortPixelsInWords) {
+  for (std::string pass : {"fprop", "dgrad", "wgrad"})
+    for (const char *shape : {" c=3 k=3 groups=3 in=6x20 filter=3x3 pad=1 BK=4",
+                              " c=3 k=3 groups=3 in=6x19 filter=3x3 pad=1 BK=4",
+                              " c=3 k=2 in=7x22 filter=2x3 stride=2 pad=1 BK=2",
+                              " c=2 k=3 in=5x9 filter=1x2 pad=1 BK=3",
+                              " c=3 k=1 in=300 filter=5 pad=3 BK=2"})
+      EXPECT_TRUE(isRight("n=2 SLIDE=4 PLANAR=1 pass=" + pass + shape));
+}
+
 static Result<ParameterValues> choose(StringRef text) {
   Convolution conv(text);
   auto choices =

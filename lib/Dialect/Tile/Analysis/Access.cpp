@@ -51,26 +51,33 @@ static std::optional<int64_t> getSharedAlignment(const TileWindow &window,
 
 /// True if all such vectors are contiguous and aligned, and an edge can only
 /// cut their ends off.
-static bool isVector(const ViewWindow &vector, int dim, int64_t width,
-                     Facts &facts) {
+static bool isVector(ViewWindow &vector, int dim, int64_t width, Facts &facts) {
   MemRefFacts memref = facts.getMemRef(vector.memref);
-  std::optional<int64_t> axis = vector.findAxisOf(dim);
-  if (!axis || memref.strides[*axis].getValue() != 1 ||
-      facts.getAlignment(vector.memref) <
-          width * getElementBytes(vector.memref.getType()))
+  if (facts.getAlignment(vector.memref) <
+      width * getElementBytes(vector.memref.getType()))
     return false;
   auto getStart = [&](const IndexExpr &expr) {
     return vector.algebra.getFact(vector.algebra.getUniform(expr));
   };
-  for (auto [place, stride] : llvm::zip_equal(vector.position, memref.strides))
-    if (!(getStart(place.value) * stride).isMultipleOf(width))
+  // A vector may run on from the end of one axis into the next row.
+  IndexExpr offset;
+  for (auto [place, stride] :
+       llvm::zip_equal(vector.position, memref.strides)) {
+    if (vector.isUniform(place.value)) {
+      if (!(getStart(place.value) * stride).isMultipleOf(width))
+        return false;
+    } else if (std::optional<int64_t> step = stride.getValue()) {
+      offset = offset + vector.algebra.expandRemainders(place.value) * *step;
+    } else {
       return false;
-  return llvm::all_of(vector.guards, [&](const ViewWindow::Guard &guard) {
-    return vector.isUniform(guard.value) ||
-           (vector.follows(guard.value, dim) &&
-            (getStart(guard.value).min >= 0 ||
-             getStart(guard.value).isMultipleOf(width)));
-  });
+    }
+  }
+  return vector.follows(offset, dim) && getStart(offset).isMultipleOf(width) &&
+         llvm::all_of(vector.guards, [&](const ViewWindow::Guard &guard) {
+           return !guard.cuts || (vector.follows(guard.value, dim) &&
+                                  (getStart(guard.value).min >= 0 ||
+                                   getStart(guard.value).isMultipleOf(width)));
+         });
 }
 
 void WindowAnalysis::analyzeView(const TileWindow &window, Facts &facts) {
@@ -95,9 +102,7 @@ void WindowAnalysis::analyzeView(const TileWindow &window, Facts &facts) {
       if (!isVector(vector, candidate, uncut, facts))
         continue;
       widest = std::max(widest, uncut);
-      if (llvm::all_of(vector.guards, [&](const ViewWindow::Guard &guard) {
-            return vector.isUniform(guard.value);
-          }))
+      if (std::ranges::none_of(vector.guards, &ViewWindow::Guard::cuts))
         break;
     }
     if (widest < interiorWidth)

@@ -161,6 +161,32 @@ bool IndexAlgebra::staysWithin(const IndexExpr &expr,
              std::gcd(getFact(uniform).divisor, getFact(unit).divisor);
 }
 
+bool IndexAlgebra::isAllOrNothing(const IndexExpr &value,
+                                  const IndexExpr &limit) const {
+  IndexExpr uniform = getUniform(value);
+  if (uniform == value || staysWithin(value, limit))
+    return true;
+  // A quotient is inside where its dividend is, in smaller units.
+  const IndexLeaf *digit = match(value - uniform, Kind::Digit);
+  return digit && digit->radix == 0 &&
+         staysWithin(uniform * digit->divisor + digit->operand,
+                     limit * digit->divisor);
+}
+
+IndexExpr IndexAlgebra::expandRemainders(const IndexExpr &expr) {
+  IndexExpr expanded = expr;
+  for (const auto &[monomial, coefficient] : expr.getTerms()) {
+    const IndexLeaf *digit = match({monomial, 1}, Kind::Digit);
+    if (!digit || !digit->coordinates || digit->radix == 0)
+      continue;
+    IndexExpr quotient = getDigit(digit->operand, digit->divisor);
+    expanded = expanded - IndexExpr(monomial, coefficient) +
+               (quotient - getDigit(quotient, digit->radix) * digit->radix) *
+                   coefficient;
+  }
+  return expanded;
+}
+
 std::optional<IndexExpr> IndexAlgebra::simplifyDigit(const IndexExpr &operand,
                                                      const IndexExpr &divisor,
                                                      const IndexExpr &radix) {

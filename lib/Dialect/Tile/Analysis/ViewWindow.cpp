@@ -61,7 +61,8 @@ void ViewWindow::guard(const Place &place, unsigned number) {
     return algebra.getFact(expr).min >= 0 && algebra.isBelow(expr, limit);
   };
   if (!holds(value) && !holds(tested))
-    guards.push_back({{tested, limit}, number});
+    guards.push_back(
+        {{tested, limit}, number, !algebra.isAllOrNothing(tested, limit)});
   algebra.assume(value, limit);
   if (tested != value)
     algebra.assume(tested, limit);

@@ -151,7 +151,7 @@ void tile::locateView(const WindowUse &use, Facts &facts) {
                                         access.getInteriorWidth(), facts);
     uncut = llvm::partition(view.guards, [&](const ViewWindow::Guard &guard) {
       return llvm::any_of(vector.guards, [&](const ViewWindow::Guard &same) {
-        return same.number == guard.number && !vector.isUniform(same.value);
+        return same.number == guard.number && same.cuts;
       });
     });
   }

@@ -29,10 +29,15 @@ $let LAG = (FILTER_H - 1 - SKIP_H) / DOWN_H
 $let SLOTS = max((FILTER_H - 1) / DOWN_H + 1, UP_H)
 // A signal has no rows, so it is folded into rows of this many strips.
 $let FOLD = RANK == 1 ? ceildiv(BM, DILATION_W) : 0
-// Where a channel's pixels are neighbours, they are staged in whole words.
-$let WORD = PLANAR && (NCHW || GROUPS * GROUP_IN == 1) && DILATION_W == 1 ? gcd(BK * DOWN_W, ceildiv(32, bits(IN_TYPE))) : 1
+// Short pixels of which a block has all the channels count as one plane.
+$let INTERLEAVED = PLANAR && !NCHW && BN == GROUPS && DILATION_W == 1
+$let IN_CELL = INTERLEAVED ? INS : 1
+$let OUT_CELL = INTERLEAVED ? OUTS : 1
+// Where a plane's pixels are neighbours, they are staged in whole words.
+$let PER_WORD = ceildiv(32, bits(IN_TYPE))
+$let WORD = INTERLEAVED || (PLANAR && NCHW && DILATION_W == 1) ? gcd(BK * DOWN_W, PER_WORD / gcd(PER_WORD, IN_CELL)) : 1
 $let LEAD = (START_W % WORD + WORD) % WORD
-$let STAGED = ceildiv(LEAD + SPAN, WORD) * WORD
+$let STAGED = ceildiv(LEAD + SPAN, WORD) * WORD * IN_CELL
 
 $let STRIP = "strip floordiv (Z * BLOCKS * " + DILATION_W + ")"
 $let PLANE = "(strip floordiv (BLOCKS * " + DILATION_W + ") mod Z)"
@@ -40,20 +45,20 @@ $let BLOCK = "(strip floordiv " + DILATION_W + " mod BLOCKS + (top + row) * " + 
 #inputs = affine_map<(t, row, ${PLANAR ? "c, strip, j" : "j, strip, c"})[Z, BLOCKS, top, phase] -> (
   ${STRIP}, ${PLANE} * ${DOWN_D} + t * ${DILATION_D} + ${START_D},
   ${FOLD ? 0 : "(top + row) * " + DILATION_H + " + phase + " + START_H},
-  (${BLOCK} * ${BK * DOWN_W} + j) * ${DILATION_W} + strip mod ${DILATION_W} + ${START_W - LEAD}, c)>
+  (${BLOCK} * ${BK * DOWN_W} + j floordiv ${IN_CELL}) * ${DILATION_W} + strip mod ${DILATION_W} + ${START_W - LEAD},
+  c + j mod ${IN_CELL})>
 #outputs = affine_map<(row, ${PLANAR ? "c, strip, i" : "i, strip, c"})[Z, BLOCKS, top, phase] -> (
   ${STRIP}, ${PLANE}, ${FOLD ? 0 : "(top + row) * " + DILATION_H + " + phase"},
-  (${BLOCK} * ${WIDE} + i) * ${DILATION_W} + strip mod ${DILATION_W}, c)>
+  (${BLOCK} * ${WIDE} + i floordiv ${OUT_CELL}) * ${DILATION_W} + strip mod ${DILATION_W}, c + i mod ${OUT_CELL})>
 $let I = DGRAD ? "y" : "x"  // What the taps read, and what has the places.
 $let O = DGRAD ? "x" : "y"
 !inputs = memref<${FILTER_D}x?x?x?x?x${IN_TYPE}, #tile.view>
 !outputs = memref<?x?x?x?x${DGRAD ? X_TYPE : Y_TYPE}, #tile.view>
 $if PLANAR
 // An odd number of words from strip to strip spreads the lanes over all banks.
-$let PER_WORD = ceildiv(32, bits(IN_TYPE))
-#staged_inputs = #tile.layout<[${FILTER_D}, ${LINES}, ${INS}, ${BM}, ${STAGED}], offset = [
-  d4 mod ${(ceildiv(STAGED, PER_WORD) / 2 * 2 + 1) * PER_WORD}, d3 mod ${BM}, d2 mod ${INS}, d1 mod ${LINES}, d0 mod ${FILTER_D}]>
-!staged_inputs = memref<${FILTER_D}x${LINES}x${INS}x${BM}x${STAGED}x${IN_TYPE}, #tile.shared<#staged_inputs>>
+#staged_inputs = #tile.layout<[${FILTER_D}, ${LINES}, ${INS / IN_CELL}, ${BM}, ${STAGED}], offset = [
+  d4 mod ${(ceildiv(STAGED, PER_WORD) / 2 * 2 + 1) * PER_WORD}, d3 mod ${BM}, d2 mod ${INS / IN_CELL}, d1 mod ${LINES}, d0 mod ${FILTER_D}]>
+!staged_inputs = memref<${FILTER_D}x${LINES}x${INS / IN_CELL}x${BM}x${STAGED}x${IN_TYPE}, #tile.shared<#staged_inputs>>
 $else
 !staged_inputs = memref<${FILTER_D}x${LINES}x${SPAN}x${BM}x${INS}x${IN_TYPE}, #tile.shared>
 $end
@@ -137,9 +142,9 @@ func.func private @view_band(%in: !${I}_images, %out: !${O}_images, %band: index
 
   %lines = arith.constant ${(SLIDE + LAG + 1) * DOWN_H} : index
   %span = arith.constant ${STAGED} : index
-  %wide = arith.constant ${WIDE} : index
-  %ins = arith.constant ${GROUPS * GROUP_IN} : index
-  %outs = arith.constant ${GROUPS * GROUP_OUT} : index
+  %wide = arith.constant ${WIDE * OUT_CELL} : index
+  %ins = arith.constant ${GROUPS * GROUP_IN / IN_CELL} : index
+  %outs = arith.constant ${GROUPS * GROUP_OUT / OUT_CELL} : index
   %inputs = tile.view %in sizes (%lines, ${PLANAR ? "%ins, %strips, %span" : "%span, %strips, %ins"})
     map #inputs[%depth, %blocks, %top_line, %phase] : !${I}_images -> !inputs
   %outputs = tile.view %out sizes (%rows, ${PLANAR ? "%outs, %strips, %wide" : "%wide, %strips, %outs"})
@@ -164,11 +169,11 @@ func.func private @load_pixels(%staged: !staged_inputs) -> (${list("!pixel", 0, 
   $repeat N to PIXELS / PARTS
   $let AT = N / PIECES
   $let LINE = "%c" + AT / SPAN / LINES + ", %c" + AT / SPAN % LINES
-  $let COLUMN = "%c" + (LEAD + AT % SPAN)
+  $let COLUMN = "%c" + (LEAD + AT % SPAN) * IN_CELL
   $let CHANNEL = "%c" + N % PIECES * GROUP_IN
   $let LOADED = "tensor<" + BM + "x" + INS / PIECES + "x" + IN_TYPE + ">"
   $if PLANAR
-  %${DIRECT ? "channels" : "in"}${N} = tile.load %staged[${LINE}, ${CHANNEL}, %c0, ${COLUMN}] dims [3, 2] : !staged_inputs -> ${LOADED}
+  %${DIRECT ? "channels" : "in"}${N} = tile.load %staged[${LINE}, ${CHANNEL}, %c0, ${COLUMN}] dims [3, ${INTERLEAVED ? 4 : 2}] : !staged_inputs -> ${LOADED}
   $else
   %${DIRECT ? "channels" : "in"}${N} = tile.load %staged[${LINE}, ${COLUMN}, %c0, ${CHANNEL}] : !staged_inputs -> ${LOADED}
   $end

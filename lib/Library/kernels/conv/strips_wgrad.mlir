@@ -95,13 +95,13 @@ func.func private @mask(%pixel: !pixel, %exists: !strip_flags, %always: i1) -> !
   return %kept : !pixel
 }
 
-!staged_dy = memref<${PLANAR ? OUTS : BK}x${BM}x${PLANAR ? BK : OUTS}x${Y_TYPE}, #tile.shared>
+!staged_dy = memref<${PLANAR ? OUTS / OUT_CELL : BK}x${BM}x${PLANAR ? BK * OUT_CELL : OUTS}x${Y_TYPE}, #tile.shared>
 $let CARRIED = LAG * BK
 $let AND = CARRIED ? ", " : ""
 $let SUM_TYPES = list("!acc", 0, SUMS)
 $let TYPES = SUM_TYPES + AND + list("!factor", 0, CARRIED)
 func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_images: !y_images) {
-  $repeat N to max(4, max(BK, SLOTS)): %c${N} = arith.constant ${N} : index
+  $repeat N to max(4, max(BK * OUT_CELL, SLOTS)): %c${N} = arith.constant ${N} : index
   %channels = arith.constant ${GROUP_K} : index
   %split = arith.constant ${SPLIT} : index
   %bundle = arith.constant ${BM} : index
@@ -131,8 +131,8 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
         $repeat P to BK
         %exists${P}, %always${P} = func.call @find_place(%c${P}, %strip, %image_row, %blocks, %width)
           : (index, index, index, index, index) -> (!strip_flags, i1)
-        %${DIRECT ? "dy" : "held"}${CARRIED + P} = tile.load %staged_dy[${PLANAR ? "%c0, %c0, %c" + P : "%c" + P + ", %c0, %c0"}]
-          ${PLANAR ? "dims [1, 0]" : ""} : !staged_dy -> tensor<${BM}x${OUTS}x${Y_TYPE}>
+        %${DIRECT ? "dy" : "held"}${CARRIED + P} = tile.load %staged_dy[${PLANAR ? "%c0, %c0, %c" + P * OUT_CELL : "%c" + P + ", %c0, %c0"}]
+          ${PLANAR && !INTERLEAVED ? "dims [1, 0]" : ""} : !staged_dy -> tensor<${BM}x${OUTS}x${Y_TYPE}>
         $if DIRECT
         %held${CARRIED + P} = func.call @unpack_factor(%dy${CARRIED + P}) : (tensor<${BM}x${OUTS}x${Y_TYPE}>) -> !factor
         $end

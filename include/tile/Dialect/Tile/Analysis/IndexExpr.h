@@ -92,6 +92,9 @@ public:
   /// As `IndexLeaf::Kind::Digit`.
   IndexExpr getDigit(const IndexExpr &operand, const IndexExpr &divisor,
                      const IndexExpr &radix = 0);
+  /// `expr`, with each remainder that differs within a part written as a
+  /// difference of quotients, so that neighbouring digits cancel.
+  IndexExpr expandRemainders(const IndexExpr &expr);
 
   /// Digits of what depends on these coordinates stay as they are written,
   /// even if a whole part has the same.
@@ -102,6 +105,9 @@ public:
   IndexExpr getUniform(const IndexExpr &expr) const;
   /// True if no part has a multiple of `unit` after its first element.
   bool staysWithin(const IndexExpr &expr, const IndexExpr &unit) const;
+  /// True if `0 <= value < limit` holds for all elements of a part, or for
+  /// none.
+  bool isAllOrNothing(const IndexExpr &value, const IndexExpr &limit) const;
 
   Fact getFact(const IndexExpr &expr) const;
   /// Slower, but sees that quotients cancel what they were divided from.
