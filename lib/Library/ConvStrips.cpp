@@ -326,8 +326,10 @@ StripModel::Step StripModel::describeStep(const ConvTiling &tiling) const {
       int64_t stored = hasSolidRows(tiling)
                            ? std::gcd(strip, sizes.getResultRowAlignment())
                            : bytes;
+      // A power of two of lanes then shares out its pieces.
       if (stored < std::max<int64_t>(strip, 4))
-        step.rest += outputs * unit * (stored >= 4 ? 6 : 12);
+        step.rest +=
+            8 * outputs * unit * bytes / strip * PowerOf2Ceil(strip / stored);
       // Warps that share out a pixel's groups exchange them before they store.
       if (isInterleaved(out) && tiling.unit / out < groups && groups > 1)
         step.rest += outputs * unit * 24;
