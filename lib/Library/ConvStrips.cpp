@@ -79,7 +79,9 @@ private:
   }
   /// True if no gaps lie between the pixels that a planar strip moves.
   bool hasSolidRows(const ConvTiling &tiling) const {
-    return columns.dilation == 1 && (!isInterleaved(1) || tiling.n == groups);
+    return columns.dilation == 1 &&
+           (sizes.request.layout == ConvRequest::Layout::NCHW ||
+            tiling.n == groups);
   }
   /// Down and across one accumulator of mma.sync.
   std::array<int64_t, 2> countFragments(const ConvTiling &tiling) const;
@@ -326,7 +328,8 @@ StripModel::Step StripModel::describeStep(const ConvTiling &tiling) const {
       int64_t stored = hasSolidRows(tiling)
                            ? std::gcd(strip, sizes.getResultRowAlignment())
                            : bytes;
-      // A power of two of lanes then shares out its pieces.
+      // Each piece of a strip then costs about 8 instructions, and lanes share
+      // out the pieces by powers of two.
       if (stored < std::max<int64_t>(strip, 4))
         step.rest +=
             8 * outputs * unit * bytes / strip * PowerOf2Ceil(strip / stored);

@@ -16,8 +16,8 @@ using namespace tile::cudnn;
 /// How many of the configurations that each heuristic proposes are considered.
 constexpr std::pair<Heuristic, size_t> kProposals[] = {
     {Heuristic::A, 32}, {Heuristic::B, 32}, {Heuristic::Fallback, 8}};
-/// How many of one list of configurations may be compiled at run time, which
-/// takes about a second each.
+/// How many of one list of a graph's configurations may be compiled at run
+/// time, which takes about a second each.
 constexpr int kMaxCompilations = 4;
 constexpr int64_t kMaxWorkspaceBytes = int64_t{4} << 30;
 

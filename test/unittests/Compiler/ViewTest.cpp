@@ -264,3 +264,41 @@ func.func @f(%x: !image, %y: !plain, %z: !plain, %w: !image) {{
               << text;
         }
 }
+
+/// The buffer narrows these copies. The end of a row cuts their vectors, but
+/// the end of the image, which is counted in pixels, falls between rows.
+TEST(Views, CutNarrowedCopiesByElements) {
+  for (int64_t channels : {2, 3, 6})
+    for (int64_t elements : {6, 30, 36, 54})
+      for (int64_t length : {3, 6, 7})
+        for (int64_t column : {2, 4, 8}) {
+          std::string text =
+              formatv(R"(
+!image = memref<{0}x{1}xi16>
+!flat = memref<1000xi16, #tile.view>
+!rows = memref<3x{2}xi16, #tile.view>
+!staged = memref<3x16xi16, #tile.shared>
+func.func @f(%x: !image, %y: memref<3x8xi16>) {{
+  %c0 = arith.constant 0 : index
+  %column = arith.constant {3} : index
+  %flat = tile.view %x map affine_map<(i) -> (i floordiv {1}, i mod {1})> : !image -> !flat
+  %rows = tile.view %flat map affine_map<(h, e) -> (24 * h + e)> : !flat -> !rows
+  tile.grid () to () step () warps 1 {{
+    %staged = tile.alloc : !staged
+    tile.copy %rows[%c0, %c0] to %staged[%c0, %column] shape [3, 8] : !rows to !staged
+    tile.copy %staged[%c0, %column] to %y[%c0, %c0] shape [3, 8] : !staged to memref<3x8xi16>
+  }
+  return
+})",
+                      elements / channels, channels, length, column);
+          std::vector<Array> arguments = {
+              take(Array::create(ElementType::I16,
+                                 {elements / channels, channels})),
+              take(Array::create(ElementType::I16, {3, 8}))};
+          arguments.front().fillRandom(1);
+          EXPECT_TRUE(succeeds(runAndCheck(*createSimulator(), {text},
+                                           {.arch = "sm_80"}, arguments,
+                                           /*specialize=*/true)))
+              << text;
+        }
+}

@@ -74,9 +74,10 @@ static bool isVector(ViewWindow &vector, int dim, int64_t width, Facts &facts) {
   }
   return vector.follows(offset, dim) && getStart(offset).isMultipleOf(width) &&
          llvm::all_of(vector.guards, [&](const ViewWindow::Guard &guard) {
-           return !guard.cuts || (vector.follows(guard.value, dim) &&
-                                  (getStart(guard.value).min >= 0 ||
-                                   getStart(guard.value).isMultipleOf(width)));
+           return !guard.mayCut ||
+                  (vector.follows(guard.value, dim) &&
+                   (getStart(guard.value).min >= 0 ||
+                    getStart(guard.value).isMultipleOf(width)));
          });
 }
 
@@ -95,14 +96,22 @@ void WindowAnalysis::analyzeView(const TileWindow &window, Facts &facts) {
     if (!(contiguous & 1U << candidate))
       continue;
     int64_t widest = 1;
+    Coordinates cuttingWidest;
     int64_t uncut = std::gcd(kVectorBytes / getElementBytes(window.getType()),
                              window.shape[candidate]);
     for (; uncut > 1; uncut /= 2) {
       ViewWindow vector = getVectorOfView(window, candidate, uncut, facts);
       if (!isVector(vector, candidate, uncut, facts))
         continue;
-      widest = std::max(widest, uncut);
-      if (std::ranges::none_of(vector.guards, &ViewWindow::Guard::cuts))
+      Coordinates numbers;
+      for (const ViewWindow::Guard &guard : vector.guards)
+        if (guard.mayCut)
+          numbers.push_back(guard.number);
+      if (uncut > widest) {
+        widest = uncut;
+        cuttingWidest = numbers;
+      }
+      if (numbers.empty())
         break;
     }
     if (widest < interiorWidth)
@@ -111,6 +120,7 @@ void WindowAnalysis::analyzeView(const TileWindow &window, Facts &facts) {
     isContiguous = true;
     interiorWidth = widest;
     width = uncut;
+    cutting = cuttingWidest;
   }
   std::optional<int64_t> axis = whole.findAxisOf(dim);
   hasWholeRows =

@@ -1,6 +1,7 @@
 //===- LocateViews.cpp - Writes a view's composed map into the IR ---------===//
 
 #include "ViewSupport.h"
+#include "tile/Dialect/Tile/Analysis/Access.h"
 
 using namespace mlir;
 using namespace tile;
@@ -145,14 +146,10 @@ void tile::locateView(const WindowUse &use, Facts &facts) {
 
   // Only `cp.async` moves part of a vector.
   auto *uncut = view.guards.begin();
-  if (auto copy = dyn_cast<CopyOp>(use.op)) {
-    AccessAttr access = copy.getAccessAttr();
-    ViewWindow vector = getVectorOfView(window, access.getDim(),
-                                        access.getInteriorWidth(), facts);
+  if (isa<CopyOp>(use.op)) {
+    WindowAnalysis memory(window, facts);
     uncut = llvm::partition(view.guards, [&](const ViewWindow::Guard &guard) {
-      return llvm::any_of(vector.guards, [&](const ViewWindow::Guard &same) {
-        return same.number == guard.number && same.cuts;
-      });
+      return llvm::is_contained(memory.cutting, guard.number);
     });
   }
 

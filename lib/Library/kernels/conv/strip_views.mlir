@@ -30,12 +30,12 @@ $let SLOTS = max((FILTER_H - 1) / DOWN_H + 1, UP_H)
 // A signal has no rows, so it is folded into rows of this many strips.
 $let FOLD = RANK == 1 ? ceildiv(BM, DILATION_W) : 0
 // Short pixels of which a block has all the channels count as one plane.
-$let INTERLEAVED = PLANAR && !NCHW && BN == GROUPS && DILATION_W == 1
-$let IN_CELL = INTERLEAVED ? INS : 1
-$let OUT_CELL = INTERLEAVED ? OUTS : 1
+$let WHOLE_PIXELS = PLANAR && !NCHW && BN == GROUPS && DILATION_W == 1
+$let IN_CELL = WHOLE_PIXELS ? INS : 1
+$let OUT_CELL = WHOLE_PIXELS ? OUTS : 1
 // Where a plane's pixels are neighbours, they are staged in whole words.
 $let PER_WORD = ceildiv(32, bits(IN_TYPE))
-$let WORD = INTERLEAVED || (PLANAR && NCHW && DILATION_W == 1) ? gcd(BK * DOWN_W, PER_WORD / gcd(PER_WORD, IN_CELL)) : 1
+$let WORD = WHOLE_PIXELS || (PLANAR && NCHW && DILATION_W == 1) ? gcd(BK * DOWN_W, PER_WORD / gcd(PER_WORD, IN_CELL)) : 1
 $let LEAD = (START_W % WORD + WORD) % WORD
 $let STAGED = ceildiv(LEAD + SPAN, WORD) * WORD * IN_CELL
 
@@ -173,7 +173,7 @@ func.func private @load_pixels(%staged: !staged_inputs) -> (${list("!pixel", 0, 
   $let CHANNEL = "%c" + N % PIECES * GROUP_IN
   $let LOADED = "tensor<" + BM + "x" + INS / PIECES + "x" + IN_TYPE + ">"
   $if PLANAR
-  %${DIRECT ? "channels" : "in"}${N} = tile.load %staged[${LINE}, ${CHANNEL}, %c0, ${COLUMN}] dims [3, ${INTERLEAVED ? 4 : 2}] : !staged_inputs -> ${LOADED}
+  %${DIRECT ? "channels" : "in"}${N} = tile.load %staged[${LINE}, ${CHANNEL}, %c0, ${COLUMN}] dims [3, ${WHOLE_PIXELS ? 4 : 2}] : !staged_inputs -> ${LOADED}
   $else
   %${DIRECT ? "channels" : "in"}${N} = tile.load %staged[${LINE}, ${COLUMN}, %c0, ${CHANNEL}] : !staged_inputs -> ${LOADED}
   $end

@@ -15,7 +15,7 @@ $let CARRIED_TYPES = list("!acc", 0, CARRIED)
   term floordiv ${FILTER_W * GROUP_C} mod ${FILTER_H}, term floordiv ${GROUP_C} mod ${FILTER_W}, term mod ${GROUP_C})>
 
 // One store for all, because two would have a barrier between them.
-$let LINE_SHAPE = INTERLEAVED ? "1x" + BM + "x" + WIDE * OUTS : WIDE + "x" + BM + "x" + OUTS
+$let LINE_SHAPE = WHOLE_PIXELS ? "1x" + BM + "x" + WIDE * OUTS : WIDE + "x" + BM + "x" + OUTS
 $let RESULTS = UP_H + "x" + LINE_SHAPE
 func.func private @store_rows(${list("%piece*: !acc", 0, DONE)}, %outputs: !outputs, %step: index, %strip: index, %group: index) {
   $let PIECE_TILE = "tensor<1x1x" + BM + "x" + OUTS / PIECES + "x" + ACC + ">"
@@ -35,12 +35,12 @@ func.func private @store_rows(${list("%piece*: !acc", 0, DONE)}, %outputs: !outp
   %pixel${N} = tile.join ${list("%flat*", N * PIECES, (N + 1) * PIECES)} dim 3 : ${list(PIECE_TILE, 0, PIECES)} -> ${PIXEL_TILE}
   $end
   $repeat N to UP_H
-  %line${N} = tile.join ${list("%pixel*", N * WIDE, (N + 1) * WIDE)} dim ${INTERLEAVED ? 3 : 1} : ${list(PIXEL_TILE, 0, WIDE)} -> ${LINE_TILE}
+  %line${N} = tile.join ${list("%pixel*", N * WIDE, (N + 1) * WIDE)} dim ${WHOLE_PIXELS ? 3 : 1} : ${list(PIXEL_TILE, 0, WIDE)} -> ${LINE_TILE}
   $end
   %results = tile.join ${list("%line*", 0, UP_H)} dim 0 : ${list(LINE_TILE, 0, UP_H)} -> tensor<${RESULTS}x${ACC}>
   %out = call @round(%results) : (tensor<${RESULTS}x${ACC}>) -> tensor<${RESULTS}x${OUT}>
   tile.store %out, %outputs[%row, ${PLANAR ? "%first, %strip, %c0" : "%c0, %strip, %first"}]
-    ${PLANAR && !INTERLEAVED ? "dims [0, 3, 2, 1]" : ""} : tensor<${RESULTS}x${OUT}>, !outputs
+    ${PLANAR && !WHOLE_PIXELS ? "dims [0, 3, 2, 1]" : ""} : tensor<${RESULTS}x${OUT}>, !outputs
   return
 }
 

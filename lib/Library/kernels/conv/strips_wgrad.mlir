@@ -132,7 +132,7 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
         %exists${P}, %always${P} = func.call @find_place(%c${P}, %strip, %image_row, %blocks, %width)
           : (index, index, index, index, index) -> (!strip_flags, i1)
         %${DIRECT ? "dy" : "held"}${CARRIED + P} = tile.load %staged_dy[${PLANAR ? "%c0, %c0, %c" + P * OUT_CELL : "%c" + P + ", %c0, %c0"}]
-          ${PLANAR && !INTERLEAVED ? "dims [1, 0]" : ""} : !staged_dy -> tensor<${BM}x${OUTS}x${Y_TYPE}>
+          ${PLANAR && !WHOLE_PIXELS ? "dims [1, 0]" : ""} : !staged_dy -> tensor<${BM}x${OUTS}x${Y_TYPE}>
         $if DIRECT
         %held${CARRIED + P} = func.call @unpack_factor(%dy${CARRIED + P}) : (tensor<${BM}x${OUTS}x${Y_TYPE}>) -> !factor
         $end

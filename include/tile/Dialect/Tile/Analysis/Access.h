@@ -37,6 +37,10 @@ public:
   /// For a view, `above` has the numbers of its guards.
   Coordinates below;
   Coordinates above;
+  /// Those guards of a view that can end a vector of `interiorWidth` early,
+  /// after `limit - value` elements. The list serves its parts too, of which
+  /// a new analysis might prove less.
+  Coordinates cutting;
 
 private:
   void analyzeView(const TileWindow &window, Facts &facts);

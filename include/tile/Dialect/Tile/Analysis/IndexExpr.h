@@ -106,7 +106,7 @@ public:
   /// True if no part has a multiple of `unit` after its first element.
   bool staysWithin(const IndexExpr &expr, const IndexExpr &unit) const;
   /// True if `0 <= value < limit` holds for all elements of a part, or for
-  /// none.
+  /// none, among those that meet the assumptions.
   bool isAllOrNothing(const IndexExpr &value, const IndexExpr &limit) const;
 
   Fact getFact(const IndexExpr &expr) const;

@@ -26,8 +26,8 @@ public:
   struct Guard : Place {
     /// Counts the axes of all steps, and so does not depend on the part.
     unsigned number;
-    /// It may hold for some elements of a part, and fail for others.
-    bool cuts;
+    /// It is not known to treat all elements of a part alike.
+    bool mayCut;
   };
 
   /// Looks at any one `part` of the window, by default all of it. `keptDigits`

@@ -18,7 +18,8 @@ def Tile_LocatedAttr : Tile_Attr<"Located", "located"> {
     `position` gives the coordinates in the memref. `guards` gives pairs of a
     value and its limit, and an element exists if each value is at least zero
     and below its limit. Only the first `cuts` guards can fail for part of a
-    vector. A symbol that divides is followed by its reciprocal, which is the
+    vector, which they end after as many elements as the value is below the
+    limit. A symbol that divides is followed by its reciprocal, which is the
     largest unsigned number of `index_bits` divided by it.
 
     Quotients and guards are exact in `index_bits`, and offsets in
