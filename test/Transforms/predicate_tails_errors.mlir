@@ -24,3 +24,20 @@ func.func @f(%x: memref<4xf32>, %i: index) {
   }
   return
 }
+
+// -----
+
+// Words of this view would start at odd elements, because a pixel of padding
+// has three.
+!image = memref<8x12x3xf16>
+!rows = memref<8x48xf16, #tile.view>
+!buffer = memref<8x48xf16, #tile.shared>
+func.func @f(%x: !image {tile.align = 16}) {
+  %v = tile.view %x map affine_map<(h, e) -> (h, e floordiv 3 - 1, e mod 3)> : !image -> !rows
+  tile.grid () to () step () {
+    %s = tile.alloc : !buffer
+    // expected-error @below {{cp.async copies 4, 8 or 16 bytes, but this copy allows only 2}}
+    tile.copy %v to %s via cp_async : !rows to !buffer
+  }
+  return
+}
