@@ -88,11 +88,10 @@ static bool doStripsPay(const ConvSizes &sizes, bool isPlanar) {
 std::vector<ConvTiling> tile::planSmallGroups(const ConvSizes &sizes,
                                               const Machine &machine,
                                               ConvTiling pinned, size_t count) {
-  bool hasOtherForm = pinned.cell > 0 || pinned.resident > 0 ||
-                      pinned.halo > 0 || pinned.stack > 0 || pinned.merged > 0;
+  bool hasOtherForm =
+      pinned.hasFormBesides({&ConvTiling::slide, &ConvTiling::direct});
   // Tile sizes mean something else in strips, so pinning them rules those out.
-  bool hasPinnedTile =
-      pinned.m > 0 || pinned.n > 0 || pinned.k > 0 || pinned.cached > 0;
+  bool hasPinnedTile = pinned.m > 0 || pinned.n > 0 || pinned.k > 0;
   ConvTiling strips = pinned;
   settle(strips.planar, sizes.given.layout == ConvRequest::Layout::NCHW ||
                             (sizes.hasShortPixels() && pinned.direct != 0));
@@ -103,8 +102,7 @@ std::vector<ConvTiling> tile::planSmallGroups(const ConvSizes &sizes,
     if (!tilings.empty() || pinned.slide > 0)
       return tilings;
   }
-  settle(pinned.direct,
-         doesElementwisePay(sizes) && !hasOtherForm && pinned.cached < 1);
+  settle(pinned.direct, doesElementwisePay(sizes) && !hasOtherForm);
   if (!pinned.direct)
     return {};
   return {completeDirect(pinned, sizes, machine)};

@@ -44,6 +44,10 @@ struct ConvTiling : GemmTiling {
   int64_t planar = kOpen;
   int64_t pointwise = kOpen;
   int64_t stream = kOpen;
+
+  using Parameter = int64_t ConvTiling::*;
+  /// True if it asks for a form that none of `forms` selects.
+  bool hasFormBesides(llvm::ArrayRef<Parameter> forms) const;
 };
 
 /// A convolution's sizes, with typical values for the dynamic ones.

@@ -263,12 +263,13 @@ Result<std::vector<ConvTiling>> tile::planPointwise(const ConvSizes &sizes,
                return axis.filter == 1 && axis.pad == 0 &&
                       axis.getPadAfter() == 0;
              }) &&
-      std::max({pinned.cell, pinned.cached, pinned.direct, pinned.resident,
-                pinned.halo, pinned.stack, pinned.merged, pinned.slide}) < 1;
+      !pinned.hasFormBesides({&ConvTiling::pointwise, &ConvTiling::stream});
   bool isAsked = pinned.pointwise > 0 || pinned.stream > 0;
-  if (isAsked && (!isLegal || pinned.pointwise == 0))
+  if (pinned.stream > 0 && pinned.pointwise == 0)
+    return tile::Error{"parameter 'STREAM' needs 'POINTWISE'"};
+  if (isAsked && !isLegal)
     return tile::Error{"parameters 'POINTWISE' and 'STREAM' need one group, a "
-                       "filter of one tap, no padding, and no other form"};
+                       "filter of one tap, and no padding"};
   if (pinned.stream > 0 && conv.pass == Pass::Wgrad)
     return tile::Error{"parameter 'STREAM' needs fprop or dgrad"};
   PointwisePlanner planner(sizes, machine);

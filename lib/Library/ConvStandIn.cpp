@@ -3,7 +3,10 @@
 #include "ConvStandIn.h"
 
 #include "ConvModel.h"
+#include "Keys.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
 using namespace tile;
@@ -61,6 +64,22 @@ static std::optional<ConvRequest> givePhaseToEachTap(ConvRequest conv) {
     hasChanged = true;
   }
   return hasChanged && conv.verify() ? std::optional(conv) : std::nullopt;
+}
+
+static std::string formatStrides(const ConvRequest &conv) {
+  return formatSizes(map_to_vector(
+      conv.axes, [](const ConvRequest::Axis &axis) { return axis.stride; }));
+}
+
+std::string ConvStandIn::explainFor(const ConvRequest &asked) const {
+  if (isMirrored)
+    return formatv(" (this convolution is computed as its mirror, with "
+                   "pass={0} c={1} k={2})",
+                   request.getPassName(), request.c, request.k);
+  if (std::string strides = formatStrides(request);
+      strides != formatStrides(asked))
+    return formatv(" (this convolution is computed with stride={0})", strides);
+  return {};
 }
 
 ConvStandIn tile::findStandIn(const ConvRequest &conv) {

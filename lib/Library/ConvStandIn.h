@@ -13,6 +13,10 @@ struct ConvStandIn {
   /// It goes from y to x with the filter flipped, and exchanges fprop and
   /// dgrad.
   bool isMirrored = false;
+
+  /// A clause that ends an error about the parameters. It is empty if `asked`
+  /// stands for itself.
+  std::string explainFor(const ConvRequest &asked) const;
 };
 
 /// Gives `conv` itself if no other problem is faster.

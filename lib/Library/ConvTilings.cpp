@@ -32,12 +32,55 @@ constexpr Tunable<ConvTiling> kFields[] = {
     {"RESIDENT", &ConvTiling::resident, 0, 4096}};
 constexpr Tunables<ConvTiling> kTunables(kFields);
 
+/// The parameters that select a form when they are positive.
+constexpr ConvTiling::Parameter kForms[] = {
+    &ConvTiling::cell,    &ConvTiling::cached,    &ConvTiling::direct,
+    &ConvTiling::halo,    &ConvTiling::stack,     &ConvTiling::merged,
+    &ConvTiling::slide,   &ConvTiling::pointwise, &ConvTiling::stream,
+    &ConvTiling::resident};
+/// Any other two exclude each other.
+constexpr std::array<ConvTiling::Parameter, 2> kCombinedForms[] = {
+    {&ConvTiling::cell, &ConvTiling::cached},
+    {&ConvTiling::cell, &ConvTiling::resident},
+    {&ConvTiling::halo, &ConvTiling::cached},
+    {&ConvTiling::halo, &ConvTiling::stack},
+    {&ConvTiling::stack, &ConvTiling::cached},
+    {&ConvTiling::merged, &ConvTiling::cached},
+    {&ConvTiling::slide, &ConvTiling::direct},
+    {&ConvTiling::pointwise, &ConvTiling::stream}};
+
+bool ConvTiling::hasFormBesides(ArrayRef<Parameter> forms) const {
+  return any_of(kForms, [&](Parameter form) {
+    return this->*form > 0 && !is_contained(forms, form);
+  });
+}
+
 std::vector<std::string> ConvRequest::getParameterNames() {
   auto names = kTunables.getNames();
   return {names.begin(), names.end()};
 }
 
-/// Rules out the forms that would ignore a parameter which `pinned` sets.
+/// Checks that the forms which `pinned` asks for can be had together.
+static Status checkCombination(const ConvTiling &pinned) {
+  SmallVector<const Tunable<ConvTiling> *> asked;
+  for (const Tunable<ConvTiling> &form : kFields) {
+    if (!is_contained(kForms, form.member) || pinned.*form.member < 1)
+      continue;
+    for (const Tunable<ConvTiling> *other : asked)
+      if (none_of(kCombinedForms, [&](const auto &pair) {
+            return is_contained(pair, form.member) &&
+                   is_contained(pair, other->member);
+          }))
+        return tile::Error{
+            formatv("parameters '{0}' and '{1}' exclude each other",
+                    other->name, form.name)};
+    asked.push_back(&form);
+  }
+  return {};
+}
+
+/// Rules out the forms that would ignore a parameter which `pinned` sets, and
+/// the swap that a form which it sets would ignore.
 static Status excludeForms(ConvTiling &pinned, Pass pass) {
   bool isWgrad = pass == Pass::Wgrad;
   for (const Tunable<ConvTiling> &form : kFields) {
@@ -46,10 +89,13 @@ static Status excludeForms(ConvTiling &pinned, Pass pass) {
                                   &ConvTiling::resident, &ConvTiling::stream},
                                  form.member))
       continue;
-    StringRef ignored = pinned.band > 0                           ? "BAND"
-                        : pinned.split > 1 && !isWgrad            ? "SPLIT"
-                        : pinned.swap > 0 && (isWgrad || !isHalo) ? "SWAP"
-                                                                  : "";
+    bool canSwap = isHalo && !isWgrad;
+    if (pinned.*form.member > 0 && !canSwap)
+      settle(pinned.swap, 0);
+    StringRef ignored = pinned.band > 0                ? "BAND"
+                        : pinned.split > 1 && !isWgrad ? "SPLIT"
+                        : pinned.swap > 0 && !canSwap  ? "SWAP"
+                                                       : "";
     if (ignored.empty())
       continue;
     if (pinned.*form.member > 0)
@@ -72,37 +118,52 @@ static Status checkForms(const ConvTiling &pinned, const ConvSizes &sizes,
         "parameter 'CELL' needs one group, no dilation along the last axis, "
         "static channels and filter, and room for c channels (for dgrad, "
         "exactly c)"};
-  bool hasOtherForm =
-      pinned.cell > 0 || pinned.direct > 0 || pinned.resident > 0;
-  if (pinned.halo > (hasOtherForm ? 0 : sizes.countHaloAxes()))
+  if (pinned.halo > sizes.countHaloAxes())
     return tile::Error{
-        "parameter 'HALO' needs no other form, and stride 1 and a static "
-        "filter along those axes; for 2, a static width; for dgrad and wgrad, "
-        "stride 1 along all axes; and for wgrad, one group and at most 1"};
-  if (pinned.stack > 0 && (hasOtherForm || !sizes.canStack()))
+        "parameter 'HALO' needs stride 1 and a static filter along those axes; "
+        "for 2, a static width; for dgrad and wgrad, stride 1 along all axes; "
+        "and for wgrad, one group and at most 1"};
+  if (pinned.stack > 0 && !sizes.canStack())
+    return tile::Error{"parameter 'STACK' needs wgrad with one group, stride 1 "
+                       "and at least two axes"};
+  if (pinned.merged > 0 && !sizes.canMergePhases())
     return tile::Error{
-        "parameter 'STACK' needs wgrad in no other form, with one group, "
-        "stride 1 and at least two axes"};
-  if (pinned.merged > 0 && (hasOtherForm || pinned.halo > 0 ||
-                            pinned.slide > 0 || !sizes.canMergePhases()))
-    return tile::Error{
-        "parameter 'MERGED' needs dgrad in no other form, with one group, "
-        "static channels and filter, and a stride but no dilation along the "
-        "last axis"};
-  if (pinned.cached > 0 &&
-      (std::max({pinned.direct, pinned.slide, pinned.resident}) > 0 ||
-       !target.hasCpAsync()))
-    return tile::Error{"parameter 'CACHED' needs a matrix product in a "
-                       "pipeline, and sm_80 or later"};
+        "parameter 'MERGED' needs dgrad with one group, static channels and "
+        "filter, and a stride but no dilation along the last axis"};
+  if (pinned.resident > 0 && sizes.given.pass != Pass::Fprop)
+    return tile::Error{"parameter 'RESIDENT' needs fprop"};
+  if (pinned.cached > 0 && !target.hasCpAsync())
+    return tile::Error{"parameter 'CACHED' needs sm_80 or later"};
   if (pinned.planar > 0 && pinned.slide < 1)
     return tile::Error{"parameter 'PLANAR' needs 'SLIDE'"};
-  if (pinned.slide > 0 &&
-      (pinned.cell > 0 || pinned.resident > 0 || pinned.halo > 0 ||
-       pinned.stack > 0 || !sizes.canSlide()))
-    return tile::Error{"parameter 'SLIDE' needs no other form, static channels "
-                       "and filter, no axis with both a stride and a dilation, "
-                       "and for dgrad stride 1 in depth"};
+  if (pinned.slide > 0 && !sizes.canSlide())
+    return tile::Error{"parameter 'SLIDE' needs static channels and filter, no "
+                       "axis with both a stride and a dilation, and for dgrad "
+                       "stride 1 in depth"};
   return {};
+}
+
+/// The `count` most promising tilings of the form that suits, best first.
+static Result<std::vector<ConvTiling>> planTilings(const ConvSizes &sizes,
+                                                   const Machine &machine,
+                                                   ConvTiling pinned,
+                                                   size_t count) {
+  if (Status agreed = excludeForms(pinned, sizes.given.pass); !agreed)
+    return agreed.error();
+  if (Status legal = checkForms(pinned, sizes, *machine.target); !legal)
+    return legal.error();
+  auto pointwise = planPointwise(sizes, machine, pinned, count);
+  if (!pointwise || !pointwise->empty())
+    return pointwise;
+  std::vector<ConvTiling> tilings =
+      planSmallGroups(sizes, machine, pinned, count);
+  if (!tilings.empty())
+    return tilings;
+  if (pinned.slide > 0)
+    return tile::Error{"parameter 'SLIDE' needs a filter and rows that fit in "
+                       "registers, tiles that the threads can share evenly, "
+                       "and with DIRECT=0 products that suit tensor cores"};
+  return planProduct(sizes, machine, pinned, count);
 }
 
 Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
@@ -112,26 +173,16 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
   Result<ConvTiling> pinned = kTunables.parse("conv", fixed);
   if (!pinned)
     return pinned.error();
-  ConvSizes sizes(findStandIn(*this).request);
-  if (Status agreed = excludeForms(*pinned, sizes.given.pass); !agreed)
+  if (Status agreed = checkCombination(*pinned); !agreed)
     return agreed.error();
-  if (Status legal = checkForms(*pinned, sizes, *machine.target); !legal)
-    return legal.error();
-  auto pointwise = planPointwise(sizes, machine, *pinned, count);
-  if (!pointwise)
-    return pointwise.error();
-  std::vector<ConvTiling> tilings = std::move(*pointwise);
-  if (tilings.empty())
-    tilings = planSmallGroups(sizes, machine, *pinned, count);
-  if (tilings.empty() && pinned->slide > 0)
-    return tile::Error{"parameter 'SLIDE' needs a filter and rows that fit in "
-                       "registers, tiles that the threads can share evenly, "
-                       "and with DIRECT=0 products that suit tensor cores"};
-  if (tilings.empty())
-    tilings = planProduct(sizes, machine, *pinned, count);
+  ConvStandIn standIn = findStandIn(*this);
+  auto tilings =
+      planTilings(ConvSizes(standIn.request), machine, *pinned, count);
+  if (!tilings)
+    return tile::Error{tilings.error().message + standIn.explainFor(*this)};
   std::vector<ParameterValues> choices;
-  choices.reserve(tilings.size());
-  for (ConvTiling &tiling : tilings) {
+  choices.reserve(tilings->size());
+  for (ConvTiling &tiling : *tilings) {
     // Each form leaves open what selects the others.
     for (const Tunable<ConvTiling> &field : kFields)
       settle(tiling.*field.member, field.least);

@@ -394,14 +394,34 @@ TEST(ConvForms, NameWhatTheyNeed) {
        {std::pair("MERGED=1 stride=2", "parameter 'MERGED' needs dgrad"),
         {"MERGED=1 pass=dgrad", "parameter 'MERGED' needs dgrad"},
         {"MERGED=1 pass=dgrad stride=2 CELL=8",
-         "parameter 'MERGED' needs dgrad"},
-        {"CACHED=1 DIRECT=1", "parameter 'CACHED' needs a matrix product"},
+         "parameters 'CELL' and 'MERGED' exclude each other"},
+        {"CACHED=1 DIRECT=1",
+         "parameters 'CACHED' and 'DIRECT' exclude each other"},
+        {"RESIDENT=1 DIRECT=1",
+         "parameters 'DIRECT' and 'RESIDENT' exclude each other"},
+        {"RESIDENT=1 pass=wgrad stride=2", "parameter 'RESIDENT' needs fprop"},
+        {"STREAM=1 POINTWISE=0", "parameter 'STREAM' needs 'POINTWISE'"},
         {"PLANAR=1", "parameter 'PLANAR' needs 'SLIDE'"}}) {
     Result<ParameterValues> refused =
         choose(std::string("n=1 c=8 k=8 in=20x20 filter=4x4 ") + text);
     ASSERT_FALSE(refused) << text;
     EXPECT_TRUE(StringRef(refused.error().message).starts_with(message))
         << text;
+  }
+}
+
+TEST(ConvForms, NameTheProblemThatStandsIn) {
+  for (auto [text, ending] :
+       {std::pair("c=64 k=3 in=20x20 filter=3x3 CELL=64",
+                  "exactly c) (this convolution is computed as its mirror, "
+                  "with pass=dgrad c=3 k=64)"),
+        {"pass=dgrad c=64 k=64 in=7x9 filter=7x3 HALO=1",
+         "at most 1 (this convolution is computed with stride=7x1)"},
+        {"c=64 k=64 in=20x20 filter=3x3 CELL=8", "exactly c)"}}) {
+    Result<ParameterValues> refused = choose(std::string("n=1 ") + text);
+    ASSERT_FALSE(refused) << text;
+    EXPECT_TRUE(StringRef(refused.error().message).ends_with(ending))
+        << refused.error().message;
   }
 }
 

@@ -45,6 +45,13 @@ public:
     return conv;
   }
 
+  /// Has no arguments, so it ignores the budget.
+  ConvRequest drawRequest() {
+    std::string text =
+        drawShape(pick({Draw::Any, Draw::FewChannels, Draw::Strips}));
+    return Convolution::parse(text + drawTypes(text));
+  }
+
   /// A filter of one tap, in either of its forms, beside a NaN.
   Convolution drawPointwise() {
     while (true) {
@@ -275,6 +282,27 @@ TEST_P(RandomConv, StripsMatchNestedLoopsOnTheSimulator) {
 TEST_P(RandomConv, OneTapMatchesNestedLoopsOnTheSimulator) {
   auto [arch, group] = GetParam();
   checkRandom(*createSimulator(), arch, group, 2e6, Draw::Pointwise);
+}
+
+// The tuner compiles each candidate by pinning all of its parameters.
+TEST_P(RandomConv, EveryChoiceCanBePinned) {
+  auto [arch, group] = GetParam();
+  Machine machine = take(Machine::get(arch));
+  Generator generator(group, /*budget=*/0);
+  for (int problem = 0; problem < 8; ++problem) {
+    ConvRequest request = generator.drawRequest();
+    auto choices = take(request.chooseParameters(machine, {}, 8));
+    for (const char *form : {"CACHED", "DIRECT", "HALO", "MERGED", "POINTWISE",
+                             "RESIDENT", "SLIDE", "STREAM"})
+      if (auto more = request.chooseParameters(machine, {{form, "1"}}, 4))
+        append_range(choices, *more);
+    for (const ParameterValues &choice : choices) {
+      SCOPED_TRACE(request.str() + " " + formatParameters(choice));
+      auto again = request.chooseParameters(machine, choice, 1);
+      ASSERT_TRUE(again) << again.error().message;
+      EXPECT_EQ(again->front(), choice);
+    }
+  }
 }
 
 TEST_P(RandomConv, MatchesNestedLoopsOnAGpu) {
