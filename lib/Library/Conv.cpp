@@ -6,7 +6,6 @@
 #include "Keys.h"
 #include "tile/Library/Gemm.h"
 #include "llvm/ADT/Sequence.h"
-#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -184,10 +183,7 @@ std::array<ElementType, 3> ConvRequest::getOperandTypes() const {
 }
 
 std::string ConvRequest::str() const {
-  auto list = [&](auto field) {
-    return formatSizes(map_to_vector(
-        axes, [&](const Axis &axis) { return std::invoke(field, axis); }));
-  };
+  auto list = [&](auto field) { return formatSizes(axes, field); };
   std::string text = formatv(
       "conv pass={0} n={1} c={2} k={3} in={4} filter={5} stride={6} pad={7} "
       "pad_after={8} dilation={9} groups={10} layout={11} dtype={12} "

@@ -292,7 +292,7 @@ std::vector<ConvTiling> Im2colModel::enumerate() const {
   using Values = SmallVector<int64_t>;
   using Tiling = const ConvTiling &;
   std::vector<ConvTiling> tilings = {pinned};
-  auto choose = [&](int64_t ConvTiling::*member, auto getValues) {
+  auto choose = [&](ConvTiling::Parameter member, auto getValues) {
     branchOn(tilings, member, getValues);
   };
   auto getSides = [](bool isRows) {

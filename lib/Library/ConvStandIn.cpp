@@ -5,7 +5,6 @@
 #include "ConvModel.h"
 #include "Keys.h"
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
@@ -66,18 +65,13 @@ static std::optional<ConvRequest> givePhaseToEachTap(ConvRequest conv) {
   return hasChanged && conv.verify() ? std::optional(conv) : std::nullopt;
 }
 
-static std::string formatStrides(const ConvRequest &conv) {
-  return formatSizes(map_to_vector(
-      conv.axes, [](const ConvRequest::Axis &axis) { return axis.stride; }));
-}
-
 std::string ConvStandIn::explainFor(const ConvRequest &asked) const {
   if (isMirrored)
     return formatv(" (this convolution is computed as its mirror, with "
                    "pass={0} c={1} k={2})",
                    request.getPassName(), request.c, request.k);
-  if (std::string strides = formatStrides(request);
-      strides != formatStrides(asked))
+  std::string strides = formatSizes(request.axes, &ConvRequest::Axis::stride);
+  if (strides != formatSizes(asked.axes, &ConvRequest::Axis::stride))
     return formatv(" (this convolution is computed with stride={0})", strides);
   return {};
 }

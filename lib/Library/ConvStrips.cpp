@@ -382,7 +382,7 @@ std::vector<ConvTiling> StripModel::list(const ConvTiling &pinned) const {
   /// Beyond this, the walk leaves the instruction cache.
   constexpr double mostInstructions = 1600;
   std::vector<ConvTiling> tilings = {pinned};
-  auto branch = [&](int64_t ConvTiling::*member,
+  auto branch = [&](ConvTiling::Parameter member,
                     Values (StripModel::*getValues)(const ConvTiling &) const) {
     branchOn(tilings, member, std::bind_front(getValues, this));
   };

@@ -6,8 +6,11 @@
 #include "tile/Runtime/ElementType.h"
 #include "tile/Runtime/Result.h"
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/ADT/Twine.h"
+
+#include <functional>
 
 namespace tile {
 
@@ -42,6 +45,11 @@ private:
 std::string formatSize(int64_t size);
 /// Several, joined by `x`.
 std::string formatSizes(llvm::ArrayRef<int64_t> sizes);
+/// The same, of one member of each axis.
+template <typename Axes, typename Member>
+std::string formatSizes(const Axes &axes, Member member) {
+  return formatSizes(llvm::map_to_vector(axes, std::mem_fn(member)));
+}
 
 /// As an MLIR literal, with the fewest digits that read back exactly.
 std::string formatReal(double value);
