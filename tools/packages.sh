@@ -1,7 +1,9 @@
 # shellcheck shell=bash
 # Installs what building and checking tile need. Sourced by tools/dev and .ci/run.
 
-tool_cache=${TILE_TOOL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tile/tools}
+user_cache=${XDG_CACHE_HOME:-}
+[[ $user_cache == /* ]] || user_cache=$HOME/.cache
+tool_cache=${TILE_TOOL_CACHE:-$user_cache/tile/tools}
 
 have() { command -v "$1" >/dev/null; }
 

@@ -76,6 +76,9 @@ Result<Compilation> PlanCache::compile(const Source &source,
   std::string entry = encode(key, *compiled);
   disk.store(key, entry);
   remember({key, *compiled, entry.size()}, &Counts::misses);
+  if (std::optional<std::string> folder = disk.findSharedFolder())
+    compiled->addWarning("the cache in " + *folder +
+                         " is not used, because other users can write to it");
   return compiled;
 }
 

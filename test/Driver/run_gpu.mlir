@@ -4,8 +4,8 @@
 // RUN: rm -rf %t && mkdir %t && cd %t
 // RUN: %{gpu} tile-run %s --arg zeros:1 --check --bench --print 0 | FileCheck %s --check-prefixes=ONCE,BENCH
 // Under tuning too, the caller's buffers see one run only.
-// RUN: %{gpu} TILE_CACHE_DIR=%t tile-run %s --arg zeros:1 --tune --print 0 | FileCheck %s --check-prefixes=TUNED,ONCE
-// RUN: %{gpu} TILE_CACHE_DIR=%t tile-run %s --arg zeros:1 --tune --print 0 | FileCheck %s --check-prefixes=AGAIN,ONCE
+// RUN: %{gpu} TILE_CACHE_DIR=%t/cache tile-run %s --arg zeros:1 --tune --print 0 | FileCheck %s --check-prefixes=TUNED,ONCE
+// RUN: %{gpu} TILE_CACHE_DIR=%t/cache tile-run %s --arg zeros:1 --tune --print 0 | FileCheck %s --check-prefixes=AGAIN,ONCE
 // TUNED-COUNT-2: tried N={{32|64}}: 5.00 microseconds
 // TUNED: tuned: N=
 // AGAIN: remembered: N=

@@ -46,6 +46,11 @@ enum class Stage : uint8_t {
 };
 
 struct Compilation {
+  /// For one that is not about a place in the source.
+  void addWarning(const std::string &text) {
+    warnings += (warnings.empty() ? "warning: " : "\nwarning: ") + text;
+  }
+
   /// At `Stage::PTX`. It holds the PTX.
   Plan plan;
   /// At an earlier stage, the IR.

@@ -36,6 +36,8 @@ class TunerTest : public testing::Test {
 protected:
   void SetUp() override {
     ASSERT_FALSE(llvm::sys::fs::createUniqueDirectory("tile-tuner", folder));
+    ASSERT_FALSE(
+        llvm::sys::fs::setPermissions(folder, llvm::sys::fs::owner_all));
     setenv("TILE_CACHE_DIR", folder.c_str(), /*replace=*/1);
     unsetenv("TILE_CACHE_BYTES");
   }
