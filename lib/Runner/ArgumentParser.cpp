@@ -1,10 +1,13 @@
 //===- ArgumentParser.cpp - Arguments from the command line ---------------===//
 
 #include "tile/Runner/Arrays.h"
+#include "tile/Runtime/Narrowing.h"
 #include "tile/Runtime/Npy.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MathExtras.h"
 #include "llvm/Support/MemoryBuffer.h"
+
+#include <cmath>
 
 using namespace tile;
 using llvm::ArrayRef;
@@ -16,16 +19,22 @@ static Result<uint64_t> parseNumber(StringRef text, ElementType type) {
   double real = 0;
   int64_t integer = 0;
   unsigned radix = text.contains_insensitive("0x") ? 0 : 10;
+  std::optional<uint64_t> bits;
   if (!text.getAsInteger(radix, integer) && !(isFloat(type) && text == "-0")) {
-    unsigned bits = getBitWidth(type);
-    if (isFloat(type) || llvm::isIntN(bits, integer) ||
-        llvm::isUIntN(bits, integer))
-      return encodeInteger(type, integer);
+    unsigned width = getBitWidth(type);
+    if (isFloat(type))
+      bits = narrowInteger(type, integer);
+    else if (llvm::isIntN(width, integer) || llvm::isUIntN(width, integer))
+      bits = encodeInteger(type, integer);
   } else if (isFloat(type) && !text.empty() && llvm::to_float(text, real)) {
-    return encodeReal(type, real);
+    // Digits that are too many even for f64 also give an infinity.
+    if (!std::isinf(real) || text.contains_insensitive("inf"))
+      bits = narrowReal(type, real);
   } else if (type == ElementType::I1 && (text == "true" || text == "false")) {
-    return uint64_t{text == "true"};
+    bits = text == "true";
   }
+  if (bits)
+    return *bits;
   return refuse("'" + text + "' is not a number of type " + getName(type));
 }
 
@@ -104,20 +113,34 @@ static Result<Array> generate(StringRef text, const plan::ArgumentType *type,
   return array;
 }
 
-static Result<Array> readNpy(StringRef path, UnsignedIntegers treatment) {
+static bool isFile(StringRef text) {
+  return text == "-" || text.ends_with_insensitive(".npy");
+}
+
+static Result<Array> readNpy(StringRef path, const plan::ArgumentType *type,
+                             bool keepsBits) {
   auto buffer = llvm::MemoryBuffer::getFileOrSTDIN(path);
   if (!buffer)
     return refuse("cannot read it: " + buffer.getError().message());
-  return parseNpy((*buffer)->getBuffer(), treatment);
+  StringRef contents = (*buffer)->getBuffer();
+  if (!type)
+    return parseNpy(contents, UnsignedIntegers::KeepBits);
+  Result<Array> array = parseNpyAs(contents, type->element, keepsBits);
+  if (!array && !keepsBits &&
+      parseNpyAs(contents, type->element, /*keepsBits=*/true))
+    return refuse(array.error().message +
+                  "; the ending @bits takes the file's bits as they are");
+  return array;
 }
 
 namespace {
 
-/// The "@name=value" endings of an argument.
+/// The "@name=value" and "@bits" endings of an argument.
 struct Modifiers {
   /// Takes them off `text`.
   Status consume(StringRef &text);
 
+  bool keepsBits = false;
   std::optional<int64_t> pitch;
   Placement placement;
 };
@@ -133,7 +156,9 @@ Status Modifiers::consume(StringRef &text) {
     if (!numbers)
       return numbers.error();
     bool isSingle = numbers->size() == 1;
-    if (name == "strides")
+    if (modifier == "bits")
+      keepsBits = true;
+    else if (name == "strides")
       placement.strides = *numbers;
     else if (name == "pitch" && isSingle)
       pitch = numbers->front();
@@ -142,16 +167,23 @@ Status Modifiers::consume(StringRef &text) {
     else if (name == "tail" && isSingle)
       placement.after = numbers->front();
     else
-      return refuse("'@" + modifier +
-                    "' is not @pitch=N, @strides=NxN, @offset=N or @tail=N");
+      return refuse(
+          "'@" + modifier +
+          "' is not @pitch=N, @strides=NxN, @offset=N, @tail=N or @bits");
   }
   return {};
+}
+
+std::optional<StringRef> tile::getArgumentFile(StringRef text) {
+  if (!Modifiers().consume(text) || !isFile(text))
+    return std::nullopt;
+  return text;
 }
 
 Result<Array> tile::parseArgument(StringRef text,
                                   const plan::ArgumentType *type,
                                   ArrayRef<Array> earlier, uint64_t seed) {
-  if (type && !type->isBuffer && !text.ends_with_insensitive(".npy")) {
+  if (type && !type->isBuffer && !getArgumentFile(text)) {
     Result<uint64_t> bits = parseNumber(text, type->element);
     if (!bits)
       return bits.error();
@@ -168,10 +200,11 @@ Result<Array> tile::parseArgument(StringRef text,
   if (Status status = modifiers.consume(text); !status)
     return status.error();
   Result<Array> values =
-      text == "-" || text.ends_with_insensitive(".npy")
-          ? readNpy(text, type ? UnsignedIntegers::KeepValue
-                               : UnsignedIntegers::KeepBits)
-          : generate(text, type, (seed << 16) + earlier.size());
+      isFile(text) ? readNpy(text, type, modifiers.keepsBits)
+                   : generate(text, type, (seed << 16) + earlier.size());
+  if (values && type && values->getType() != type->element)
+    values = narrowArray(*values, type->element,
+                         modifiers.keepsBits ? Reading::Raw : Reading::Typed);
   if (!values)
     return values;
   if (type && !type->isBuffer && values->getRank() > 0)

@@ -98,98 +98,6 @@ Status tile::checkArgumentTypes(const Entry &entry,
   return bindArguments(entry, arguments, slots);
 }
 
-namespace {
-
-/// Searches for a nibble that two buffers share. Such a nibble solves
-/// `sum of step * count = distance` with each count in its range, where the
-/// counts are the first buffer's indices less the second's.
-class OverlapSearch {
-public:
-  OverlapSearch(const Argument &first, const Argument &second)
-      : distance(2 * static_cast<int64_t>(second.bits - first.bits)) {
-    addTerms(first, &Term::most, 1);
-    addTerms(second, &Term::least, -1);
-    std::ranges::sort(terms, std::greater(), &Term::step);
-  }
-
-  bool mayOverlap() { return solve(terms, distance); }
-
-private:
-  struct Term {
-    int64_t step;
-    int64_t least = 0;
-    int64_t most = 0;
-  };
-
-  void addTerms(const Argument &buffer, int64_t Term::*bound, int sign) {
-    auto add = [&](int64_t step, int64_t size) {
-      auto term = std::ranges::find(terms, step, &Term::step);
-      (term == terms.end() ? terms.emplace_back(Term{step}) : *term).*bound +=
-          sign * (size - 1);
-    };
-    int64_t nibbles = getStorageBytes(buffer.type, 2);
-    add(1, nibbles);
-    for (size_t axis = 0; axis < buffer.sizes.size(); ++axis)
-      if (buffer.sizes[axis] > 1 && buffer.strides[axis] > 0)
-        add(buffer.strides[axis] * nibbles, buffer.sizes[axis]);
-  }
-
-  bool solve(std::span<const Term> left, int64_t sum) {
-    if (left.empty())
-      return sum == 0;
-    int64_t least = 0;
-    int64_t most = 0;
-    for (const Term &term : left.subspan(1)) {
-      least += term.step * term.least;
-      most += term.step * term.most;
-    }
-    const Term &term = left.front();
-    int64_t last = std::min(term.most, (sum - least) / term.step);
-    for (int64_t count = std::max(term.least, (sum - most) / term.step);
-         count <= last; ++count)
-      if (--budget < 0 || solve(left.subspan(1), sum - (count * term.step)))
-        return true;
-    return false;
-  }
-
-  int64_t distance;
-  std::vector<Term> terms;
-  /// A search that takes longer gives up, and presumes an overlap.
-  int64_t budget = 100'000;
-};
-
-} // namespace
-
-static bool mayOverlap(const Argument &first, const Argument &second) {
-  auto getEnd = [](const Argument &buffer) {
-    return buffer.bits +
-           getStorageBytes(buffer.type,
-                           getSpan(buffer.sizes, buffer.strides).value_or(0));
-  };
-  return std::max(first.bits, second.bits) <
-             std::min(getEnd(first), getEnd(second)) &&
-         OverlapSearch(first, second).mayOverlap();
-}
-
-Status plan::checkOverlap(const Entry &entry,
-                          std::span<const Argument> arguments) {
-  auto isExclusive = [&](size_t index) {
-    return entry.arguments[index].isBuffer && !entry.arguments[index].mayAlias;
-  };
-  for (size_t written = 0; written < arguments.size(); ++written) {
-    if (!entry.arguments[written].isWritten || !isExclusive(written))
-      continue;
-    for (size_t other = 0; other < arguments.size(); ++other)
-      if (other != written && isExclusive(other) &&
-          mayOverlap(arguments[written], arguments[other]))
-        return entry.getArgumentError(
-            written, "is written and overlaps argument " +
-                         std::to_string(other) +
-                         ", but neither is marked tile.may_alias");
-  }
-  return {};
-}
-
 static int64_t getSubject(const Fact &fact, const Entry &entry,
                           std::span<const int64_t> slots) {
   Slot slot = entry.getFirstSlot(fact.argument);
@@ -226,18 +134,35 @@ static std::string describeBreach(const Fact &fact, int64_t subject) {
   return text + operand + ", but it is " + std::to_string(subject);
 }
 
+/// The first fact of the variant that does not hold, or null.
+static const Fact *findBreach(const Entry &entry, const Variant &variant,
+                              std::span<const int64_t> slots) {
+  auto breach = std::ranges::find_if(variant.facts, [&](const Fact &fact) {
+    return !holds(fact, getSubject(fact, entry, slots));
+  });
+  return breach == variant.facts.end() ? nullptr : &*breach;
+}
+
 Result<const Variant *> plan::selectVariant(const Entry &entry,
                                             std::span<const int64_t> slots) {
-  auto findBreach = [&](const Variant &variant) {
-    return std::ranges::find_if(variant.facts, [&](const Fact &fact) {
-      return !holds(fact, getSubject(fact, entry, slots));
-    });
-  };
   for (const Variant &variant : entry.variants)
-    if (findBreach(variant) == variant.facts.end())
+    if (!findBreach(entry, variant, slots))
       return &variant;
   // The last variant needs only what the program itself demands.
-  const Fact &fact = *findBreach(entry.variants.back());
+  const Fact &fact = *findBreach(entry, entry.variants.back(), slots);
   return entry.getArgumentError(
       fact.argument, describeBreach(fact, getSubject(fact, entry, slots)));
+}
+
+std::string plan::explainChoice(const Entry &entry, const Variant &chosen,
+                                std::span<const int64_t> slots) {
+  std::string prefix = entry.location.empty() ? "" : entry.location + ": ";
+  std::string text;
+  for (const Variant &variant : std::span(entry.variants.data(), &chosen)) {
+    const Fact &fact = *findBreach(entry, variant, slots);
+    text += prefix + "the launch cannot take " + variant.name + ": argument " +
+            std::to_string(fact.argument) + " " +
+            describeBreach(fact, getSubject(fact, entry, slots)) + "\n";
+  }
+  return text + prefix + "the launch takes " + chosen.name + "\n";
 }

@@ -10,12 +10,13 @@ namespace tile::plan {
 /// An error in the form of a diagnostic, if there is a location.
 Error getLocatedError(const std::string &location, const std::string &message);
 
-/// Fails if a written argument overlaps another, and neither may alias.
-Status checkOverlap(const Entry &entry, std::span<const Argument> arguments);
-
 /// The first variant whose facts hold of the arguments' slots.
 Result<const Variant *> selectVariant(const Entry &entry,
                                       std::span<const int64_t> slots);
+
+/// Why `selectVariant` passed over each variant before `chosen`.
+std::string explainChoice(const Entry &entry, const Variant &chosen,
+                          std::span<const int64_t> slots);
 
 } // namespace tile::plan
 

@@ -8,8 +8,11 @@ tile_add_library(TileRuntime
   ElementType.cpp
   Execution.cpp
   Json.cpp
+  Narrowing.cpp
   Npy.cpp
+  Overlap.cpp
   Plan.cpp
   PlanJson.cpp
   Program.cpp
+  Workspaces.cpp
   LINK Threads::Threads ${CMAKE_DL_LIBS})

@@ -165,6 +165,9 @@ public:
   int getMultiprocessors() const override {
     return gpu.getAttribute(kDeviceMultiprocessors);
   }
+  std::optional<uint32_t> getSharedLimit() const override {
+    return gpu.getAttribute(kDeviceMaxSharedBytes);
+  }
   Status makeCurrent() override {
     return gpu.check(gpu.driver.setContext(gpu.context), "use the GPU");
   }
@@ -200,6 +203,14 @@ public:
     return gpu.check(gpu.call(&Driver::synchronizeContext),
                      "finish the GPU's work");
   }
+  Status synchronizeStream(Stream stream) override {
+    RelaxedCapture relaxed(gpu);
+    return gpu.check(gpu.call(&Driver::synchronizeStream, stream),
+                     "finish the stream's work");
+  }
+  Result<StreamIdentity> identify(Stream stream) override;
+  Status attachToGraph(Stream stream,
+                       const std::shared_ptr<void> &object) override;
   Result<double> time(const std::function<Status()> &submit,
                       Stream stream) override;
 
@@ -447,6 +458,47 @@ Result<std::unique_ptr<Module>> DriverDevice::load(std::string_view code,
   return Error{message};
 }
 
+Result<StreamIdentity> DriverDevice::identify(Stream stream) {
+  StreamIdentity identity;
+  if (std::bit_cast<uintptr_t>(stream) == kStreamPerThread)
+    identity.thread = std::this_thread::get_id();
+  Enum status = kCaptureStatusNone;
+  Code code = gpu.call(&Driver::getCapture, stream, &status, &identity.number,
+                       nullptr, nullptr, nullptr);
+  identity.isCapturing = status == kCaptureStatusActive;
+  if (code == kSuccess && status == kCaptureStatusNone) {
+    unsigned long long number = 0;
+    code = gpu.call(&Driver::getStreamId, stream, &number);
+    identity.number = number;
+  } else if (code == kSuccess && !identity.isCapturing) {
+    return Error{"an earlier error has invalidated the stream's capture"};
+  }
+  if (code != kSuccess)
+    return gpu.check(code, "examine the stream").error();
+  return identity;
+}
+
+Status DriverDevice::attachToGraph(Stream stream,
+                                   const std::shared_ptr<void> &object) {
+  using Reference = std::shared_ptr<void>;
+  auto drop = [](void *held) { delete static_cast<Reference *>(held); };
+  Enum status = kCaptureStatusNone;
+  Handle graph = nullptr, owner = nullptr;
+  Code code = gpu.call(&Driver::getCapture, stream, &status, nullptr, &graph,
+                       nullptr, nullptr);
+  auto *held = new Reference(object);
+  if (code == kSuccess)
+    code = gpu.call(&Driver::createUserObject, &owner, held, drop, 1,
+                    kUserObjectNoDestructorSync);
+  if (code == kSuccess) {
+    code = gpu.call(&Driver::retainInGraph, graph, owner, 1, 0);
+    gpu.call(&Driver::releaseUserObject, owner, 1);
+  } else {
+    drop(held);
+  }
+  return gpu.check(code, "tie memory to the graph");
+}
+
 Result<double> DriverDevice::time(const std::function<Status()> &submit,
                                   Stream stream) {
   auto destroy = [&](Handle event) { gpu.call(&Driver::destroyEvent, event); };
@@ -507,6 +559,11 @@ Result<int> CudaDevice::queryCapability() {
   if (!gpu)
     return gpu.error();
   return gpu->getCapability();
+}
+
+std::optional<int> CudaDevice::queryDriverVersion() {
+  Result<Gpu> gpu = findGpu(0, {});
+  return gpu ? std::optional(gpu->driverVersion) : std::nullopt;
 }
 
 Result<std::unique_ptr<CudaDevice>> CudaDevice::open(int ordinal,

@@ -20,7 +20,7 @@ namespace tile::cuda {
 using Code = unsigned;
 /// Any of the driver's other enumerations.
 using Enum = unsigned;
-/// A context, module, function, stream or event.
+/// A context, module, function, stream, event, graph or user object.
 using Handle = void *;
 using Pointer = unsigned long long;
 
@@ -40,6 +40,10 @@ constexpr Enum kFunctionMaxDynamicSharedBytes = 8;
 constexpr Enum kJitErrorLog = 5;
 constexpr Enum kJitErrorLogBytes = 6;
 constexpr Enum kCaptureModeRelaxed = 2;
+constexpr Enum kCaptureStatusNone = 0;
+constexpr Enum kCaptureStatusActive = 1;
+constexpr uintptr_t kStreamPerThread = 2;
+constexpr Enum kUserObjectNoDestructorSync = 1;
 constexpr Enum kLaunchClusterDimension = 4;
 constexpr Enum kLaunchProgrammaticSerialization = 6;
 constexpr Enum kTensorMapUint8 = 0;
@@ -87,6 +91,14 @@ struct LaunchConfig {
   X(synchronizeContext, cuCtxSynchronize)                                      \
   X(synchronizeStream, cuStreamSynchronize, Handle)                            \
   X(exchangeCaptureMode, cuThreadExchangeStreamCaptureMode, Enum *)            \
+  X(getStreamId, cuStreamGetId, Handle, unsigned long long *)                  \
+  X(getCapture, cuStreamGetCaptureInfo_v2, Handle, Enum *, uint64_t *,         \
+    Handle *, const Handle **, size_t *)                                       \
+  X(createUserObject, cuUserObjectCreate, Handle *, void *, void (*)(void *),  \
+    unsigned, unsigned)                                                        \
+  X(releaseUserObject, cuUserObjectRelease, Handle, unsigned)                  \
+  X(retainInGraph, cuGraphRetainUserObject, Handle, Handle, unsigned,          \
+    unsigned)                                                                  \
   X(allocate, cuMemAlloc_v2, Pointer *, size_t)                                \
   X(free, cuMemFree_v2, Pointer)                                               \
   X(copyToDevice, cuMemcpyHtoD_v2, Pointer, const void *, size_t)              \

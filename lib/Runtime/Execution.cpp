@@ -5,6 +5,7 @@
 #include "Binding.h"
 
 #include <algorithm>
+#include <functional>
 
 using namespace tile;
 using namespace tile::plan;
@@ -44,26 +45,46 @@ static Status loadDummy(Device &device, DeviceMemory &dummy) {
                       std::array<std::byte, kTmaAlignment>{});
 }
 
-static Status loadSteps(Resources &resources, const std::vector<Step> &steps) {
+/// Visits steps and those within them, until one fails.
+static Status walk(const std::vector<Step> &steps,
+                   const std::function<Status(const Step &)> &visit) {
   for (const Step &step : steps) {
-    auto loadBoth = [&](const auto &first, const auto &second) {
-      Status status = loadSteps(resources, first);
-      return status ? loadSteps(resources, second) : status;
+    auto walkBoth = [&](const auto &first, const auto &second) {
+      Status status = walk(first, visit);
+      return status ? walk(second, visit) : status;
     };
     Status status;
-    if (const auto *launch = std::get_if<Launch>(&step.action))
-      status = loadKernel(resources, *launch);
-    else if (const auto *map = std::get_if<EncodeMap>(&step.action))
-      status = loadDummy(*resources.device,
-                         map->isWritten ? resources.sink : resources.zeros);
-    else if (const auto *branch = std::get_if<If>(&step.action))
-      status = loadBoth(branch->then, branch->otherwise);
+    if (const auto *branch = std::get_if<If>(&step.action))
+      status = walkBoth(branch->then, branch->otherwise);
     else if (const auto *loop = std::get_if<Loop>(&step.action))
-      status = loadBoth(loop->test, loop->body);
+      status = walkBoth(loop->test, loop->body);
+    else
+      status = visit(step);
     if (!status)
       return status;
   }
   return {};
+}
+
+static Status walk(const Entry &entry,
+                   const std::function<Status(const Step &)> &visit) {
+  for (const Variant &variant : entry.variants)
+    if (Status status = walk(variant.steps, visit); !status)
+      return status;
+  return {};
+}
+
+Status tile::checkSharedMemory(const Device &device, const Entry &entry) {
+  std::optional<uint32_t> limit = device.getSharedLimit();
+  return walk(entry, [&](const Step &step) -> Status {
+    const auto *launch = std::get_if<Launch>(&step.action);
+    if (!launch || !limit || launch->block.sharedBytes <= *limit)
+      return {};
+    return Error{"'" + launch->kernel + "' needs " +
+                 std::to_string(launch->block.sharedBytes) +
+                 " bytes of shared memory, and the limit of the device (" +
+                 device.getName() + ") is " + std::to_string(*limit)};
+  });
 }
 
 Result<Resources> Resources::load(Device &device, const Plan &plan,
@@ -73,9 +94,16 @@ Result<Resources> Resources::load(Device &device, const Plan &plan,
   if (!module)
     return module.error();
   Resources resources{&device, std::move(*module)};
-  for (const Variant &variant : entry.variants)
-    if (Status status = loadSteps(resources, variant.steps); !status)
-      return status.error();
+  Status status = walk(entry, [&](const Step &step) -> Status {
+    if (const auto *launch = std::get_if<Launch>(&step.action))
+      return loadKernel(resources, *launch);
+    if (const auto *map = std::get_if<EncodeMap>(&step.action))
+      return loadDummy(device,
+                       map->isWritten ? resources.sink : resources.zeros);
+    return {};
+  });
+  if (!status)
+    return status.error();
   return resources;
 }
 

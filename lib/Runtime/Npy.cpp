@@ -3,6 +3,7 @@
 #include "tile/Runtime/Npy.h"
 
 #include "Scanner.h"
+#include "tile/Runtime/Narrowing.h"
 
 #include <algorithm>
 #include <array>
@@ -30,12 +31,27 @@ static constexpr auto kCodes =
         {"u8", ElementType::I64},
     });
 
+/// What `ml_dtypes` writes. All its other types of one byte have the code "V1".
+static constexpr auto kExtensionCodes =
+    std::to_array<std::pair<std::string_view, ElementType>>({
+        {"V2", ElementType::BF16},
+        {"f1", ElementType::E5M2},
+        {"V1", ElementType::I8},
+    });
+
 namespace {
 
 struct Header {
   std::string_view description;
   bool isFortranOrder = false;
   std::vector<int64_t> shape;
+};
+
+/// The elements of a file, in its own type and order of axes.
+struct Elements {
+  Array array;
+  std::string_view description;
+  Reading reading;
 };
 
 } // namespace
@@ -101,28 +117,26 @@ static Result<Header> parseHeader(std::string_view text) {
   return header;
 }
 
-static Result<Array> zeroExtend(const Array &array) {
-  auto wider = static_cast<ElementType>(static_cast<int>(array.getType()) + 1);
-  Result<Array> result = Array::create(wider, array.getShape());
-  int64_t next = 0;
-  if (result)
-    array.forEachPosition(
-        [&](int64_t at) { result->setBits(next++, array.getBits(at)); });
-  return result;
+static std::optional<ElementType> findType(std::string_view code) {
+  using Codes = std::span<const decltype(kCodes)::value_type>;
+  for (Codes codes : {Codes(kCodes), Codes(kExtensionCodes)})
+    for (auto [known, type] : codes)
+      if (known == code)
+        return type;
+  return std::nullopt;
 }
 
-static Result<Array> readElements(const Header &header, std::string_view data,
-                                  UnsignedIntegers treatment) {
+static Result<Elements> readElements(const Header &header,
+                                     std::string_view data) {
   std::string_view code = header.description;
   bool isBigEndian = code.starts_with('>');
   if (code.find_first_of("<>|=") == 0)
     code.remove_prefix(1);
-  const auto *known =
-      std::ranges::find(kCodes, code, &decltype(kCodes)::value_type::first);
-  if (known == kCodes.end())
+  std::optional<ElementType> known = findType(code);
+  if (!known)
     return Error{"its element type '" + std::string(header.description) +
                  "' is not a bool, an integer or a float of up to 64 bits"};
-  ElementType type = known->second;
+  ElementType type = *known;
   int64_t elementBytes = getElementBytes(type);
 
   std::vector<int64_t> strides = getRowMajorStrides(header.shape);
@@ -139,7 +153,7 @@ static Result<Array> readElements(const Header &header, std::string_view data,
 
   Result<Array> array = Array::createStrided(type, header.shape, strides);
   if (!array)
-    return array;
+    return array.error();
   std::span<std::byte> bytes = array->getStorage();
   std::memcpy(bytes.data(), data.data(), bytes.size());
   if (isBigEndian)
@@ -148,14 +162,12 @@ static Result<Array> readElements(const Header &header, std::string_view data,
   if (type == ElementType::I1)
     for (std::byte &byte : bytes)
       byte = std::min(byte, std::byte{1});
-  if (code.starts_with('u') && treatment == UnsignedIntegers::KeepValue &&
-      type != ElementType::I64)
-    return zeroExtend(*array);
-  return array->isRowMajor() ? array : array->convertTo(type);
+  Reading reading = code.starts_with('u') ? Reading::Unsigned : Reading::Typed;
+  return Elements{*array, header.description,
+                  code == "V1" ? Reading::Raw : reading};
 }
 
-Result<Array> tile::parseNpy(std::string_view contents,
-                             UnsignedIntegers treatment) {
+static Result<Elements> readFile(std::string_view contents) {
   if (!contents.starts_with(kMagic))
     return Error{"it is not a .npy file"};
   const Error cutShort{"it is cut short in its header"};
@@ -176,7 +188,44 @@ Result<Array> tile::parseNpy(std::string_view contents,
   Result<Header> header = parseHeader(scanner.take(length));
   if (!header)
     return header.error();
-  return readElements(*header, scanner.getRest(), treatment);
+  return readElements(*header, scanner.getRest());
+}
+
+static Result<Array> convert(const Array &array, ElementType type,
+                             Reading reading) {
+  if (array.getType() == type && reading == Reading::Typed &&
+      array.isRowMajor())
+    return array;
+  return narrowArray(array, type, reading);
+}
+
+Result<Array> tile::parseNpy(std::string_view contents,
+                             UnsignedIntegers treatment) {
+  Result<Elements> file = readFile(contents);
+  if (!file)
+    return file.error();
+  ElementType type = file->array.getType();
+  if (file->reading != Reading::Unsigned ||
+      treatment == UnsignedIntegers::KeepBits)
+    return convert(file->array, type, Reading::Typed);
+  if (type != ElementType::I64)
+    type = static_cast<ElementType>(static_cast<int>(type) + 1);
+  return convert(file->array, type, Reading::Unsigned);
+}
+
+Result<Array> tile::parseNpyAs(std::string_view contents, ElementType type,
+                               bool keepsBits) {
+  Result<Elements> file = readFile(contents);
+  if (!file)
+    return file.error();
+  // "|V1" is NumPy's own plain byte. `ml_dtypes` writes "<V1", never for e5m2.
+  bool mayBeMeant = type == ElementType::E4M3 || type == ElementType::I4 ||
+                    (type == ElementType::E5M2 && file->description == "|V1");
+  if (file->reading == Reading::Raw && !keepsBits && !mayBeMeant)
+    return Error{"its element type '" + std::string(file->description) +
+                 "' does not say what its bytes mean, so it serves only as "
+                 "e4m3 or i4"};
+  return convert(file->array, type, keepsBits ? Reading::Raw : file->reading);
 }
 
 Result<std::string> tile::formatNpy(const Array &array) {

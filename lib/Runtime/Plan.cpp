@@ -34,6 +34,15 @@ Slot Entry::getFirstSlot(size_t argument) const {
   return slot;
 }
 
+std::string_view tile::getPtxTarget(std::string_view ptx) {
+  constexpr std::string_view directive = "\n.target ";
+  size_t start = ptx.find(directive);
+  if (start == std::string_view::npos)
+    return {};
+  ptx.remove_prefix(start + directive.size());
+  return ptx.substr(0, ptx.find_first_of(", \t\r\n"));
+}
+
 Result<const Entry *> Plan::getEntry(std::string_view name) const {
   if (name.empty() && entries.size() == 1)
     return entries.data();

@@ -4,6 +4,8 @@
 
 #include "Binding.h"
 #include "Execution.h"
+#include "Overlap.h"
+#include "Workspaces.h"
 
 #include <algorithm>
 #include <mutex>
@@ -12,34 +14,13 @@ using namespace tile;
 using namespace tile::plan;
 
 struct Program::State {
-  /// Points `options` at the stream's own workspace, grown to `bytes`.
-  Status provideWorkspace(size_t bytes, LaunchOptions &options);
-
   Entry entry;
   Resources resources;
   /// Held through a launch that uses `workspaces`, so that its kernels follow
   /// each other on the stream.
   std::mutex mutex;
-  /// The last of a stream's is the largest. The others stay, because running
-  /// kernels and captured graphs may still use them.
-  std::unordered_map<Stream, std::vector<DeviceMemory>> workspaces;
+  Workspaces workspaces;
 };
-
-Status Program::State::provideWorkspace(size_t bytes, LaunchOptions &options) {
-  std::vector<DeviceMemory> &owned = workspaces[options.stream];
-  size_t largest = owned.empty() ? 0 : owned.back().getBytes();
-  if (largest < bytes) {
-    // Doubling keeps the outgrown ones smaller, together, than the last.
-    Result<DeviceMemory> memory =
-        DeviceMemory::allocate(*resources.device, std::max(bytes, 2 * largest));
-    if (!memory)
-      return memory.error();
-    owned.push_back(std::move(*memory));
-  }
-  options.workspace = owned.back().getAddress();
-  options.workspaceBytes = owned.back().getBytes();
-  return {};
-}
 
 Program::Program(std::unique_ptr<State> state) : state(std::move(state)) {}
 Program::Program(Program &&) noexcept = default;
@@ -53,6 +34,8 @@ Result<Program> Program::load(Device &device, const Plan &plan,
   Result<const Entry *> found = plan.getEntry(entry);
   if (!found)
     return found.error();
+  if (Status status = checkSharedMemory(device, **found); !status)
+    return status.error();
   auto state = std::make_unique<State>();
   state->entry = **found;
   Result<Resources> resources = Resources::load(device, plan, state->entry);
@@ -83,6 +66,15 @@ Result<const Variant *>
 Program::selectVariant(std::span<const Argument> arguments) const {
   std::vector<int64_t> slots;
   return ::bind(state->entry, arguments, slots);
+}
+
+Result<std::string>
+Program::explainVariant(std::span<const Argument> arguments) const {
+  std::vector<int64_t> slots;
+  Result<const Variant *> variant = ::bind(state->entry, arguments, slots);
+  if (!variant)
+    return variant.error();
+  return explainChoice(state->entry, **variant, slots);
 }
 
 Result<size_t>
@@ -138,12 +130,17 @@ Status Program::launch(std::span<const Argument> arguments,
 
   LaunchOptions actual = options;
   std::unique_lock lock(state->mutex, std::defer_lock);
-  Status status;
   if (*bytes && options.workspace) {
-    status = checkWorkspace(device, *bytes, options);
+    if (Status status = checkWorkspace(device, *bytes, options); !status)
+      return status;
   } else if (*bytes) {
     lock.lock();
-    status = state->provideWorkspace(*bytes, actual);
+    Result<const DeviceMemory *> own =
+        state->workspaces.provide(device, options.stream, *bytes);
+    if (!own)
+      return own.error();
+    actual.workspace = (*own)->getAddress();
+    actual.workspaceBytes = (*own)->getBytes();
   }
-  return status ? execute(**variant, slots, state->resources, actual) : status;
+  return execute(**variant, slots, state->resources, actual);
 }

@@ -78,6 +78,11 @@ public:
       : state{std::move(options)} {}
 
   std::string getName() const override { return "simulator"; }
+  std::optional<uint32_t> getSharedLimit() const override {
+    if (!state.options.capability)
+      return std::nullopt;
+    return PtxTarget{.number = state.options.capability}.getSharedLimit();
+  }
 
   Result<DeviceAddress> allocate(size_t bytes) override {
     return state.memory.allocate(bytes, true);

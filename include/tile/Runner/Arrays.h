@@ -35,6 +35,9 @@ Result<Array> parseArgument(llvm::StringRef text,
                             const plan::ArgumentType *type,
                             llvm::ArrayRef<Array> earlier, uint64_t seed);
 
+/// The file that the text of an `--arg` reads, if any. "-" is standard input.
+std::optional<llvm::StringRef> getArgumentFile(llvm::StringRef text);
+
 /// Makes all of a program's arguments. Static memrefs beyond `texts` get random
 /// values.
 Result<std::vector<Array>> parseArguments(llvm::ArrayRef<std::string> texts,

@@ -25,6 +25,8 @@ public:
 
   /// `open()->getCapability()`, without the cost of a context.
   static Result<int> queryCapability();
+  /// 1000 * major + 10 * minor of the driver's CUDA, if there is a GPU.
+  static std::optional<int> queryDriverVersion();
 
   /// 10 * major + minor.
   virtual int getCapability() const = 0;

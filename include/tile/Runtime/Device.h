@@ -17,6 +17,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 namespace tile {
@@ -27,6 +28,17 @@ using DeviceAddress = uint64_t;
 /// A `CUstream`, or null for the default one. A device without streams orders
 /// all its work.
 using Stream = void *;
+
+/// What a `Stream` stands for, on this thread and at this moment.
+struct StreamIdentity {
+  /// Set if the handle names another stream on each thread.
+  std::thread::id thread;
+  /// Work goes into a graph, which may later run beside any other work.
+  bool isCapturing = false;
+  /// Of the capture, or else of the stream. Unlike a handle or a thread's id,
+  /// it is never used again.
+  uint64_t number = 0;
+};
 
 /// What an im2col map has in place of a box. Its axes are the channels, one to
 /// three spatial ones, and the batch. Along a spatial axis of size `n`, the
@@ -112,8 +124,13 @@ public:
   /// For people: "NVIDIA H100 80GB HBM3", or "simulator".
   virtual std::string getName() const = 0;
 
+  /// The most shared memory that a block can have, if that is known without
+  /// the code.
+  virtual std::optional<uint32_t> getSharedLimit() const { return {}; }
+
   /// Returns uninitialised memory, aligned to 256 bytes.
   virtual Result<DeviceAddress> allocate(size_t bytes) = 0;
+  /// Launches that may use the memory end first.
   virtual void release(DeviceAddress address) = 0;
   virtual Status write(DeviceAddress to, std::span<const std::byte> from) = 0;
   virtual Status read(std::span<std::byte> to, DeviceAddress from) = 0;
@@ -130,6 +147,18 @@ public:
 
   /// Waits for all launches, and reports a failure of any.
   virtual Status synchronize() = 0;
+  /// The same for one stream, which is not capturing.
+  virtual Status synchronizeStream(Stream stream) { return synchronize(); }
+
+  virtual Result<StreamIdentity> identify(Stream stream) {
+    return StreamIdentity();
+  }
+  /// Keeps `object` for as long as the graph that the stream is capturing, or
+  /// anything made from it, can run. Its destructor must not call the device.
+  virtual Status attachToGraph(Stream stream,
+                               const std::shared_ptr<void> &object) {
+    return Error{getName() + " has no graphs"};
+  }
 };
 
 } // namespace tile

@@ -227,6 +227,9 @@ struct Entry {
 
 } // namespace plan
 
+/// What the `.target` of PTX names, as in "sm_100f". Empty if it has none.
+std::string_view getPtxTarget(std::string_view ptx);
+
 struct Plan {
   /// The newest version of the JSON form. A plan is written in the oldest one
   /// that can hold it.

@@ -11,7 +11,7 @@ namespace tile {
 struct LaunchOptions {
   Stream stream = nullptr;
   /// The caller's workspace, aligned to 256 bytes. Without one, the program
-  /// keeps its own for each stream.
+  /// keeps its own for each stream, and for each graph.
   DeviceAddress workspace = 0;
   size_t workspaceBytes = 0;
 };
@@ -30,6 +30,9 @@ Status bindArguments(const plan::Entry &entry,
 Status checkArguments(const plan::Entry &entry,
                       std::span<const Argument> arguments);
 
+/// Fails if a kernel of the entry needs more shared memory than the device has.
+Status checkSharedMemory(const Device &device, const plan::Entry &entry);
+
 /// An entry of a plan, loaded on a device that must outlive it. Several threads
 /// may launch it at once if the device allows that, as the GPU does.
 class Program {
@@ -47,6 +50,9 @@ public:
   /// The variant that a launch with these arguments takes.
   Result<const plan::Variant *>
   selectVariant(std::span<const Argument> arguments) const;
+  /// A line for each earlier variant, with a fact that these arguments lack,
+  /// and one for the variant that they take.
+  Result<std::string> explainVariant(std::span<const Argument> arguments) const;
 
   Result<size_t> getWorkspaceBytes(std::span<const Argument> arguments) const;
 

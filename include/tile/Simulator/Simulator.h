@@ -38,6 +38,9 @@ struct SimulatorOptions {
   std::function<void(std::string_view)> onWarning;
   /// Takes the text of each `vprintf`, from one thread at a time.
   std::function<void(std::string_view)> onPrint;
+  /// Programs must fit the shared memory of a GPU of this compute capability.
+  /// With zero, they need only fit their own target.
+  unsigned capability = 0;
 };
 
 /// The traffic to one memory in one direction.

@@ -1,19 +1,10 @@
-//===- ArrayTest.cpp - Host arrays, and their files -----------------------===//
+//===- ArrayTest.cpp - Host arrays ----------------------------------------===//
 
 #include "../Expect.h"
-#include "tile/Runtime/Npy.h"
+#include "Values.h"
 
 using namespace tile;
-using namespace std::string_literals;
 using enum ElementType;
-using Values = std::vector<double>;
-
-static Values getValues(const Array &array) {
-  Values values;
-  array.forEachPosition(
-      [&](int64_t at) { values.push_back(array.getReal(at)); });
-  return values;
-}
 
 TEST(Array, VisitsAStridedViewInRowMajorOrder) {
   Array array = take(Array::createStrided(I16, {2, 3}, {1, 4}, 5, 2));
@@ -59,61 +50,4 @@ TEST(Array, DrawsTheSameValuesForAnyStridesAndLength) {
   }
   EXPECT_NEAR(sum / 90000, 0, 0.01);
   EXPECT_NEAR(squares / 90000, 1.0 / 3, 0.01);
-}
-
-static std::string makeNpy(char version, const std::string &header,
-                           const std::string &data) {
-  std::string length(version == 1 ? 2 : 4, '\0');
-  length[0] = static_cast<char>(header.size());
-  return "\x93NUMPY"s + version + '\0' + length + header + data;
-}
-
-TEST(Npy, ReadsEveryVersionAndOrder) {
-  for (char version : {1, 2, 3}) {
-    Array array = take(parseNpy(makeNpy(
-        version, "{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }\n",
-        "\0\1\0\4\0\2\0\5\1\0\xff\xfa"s)));
-    EXPECT_TRUE(array.isRowMajor());
-    EXPECT_EQ(array.getShape(), (std::vector<int64_t>{2, 3}));
-    EXPECT_EQ(getValues(array), (Values{1, 2, 256, 4, 5, -6}));
-  }
-}
-
-TEST(Npy, ReadsUnsignedIntegersEitherWay) {
-  std::string file = makeNpy(1, R"({"shape":(1L,),"descr":"|u1"})", "\xc8");
-  EXPECT_EQ(getValues(take(parseNpy(file))), Values{200});
-  EXPECT_EQ(take(parseNpy(file, UnsignedIntegers::KeepBits)).getType(), I8);
-}
-
-TEST(Npy, WritesWhatItReads) {
-  for (ElementType type : {I1, I8, I16, I32, I64, E4M3, F16, BF16, F32, F64}) {
-    for (const std::vector<int64_t> &shape :
-         {std::vector<int64_t>{}, {5}, {0, 2}, {2, 3, 4}}) {
-      Array array = take(Array::create(type, shape));
-      array.fillRandom(1);
-      std::string file = take(formatNpy(array));
-      Array read = take(parseNpy(file));
-      EXPECT_EQ(read.getType(), type == E4M3 || type == BF16 ? F32 : type);
-      EXPECT_EQ(read.getShape(), shape);
-      EXPECT_EQ(getValues(read), getValues(array));
-      EXPECT_EQ((file.size() - read.getStorage().size()) % 64, 0U);
-    }
-  }
-}
-
-TEST(Npy, RefusesDamagedFiles) {
-  auto parse = [](const std::string &header) {
-    return parseNpy(makeNpy(1, header, "12345678"));
-  };
-  EXPECT_TRUE(failsWith(parseNpy("text"), "not a .npy file"));
-  EXPECT_TRUE(failsWith(parseNpy(makeNpy(4, "", "")), "version is 4"));
-  EXPECT_TRUE(failsWith(parse("{'descr':'<c8','shape':(1,)}"), "'<c8' is not"));
-  EXPECT_TRUE(failsWith(parse("{'descr':[('a','<f4')]}"), "records"));
-  EXPECT_TRUE(failsWith(parse("{'descr':'<f4','shape':(-1,)}"), "malformed"));
-  EXPECT_TRUE(failsWith(
-      parse("{'descr':'<f4','shape':(4294967296,4294967296)}"), "cut short"));
-
-  std::string file = take(formatNpy(take(Array::create(F32, {2, 2}))));
-  for (size_t length = 0; length < file.size(); ++length)
-    EXPECT_FALSE(parseNpy(file.substr(0, length))) << length;
 }

@@ -11,11 +11,14 @@ tile_add_unittest(TileRuntimeTests
   CudaDeviceTest.cpp
   CudaDriverTest.cpp
   ElementTypeTest.cpp
+  NpyTest.cpp
+  OverlapTest.cpp
   PlanTest.cpp
+  WorkspaceTest.cpp
   LINK TileRuntime Tile::MLIR)
 add_dependencies(TileRuntimeTests TileStandInDriver)
 target_include_directories(TileRuntimeTests PRIVATE "${PROJECT_SOURCE_DIR}/lib")
-set_source_files_properties(CudaDeviceTest.cpp PROPERTIES
+set_source_files_properties(CudaDeviceTest.cpp WorkspaceTest.cpp PROPERTIES
   COMPILE_DEFINITIONS "STAND_IN_DRIVER=\"$<TARGET_FILE:TileStandInDriver>\"")
 
 find_path(TILE_CUDA_INCLUDE cuda.h

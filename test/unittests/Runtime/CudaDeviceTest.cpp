@@ -6,7 +6,6 @@
 #include "StandInDriver.h"
 #include "tile/Runtime/Program.h"
 
-#include <dlfcn.h>
 #include <thread>
 
 using namespace tile;
@@ -21,14 +20,8 @@ protected:
     state.maxSharedBytes = 48 * 1024;
   }
 
-  static cuda::StandInState &getState() {
-    void *library = dlopen(STAND_IN_DRIVER, RTLD_NOW);
-    return *reinterpret_cast<decltype(&cuda::getStandInState)>(
-        dlsym(library, "getStandInState"))();
-  }
-
   /// A program of one buffer, which takes workspace and then launches.
-  Program load(plan::Launch launch, int64_t blocks = 1) {
+  static Plan getPlan(plan::Launch launch, int64_t blocks = 1) {
     launch.blocks = 1;
     launch.parameters = {{0}};
     plan::Variant variant{.constants = {{1, blocks}},
@@ -38,7 +31,10 @@ protected:
         .name = "count",
         .arguments = {{.element = ElementType::I32, .isBuffer = true}},
         .variants = {variant}};
-    return take(Program::load(*gpu, {.entries = {entry}}));
+    return {.entries = {entry}};
+  }
+  Program load(const plan::Launch &launch, int64_t blocks = 1) {
+    return take(Program::load(*gpu, getPlan(launch, blocks)));
   }
 
   std::array<Argument, 1> getArguments() const {
@@ -50,7 +46,7 @@ protected:
     return zero.getBits(0);
   }
 
-  cuda::StandInState &state = getState();
+  cuda::StandInState &state = cuda::loadStandInState(STAND_IN_DRIVER);
   std::unique_ptr<CudaDevice> gpu = take(CudaDevice::open(0, STAND_IN_DRIVER));
   Array zero = Array::createScalar(ElementType::I32, 0);
   DeviceMemory counter = take(DeviceMemory::upload(*gpu, zero));
@@ -139,12 +135,16 @@ TEST_F(Cuda, CanBeCapturedOnItsFirstLaunch) {
   EXPECT_EQ(readCounter(), 2U);
 }
 
-TEST_F(Cuda, NamesTheLimitOfSharedMemory) {
-  EXPECT_TRUE(failsWith(
-      load({.kernel = "k", .block = {.sharedBytes = 300'000}})
-          .launch(getArguments()),
-      "needs 300000 bytes of shared memory, and the limit of GPU 0 (Stand-in "
-      "A) is 232448"));
+TEST_F(Cuda, ChecksSharedMemoryAtLoad) {
+  auto loadWith = [&](uint32_t bytes) {
+    return Program::load(
+        *gpu, getPlan({.kernel = "k", .block = {.sharedBytes = bytes}}));
+  };
+  EXPECT_TRUE(succeeds(loadWith(232'448)));
+  EXPECT_TRUE(
+      failsWith(loadWith(232'449),
+                "'k' needs 232449 bytes of shared memory, and the limit "
+                "of the device (Stand-in A) is 232448"));
 }
 
 TEST_F(Cuda, SizesPersistentGridsByOccupancy) {

@@ -6,6 +6,11 @@
 
 #if __has_include(<cuda.h>)
 #include <cuda.h>
+#include <cudaTypedefs.h>
+
+// Every driver has it, and CUDA 12.0 no later one, but newer headers omit it.
+extern "C" std::remove_pointer_t<PFN_cuStreamGetCaptureInfo_v11030>
+    cuStreamGetCaptureInfo_v2; // NOLINT(readability-identifier-naming)
 
 using namespace tile::cuda;
 
@@ -79,6 +84,10 @@ TEST(CudaDriver, HasTheToolkitsConstants) {
       {kJitErrorLog, CU_JIT_ERROR_LOG_BUFFER},
       {kJitErrorLogBytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES},
       {kCaptureModeRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED},
+      {kCaptureStatusNone, CU_STREAM_CAPTURE_STATUS_NONE},
+      {kCaptureStatusActive, CU_STREAM_CAPTURE_STATUS_ACTIVE},
+      {kStreamPerThread, reinterpret_cast<uintptr_t>(CU_STREAM_PER_THREAD)},
+      {kUserObjectNoDestructorSync, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC},
       {kLaunchClusterDimension, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION},
       {kLaunchProgrammaticSerialization,
        CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION},

@@ -2,6 +2,7 @@
 
 #include "StandInDriver.h"
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <span>
@@ -47,6 +48,15 @@ static Code give(T *result, std::type_identity_t<T> value) {
   return kSuccess;
 }
 
+static int getSetting(const char *name, int usual) {
+  const char *text = std::getenv(name);
+  return text ? static_cast<int>(std::strtol(text, nullptr, 10)) : usual;
+}
+
+static bool isCapturing(Handle stream) {
+  return stream && stream == state.capturingStream;
+}
+
 static void *toHost(Pointer address) {
   return reinterpret_cast<void *>(address);
 }
@@ -70,7 +80,9 @@ TILE_CUDA_FUNCTIONS(TILE_DECLARE)
 StandInState *getStandInState() { return &state; }
 
 Code cuInit(unsigned) { return kSuccess; }
-Code cuDriverGetVersion(int *version) { return give(version, 13000); }
+Code cuDriverGetVersion(int *version) {
+  return give(version, getSetting("STAND_IN_VERSION", 13000));
+}
 Code cuGetErrorName(Code, const char **name) {
   return give(name, "CUDA_ERROR");
 }
@@ -84,10 +96,11 @@ Code cuDeviceGetName(char *name, int length, int device) {
   return kSuccess;
 }
 Code cuDeviceGetAttribute(int *value, Enum attribute, int) {
+  int capability = getSetting("STAND_IN_CAPABILITY", 90);
   const std::map<Enum, int> values = {{kDeviceMultiprocessors, 10},
                                       {kDeviceL2Bytes, 1 << 20},
-                                      {kDeviceMajor, 9},
-                                      {kDeviceMinor, 0},
+                                      {kDeviceMajor, capability / 10},
+                                      {kDeviceMinor, capability % 10},
                                       {kDeviceMaxSharedBytes, 227 * 1024}};
   return values.contains(attribute) ? give(value, values.at(attribute))
                                     : kInvalidValue;
@@ -105,7 +118,57 @@ Code cuCtxGetDevice(int *device) {
 Code cuCtxSynchronize() {
   return outsideCapture([] {});
 }
-Code cuStreamSynchronize(Handle) { return cuCtxSynchronize(); }
+Code cuStreamSynchronize(Handle stream) {
+  return outsideCapture([&] { state.synchronizedStreams.push_back(stream); },
+                        /*mayRelax=*/!isCapturing(stream));
+}
+Code cuStreamGetId(Handle stream, unsigned long long *id) {
+  static std::atomic<uint64_t> threads;
+  static thread_local const uint64_t thread = ++threads;
+  return inContext([&] {
+    if (isCapturing(stream))
+      return kCaptureUnsupported;
+    auto handle = reinterpret_cast<uintptr_t>(stream);
+    return give(id, handle == kStreamPerThread
+                        ? thread
+                        : handle + (state.streamGeneration << 48));
+  });
+}
+Code cuStreamGetCaptureInfo_v2(Handle stream, Enum *status, uint64_t *id,
+                               Handle *graph, const Handle **, size_t *) {
+  return inContext([&] {
+    *status = isCapturing(stream) ? kCaptureStatusActive : kCaptureStatusNone;
+    if (id && isCapturing(stream))
+      *id = state.captureNumber;
+    if (graph && isCapturing(stream))
+      *graph = reinterpret_cast<Handle>(state.captureNumber);
+  });
+}
+Code cuUserObjectCreate(Handle *object, void *data, void (*destroy)(void *),
+                        unsigned count, unsigned flags) {
+  if (flags != kUserObjectNoDestructorSync)
+    return kInvalidValue;
+  return give(object, new StandInState::UserObject{data, destroy, count});
+}
+Code cuUserObjectRelease(Handle handle, unsigned count) {
+  auto *object = static_cast<StandInState::UserObject *>(handle);
+  object->references -= count;
+  if (object->references == 0) {
+    object->destroy(object->data);
+    delete object;
+  }
+  return kSuccess;
+}
+Code cuGraphRetainUserObject(Handle graph, Handle handle, unsigned count,
+                             unsigned flags) {
+  if (!graph || count != 1 || flags)
+    return kInvalidValue;
+  return inContext([&] {
+    auto *object = static_cast<StandInState::UserObject *>(handle);
+    ++object->references;
+    state.graphObjects.emplace(reinterpret_cast<uint64_t>(graph), object);
+  });
+}
 Code cuThreadExchangeStreamCaptureMode(Enum *mode) {
   return give(mode, std::exchange(captureMode, *mode));
 }
@@ -113,7 +176,10 @@ Code cuThreadExchangeStreamCaptureMode(Enum *mode) {
 Code cuMemAlloc_v2(Pointer *address, size_t bytes) {
   return outsideCapture(
       [&] {
-        if (bytes == 0 || bytes > size_t{1} << 32)
+        size_t room = state.capacity;
+        for (auto [start, allocation] : state.allocations)
+          room -= allocation.bytes;
+        if (bytes == 0 || bytes > room)
           return bytes ? kOutOfMemory : kInvalidValue;
         *address = reinterpret_cast<Pointer>(
             std::aligned_alloc(256, (bytes + 255) / 256 * 256));
@@ -199,7 +265,7 @@ Code cuLaunchKernelEx(const LaunchConfig *config, Handle, void **parameters,
     if (std::cmp_greater(launch.sharedBytes, state.maxSharedBytes) ||
         launch.blocks % launch.clusterSize)
       return kInvalidValue;
-    if (launch.stream && launch.stream == state.capturingStream) {
+    if (isCapturing(launch.stream)) {
       state.graph.push_back(launch);
     } else {
       state.launches.push_back(launch);
