@@ -23,7 +23,8 @@ typedef struct TileCompileOptions TileCompileOptions;
 TileCompileOptions *tileCompileOptionsCreate(void);
 void tileCompileOptionsDestroy(TileCompileOptions *options);
 
-/** As in "sm_80". By default the newest that the device runs, or "sm_90". */
+/** As in "sm_80". By default the newest that the device runs, with a warning if
+    that is an unknown GPU, or "sm_90" without a device. */
 void tileCompileOptionsSetArch(TileCompileOptions *options, const char *arch);
 /** The device to suit: it gives the default arch, and the number of
     multiprocessors for which a request's tiles are chosen. */

@@ -45,7 +45,8 @@ TILE_MUST_CHECK TileError *tileDeviceOpenContext(void *context,
                                                  TileDevice **device);
 
 /** Runs and checks kernels on the CPU, one launch at a time. Where code is
-    chosen to suit a device, it counts as a GPU of that `capability`. */
+    chosen to suit a device, it counts as a GPU of that `capability`, with such
+    a GPU's shared memory. */
 TILE_MUST_CHECK TileError *tileDeviceOpenSimulator(int capability,
                                                    TileDevice **device);
 
@@ -133,11 +134,12 @@ typedef struct TileArgument {
     null means row-major. */
 TileArgument tileBuffer(TileType type, const void *data, size_t rank,
                         const int64_t *sizes, const int64_t *strides);
-/** `tensor` points to a DLPack `DLTensor` in CUDA memory. */
+/** `tensor` points to a DLPack `DLTensor` in CUDA memory. Unsigned integers
+    serve for the integer type of their width. */
 TileArgument tileDLTensor(const void *tensor);
 /** For an integer that can hold the value, signed or not, or for a float. */
 TileArgument tileInteger(int64_t value);
-/** For a float, to which the value is rounded. */
+/** For a float, to which the value is rounded. An overflow is an error. */
 TileArgument tileReal(double value);
 
 /*===-- Programs ----------------------------------------------------------===*/
@@ -160,7 +162,8 @@ typedef struct TileStoredPlan {
   size_t bytes;
 } TileStoredPlan;
 
-/** Loads from the first of `plans` that the device can run. */
+/** Loads from the first of `plans` that the device can run, and whose kernels
+    fit its shared memory. */
 TILE_MUST_CHECK TileError *
 tileProgramLoadStored(TileDevice *device, const TileStoredPlan *plans,
                       size_t count, const char *entry, TileProgram **program);
@@ -186,14 +189,21 @@ tileProgramGetWorkspaceBytes(const TileProgram *program,
                              const TileArgument *arguments, size_t count,
                              size_t *bytes);
 
+/** The name of the variant that a launch with these arguments takes, as in
+    "matmul_aligned". It ends with the program. */
+TILE_MUST_CHECK TileError *tileProgramGetVariant(const TileProgram *program,
+                                                 const TileArgument *arguments,
+                                                 size_t count,
+                                                 const char **name);
+
 /** Start from TILE_LAUNCH_OPTIONS_INIT. Later releases add members at the end,
     and `size` tells them which ones the caller knows. */
 typedef struct TileLaunchOptions {
   size_t size;
   /** A `CUstream` or `cudaStream_t`. Null is the default stream. */
   void *stream;
-  /** Aligned to 256 bytes. Without it, the program keeps one for each stream.
-   */
+  /** Aligned to 256 bytes. Without it, the program keeps one for each stream
+      and for each graph. */
   void *workspace;
   size_t workspaceBytes;
 } TileLaunchOptions;

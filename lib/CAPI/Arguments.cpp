@@ -2,6 +2,8 @@
 
 #include "Arguments.h"
 
+#include "tile/Runtime/Narrowing.h"
+
 #include <algorithm>
 
 using namespace tile;
@@ -13,6 +15,7 @@ struct DLPackTensor {
   enum Device : int32_t { Cuda = 2, CudaHost = 3, CudaManaged = 13 };
   enum Code : uint8_t {
     Int = 0,
+    UInt = 1,
     Float = 2,
     BFloat = 4,
     Bool = 6,
@@ -110,9 +113,12 @@ static Status convertTensor(const DLPackTensor *tensor, Argument &argument) {
       tensor->deviceType != DLPackTensor::CudaManaged)
     return Error{"is not in CUDA's memory: its DLPack device type is " +
                  std::to_string(tensor->deviceType)};
+  // Integers have no sign until an op gives them one.
+  uint8_t code = tensor->code == DLPackTensor::UInt ? uint8_t{DLPackTensor::Int}
+                                                    : tensor->code;
   const TypeNames *names =
       std::ranges::find_if(kTypes, [&](const TypeNames &row) {
-        return row.code == tensor->code && tensor->lanes == 1 &&
+        return row.code == code && tensor->lanes == 1 &&
                getStorageBytes(row.element, 8) == tensor->bits;
       });
   if (names == std::end(kTypes))
@@ -136,12 +142,18 @@ static Status convertScalar(const TileArgument &given,
   if (type.isBuffer || (isReal && !isFloat(type.element)))
     return refuse(isReal ? "a real number" : "an integer");
   unsigned width = getBitWidth(type.element);
-  if (!isFloat(type.element) && width < 64 && given.integer >> width != 0 &&
-      given.integer >> (width - 1) != -1)
-    return refuse(std::to_string(given.integer));
-  argument = Argument::getScalar(
-      type.element, isReal ? encodeReal(type.element, given.real)
-                           : encodeInteger(type.element, given.integer));
+  std::optional<uint64_t> bits;
+  if (isReal)
+    bits = narrowReal(type.element, given.real);
+  else if (isFloat(type.element))
+    bits = narrowInteger(type.element, given.integer);
+  else if (width == 64 || given.integer >> width == 0 ||
+           given.integer >> (width - 1) == -1)
+    bits = encodeInteger(type.element, given.integer);
+  if (!bits)
+    return refuse(isReal ? std::to_string(given.real)
+                         : std::to_string(given.integer));
+  argument = Argument::getScalar(type.element, *bits);
   return {};
 }
 

@@ -91,14 +91,16 @@ void tileCompileOptionsSetDiagnosticHandler(TileCompileOptions *options,
   });
 }
 
-static Result<std::string> chooseArch(const TileCompileOptions &options) {
+static Result<Target::Choice> chooseArch(const TileCompileOptions &options) {
   if (!options.arch.empty())
-    return options.arch;
+    return Target::Choice{options.arch};
   if (!options.device)
-    return Target::kDefaultName.str();
-  for (const Target &target : llvm::reverse(Target::getAll()))
-    if (target.runsOn(options.device->capability))
-      return target.name.str();
+    return Target::Choice{Target::kDefaultName};
+  if (std::optional<Target::Choice> choice =
+          Target::choose(options.device->capability,
+                         options.device->gpu ? CudaDevice::queryDriverVersion()
+                                             : std::nullopt))
+    return *choice;
   return Error{"the device (" + options.device->name + ") is an sm_" +
                std::to_string(options.device->capability) +
                ", and the oldest target is " +
@@ -113,18 +115,23 @@ static Result<Compilation> compileWith(const TileCompileOptions &options,
                                        SourceMaker makeSource) {
   if (options.isIncomplete)
     return Error{"out of memory"};
-  Result<std::string> arch = chooseArch(options);
-  if (!arch)
-    return arch.error();
-  Result<Source> source = makeSource(options, *arch);
+  Result<Target::Choice> choice = chooseArch(options);
+  if (!choice)
+    return choice.error();
+  std::string arch = choice->arch.str();
+  Result<Source> source = makeSource(options, arch);
   if (!source)
     return source.error();
   if (!options.sourceName.empty())
     source->name = options.sourceName;
   const CompileOptions converted{
-      .arch = *arch, .entry = options.entry, .explain = options.explain};
-  return options.caching ? PlanCache::getDefault().compile(*source, converted)
-                         : compile(*source, converted);
+      .arch = arch, .entry = options.entry, .explain = options.explain};
+  Result<Compilation> compilation =
+      options.caching ? PlanCache::getDefault().compile(*source, converted)
+                      : compile(*source, converted);
+  if (compilation && !choice->warning.empty())
+    compilation->addWarning(choice->warning);
+  return compilation;
 }
 
 static TileError *compileAndReport(const char *function, Required input,

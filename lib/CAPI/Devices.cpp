@@ -39,7 +39,9 @@ TileError *tileDeviceOpenContext(void *context, TileDevice **device) {
 
 TileError *tileDeviceOpenSimulator(int capability, TileDevice **device) {
   return guard(__func__, {clearResult(device)}, [&] {
-    *device = wrap(createSimulator(), nullptr, capability);
+    *device =
+        wrap(createSimulator({.capability = static_cast<unsigned>(capability)}),
+             nullptr, capability);
     return Status();
   });
 }

@@ -30,18 +30,34 @@ TileError *tileProgramLoad(TileDevice *device, const TilePlan *plan,
 }
 
 static Result<Plan> choosePlan(const SharedDevice &device,
-                               std::span<const TileStoredPlan> plans) {
-  std::string known;
+                               std::span<const TileStoredPlan> plans,
+                               const char *name) {
+  std::string known, misfits;
+  const TileStoredPlan *last = nullptr;
   for (const TileStoredPlan &stored : plans) {
-    if (device.capability >= stored.leastCapability &&
-        device.capability <= stored.greatestCapability && stored.json)
-      return Plan::parse({stored.json, stored.bytes});
-    known += (known.empty() ? ", only for sm_" : ", sm_") +
-             std::to_string(stored.leastCapability);
+    // A plan may go on to serve a later range of GPUs.
+    if (!last || stored.json != last->json ||
+        stored.leastCapability < last->leastCapability)
+      known += (known.empty() ? ", only for sm_" : ", sm_") +
+               std::to_string(stored.leastCapability);
+    last = &stored;
+    if (device.capability < stored.leastCapability ||
+        device.capability > stored.greatestCapability || !stored.json)
+      continue;
+    Result<Plan> plan = Plan::parse({stored.json, stored.bytes});
+    if (!plan)
+      return plan;
+    Result<const plan::Entry *> entry = plan->getEntry(name ? name : "");
+    if (!entry)
+      return entry.error();
+    Status fit = checkSharedMemory(*device.device, **entry);
+    if (fit)
+      return plan;
+    misfits += "; in that for " + plan->arch + ", " + fit.error().message;
   }
   return Error{"there is no code for the device (" + device.name +
                "), which is an sm_" + std::to_string(device.capability) +
-               known};
+               known + misfits};
 }
 
 TileError *tileProgramLoadStored(TileDevice *device,
@@ -54,7 +70,7 @@ TileError *tileProgramLoadStored(TileDevice *device,
        {"device", device != nullptr},
        {"list of plans", plans != nullptr}},
       [&] {
-        Result<Plan> plan = choosePlan(*device->shared, {plans, count});
+        Result<Plan> plan = choosePlan(*device->shared, {plans, count}, entry);
         return plan ? load(*device, *plan, entry, program) : plan.error();
       });
 }
@@ -110,6 +126,23 @@ TileError *tileProgramGetWorkspaceBytes(const TileProgram *program,
                           return needed.error();
                         if (bytes)
                           *bytes = *needed;
+                        return {};
+                      });
+}
+
+TileError *tileProgramGetVariant(const TileProgram *program,
+                                 const TileArgument *arguments, size_t count,
+                                 const char **name) {
+  if (name)
+    *name = nullptr;
+  return useArguments(__func__, program, arguments, count,
+                      [&](std::span<const Argument> converted) -> Status {
+                        Result<const plan::Variant *> variant =
+                            program->program.selectVariant(converted);
+                        if (!variant)
+                          return variant.error();
+                        if (name)
+                          *name = (*variant)->name.c_str();
                         return {};
                       });
 }

@@ -72,14 +72,18 @@ Result<tile::Cubin> tile::assemble(std::string_view ptx,
     if (error)
       return Error{"cannot write a temporary file: " + error.message()};
 
+  // Only an exact chip takes PTX that names one.
+  std::string chip = target->name.str() + "a";
+  if (getPtxTarget(ptx) != chip)
+    chip = target->chip;
   std::string problem;
-  if (sys::ExecuteAndWait(
-          *ptxas,
-          {*ptxas, "-v", "-lineinfo", "--gpu-name", target->chip,
-           input.getPath(), "-o", output.getPath()},
-          std::nullopt, {StringRef(), log.getPath(), log.getPath()}, 0, 0,
-          &problem) != 0)
-    return Error{*ptxas + " failed for " + target->chip.str() + ": " + problem +
+  if (sys::ExecuteAndWait(*ptxas,
+                          {*ptxas, "-v", "-lineinfo", "--gpu-name", chip,
+                           input.getPath(), "-o", output.getPath()},
+                          std::nullopt,
+                          {StringRef(), log.getPath(), log.getPath()}, 0, 0,
+                          &problem) != 0)
+    return Error{*ptxas + " failed for " + chip + ": " + problem +
                  StringRef(log.read()).rtrim().str()};
   return Cubin{output.read(), log.read()};
 }

@@ -4,7 +4,9 @@
 
 #include "Differences.h"
 #include "HighHalves.h"
+#include "PtxVersion.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
@@ -165,9 +167,46 @@ static void collectError(const llvm::DiagnosticInfo *info, void *errors) {
   stream << "\n";
 }
 
+/// Code is for a whole family of chips, unless it uses what only one has.
+static const Target &chooseChip(ModuleOp module, const Target &target) {
+  auto visit = [](Operation *op) {
+    auto isInteger = [](auto product) {
+      return product && product.getKind() == NVVM::Tcgen05MMAKind::I8;
+    };
+    return isInteger(dyn_cast<NVVM::Tcgen05MMAOp>(op)) ||
+                   isInteger(dyn_cast<NVVM::Tcgen05MMAWsOp>(op))
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  return target.hasIntegerTcgen05() && module.walk(visit).wasInterrupted()
+             ? target.getExactChip()
+             : target;
+}
+
+static uint64_t getMostParameterBytes(const llvm::Module &module) {
+  const llvm::DataLayout &layout = module.getDataLayout();
+  uint64_t most = 0;
+  for (const llvm::Function &function : module) {
+    if (function.isDeclaration())
+      continue;
+    uint64_t bytes = 0;
+    for (const llvm::Argument &argument : function.args()) {
+      llvm::Type *type = argument.hasByValAttr() ? argument.getParamByValType()
+                                                 : argument.getType();
+      llvm::Align alignment = argument.hasByValAttr()
+                                  ? argument.getParamAlign().valueOrOne()
+                                  : layout.getABITypeAlign(type);
+      bytes = llvm::alignTo(bytes, alignment) + layout.getTypeAllocSize(type);
+    }
+    most = std::max(most, bytes);
+  }
+  return most;
+}
+
 FailureOr<std::string>
 tile::translateKernels(ModuleOp module, const Target &target, Stage stage) {
-  std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(target);
+  std::unique_ptr<llvm::TargetMachine> machine =
+      createTargetMachine(chooseChip(module, target));
   std::string errors;
   llvm::LLVMContext context;
   context.setDiagnosticHandlerCallBack(collectError, &errors);
@@ -178,6 +217,8 @@ tile::translateKernels(ModuleOp module, const Target &target, Stage stage) {
   optimize(*exported, *machine);
   separateHighHalves(*exported);
   separateDifferences(*exported);
+
+  uint64_t parameterBytes = getMostParameterBytes(*exported);
 
   SmallString<0> text;
   llvm::raw_svector_ostream stream(text);
@@ -191,5 +232,8 @@ tile::translateKernels(ModuleOp module, const Target &target, Stage stage) {
   }
   if (!errors.empty())
     return module.emitError() << "LLVM refused a kernel: " << errors;
-  return std::string(text);
+  std::string code(text);
+  if (stage == Stage::PTX)
+    lowerPtxVersion(code, parameterBytes);
+  return code;
 }

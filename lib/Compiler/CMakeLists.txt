@@ -18,6 +18,7 @@ tile_add_library(TileCompiler
   HostViews.cpp
   Nesting.cpp
   PlanEmitter.cpp
+  PtxVersion.cpp
   StepBuilder.cpp
   MLIR LINK TileParameters TilePipeline TileRuntime)
 

@@ -195,6 +195,11 @@ static void addFunctions(const plan::Entry &entry, const std::string &prefix,
                         "size_t *bytes{1})",
                         prefix, signature.parameters),
                 signature.getBody("tileProgramGetWorkspaceBytes", "bytes"));
+  functions.add("The variant that a launch with these arguments takes.",
+                formatv("{0}_variant(\n    const TileProgram *program, "
+                        "const char **name{1})",
+                        prefix, signature.parameters),
+                signature.getBody("tileProgramGetVariant", "name"));
   functions.add(
       "Starts the program. The options may be null, and strides count "
       "elements.\n" +
@@ -203,6 +208,23 @@ static void addFunctions(const plan::Entry &entry, const std::string &prefix,
               "TileLaunchOptions *options{1})",
               prefix, signature.parameters),
       signature.getBody("tileProgramLaunch", "options"));
+}
+
+/// The GPUs that run a target's code, as ranges with both their ends.
+static SmallVector<std::pair<int, int>>
+getCapabilityRanges(const Target &target) {
+  constexpr int most = std::numeric_limits<int32_t>::max(), familySize = 10;
+  if (target.runsOn(most))
+    return {{target.capability, most}};
+  SmallVector<std::pair<int, int>> ranges;
+  for (int gpu : llvm::seq(target.capability, target.capability + familySize)) {
+    if (!target.runsOn(gpu))
+      continue;
+    if (!target.runsOn(gpu - 1))
+      ranges.emplace_back(gpu, gpu);
+    ranges.back().second = gpu;
+  }
+  return ranges;
 }
 
 /// Defines `plans`, newest first.
@@ -215,12 +237,10 @@ static std::string embedPlans(std::span<const Plan> plans) {
       continue;
     texts += formatv("\nstatic const char plan_{0}[] =\n    {1};\n",
                      target.name, quote(plan->toJson()));
-    rows += formatv("    {{{0}, {1}, plan_{2}, sizeof plan_{2} - 1},\n",
-                    target.capability,
-                    target.runsOn(target.capability + 1)
-                        ? "INT32_MAX"
-                        : std::to_string(target.capability),
-                    target.name);
+    const Target &chip = cantFail(Target::lookup(getPtxTarget(plan->ptx)));
+    for (auto [least, greatest] : getCapabilityRanges(chip))
+      rows += formatv("    {{{0}, {1}, plan_{2}, sizeof plan_{2} - 1},\n",
+                      least, greatest, target.name);
   }
   return "\n#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n" + texts +
          "\nstatic const TileStoredPlan plans[] = {\n" + rows + "};\n";

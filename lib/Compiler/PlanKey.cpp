@@ -90,7 +90,7 @@ std::string tile::getPlanKey(const Source &source,
   // "sm_90a" is "sm_90".
   std::string targetName = arch;
   if (Expected<const Target &> target = Target::lookup(arch))
-    targetName = target->name;
+    targetName = target->chip;
   else
     consumeError(target.takeError());
 

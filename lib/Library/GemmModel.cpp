@@ -71,7 +71,8 @@ static GemmEngine getEngine(const GemmRequest &request, const Target &target) {
       request.getAccumulatorType() == ElementType::F64 ||
       (request.dtype == ElementType::F32 && !request.tf32))
     return GemmEngine::Fma;
-  if (target.hasTensorMemory())
+  if (request.dtype == ElementType::I8 ? target.hasIntegerTcgen05()
+                                       : target.hasTensorMemory())
     return GemmEngine::Tcgen05;
   return target.hasWgmma() ? GemmEngine::Wgmma : GemmEngine::Mma;
 }
@@ -84,10 +85,18 @@ GemmModel::Rates GemmModel::getRates(const Target &chip) {
     return {256, 64, 2, 20, 350};
   case 80:
     return {1024, 64, 32, 36, 1100};
+  case 87:
+    return {1024, 128, 2, 20, 160};
   case 90:
     return {1300, 128, 64, 58, 1100};
   case 100:
     return {1024, 128, 64, 48, 3800};
+  case 103:
+    return {1024, 128, 2, 48, 3800};
+  case 110:
+    return {1024, 128, 2, 48, 170};
+  case 121:
+    return {256, 128, 2, 20, 110};
   default:
     return {256, 128, 2, 20, 450};
   }

@@ -93,7 +93,8 @@ Request::describe(const Machine &machine, const ParameterValues &fixed) const {
                            getAccumulatorType(),
                            machine.target->name.str(),
                            getSource(choices->front())};
-  kernel.planKey = getPlanKey(kernel.source, {.arch = kernel.arch});
+  kernel.planKey =
+      getPlanKey(kernel.source, {.arch = machine.target->chip.str()});
   return kernel;
 }
 
@@ -105,7 +106,7 @@ Result<Compilation> Request::compile(const Machine &machine,
     return choices.error();
   return (cache ? *cache : PlanCache::getDefault())
       .compile(getSource(choices->front()),
-               {.arch = machine.target->name.str()});
+               {.arch = machine.target->chip.str()});
 }
 
 /// Leaves out the lines that expansion emptied, and repeated blank lines.

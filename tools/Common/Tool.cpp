@@ -6,10 +6,13 @@
 #include "tile/Runtime/CudaDevice.h"
 #include "tile/Target/Target.h"
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 #include <csignal>
+#include <filesystem>
+#include <unistd.h>
 
 using namespace llvm;
 using tile::Result;
@@ -108,6 +111,59 @@ Result<tile::Source> tile::readSource(StringRef path,
   return source;
 }
 
+/// The one spelling of a path, with links followed. The file need not exist.
+static std::string resolvePath(const std::string &spelling) {
+  namespace fs = std::filesystem;
+  constexpr int maxLinks = 40;
+  std::error_code error;
+  fs::path path = fs::absolute(spelling, error);
+  for (int links = 0; links < maxLinks && fs::is_symlink(path, error); ++links)
+    path = path.parent_path() / fs::read_symlink(path, error);
+  fs::path folder = fs::canonical(path.parent_path(), error);
+  return error ? path : folder / path.filename();
+}
+
+/// Equal for all names of one file. Nothing for a pipe or a device, which
+/// writing does not replace. `descriptor` is what "-" stands for.
+static std::optional<std::string> identifyFile(const std::string &path,
+                                               int descriptor) {
+  if (path.empty())
+    return std::nullopt;
+  sys::fs::file_status status;
+  if (path == "-" ? sys::fs::status(descriptor, status)
+                  : sys::fs::status(path, status))
+    return path == "-" ? std::nullopt : std::optional(resolvePath(path));
+  if (!sys::fs::is_regular_file(status))
+    return std::nullopt;
+  sys::fs::UniqueID id = status.getUniqueID();
+  return std::to_string(id.getDevice()) + ":" + std::to_string(id.getFile());
+}
+
+Status tile::checkDistinctFiles(ArrayRef<PathOption> inputs,
+                                ArrayRef<PathOption> outputs) {
+  StringMap<const PathOption *> users;
+  for (const PathOption &input : inputs)
+    if (std::optional<std::string> id = identifyFile(input.path, STDIN_FILENO))
+      users.try_emplace(*id, &input);
+  for (const PathOption &output : outputs) {
+    std::optional<std::string> id = identifyFile(output.path, STDOUT_FILENO);
+    if (!id)
+      continue;
+    const PathOption *first = users.try_emplace(*id, &output).first->second;
+    // Outputs follow each other on standard output.
+    bool followsOn = first->path == "-" && output.path == "-" &&
+                     none_of(inputs, [&](const PathOption &input) {
+                       return &input == first;
+                     });
+    if (first != &output && !followsOn)
+      return Error{output.role + " and " + first->role +
+                   " name the same file, " +
+                   (output.path == "-" ? first : &output)->path +
+                   ", which would be overwritten"};
+  }
+  return {};
+}
+
 static tile::Error refuse(const tile::OutputFile &file, std::error_code error) {
   return {"cannot write " + file.path + ": " + error.message()};
 }
@@ -138,8 +194,7 @@ struct Draft {
 
 static Status writeDraft(Draft &draft) {
   const tile::OutputFile &file = *draft.file;
-  if (sys::fs::real_path(file.path, draft.destination))
-    draft.destination = file.path;
+  draft.destination = resolvePath(file.path);
   ErrorOr<sys::fs::perms> old = sys::fs::getPermissions(draft.destination);
   int descriptor = 0;
   SmallString<128> path;
@@ -177,14 +232,16 @@ Status tile::writeFiles(ArrayRef<OutputFile> files) {
 
 Result<std::string> tile::resolveArch(StringRef arch) {
   if (!arch.empty()) {
-    Expected<const Target &> target = Target::lookup(arch);
-    if (!target)
+    if (Expected<const Target &> target = Target::lookup(arch); !target)
       return Error{toString(target.takeError())};
-    return target->name.str();
+    return arch.str();
   }
+  std::optional<Target::Choice> choice;
   if (Result<int> capability = CudaDevice::queryCapability())
-    for (const Target &target : reverse(Target::getAll()))
-      if (target.runsOn(*capability))
-        return target.name.str();
-  return std::string("sm_90");
+    choice = Target::choose(*capability, CudaDevice::queryDriverVersion());
+  if (!choice)
+    return Target::kDefaultName.str();
+  if (!choice->warning.empty())
+    errs() << toolName << ": warning: " << choice->warning << "\n";
+  return choice->arch.str();
 }

@@ -36,12 +36,24 @@ struct OutputFile {
   std::string contents;
 };
 
+/// A path on the command line. One that is empty is not in use.
+struct PathOption {
+  /// For messages, as in "-o" or "the program".
+  std::string role;
+  std::string path;
+};
+
+/// Fails if an output is the same file as an input or as another output,
+/// however its path is spelled.
+Status checkDistinctFiles(llvm::ArrayRef<PathOption> inputs,
+                          llvm::ArrayRef<PathOption> outputs);
+
 /// Writes the files under temporary names, and renames them only once all are
 /// complete.
 Status writeFiles(llvm::ArrayRef<OutputFile> files);
 
-/// The name of the target that `--arch` asks for. If it is empty: the newest
-/// that the GPU runs, or sm_90 without a GPU.
+/// `arch`, if that is a target. If it is empty: the newest that the GPU runs,
+/// with a warning for an unknown GPU, or sm_90 without one.
 Result<std::string> resolveArch(llvm::StringRef arch);
 
 } // namespace tile

@@ -348,6 +348,11 @@ static Status measureAll(const Bench &bench, std::span<Job> jobs) {
 static Status run() {
   if (!plot.empty() && sides != Sides::Both)
     return Error{"--plot compares the two sides, so it needs both"};
+  if (Status status = checkDistinctFiles(
+          {{"the list of workloads", input}},
+          {{"--tune-log", tuneLog}, {"--csv", csv}, {"--plot", plot}});
+      !status)
+    return status;
   auto workloads = readSelectedWorkloads();
   if (!workloads)
     return workloads.error();

@@ -97,12 +97,10 @@ static Status checkOptions(ArrayRef<StringRef> archs) {
       (archs.size() > 1 || !headerPath.empty() || !functionName.empty()))
     return tile::Error{
         "only --emit=c takes several archs, --header and --name"};
-  if (!headerPath.empty() && headerPath != "-" &&
-      headerPath.getValue() == outputPath.getValue())
-    return tile::Error{"--header and -o name the same file"};
   if (archs.size() > 1 && is_contained(archs, ""))
     return tile::Error{"the list of archs has an empty item"};
-  return {};
+  return checkDistinctFiles({{"the program", inputPath}},
+                            {{"-o", outputPath}, {"--header", headerPath}});
 }
 
 static Result<Source> generate(StringRef target) {

@@ -53,6 +53,8 @@ ProgramBuilder::TmemProduct ProgramBuilder::pickTmemProduct(Datapath datapath,
   Type f16 = b.getF16Type();
   product.a = random.oneOf<Type>(
       {f16, f16, b.getBF16Type(), b.getF32Type(), b.getI8Type(), e4m3, e5m2});
+  if (product.a.isInteger() && !target.hasIntegerTcgen05())
+    product.a = f16;
   bool isFp8 = product.a == e4m3 || product.a == e5m2;
   product.b = isFp8 ? random.oneOf({e4m3, e5m2}) : product.a;
   product.k = random.oneOf({32, 64, 96, 128}) / getElementBytes(product.a);

@@ -13,6 +13,25 @@ static cl::list<std::string> definitions("D", cl::Prefix,
                                          cl::desc("Set a kernel parameter"),
                                          cl::value_desc("NAME=VALUE"));
 
+/// The path that one of MLIR's own options holds.
+static PathOption getPathOption(StringRef name) {
+  cl::Option *option = cl::getRegisteredOptions().lookup(name);
+  return {"--" + name.str(), *static_cast<cl::opt<std::string> *>(option)};
+}
+
+static Status checkFiles(const std::string &input, const std::string &output,
+                         const mlir::MlirOptMainConfig &config) {
+  const mlir::tracing::DebugConfig &debug = config.getDebugConfig();
+  return checkDistinctFiles(
+      {{"the program", input}, {"--irdl-file", config.getIrdlFile().str()}},
+      {{"-o", output},
+       {"--mlir-generate-reproducer", config.getReproducerFilename().str()},
+       getPathOption("mlir-pass-pipeline-crash-reproducer"),
+       {"--remarks-output-file", config.getRemarksOutputFile()},
+       {"--log-actions-to", debug.getLogActionsTo().str()},
+       {"--profile-actions-to", debug.getProfileActionsTo().str()}});
+}
+
 int main(int argc, char **argv) {
   initializeTool(argv[0]);
   mlir::DialectRegistry registry;
@@ -25,6 +44,8 @@ int main(int argc, char **argv) {
     return mlir::asMainReturnCode(
         mlir::MlirOptMain(argc, argv, inputPath, outputPath, registry));
 
+  if (Status status = checkFiles(inputPath, outputPath, config); !status)
+    return finish(status);
   Result<Source> source = readSource(inputPath, definitions);
   if (!source)
     return finish(source.error());

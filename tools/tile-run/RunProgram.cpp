@@ -68,7 +68,10 @@ Status ProgramRun::read() {
     return entry.error();
   }
 
-  Result<std::string> target = resolveArch(plan ? plan->arch : options.arch);
+  // A plan's PTX may be for one chip of its target's family.
+  bool isExact = plan && getPtxTarget(plan->ptx) == plan->arch + "a";
+  Result<std::string> target =
+      resolveArch(plan ? plan->arch + (isExact ? "a" : "") : options.arch);
   if (!target)
     return target.error();
   arch = *target;
@@ -155,13 +158,16 @@ Status ProgramRun::runOnMachine() {
   if (!program)
     return program.error();
 
+  if (options.explain)
+    if (Result<std::string> choice = program->explainVariant(arguments->get()))
+      llvm::errs() << *choice;
   auto launch = [&] { return program->launch(arguments->get()); };
   if (Status status = launch(); !status)
     return status;
   if (Status status = arguments->download(); !status)
     return status;
   const plan::Variant *variant = *program->selectVariant(arguments->get());
-  machine->announce(variant->name + " for " + arch);
+  machine->announce(variant->name + " for " + plan->arch);
   printArguments(options, arrays);
   if (options.check)
     if (Status status = check(*inputs); !status)

@@ -82,18 +82,23 @@ static std::optional<Save> parseSave(StringRef text) {
 
 Status tile::checkOutputs(const RunOptions &options, size_t numArguments) {
   std::vector<size_t> indices(options.prints.begin(), options.prints.end());
+  std::vector<PathOption> inputs = {{"the program", options.path}}, outputs;
+  for (auto [index, text] : llvm::enumerate(options.arguments))
+    if (std::optional<StringRef> path = getArgumentFile(text))
+      inputs.push_back({formatv("argument {0}", index), path->str()});
   for (StringRef text : options.saves) {
     std::optional<Save> save = parseSave(text);
     if (!save)
       return Error{formatv("--save takes INDEX=FILE.npy, and not '{0}'", text)};
     indices.push_back(save->index);
+    outputs.push_back({formatv("--save {0}", save->index), save->path.str()});
   }
   for (size_t index : indices)
     if (index >= numArguments)
       return Error{formatv("there is no argument {0} to save or print: there "
                            "are {1}, counted from 0",
                            index, numArguments)};
-  return {};
+  return checkDistinctFiles(inputs, outputs);
 }
 
 void tile::printArguments(const RunOptions &options,

@@ -34,7 +34,7 @@ static cl::list<std::string> arguments(
         "The next argument: a number, FILE.npy, same:INDEX, or one of\n"
         "random, integers, zeros, ones, iota and fill=V,... with a shape,\n"
         "as in random:64x32. An array may end in @pitch=N, @strides=NxN,\n"
-        "@offset=N and @tail=N"),
+        "@offset=N, @tail=N and @bits"),
     cl::value_desc("value"), shown);
 static cl::opt<uint64_t> seed("seed", cl::desc("Of the random arguments"),
                               shown);

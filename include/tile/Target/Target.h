@@ -7,6 +7,9 @@
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"
 
+#include <optional>
+#include <string>
+
 namespace tile {
 
 struct Target {
@@ -16,9 +19,22 @@ struct Target {
   /// Shared memory that the system takes from each block.
   static constexpr int64_t kReservedSharedBytes = 1024;
 
-  /// Finds a target by its name or its chip's. The error lists the known ones.
+  /// Finds a target by its name, or by any chip that PTX has for it, such as
+  /// "sm_100a". The error lists the known names.
   static llvm::Expected<const Target &> lookup(llvm::StringRef name);
+  /// One for each name, oldest first.
   static llvm::ArrayRef<Target> getAll();
+
+  struct Choice {
+    /// For `lookup`.
+    llvm::StringRef arch;
+    /// Not empty if the GPU is unknown, and may have more than that code uses.
+    std::string warning;
+  };
+  /// The newest code that a GPU runs, or nothing if it is too old. The driver's
+  /// version is 1000 * major + 10 * minor.
+  static std::optional<Choice> choose(int deviceCapability,
+                                      std::optional<int> driverVersion = {});
 
   bool hasLdmatrix() const { return capability >= 75; }
   bool hasCpAsync() const { return capability >= 80; }
@@ -26,23 +42,27 @@ struct Target {
   bool hasTma() const { return capability >= 90; }
   bool hasVectorAtomics() const { return capability >= 90; }
   bool hasWgmma() const { return capability == 90; }
-  bool hasTensorMemory() const { return capability == 100; }
-  bool hasSetMaxRegisters() const { return chip.ends_with("a"); }
-  bool hasMulticast() const { return chip.ends_with("a"); }
-
-  /// True if a GPU of that compute capability can run this target's PTX.
-  bool runsOn(int deviceCapability) const {
-    return chip.ends_with("a") ? deviceCapability == capability
-                               : deviceCapability >= capability;
+  bool hasTensorMemory() const { return capability >= 100 && capability < 120; }
+  /// `tcgen05.mma` on i8, which belongs to single chips and not to a family.
+  bool hasIntegerTcgen05() const {
+    return capability == 100 || capability == 110;
   }
+  bool hasSetMaxRegisters() const { return hasWgmma() || hasTensorMemory(); }
+  bool hasMulticast() const { return hasWgmma() || hasTensorMemory(); }
+
+  /// True if a GPU of that compute capability can run PTX for `chip`.
+  bool runsOn(int deviceCapability) const;
+  /// The same target, with code for this chip alone.
+  const Target &getExactChip() const;
 
   /// As `--arch` takes it.
   llvm::StringRef name;
-  /// As LLVM and ptxas take it.
+  /// As LLVM and ptxas take it. Code runs on that chip alone with the suffix
+  /// "a", on its family's later chips too with "f", and else on all later ones.
   llvm::StringRef chip;
   /// 10 * major + minor.
   int capability;
-  /// The PTX version to emit, as 10 * major + minor.
+  /// The newest PTX version that code may use, as 10 * major + minor.
   int ptxVersion;
   /// The most shared memory that a block can have.
   int64_t sharedBytes;

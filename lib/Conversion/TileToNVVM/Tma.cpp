@@ -4,6 +4,7 @@
 #include "MemRefs.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Layout/Shared.h"
 
 using namespace mlir;
@@ -296,16 +297,19 @@ static void lowerTmaLoad(TmaLoadOp op, Operands<TmaLoadOp> operands,
   Int firstRow = getRank(emitter, blocks) * share[rows];
   Value mask = blocks > 1 ? Int((1 << blocks) - 1).get(emitter, 16) : Value();
   Value policy = op.getStreams() ? Int(kEvictFirst).get(emitter, 64) : Value();
+  // Where loads cannot cross blocks, naming the cluster's memory makes ptxas
+  // call a routine of the driver's, which reserves much of the GPU's memory.
+  bool staysInBlock = !getTarget(op).hasMulticast();
 
   auto load = [&](Value address, ValueRange coordinates) {
     auto taps = llvm::map_to_vector(operands.getTaps(), [&](ValueRange tap) {
       return emitter.wrap(tap.front()).get(emitter, 16);
     });
     NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
-        emitter, toClusterSpace(emitter, address), operands.getMap().front(),
-        coordinates, barrier, taps, mask, policy,
+        emitter, staysInBlock ? address : toClusterSpace(emitter, address),
+        operands.getMap().front(), coordinates, barrier, taps, mask, policy,
         taps.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL,
-        /*isCTAOnly=*/false, group, /*predicate=*/nullptr);
+        /*isCTAOnly=*/staysInBlock, group, /*predicate=*/nullptr);
   };
 
   if (!op.getCorner().empty()) {

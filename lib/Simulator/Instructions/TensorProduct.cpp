@@ -176,7 +176,9 @@ Action tile::sim::decodeTensorProduct(Decoder &d) {
                         takeCtaGroup(d), d.take("ws"),
                         d.address(Space::Shared)};
   if (product.kind == MmaKind::I8)
-    d.requireTarget(d.builder.target.suffix == 'a', "sm_100a");
+    d.requireTarget(d.builder.target.suffix == 'a' &&
+                        d.builder.target.number != 103,
+                    "sm_100a or sm_110a");
   d.check(!product.isWeightStationary || product.ctaGroup == 1,
           ".ws needs cta_group::1");
   // Collectors only cache operands.

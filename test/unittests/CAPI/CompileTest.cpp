@@ -68,7 +68,7 @@ TEST_F(CCompile, ReportsErrorsToTheHandlerToo) {
 
 TEST_F(CCompile, TakesRequestsWithParametersAndExplains) {
   DeviceOwner device;
-  ASSERT_OK(tileDeviceOpenSimulator(87, device.reset()));
+  ASSERT_OK(tileDeviceOpenSimulator(86, device.reset()));
   tileCompileOptionsSetDevice(options, device);
   tileCompileOptionsSetExplain(options, 1);
   tileCompileOptionsSetParameter(options, "WARPS", "2");

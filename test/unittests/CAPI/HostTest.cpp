@@ -19,8 +19,7 @@ protected:
   }
 
   void *library = dlopen(STAND_IN_DRIVER, RTLD_NOW);
-  cuda::StandInState &state = *reinterpret_cast<cuda::StandInState *(*)()>(
-      dlsym(library, "getStandInState"))();
+  cuda::StandInState &state = cuda::loadStandInState(STAND_IN_DRIVER);
   int stream = 0;
   TileLaunchOptions onStream = {sizeof(TileLaunchOptions), &stream};
 };

@@ -2,6 +2,7 @@
 
 #include "Client.h"
 
+#include <cmath>
 #include <thread>
 
 #if __has_include(<dlpack/dlpack.h>)
@@ -29,6 +30,18 @@ TEST_F(CLaunch, ConvertsScalarsThatFit) {
   EXPECT_ERROR(launch(getBuffer(counter), tileInteger(-129)), "given -129");
   EXPECT_ERROR(launch(getBuffer(counter), tileReal(1)), "given a real number");
   EXPECT_EQ(read(), -2);
+}
+
+TEST_F(CLaunch, RefusesScalarsThatOverflow) {
+  ASSERT_OK(compile("func.func @f(%x: f16) { return }", plan));
+  ASSERT_OK(tileProgramLoad(device, plan, nullptr, program.reset()));
+  auto give = [&](TileArgument x) {
+    return tileProgramLaunch(program, &x, 1, nullptr);
+  };
+  EXPECT_OK(give(tileReal(65519)));
+  EXPECT_OK(give(tileReal(-HUGE_VAL)));
+  EXPECT_ERROR(give(tileReal(70000)), "has type f16, but was given 70000");
+  EXPECT_ERROR(give(tileInteger(70000)), "has type f16, but was given 70000");
 }
 
 TEST_F(CLaunch, RefusesMalformedArguments) {
@@ -63,11 +76,15 @@ TEST_F(CLaunch, TakesDLPackTensors) {
   tensor.dtype = {kDLBfloat, 16, 1};
   EXPECT_ERROR(launch(tileDLTensor(&tensor)), "an array of bf16");
   tensor.dtype = {kDLUInt, 32, 1};
-  EXPECT_ERROR(launch(tileDLTensor(&tensor)), "code 1, bits 32, lanes 1");
+  EXPECT_OK(launch(tileDLTensor(&tensor)));
+  tensor.dtype = {kDLUInt, 8, 1};
+  EXPECT_ERROR(launch(tileDLTensor(&tensor)), "an array of i8");
+  tensor.dtype = {kDLUInt, 32, 2};
+  EXPECT_ERROR(launch(tileDLTensor(&tensor)), "code 1, bits 32, lanes 2");
   tensor.device.device_type = kDLCPU;
   EXPECT_ERROR(launch(tileDLTensor(&tensor)), "not in CUDA's memory");
   EXPECT_ERROR(launch(tileDLTensor(nullptr)), "is a null DLTensor");
-  EXPECT_EQ(read(), 1);
+  EXPECT_EQ(read(), 2);
 #endif
 }
 
@@ -133,4 +150,28 @@ TEST_F(CLaunch, NamesTheArchsOfStoredPlans) {
   EXPECT_ERROR(
       tileProgramLoadStored(device, plans, 2, nullptr, program.reset()),
       "which is an sm_90, only for sm_120, sm_80");
+}
+
+TEST_F(CLaunch, CompilesForTheDeviceAndWarnsIfItIsUnknown) {
+  OptionsOwner options(tileCompileOptionsCreate());
+  std::string warnings;
+  tileCompileOptionsSetDiagnosticHandler(
+      options,
+      [](TileSeverity, const char *message, void *all) {
+        *static_cast<std::string *>(all) += message;
+      },
+      &warnings);
+  auto getArch = [&](int capability) -> std::string {
+    EXPECT_OK(tileDeviceOpenSimulator(capability, device.reset()));
+    tileCompileOptionsSetDevice(options, device);
+    EXPECT_OK(compile(kCounter, plan, options));
+    return tilePlanGetArch(plan);
+  };
+  for (int capability : {87, 100, 103, 110, 121})
+    EXPECT_EQ(getArch(capability), "sm_" + std::to_string(capability));
+  EXPECT_EQ(getArch(107), "sm_103");
+  EXPECT_EQ(warnings, "");
+  EXPECT_EQ(getArch(130), "sm_121");
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "warning: the GPU is an sm_130",
+                      warnings);
 }

@@ -12,6 +12,7 @@
 #include <set>
 #include <sys/resource.h>
 #include <thread>
+#include <unistd.h>
 
 using namespace tile;
 namespace fs = std::filesystem;
@@ -48,6 +49,8 @@ TEST(PlanKey, ChangesWithEachInputOfTheCompiler) {
       [&] { source.parameters["TILE"] = "16"; },
       [&] { source.parameters = {{"TILE1", "6"}}; },
       [&] { options.arch = "sm_80"; },
+      [&] { options.arch = "sm_100"; },
+      [&] { options.arch = "sm_100a"; },
       [&] { options.entry = "fill"; },
       [&] { options.explain = true; },
       [&] { options.arguments.emplace(); },
@@ -239,6 +242,35 @@ TEST_F(CacheTest, CompilesWithoutADisk) {
   setrlimit(RLIMIT_FSIZE, &original);
   EXPECT_TRUE(missed);
   EXPECT_EQ(countFiles(), 0U);
+}
+
+TEST_F(CacheTest, LoadsNothingThatOthersCouldHaveWritten) {
+  DiskCache disk(folder);
+  disk.store(getKey(0), "x");
+  const std::string entry = folder + "/" + getKey(0);
+  for (const std::string &path : {folder, entry}) {
+    for (fs::perms write : {fs::perms::group_write, fs::perms::others_write}) {
+      fs::permissions(path, write, fs::perm_options::add);
+      EXPECT_FALSE(disk.load(getKey(0))) << path;
+      fs::permissions(path, write, fs::perm_options::remove);
+      EXPECT_TRUE(disk.load(getKey(0))) << path;
+    }
+  }
+  fs::create_symlink(entry, folder + "/" + getKey(1));
+  EXPECT_FALSE(disk.load(getKey(1)));
+}
+
+TEST_F(CacheTest, LoadsNothingOfAnotherUsers) {
+  if (geteuid() != 0)
+    GTEST_SKIP() << "only root can give a file away";
+  DiskCache disk(folder);
+  disk.store(getKey(0), "x");
+  for (const std::string &path : {folder, folder + "/" + getKey(0)}) {
+    ASSERT_EQ(chown(path.c_str(), 1, 0), 0);
+    EXPECT_FALSE(disk.load(getKey(0))) << path;
+    ASSERT_EQ(chown(path.c_str(), 0, 0), 0);
+    EXPECT_TRUE(disk.load(getKey(0))) << path;
+  }
 }
 
 TEST_F(CacheTest, RemovesWhatWasUsedLongestAgo) {

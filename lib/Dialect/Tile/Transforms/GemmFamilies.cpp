@@ -278,7 +278,9 @@ static Choice chooseTcgen05(Product &product) {
   if (!product.target.hasTensorMemory())
     return refuse("it needs sm_100, not {0}", product.target.name);
   std::optional<ProductTypes> types = getProductTypes(gemm);
-  if (!types || !tmem::getKind(*types))
+  if (!types || !tmem::getKind(*types) ||
+      (tmem::getKind(*types) == tmem::Kind::I8 &&
+       !product.target.hasIntegerTcgen05()))
     return refuseTypes(product);
   int64_t k = tmem::kBytesOfK / getElementBytes(gemm.getA().getType());
   if (gemm.getM() % tmem::kRowsOfF != 0 ||
