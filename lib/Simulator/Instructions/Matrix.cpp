@@ -2,6 +2,8 @@
 
 #include "Matrix.h"
 
+#include <cmath>
+
 using namespace tile::sim;
 
 std::optional<ProductShape> ProductShape::parse(std::string_view text) {
@@ -35,6 +37,56 @@ void tile::sim::multiplyAdd(ProductShape shape, const double *a,
         std::copy_n(sums[i], columns, d + (top + i) * n + left);
     }
   }
+}
+
+/// Two to the exponent that `value` has in `type`, or zero for a zero.
+static double getScale(Type type, double value) {
+  constexpr uint64_t exponentBits = 0x7ff0'0000'0000'0000;
+  double leastNormal = type.kind == Kind::E4M3  ? 0x1p-6
+                       : type.kind == Kind::F32 ? 0x1p-126
+                                                : 0x1p-14;
+  double scale = asDouble(std::bit_cast<uint64_t>(value) & exponentBits);
+  return value == 0 ? 0 : std::max(scale, leastNormal);
+}
+
+void TruncatingAdder::multiplyAdd(ProductShape shape, const double *a,
+                                  const double *b, double *d) const {
+  constexpr unsigned keptBits = 13;
+  constexpr uint64_t cutBits = lowBits(52 - keptBits);
+  size_t n = shape.n, depth = shape.k;
+  std::vector<double> scalesOfA(a, a + shape.m * depth);
+  std::vector<double> scalesOfB(b, b + depth * n);
+  for (double &scale : scalesOfA)
+    scale = getScale(typeA, scale);
+  for (double &scale : scalesOfB)
+    scale = getScale(typeB, scale);
+
+  auto addRun = [&](size_t i, size_t j, size_t first, double sum) {
+    // A product keeps the sum of its factors' exponents, even if it exceeds 2.
+    double largest = getScale(typeD, sum), exact = sum;
+    for (size_t k = first; k < first + termsPerRun; ++k) {
+      largest =
+          std::max(largest, scalesOfA[i * depth + k] * scalesOfB[k * n + j]);
+      exact += a[i * depth + k] * b[k * n + j];
+    }
+    if (!std::isfinite(exact))
+      return exact;
+    if (largest == 0)
+      return 0.0;
+    double perUnit = (1 << keptBits) / largest;
+    auto units = static_cast<int32_t>(sum * perUnit);
+    for (size_t k = first; k < first + termsPerRun; ++k)
+      units += static_cast<int32_t>(a[i * depth + k] * b[k * n + j] * perUnit);
+    sum = units / perUnit;
+    // An f16 result is rounded, and one that underflows loses its sign.
+    return typeD == f32Type
+               ? asDouble(std::bit_cast<uint64_t>(sum) & ~cutBits)
+               : decodeNumber(typeD, encodeFloat(typeD.kind, sum)) + 0.0;
+  };
+  for (size_t i = 0; i < shape.m; ++i)
+    for (size_t j = 0; j < n; ++j)
+      for (size_t first = 0; first < depth; first += termsPerRun)
+        d[i * n + j] = addRun(i, j, first, d[i * n + j]);
 }
 
 Fragment::Fragment(Type type, std::vector<Slot> slots,

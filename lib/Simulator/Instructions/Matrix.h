@@ -2,6 +2,7 @@
 //
 // Operands are gathered into row-major matrices of doubles. Products of every
 // input type but f64 are exact there, and the sum is rounded once, at the end.
+// Only the short sums of fp8 products are modelled as the hardware forms them.
 //
 //===----------------------------------------------------------------------===//
 
@@ -24,6 +25,18 @@ struct ProductShape {
 /// d += a * b. N is a multiple of 8.
 void multiplyAdd(ProductShape shape, const double *a, const double *b,
                  double *d);
+
+/// How the tensor cores of Ada and Hopper add fp8 products. Within a run of
+/// terms, each product and the sum so far lose the bits that lie more than 13
+/// below the largest exponent among them. An f32 result is cut to 14 bits too.
+struct TruncatingAdder {
+  /// d += a * b.
+  void multiplyAdd(ProductShape shape, const double *a, const double *b,
+                   double *d) const;
+
+  Type typeA, typeB, typeD;
+  unsigned termsPerRun;
+};
 
 /// Rounds a sum to an accumulator's type. Integers wrap unless `saturates`.
 inline uint64_t encodeSum(Type type, double sum, bool saturates) {

@@ -18,6 +18,7 @@ struct Mma {
   bool isDouble, saturates;
   std::string name;
   Fragment d, a, b, c;
+  std::optional<TruncatingAdder> adder;
 };
 } // namespace
 
@@ -32,6 +33,8 @@ void Mma::operator()(Warp &warp, Mask) const {
       for (unsigned k = 0; k < depth; ++k)
         sums[i] =
             std::fma(left[i / n * depth + k], right[k * n + i % n], sums[i]);
+  else if (adder)
+    adder->multiplyAdd(shape, left, right, sums);
   else
     for (size_t i = 0; i < products; ++i)
       multiplyAdd(shape, left + i * m * depth, right + i * depth * n,
@@ -98,6 +101,9 @@ static Action decodeMma(Decoder &d) {
 
   Mma mma{shape, usesQuadPairs ? 4u : 1u, typeA == f64Type,
           !typeA.isFloat() && d.take("satfinite"), "mma." + shape.getName()};
+  // Hopper widens the operands of this instruction to f16, and so keeps more.
+  if (typeA.isFloat() && typeA.bits == 8 && d.builder.target.number == 89)
+    mma.adder = {typeA, typeB, typeD, /*termsPerRun=*/16};
   auto take = [&](Type type, unsigned rows, unsigned columns, bool isResult,
                   const std::function<Position(unsigned, unsigned)> &locate) {
     unsigned count =

@@ -21,6 +21,7 @@ struct Wgmma {
   Fragment d, a;
   Slot descriptorA = sinkSlot, descriptorB = sinkSlot;
   Predicate accumulates;
+  std::optional<TruncatingAdder> adder;
   bool negates = false, saturates = false;
   bool isAKMajor = true, isBKMajor = true;
 };
@@ -114,7 +115,11 @@ void Wgmma::operator()(Warp &last, Mask lanes) const {
       d.gather(warp, sums);
     else
       std::fill_n(sums, rowsPerWarp * shape.n, 0);
-    multiplyAdd({rowsPerWarp, shape.n, shape.k}, rows, right, sums);
+    ProductShape part = {rowsPerWarp, shape.n, shape.k};
+    if (adder)
+      adder->multiplyAdd(part, rows, right, sums);
+    else
+      multiplyAdd(part, rows, right, sums);
     d.scatter(warp, sums, saturates);
   }
   ++team.counters.tensorInstructions[name];
@@ -145,6 +150,8 @@ static Action decodeProduct(Decoder &d) {
   if (d.hasFailed())
     return {};
 
+  if (typeA.isFloat() && typeA.bits == 8)
+    wgmma.adder = {typeA, wgmma.typeB, typeD, /*termsPerRun=*/shape.k};
   wgmma.d = Fragment(
       typeD, d.results(Fragment::countRegisters(typeD, rowsPerWarp * shape.n)),
       [&](unsigned lane, unsigned i) {

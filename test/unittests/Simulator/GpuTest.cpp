@@ -2,6 +2,7 @@
 
 #include "Harness.h"
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 
@@ -134,9 +135,9 @@ TEST_F(GpuTest, ScalarInstructionsAgree) {
   }
 }
 
-/// Gives each thread of a warpgroup small integers in %r0 to %r7, fills shared
+/// Gives each thread of a warpgroup its `inputs` in %r0 to %r7, fills shared
 /// memory with them too, and compares what `code` leaves in %r8 to %r15.
-static void compareProduct(std::string_view input, std::string_view code,
+static void compareProduct(const Bytes &inputs, std::string_view code,
                            std::string_view target = "sm_90a") {
   std::string body = R"(
     mad.wide.u32 %a, %t, 32, %a; mad.lo.u32 %r20, %t, 32, %smem;
@@ -151,11 +152,20 @@ static void compareProduct(std::string_view input, std::string_view code,
   std::string ptx = makeKernel(target, concat(body, code, R"(
     st.global.v4.b32 [%a], {%r8, %r9, %r10, %r11};
     st.global.v4.b32 [%a+16], {%r12, %r13, %r14, %r15};)"));
+  std::vector<uint64_t> real =
+      run(Harness(getHopper()), ptx, inputs, {128, 16384});
+  std::vector<uint64_t> simulated = run(Harness(), ptx, inputs, {128, 16384});
+  auto [first, second] = std::ranges::mismatch(real, simulated);
+  EXPECT_TRUE(first == real.end())
+      << std::hex << *first << " is simulated as " << *second << " in " << code;
+}
+
+/// The same on small integers of that type.
+static void compareProduct(std::string_view input, std::string_view code,
+                           std::string_view target = "sm_90a") {
   Type type = parseType(input).value_or(Type{});
-  Bytes inputs = Matrix::random(128, 256 / type.bits, 1).encode(type);
-  EXPECT_TRUE(run(Harness(getHopper()), ptx, inputs, {128, 16384}) ==
-              run(Harness(), ptx, inputs, {128, 16384}))
-      << code;
+  compareProduct(Matrix::random(128, 256 / type.bits, 1).encode(type), code,
+                 target);
 }
 
 constexpr std::string_view fourSums = "{%r8, %r9, %r10, %r11}";
@@ -187,6 +197,31 @@ TEST_F(GpuTest, MmaAgrees) {
   compare("m16n8k32.row.col", "s8", "s32", fourSums, fourInputs, "{%r4, %r5}");
   compare("m16n8k32.row.col", "e4m3", "f32", fourSums, fourInputs,
           "{%r4, %r5}");
+}
+
+/// Random bits have every exponent, so nearly all sums are cut. Narrower masks
+/// give terms of like size, and of one sign.
+TEST_F(GpuTest, Fp8SumsAreTruncatedAlike) {
+  std::mt19937 random(1);
+  for (const char *types : {"f32.e4m3.e4m3", "f32.e5m2.e5m2", "f32.e4m3.e5m2",
+                            "f16.e4m3.e4m3", "f16.e5m2.e4m3"})
+    for (unsigned mask : {0xff, 0xfb, 0xbf, 0x3f, 0x8f, 0x83}) {
+      Bytes inputs(size_t{128} * 32);
+      for (std::byte &input : inputs)
+        input = std::byte(random() & mask);
+      std::string code =
+          "bfe.u32 %r20, %smem, 4, 14; cvt.u64.u32 %rd0, %r20;"
+          "or.b64 %rd0, %rd0, 0x4000800000; fence.proxy.async; bar.sync 0;"
+          "wgmma.fence.sync.aligned;";
+      // Later products meet a sum that is larger than their terms.
+      for (unsigned offset = 0; offset < 512; offset += 32)
+        code += concat("add.u64 %rd1, %rd0, ", offset,
+                       "; wgmma.mma_async.sync.aligned.m64n",
+                       types[1] == '3' ? 16 : 32, "k32.", types, " ", eightSums,
+                       ", ", fourInputs, ", %rd1, 1, 1, 1;");
+      compareProduct(inputs, code + "wgmma.commit_group.sync.aligned;"
+                                    "wgmma.wait_group.sync.aligned 0;");
+    }
 }
 
 TEST_F(GpuTest, WgmmaAgrees) {
