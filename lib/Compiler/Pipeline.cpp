@@ -51,6 +51,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createNarrowIndicesPass());
   manager.addPass(createPeelInteriorPass());
   manager.addPass(createMultiplyReciprocalsPass());
+  manager.addPass(createRetryBlocksPass());
   manager.addPass(createDistributeGridsPass());
   manager.addPass(createDeferStoresPass());
   manager.addPass(createOutlineKernelsPass());

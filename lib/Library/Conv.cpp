@@ -83,10 +83,11 @@ static std::optional<ElementType> readType(KeyReader &keys, StringRef key,
 }
 
 Result<ConvRequest> ConvRequest::parse(ArrayRef<std::string> words) {
-  KeyReader keys(words, {"pass", "n", "c", "k", "in", "filter", "stride", "pad",
-                         "pad_after", "dilation", "groups", "layout", "dtype",
-                         "dtype_b", "acc", "out", "x_strides", "w_strides",
-                         "y_strides"});
+  KeyReader keys(words, {"pass",      "n",         "c",         "k",
+                         "in",        "filter",    "stride",    "pad",
+                         "pad_after", "dilation",  "groups",    "layout",
+                         "dtype",     "dtype_b",   "acc",       "out",
+                         "x_strides", "w_strides", "y_strides", "precision"});
   ConvRequest request;
   if (auto name = keys.getChoice("pass", {"fprop", "dgrad", "wgrad"}))
     request.pass = static_cast<Pass>(find(kPassNames, *name) - kPassNames);
@@ -109,6 +110,7 @@ Result<ConvRequest> ConvRequest::parse(ArrayRef<std::string> words) {
   request.acc = readType(keys, "acc", {"f16", "f32", "f64", "i32"});
   types.push_back("i32");
   request.out = readType(keys, "out", types);
+  request.precision = keys.getPrecision();
   for (StringRef key : {"n", "c", "k", "in", "filter"})
     keys.require(key);
 
@@ -197,7 +199,7 @@ std::string ConvRequest::str() const {
   for (auto [given, key] : zip_equal(strides, kStrideKeys))
     if (!given.empty())
       text += formatv(" {0}={1}", key, formatSizes(given));
-  return text;
+  return text + formatPrecision(precision);
 }
 
 static Status verifyAxis(const Axis &axis) {
@@ -337,6 +339,7 @@ Source ConvRequest::getTemplate() const {
       {{"PASS", computed.getPassName().str()},
        {"MIRRORED", isMirrored ? "1" : "0"},
        {"ACC", getMLIRName(getAccumulatorType())},
+       {"FAST_SUMS", precision == Precision::Fast ? "1" : "0"},
        {"TF32", tf32 ? "1" : "0"},
        {"RANK", std::to_string(axes.size())},
        {"NCHW", layout == Layout::NCHW ? "1" : "0"},

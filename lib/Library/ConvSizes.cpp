@@ -108,6 +108,7 @@ GemmRequest ConvSizes::getProduct(int64_t unit, int64_t cell) const {
                       ? request.dtype
                       : ElementType::F32;
   product.tf32 = request.tf32;
+  product.precision = request.precision;
   product.acc = request.getAccumulatorType();
   product.out = request.getOutputType();
   product.batch = phases;

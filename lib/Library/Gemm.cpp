@@ -55,7 +55,7 @@ static std::string formatEpilogue(const GemmEpilogue &epilogue) {
 
 Result<GemmRequest> GemmRequest::parse(ArrayRef<std::string> words) {
   KeyReader keys(words, {"m", "n", "k", "batch", "layout", "dtype", "acc",
-                         "out", "epilogue"});
+                         "out", "epilogue", "precision"});
   GemmRequest request;
   request.m = keys.getSize("m").value_or(0);
   request.n = keys.getSize("n").value_or(0);
@@ -75,6 +75,7 @@ Result<GemmRequest> GemmRequest::parse(ArrayRef<std::string> words) {
   if (auto type = keys.getChoice("out", {"f16", "bf16", "f32", "tf32", "f64",
                                          "e4m3", "e5m2", "i8", "i32"}))
     request.out = parseElementType(*type).value_or(ElementType::F32);
+  request.precision = keys.getPrecision();
   for (StringRef key : {"m", "n", "k"})
     keys.require(key);
 
@@ -115,12 +116,13 @@ ElementType GemmRequest::getOutputType() const {
 
 std::string GemmRequest::str() const {
   return formatv("gemm {0}m={1} n={2} k={3} layout={4}{5} dtype={6} acc={7} "
-                 "out={8}{9}",
+                 "out={8}{9}{10}",
                  batch ? "batch=" + formatSize(*batch) + " " : "",
                  formatSize(m), formatSize(n), formatSize(k),
                  transposeA ? "t" : "n", transposeB ? "t" : "n",
                  tf32 ? "tf32" : getName(dtype), getName(getAccumulatorType()),
-                 getName(getOutputType()), formatEpilogue(epilogue));
+                 getName(getOutputType()), formatEpilogue(epilogue),
+                 formatPrecision(precision));
 }
 
 static bool canAccumulate(ElementType acc, ElementType input) {
@@ -219,6 +221,7 @@ Source GemmRequest::getTemplate() const {
            {"BIAS",
             epilogue.bias ? getMLIRName(getBiasType(getOutputType())) : "none"},
            {"ACTIVATION", getActivationName(epilogue.activation).str()},
+           {"FAST_SUMS", precision == Precision::Fast ? "1" : "0"},
            {"TF32", tf32 ? "1" : "0"}}};
 }
 

@@ -95,6 +95,15 @@ std::optional<StringRef> KeyReader::getChoice(StringRef key,
   return std::nullopt;
 }
 
+Precision KeyReader::getPrecision() {
+  return getChoice("precision", {"full", "fast"}) == "fast" ? Precision::Fast
+                                                            : Precision::Full;
+}
+
+std::string tile::formatPrecision(Precision precision) {
+  return precision == Precision::Fast ? " precision=fast" : "";
+}
+
 std::string tile::formatSize(int64_t size) {
   return size == kDynamicSize ? "?" : std::to_string(size);
 }

@@ -3,8 +3,7 @@
 #ifndef TILE_LIB_LIBRARY_KEYS_H
 #define TILE_LIB_LIBRARY_KEYS_H
 
-#include "tile/Runtime/ElementType.h"
-#include "tile/Runtime/Result.h"
+#include "tile/Library/Request.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -31,6 +30,7 @@ public:
   std::optional<llvm::StringRef> getText(llvm::StringRef key);
   std::optional<llvm::StringRef>
   getChoice(llvm::StringRef key, llvm::ArrayRef<llvm::StringRef> choices);
+  Precision getPrecision();
 
   const Status &getStatus() const { return status; }
 
@@ -54,7 +54,8 @@ std::string formatSizes(const Axes &axes, Member member) {
 /// As an MLIR literal, with the fewest digits that read back exactly.
 std::string formatReal(double value);
 
-struct Operand;
+/// With its key and a space before that, or nothing for the default.
+std::string formatPrecision(Precision precision);
 
 /// Leaves room to round any size or offset up to whole tiles.
 constexpr uint64_t kMaxOperandBytes = uint64_t{1} << 60;

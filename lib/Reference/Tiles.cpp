@@ -43,14 +43,16 @@ namespace {
 /// integer is held as unsigned, so that sums wrap.
 template <typename Number>
 struct Matrix {
-  Matrix(ArrayRef<Element> tile, Value value, bool isTransposed) {
-    ArrayRef<int64_t> shape = cast<ShapedType>(value.getType()).getShape();
+  Matrix(ArrayRef<Element> tile, Value value, bool isTransposed)
+      : Matrix(tile, cast<ShapedType>(value.getType()).getShape(),
+               getElementType(value), isTransposed) {}
+  Matrix(ArrayRef<Element> tile, ArrayRef<int64_t> shape, ElementType type,
+         bool isTransposed) {
     rows = shape[isTransposed];
     columns = shape[!isTransposed];
     numbers.resize(tile.size());
     undefinedRows.resize(rows);
-    undefinedColumns.resize(columns);
-    ElementType type = getElementType(value);
+    undefined.resize(tile.size());
     for (int64_t row = 0; row < rows; ++row) {
       for (int64_t column = 0; column < columns; ++column) {
         Element element =
@@ -60,35 +62,47 @@ struct Matrix {
         else
           getRow(row)[column] = decodeInteger(type, element.bits);
         if (!element.isDefined)
-          undefinedRows[row] = undefinedColumns[column] = true;
+          undefinedRows[row] = undefined[row * columns + column] = true;
       }
     }
   }
 
   Number *getRow(int64_t row) { return &numbers[row * columns]; }
+  bool isDefined(int64_t row, int64_t column) const {
+    return !undefined[row * columns + column];
+  }
 
   int64_t rows, columns;
   std::vector<Number> numbers;
-  std::vector<bool> undefinedRows, undefinedColumns;
+  std::vector<bool> undefined, undefinedRows;
 };
 } // namespace
 
-/// Adds the product of `a` and `b` to `result`, whose values `c` holds.
+/// Adds the product of `a` and `b` to `result`, whose values `c` holds. It
+/// leaves out the terms at which `mask`, in the shape of `a`, is zero.
 template <typename Number>
 static void accumulate(Matrix<Number> a, Matrix<Number> b, Matrix<Number> c,
-                       ElementType type, MutableArrayRef<Element> result) {
+                       std::optional<Matrix<uint64_t>> mask, ElementType type,
+                       MutableArrayRef<Element> result) {
   int64_t n = c.columns;
   for (int64_t i = 0; i < c.rows; ++i) {
     Number *__restrict sums = c.getRow(i);
+    bool isRowDefined = !mask || !mask->undefinedRows[i];
     for (int64_t k = 0; k < a.columns; ++k) {
+      if (mask && !mask->getRow(i)[k])
+        continue;
       Number factor = a.getRow(i)[k];
       const Number *__restrict row = b.getRow(k);
       for (int64_t j = 0; j < n; ++j)
         sums[j] += factor * row[j];
+      isRowDefined &= a.isDefined(i, k);
+      if (b.undefinedRows[k])
+        for (int64_t j = 0; j < n; ++j)
+          result[i * n + j].isDefined &= b.isDefined(k, j);
     }
     for (int64_t j = 0; j < n; ++j) {
       Element &element = result[i * n + j];
-      if (a.undefinedRows[i] || b.undefinedColumns[j])
+      if (!isRowDefined || !element.isDefined)
         element = kUndefined;
       else if constexpr (std::is_floating_point_v<Number>)
         element.bits = encodeReal(type, sums[j]);
@@ -115,10 +129,18 @@ void Frame::executeProduct(ProductOp op) {
     if (op.getClear())
       llvm::fill(result->elements, Element());
   ElementType type = getElementType(op.getC());
+  std::optional<Matrix<uint64_t>> mask;
+  if (op.getMask()) {
+    ShapedType shape = op.getA().getType();
+    auto elements = getOperand(op.getMask());
+    elements.resize(shape.getNumElements(), Element(elements.front()));
+    mask.emplace(elements, shape.getShape(), ElementType::I1,
+                 op.getTransposeA());
+  }
   auto multiply = [&]<typename Number>(Number) {
     accumulate<Number>({getOperand(op.getA()), op.getA(), op.getTransposeA()},
                        {getOperand(op.getB()), op.getB(), op.getTransposeB()},
-                       {result->elements, op.getC(), false}, type,
+                       {result->elements, op.getC(), false}, mask, type,
                        result->elements);
   };
   if (isFloat(type))

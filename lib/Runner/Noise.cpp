@@ -5,7 +5,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tile/Compiler/Frontend.h"
-#include "tile/Dialect/Tile/IR/TileOps.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -34,11 +34,13 @@ static double getProductNoise(ProductOp op, double terms) {
   terms = std::max<double>(
       terms, llvm::max_element(op.getA().getType().getShape())[0]);
   // Tensor cores truncate each instruction's sum, so those errors have one
-  // sign. For fp8 inputs, Hopper's keep only 13 bits of its fraction.
+  // sign. For fp8 inputs, some keep only 13 bits of its fraction, for as long
+  // as it is not promoted.
   double truncation =
       std::min(epsilon, getEpsilon(ElementType::F32)) * terms / 4;
   if (getElementBytes(op.getA().getType()) == 1)
-    truncation = 0x1p-13 * (8 + (terms / 32));
+    truncation +=
+        0x1p-13 * (op.isFast() ? 8 + (terms / 32) : kPromotionInterval / 32);
   return getSumNoise(epsilon, terms) + truncation +
          (op.getTf32() ? 4 * 0x1p-10 : 0);
 }

@@ -2,6 +2,9 @@
 
 #include "ProgramBuilder.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+
 using namespace mlir;
 using namespace tile;
 using namespace tile::fuzz;
@@ -45,11 +48,69 @@ ProductTypes ProgramBuilder::pickProductTypes(int64_t terms) {
     picked.accumulator = b.getF16Type();
     picked.limit = getExactLimit(picked.accumulator);
   }
-  // Tensor cores sum fp8 products with fewer bits than f32 has.
-  if (width == 8)
+  picked.isFast = width == 8 && random.percent(30);
+  if (picked.isFast)
     picked.limit = std::min(picked.limit, 0x1p13);
   picked.isTf32 = picked.a.isF32() && picked.b.isF32() && random.percent(50);
   return picked;
+}
+
+Value ProgramBuilder::makeMask(Shape shape, int kDim, const Index &index) {
+  auto places = RankedTensorType::get(shape, b.getI32Type());
+  auto compare = [&](Value left, Value right) -> Value {
+    using enum arith::CmpIPredicate;
+    return arith::CmpIOp::create(
+        b, random.oneOf({slt, sle, sle, sgt, sge, ult, uge, ne}), left, right);
+  };
+  auto makeTriangle = [&] {
+    Value start = arith::IndexCastOp::create(
+        b, b.getI32Type(),
+        index.value ? index.value : makeSize(random.between(-9, 9)));
+    Value terms = arith::AddIOp::create(
+        b, IotaOp::create(b, places, kDim),
+        tensor::SplatOp::create(b, places, start, ValueRange()));
+    Value rows = IotaOp::create(b, places, 1 - kDim);
+    Value shift = getSplat(places, random.between(-1, 3) * shape[kDim]);
+    return compare(terms, arith::AddIOp::create(b, rows, shift));
+  };
+  return random.weighted<Value>(
+      {{4, makeTriangle},
+       {1,
+        [&]() -> Value {
+          Value first = makeTriangle();
+          return arith::AndIOp::create(b, first, makeTriangle());
+        }},
+       {2, [&] {
+          Value values = makeTensor(shape, b.getI32Type()).value;
+          return compare(values, getSplat(places, 1));
+        }}});
+}
+
+void ProgramBuilder::hideSpecialValues(Value &operand, int operandKDim,
+                                       Value &mask, int maskKDim) {
+  auto type = cast<ShapedType>(operand.getType());
+  int64_t visible = random.between(0, type.getDimSize(operandKDim) - 1);
+  auto isVisible = [&](Value like, int dim) -> Value {
+    auto places = RankedTensorType::get(
+        cast<ShapedType>(like.getType()).getShape(), b.getI32Type());
+    Value terms = IotaOp::create(b, places, dim);
+    return arith::CmpIOp::create(b, arith::CmpIPredicate::slt, terms,
+                                 getSplat(places, visible));
+  };
+  mask = arith::AndIOp::create(b, mask, isVisible(mask, maskKDim));
+
+  const llvm::fltSemantics &format =
+      cast<FloatType>(type.getElementType()).getFloatSemantics();
+  APFloat special = APFloat::semanticsHasInf(format) && random.percent(50)
+                        ? APFloat::getInf(format, random.percent(50))
+                        : APFloat::getNaN(format);
+  Value tile = operand;
+  if (isa<MemRefType>(type))
+    tile = LoadOp::create(b, TileWindow::getWhole(operand));
+  Value specials = arith::ConstantOp::create(
+      b, DenseElementsAttr::get(cast<ShapedType>(tile.getType()), special));
+  operand =
+      arith::SelectOp::create(b, isVisible(tile, operandKDim), tile, specials);
 }
 
 Bounded ProgramBuilder::makeProduct(Shape shape, bool inLoop) {
@@ -62,6 +123,9 @@ Bounded ProgramBuilder::makeProduct(Shape shape, bool inLoop) {
   isTooLarge |= slack < kMemoryBound && picked.limit > 2048;
 
   slack = std::min(slack, picked.isTf32 ? 1024 : 0x1p20);
+  // Tensor cores keep 14 bits of a sum of up to 128 fp8 products.
+  if (picked.a.isFloat(8))
+    slack = std::min(slack, 0x1p13 / 128 / kMemoryBound);
   int wideOperand = random.percent(75) ? 0 : 1;
   double largest = kMemoryBound;
 
@@ -111,6 +175,7 @@ Bounded ProgramBuilder::makeProduct(Shape shape, bool inLoop) {
   if (random.percent(25))
     sum = limit(makeTensor(shape, picked.accumulator), picked.limit / 2);
   bool isPinned = random.percent(4);
+  bool isMasked = random.percent(15);
   // Tensor cores take far less code and time than FMAs.
   bool isCheap = isTidy && !isPinned &&
                  (picked.a.isF16() || target.capability >= 80) &&
@@ -121,7 +186,23 @@ Bounded ProgramBuilder::makeProduct(Shape shape, bool inLoop) {
     Value a = makeOperand(0, index);
     Value other = makeOperand(1, index);
     charge(shape, type, 1 + k / (isCheap ? 64 : 4));
-    auto op = Op::create(b, TypeRange(result), ValueRange{a, other, getSum()});
+    Value mask;
+    if (isMasked && random.percent(15)) {
+      mask = makeCondition();
+    } else if (isMasked) {
+      mask = makeMask(plans[0].shape, plans[0].kDim, index);
+      // The masked product holds A in registers, and B in shared memory.
+      charge(plans[0].shape, b.getI32Type(), 2);
+      (void)allocate(plans[1].shape, picked.b);
+      if (picked.b.isFloat() && random.percent(50))
+        hideSpecialValues(other, plans[1].kDim, mask, plans[0].kDim);
+    }
+    SmallVector<Value> operands = {a, other, getSum()};
+    if (mask)
+      operands.push_back(mask);
+    auto op = Op::create(b, TypeRange(result), operands);
+    if (picked.isFast)
+      op->setAttr(kPrecisionAttr, b.getStringAttr(kFastPrecision));
     op.setTransposeA(plans[0].isTransposed);
     op.setTransposeB(plans[1].isTransposed);
     op.setTf32(picked.isTf32);

@@ -116,6 +116,8 @@ struct LoopPlan {
 struct ProductTypes {
   mlir::Type a, b, accumulator;
   bool isTf32 = false;
+  /// Tensor cores may keep only 14 bits of the whole sum.
+  bool isFast = false;
   double limit = 0;
 };
 
@@ -251,6 +253,12 @@ private:
   // Products.cpp.
   Bounded makeProduct(Shape shape, bool inLoop);
   ProductTypes pickProductTypes(int64_t terms);
+  /// A mask for an A of that shape, whose coordinate `kDim` is summed over.
+  mlir::Value makeMask(Shape shape, int kDim, const Index &index);
+  /// Makes the last terms of `operand` infinite or NaN, and has `mask` hide
+  /// them.
+  void hideSpecialValues(mlir::Value &operand, int operandKDim,
+                         mlir::Value &mask, int maskKDim);
 
   // TensorMemory.cpp.
   struct TmemProduct;

@@ -80,6 +80,7 @@ public:
   /// For each `Tensor`, in elements and in the order of its shape. Empty if it
   /// is dense. A dynamic one is given at the launch.
   std::array<std::vector<int64_t>, 3> strides;
+  Precision precision = Precision::Full;
 };
 
 } // namespace tile

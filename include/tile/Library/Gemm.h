@@ -60,6 +60,7 @@ public:
   std::optional<ElementType> acc;
   std::optional<ElementType> out;
   GemmEpilogue epilogue;
+  Precision precision = Precision::Full;
 };
 
 } // namespace tile

@@ -12,6 +12,14 @@ namespace tile {
 /// A size that only a launch gives, written `?`.
 constexpr int64_t kDynamicSize = plan::kDynamic;
 
+/// How many bits of its sums a product keeps.
+enum class Precision : uint8_t {
+  /// Those of its accumulator.
+  Full,
+  /// Sums of fp8 products stay in the tensor core, which may keep only 14.
+  Fast,
+};
+
 /// An argument of a library kernel.
 struct Operand {
   std::string name;

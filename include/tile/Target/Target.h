@@ -41,6 +41,7 @@ struct Target {
   bool hasStmatrix() const { return capability >= 90; }
   bool hasTma() const { return capability >= 90; }
   bool hasVectorAtomics() const { return capability >= 90; }
+  bool truncatesFp8Sums() const { return capability == 89 || capability == 90; }
   bool hasWgmma() const { return capability == 90; }
   bool hasTensorMemory() const { return capability >= 100 && capability < 120; }
   /// `tcgen05.mma` on i8, which belongs to single chips and not to a family.

@@ -5,6 +5,7 @@ tile_add_library(TileToNVVM
   Descriptors.cpp
   Elementwise.cpp
   Emitter.cpp
+  Finite.cpp
   Fma.cpp
   Fragments.cpp
   Indexed.cpp

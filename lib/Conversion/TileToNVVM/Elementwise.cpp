@@ -119,14 +119,26 @@ static Values lowerExtract(tensor::ExtractOp,
   return operands.getTensor();
 }
 
+/// True of an op that stands in a branch, or anywhere in the second arm of one
+/// that has results, which no branch between roles has.
+static bool seldomRuns(Operation *op) {
+  for (Region *region = op->getParentRegion(); region;
+       region = region->getParentRegion())
+    if (auto branch = dyn_cast<scf::IfOp>(region->getParentOp());
+        branch &&
+        (branch == op->getParentOp() ||
+         (region == &branch.getElseRegion() && branch.getNumResults() > 0)))
+      return true;
+  return false;
+}
+
 static Values lowerIota(IotaOp op, Operands<IotaOp>, Emitter &emitter) {
   const Layout &layout = getLayout(op);
   Type element = op.getType().getElementType();
   // Hoisted out of a loop, the indices of a branch that seldom runs would hold
   // a register each.
-  Thread thread = isa<scf::IfOp>(op->getParentOp())
-                      ? emitter.rereadThread(layout)
-                      : emitter.getThread(layout);
+  Thread thread =
+      seldomRuns(op) ? emitter.rereadThread(layout) : emitter.getThread(layout);
   Int first = thread.getCoordinates(layout)[op.getDim()];
   Values words;
   for (int64_t reg : llvm::seq(layout.getSize(Axis::Register)))

@@ -54,6 +54,11 @@ MutableArrayRef<Value> Fragments::getAccumulator(const Step &step) {
       .slice(step.firstRegister, instruction.c.getSize(Axis::Register));
 }
 
+void Fragments::promote(const Step &step, ValueRange partialSums) {
+  for (auto [sum, partial] : llvm::zip_equal(getAccumulator(step), partialSums))
+    sum = arith::AddFOp::create(emitter, sum, partial);
+}
+
 Values Fragments::packResult() {
   return emitter.pack(accumulator, gemm.getType());
 }

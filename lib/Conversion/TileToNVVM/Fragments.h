@@ -29,6 +29,8 @@ public:
   /// The elements of operand 0 or 1, in the instruction's order.
   Values getOperand(unsigned operand, const Step &step);
   llvm::MutableArrayRef<mlir::Value> getAccumulator(const Step &step);
+  /// Adds an instruction's partial sums to its part of the accumulator.
+  void promote(const Step &step, mlir::ValueRange partialSums);
   Values packResult();
 
   const MatrixInstruction instruction;

@@ -92,6 +92,7 @@ mlir::Value createIdentity(Emitter &emitter, mlir::arith::AtomicRMWKind kind,
 void addCombineLowerings(Lowerings &lowerings);
 void addCpAsyncLowerings(Lowerings &lowerings);
 void addElementwiseLowerings(Lowerings &lowerings);
+void addFiniteLowerings(Lowerings &lowerings);
 void addFmaLowerings(Lowerings &lowerings);
 void addIndexedLowerings(Lowerings &lowerings);
 void addLoadStoreLowerings(Lowerings &lowerings);

@@ -58,17 +58,25 @@ static Value createMma(Emitter &emitter, GemmOp op,
 static Values lowerMma(GemmOp op, Operands<GemmOp> operands, Emitter &emitter) {
   Fragments fragments(emitter, op, operands.getA(), operands.getB(),
                       operands.getC());
+  bool promotes = needsPromotion(op);
+  Values zeros;
+  if (promotes)
+    zeros.assign(fragments.instruction.c.getSize(Axis::Register),
+                 emitter.getZero(emitter.getF32Type()));
   for (const Fragments::Step &step : fragments.getSteps()) {
     MutableArrayRef<Value> sums = fragments.getAccumulator(step);
-    Value product =
-        createMma(emitter, op, fragments.instruction,
-                  getRegisters(emitter, fragments.getOperand(0, step),
-                               /*isAccumulator=*/false),
-                  getRegisters(emitter, fragments.getOperand(1, step),
-                               /*isAccumulator=*/false),
-                  getRegisters(emitter, sums, /*isAccumulator=*/true));
-    llvm::copy(emitter.unpack(emitter.getFields(product), op.getType()),
-               sums.begin());
+    Value product = createMma(
+        emitter, op, fragments.instruction,
+        getRegisters(emitter, fragments.getOperand(0, step),
+                     /*isAccumulator=*/false),
+        getRegisters(emitter, fragments.getOperand(1, step),
+                     /*isAccumulator=*/false),
+        promotes ? zeros : getRegisters(emitter, sums, /*isAccumulator=*/true));
+    Values results = emitter.unpack(emitter.getFields(product), op.getType());
+    if (promotes)
+      fragments.promote(step, results);
+    else
+      llvm::copy(results, sums.begin());
   }
   return fragments.packResult();
 }

@@ -63,6 +63,11 @@ static void lowerBarrier(BarrierOp op, Operands<BarrierOp>, Emitter &emitter) {
       /*reductionOp=*/nullptr, /*reductionPredicate=*/nullptr);
 }
 
+static void lowerProxyFence(ProxyFenceOp, Operands<ProxyFenceOp>,
+                            Emitter &emitter) {
+  emitter.fenceAsyncProxy();
+}
+
 /// Group g waits for its turn at this barrier plus g. Roles use lower ones.
 static constexpr int64_t kFirstTurnBarrier = 8;
 static constexpr int64_t kGroupWarps = 4;
@@ -121,6 +126,7 @@ void tile::expandRoles(Operation *kernel) {
 
 void tile::addRoleLowerings(Lowerings &lowerings) {
   lowerings.add(lowerBarrier);
+  lowerings.add(lowerProxyFence);
   lowerings.add(lowerTakeTurn);
   lowerings.add(lowerPassTurn);
   lowerings.add(lowerBlockSync);

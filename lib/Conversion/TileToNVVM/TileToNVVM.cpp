@@ -167,10 +167,11 @@ static LogicalResult convertKernels(ModuleOp kernels) {
   lowerings.add(lowerParameter);
   for (auto addFamily :
        {addCombineLowerings, addCpAsyncLowerings, addElementwiseLowerings,
-        addFmaLowerings, addIndexedLowerings, addLoadStoreLowerings,
-        addMemRefLowerings, addMmaLowerings, addPrintLowerings,
-        addRearrangeLowerings, addRoleLowerings, addTcgen05Lowerings,
-        addTmaLowerings, addUnpackLowerings, addWgmmaLowerings})
+        addFiniteLowerings, addFmaLowerings, addIndexedLowerings,
+        addLoadStoreLowerings, addMemRefLowerings, addMmaLowerings,
+        addPrintLowerings, addRearrangeLowerings, addRoleLowerings,
+        addTcgen05Lowerings, addTmaLowerings, addUnpackLowerings,
+        addWgmmaLowerings})
     addFamily(lowerings);
 
   // Folding could merge two roundings, or make a constant without a layout.

@@ -26,26 +26,29 @@ static std::string listOperands(size_t first, size_t count) {
          "}";
 }
 
-/// Inline PTX that both reads and writes `registers`, which are $0 and up, and
-/// which then reads `inputs`, numbered from twice as many.
+static const char *getConstraint(Value value) {
+  Type type = value.getType();
+  if (type.isF32())
+    return "f";
+  return type.isInteger(64) ? "l" : "r";
+}
+
+/// Inline PTX that writes `registers`, which are $0 and up. If it also reads
+/// them they take as many numbers again, and `inputs` follow.
 static Values runOnRegisters(Emitter &emitter, StringRef text,
-                             ValueRange registers, ValueRange inputs = {}) {
-  auto getConstraint = [](Value value) {
-    return value.getType().isF32()
-               ? "f"
-               : (value.getType().isInteger(64) ? "l" : "r");
-  };
+                             ValueRange registers, ValueRange inputs = {},
+                             bool readsRegisters = true) {
   SmallVector<std::string> constraints;
   for (Value reg : registers)
     constraints.push_back(std::string("=") + getConstraint(reg));
-  for (size_t index : llvm::seq(registers.size()))
+  ValueRange tied = readsRegisters ? registers : ValueRange();
+  for (size_t index : llvm::seq(tied.size()))
     constraints.push_back(std::to_string(index));
   for (Value input : inputs)
     constraints.emplace_back(getConstraint(input));
-  return emitter.inlinePtx(
-      text, llvm::join(constraints, ","),
-      llvm::to_vector(llvm::concat<Value>(registers, inputs)),
-      registers.getTypes());
+  return emitter.inlinePtx(text, llvm::join(constraints, ","),
+                           llvm::to_vector(llvm::concat<Value>(tied, inputs)),
+                           registers.getTypes());
 }
 
 /// Accumulator elements as whole registers, and back.
@@ -83,87 +86,145 @@ tieThrough(Emitter &emitter, ArrayRef<ValueRange> lowered, TypeRange types) {
   return results;
 }
 
-static Values lowerWgmma(GemmOp op, Operands<GemmOp> operands,
-                         Emitter &emitter) {
-  const Layout &layout = getLayout(op);
-  ProductTypes types = getProductTypes(op).value();
-  Fragments fragments(emitter, op, operands.getA(), operands.getB(),
-                      operands.getC());
-  const MatrixInstruction &instruction = fragments.instruction;
-  SmallVector<Fragments::Step> steps = fragments.getSteps();
+namespace {
 
+/// The instructions of one product.
+class WgmmaIssuer {
+public:
+  WgmmaIssuer(GemmOp op, Operands<GemmOp> operands, Emitter &emitter);
+
+  /// Starts all instructions on the accumulator, as one group.
+  Values start();
+  /// Runs them a few at a time on partial sums, and adds those up.
+  Values runPromoted();
+
+private:
+  using Step = Fragments::Step;
+
+  /// Returns the new `registers`. Without `accumulates`, it ignores the old.
+  Values issue(const Step &step, ValueRange registers, bool accumulates);
+  /// Passes an instruction's part of the accumulator through `update`.
+  void updateSums(const Step &step, function_ref<Values(ValueRange)> update);
+  void pinSums(const Step &step);
+
+  GemmOp op;
+  Emitter &emitter;
+  Fragments fragments;
+  SmallVector<Step> steps;
+  std::optional<Descriptors> a;
+  std::optional<Descriptors> b;
+  /// An A in registers, by the row and the K of each instruction.
+  std::map<std::pair<int64_t, int64_t>, Values> aRegisters;
+};
+
+} // namespace
+
+static constexpr size_t kWordsOfA = 4;
+
+WgmmaIssuer::WgmmaIssuer(GemmOp op, Operands<GemmOp> operands, Emitter &emitter)
+    : op(op), emitter(emitter),
+      fragments(emitter, op, operands.getA(), operands.getB(), operands.getC()),
+      steps(fragments.getSteps()) {
+  const Layout &layout = getLayout(op);
   int64_t groups = layout.getSize(Axis::Warp) / 4;
   Int group = groups == 1 ? Int(0) : emitter.getUniformWarp() / 4 % groups;
   Ints groupStart = Thread{0, group * 4}.getCoordinates(layout);
-  std::optional<Descriptors> a;
   if (isa<MemRefType>(op.getA().getType()))
     a.emplace(emitter, op.getA(), op.getKDim(0), operands.getA(),
               groupStart[0]);
-  Descriptors b(emitter, op.getB(), op.getKDim(1), operands.getB(),
-                groupStart[1]);
+  b.emplace(emitter, op.getB(), op.getKDim(1), operands.getB(), groupStart[1]);
+  if (a)
+    return;
 
   // A's registers must be final before the fence.
-  Values aWords;
-  if (!a)
-    for (const Fragments::Step &step : steps)
-      if (step.n == 0)
-        llvm::append_range(aWords,
-                           emitter.toWords(fragments.getOperand(0, step)));
-  if (!aWords.empty())
-    aWords = runOnRegisters(emitter, "", aWords);
-  for (const Fragments::Step &step : steps) {
-    if (step.k != 0)
-      break;
-    MutableArrayRef<Value> sums = fragments.getAccumulator(step);
-    llvm::copy(
-        fromRegisters(emitter,
-                      runOnRegisters(emitter, "", toRegisters(emitter, sums)),
-                      op.getType().getElementType()),
-        sums.begin());
-  }
-  NVVM::WgmmaFenceAlignedOp::create(emitter);
+  auto firstColumn = llvm::make_filter_range(
+      steps, [](const Step &step) { return step.n == 0; });
+  Values words;
+  for (const Step &step : firstColumn)
+    llvm::append_range(words, emitter.toWords(fragments.getOperand(0, step)));
+  words = runOnRegisters(emitter, "", words);
+  for (auto [index, step] : llvm::enumerate(firstColumn))
+    aRegisters[{step.m, step.k}] =
+        ValueRange(words).slice(index * kWordsOfA, kWordsOfA);
+}
 
+Values WgmmaIssuer::issue(const Step &step, ValueRange registers,
+                          bool accumulates) {
+  ProductTypes types = getProductTypes(op).value();
   // After scale-d: the signs of A and B, and whether each is transposed.
   std::string options = types.a == Element::S8 ? "" : ", 1, 1";
   if (getElementBytes(op.getB().getType()) == 2) {
     if (a)
       options += a->isTransposed() ? ", 1" : ", 0";
-    options += b.isTransposed() ? ", 1" : ", 0";
+    options += b->isTransposed() ? ", 1" : ", 0";
   }
-  ValueRange nextWords = aWords;
-  std::map<std::pair<int64_t, int64_t>, ValueRange> aRegisters;
-  for (const Fragments::Step &step : steps) {
-    constexpr size_t wordsOfA = 4;
-    Values inputs;
-    if (a) {
-      inputs.push_back(a->get(step.m, step.k));
-    } else {
-      if (step.n == 0) {
-        aRegisters[{step.m, step.k}] = nextWords.take_front(wordsOfA);
-        nextWords = nextWords.drop_front(wordsOfA);
-      }
-      inputs = aRegisters.at({step.m, step.k});
-    }
-    inputs.push_back(b.get(step.n, step.k));
+  Values inputs =
+      a ? Values{a->get(step.m, step.k)} : aRegisters.at({step.m, step.k});
+  inputs.push_back(b->get(step.n, step.k));
 
-    MutableArrayRef<Value> sums = fragments.getAccumulator(step);
-    Values registers = toRegisters(emitter, sums);
-    size_t first = 2 * registers.size();
-    std::string text = llvm::formatv(
-        "wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}, {6}, ${7}, "
-        "1{8};",
-        instruction.getN(), instruction.getK(),
-        getElementName(types.accumulator), getElementName(types.a),
-        getElementName(types.b), listOperands(0, registers.size()),
-        a ? "$" + std::to_string(first) : listOperands(first, wordsOfA),
-        first + inputs.size() - 1, options);
-    llvm::copy(fromRegisters(emitter,
-                             runOnRegisters(emitter, text, registers, inputs),
-                             op.getType().getElementType()),
-               sums.begin());
-  }
+  size_t first = (accumulates ? 2 : 1) * registers.size();
+  std::string text = llvm::formatv(
+      "wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}, {6}, ${7}, "
+      "{8}{9};",
+      fragments.instruction.getN(), fragments.instruction.getK(),
+      getElementName(types.accumulator), getElementName(types.a),
+      getElementName(types.b), listOperands(0, registers.size()),
+      a ? "$" + std::to_string(first) : listOperands(first, kWordsOfA),
+      first + inputs.size() - 1, accumulates ? 1 : 0, options);
+  return runOnRegisters(emitter, text, registers, inputs,
+                        /*readsRegisters=*/accumulates);
+}
+
+void WgmmaIssuer::updateSums(const Step &step,
+                             function_ref<Values(ValueRange)> update) {
+  MutableArrayRef<Value> sums = fragments.getAccumulator(step);
+  llvm::copy(fromRegisters(emitter, update(toRegisters(emitter, sums)),
+                           op.getType().getElementType()),
+             sums.begin());
+}
+
+void WgmmaIssuer::pinSums(const Step &step) {
+  updateSums(step, [&](ValueRange registers) {
+    return runOnRegisters(emitter, "", registers);
+  });
+}
+
+Values WgmmaIssuer::start() {
+  for (const Step &step : steps)
+    if (step.k == 0)
+      pinSums(step);
+  NVVM::WgmmaFenceAlignedOp::create(emitter);
+  for (const Step &step : steps)
+    updateSums(step, [&](ValueRange registers) {
+      return issue(step, registers, /*accumulates=*/true);
+    });
   NVVM::WgmmaGroupSyncAlignedOp::create(emitter);
   return fragments.packResult();
+}
+
+Values WgmmaIssuer::runPromoted() {
+  for (Step step : steps) {
+    if (step.k % kPromotionInterval != 0)
+      continue;
+    int64_t begin = step.k;
+    int64_t end = std::min(begin + kPromotionInterval, op.getK());
+    Values partial(fragments.getAccumulator(step));
+    NVVM::WgmmaFenceAlignedOp::create(emitter);
+    for (; step.k < end; step.k += fragments.instruction.getK())
+      partial = issue(step, partial, /*accumulates=*/step.k > begin);
+    NVVM::WgmmaGroupSyncAlignedOp::create(emitter);
+    NVVM::WgmmaWaitGroupSyncOp::create(emitter, 0);
+    fragments.promote(step, runOnRegisters(emitter, "", partial));
+    // The next partial sums need these ones' registers.
+    pinSums(step);
+  }
+  return fragments.packResult();
+}
+
+static Values lowerWgmma(GemmOp op, Operands<GemmOp> operands,
+                         Emitter &emitter) {
+  WgmmaIssuer issuer(op, operands, emitter);
+  return needsPromotion(op) ? issuer.runPromoted() : issuer.start();
 }
 
 static SmallVector<Values>
@@ -181,6 +242,8 @@ lowerAwait(AwaitGemmsOp op, Operands<AwaitGemmsOp> operands, Emitter &emitter) {
 
 void tile::addWgmmaLowerings(Lowerings &lowerings) {
   lowerings.add(
-      lowerWgmma, +[](GemmOp op) { return op.getVia() == GemmFamily::Wgmma; });
+      lowerWgmma, +[](GemmOp op) {
+        return op.getVia() == GemmFamily::Wgmma && !op.getMask();
+      });
   lowerings.add(lowerAwait);
 }

@@ -36,6 +36,7 @@ $let FOLDED = FOLD == 1 ? HEADS + "x" + SEQ : HEADS / FOLD + "x" + SEQ * FOLD
 !scores = tensor<${BM}x${BN}xf32>
 !weights = tensor<${BM}x${BN}x${T}>
 !places = tensor<${BM}x${BN}xi32>
+!mask = tensor<${BM}x${BN}xi1>
 !acc = tensor<${BM}x${D}xf32>
 !row = tensor<${BM}xf32>
 // The queries that are finished together.
@@ -115,13 +116,20 @@ func.func @attention(%q: !q, %k: !kv, %v: !kv, %o: !o) {
       $end
       $let UNMASKED = POSITIVE_SCALE ? "%products" : "%scaled"
       %seen = arith.subi %common, %j : index
+      %hidden = arith.constant dense<0xFF800000> : !scores
+      $if CAUSAL
+      %is_seen = func.call @mask(%seen, %i) : (index, index) -> !mask
+      %scores = arith.select %is_seen, ${UNMASKED}, %hidden : !mask, !scores
+      $else
       %is_edge = arith.cmpi slt, %seen, %bn : index
       %scores = scf.if %is_edge -> !scores {
-        %masked = func.call @mask(${UNMASKED}, %seen, %i) : (!scores, index, index) -> !scores
+        %is_seen = func.call @mask(%seen, %i) : (index, index) -> !mask
+        %masked = arith.select %is_seen, ${UNMASKED}, %hidden : !mask, !scores
         scf.yield %masked : !scores
       } else {
         scf.yield ${UNMASKED} : !scores
       }
+      $end
       %weights, %new_max = func.call @weigh(%scores, %old_max) : (!scores, !row) -> (!scores, !row)
 
       // What has been summed so far shrinks as the maximum grows.
@@ -134,7 +142,13 @@ func.func @attention(%q: !q, %k: !kv, %v: !kv, %o: !o) {
       $if T != "f32"
       %rounded = arith.truncf %weights : !scores to !weights
       $end
-      %new_sum = tile.gemm ${T != "f32" ? "%rounded" : "%weights"}, %sv, %decayed : !weights, !kv_tile, !acc
+      $let WEIGHTS = T != "f32" ? "%rounded" : "%weights"
+      $if CAUSAL
+      // A weight of zero would not hide an infinite value.
+      %new_sum = tile.gemm ${WEIGHTS}, %sv, %decayed mask %is_seen : !weights, !kv_tile, !acc, !mask
+      $else
+      %new_sum = tile.gemm ${WEIGHTS}, %sv, %decayed : !weights, !kv_tile, !acc
+      $end
       scf.yield %new_sum, %new_max, %new_total : !acc, !row, !row
     } {tile.stages = ${STAGES}}
 
@@ -254,7 +268,7 @@ func.func private @divide(%sum: !final_sum, %total: !final_total) -> !out {
 
 // Hides all but the first %seen keys from a head's first query in the tile, which
 // starts at row %i. Under a causal mask each further query sees one more.
-func.func private @mask(%scores: !scores, %seen: index, %i: index) -> !scores {
+func.func private @mask(%seen: index, %i: index) -> !mask {
   %count = arith.index_cast %seen : index to i32
   %counts = tensor.splat %count : !places
   $if CAUSAL
@@ -270,9 +284,7 @@ func.func private @mask(%scores: !scores, %seen: index, %i: index) -> !scores {
   $end
   %key = tile.iota dim 1 : !places
   %is_seen = arith.cmpi slt, %key, ${CAUSAL ? "%limits" : "%counts"} : !places
-  %hidden = arith.constant dense<0xFF800000> : !scores
-  %masked = arith.select %is_seen, %scores, %hidden : tensor<${BM}x${BN}xi1>, !scores
-  return %masked : !scores
+  return %is_seen : !mask
 }
 
 $if DYNAMIC

@@ -10,6 +10,7 @@ $param DTYPE = f16
 $param ACC = f32
 $param OUT = f16
 $param TF32 = 0
+$param FAST_SUMS = 0  // Sums of fp8 products stay in the tensor core.
 $param BIAS = none  // Or the type of a vector that is added to each row.
 $param ACTIVATION = none  // Or relu, gelu or silu.
 
@@ -36,6 +37,9 @@ $let HAS_EPILOGUE = BIAS != "none" || ACTIVATION != "none"
 $let WORK = OUT == "i8" || OUT == "i32" || ACC == "f64" ? ACC : (OUT == "f64" ? OUT : "f32")
 $if HAS_EPILOGUE
 !work = tensor<${SUMS}x${WORK}>
+$end
+$if FAST_SUMS
+#fast = "fast"
 $end
 $if BIAS != "none"
 !bias = memref<${N}x${BIAS}>
@@ -95,9 +99,10 @@ func.func @gemm(%a: !a, %b: !b, ${BIAS != "none" ? "%bias: !bias, " : ""}%c: !c)
       tile.copy %b[${BATCH_INDEX}${TRANSPOSE_B ? "%j, %p" : "%p, %j"}] to %sb : !b to !b_tile
       $let FLIP_FIRST = SWAP ? !TRANSPOSE_B : TRANSPOSE_A
       $let FLIP_SECOND = SWAP ? !TRANSPOSE_A : TRANSPOSE_B
-      $let FIRST = FLIP_FIRST ? "transpose_a" + (FLIP_SECOND || TF32 ? ", " : "") : ""
-      $let SECOND = FLIP_SECOND ? "transpose_b" + (TF32 ? ", " : "") : ""
-      $let FLAGS = FIRST + SECOND + (TF32 ? "tf32" : "")
+      $let MODE = TF32 ? "tf32" : FAST_SUMS ? "tile.precision = #fast" : ""
+      $let FIRST = FLIP_FIRST ? "transpose_a" + (FLIP_SECOND || MODE != "" ? ", " : "") : ""
+      $let SECOND = FLIP_SECOND ? "transpose_b" + (MODE != "" ? ", " : "") : ""
+      $let FLAGS = FIRST + SECOND + MODE
       $if SWAP
       %next = tile.gemm %sb, %sa, %acc {${FLAGS}} : !b_tile, !a_tile, !acc
       $else

@@ -73,6 +73,22 @@ TEST_P(Attention, MasksTheFutureAndGivesZerosWithoutKeys) {
     EXPECT_TRUE(isRight(keys, GetParam()));
 }
 
+/// Only the queries that see the spoilt key have a result that is not finite.
+TEST_P(Attention, IsNotChangedByKeysThatAQueryDoesNotSee) {
+  for (std::string keys :
+       {"seq=200 dim=64", "seq=200 dim=37 dtype=bf16 SPLIT=2",
+        "seq=60 kv_seq=200 dim=8 dtype=f32",
+        "seq=300 dim=32 BM=128 BN=64 WARPS=8 SPLIT=1"}) {
+    KernelRun run("attention batch=1 heads=1 causal=1 " + keys);
+    const auto &request = llvm::cast<AttentionRequest>(*run.request);
+    for (int64_t d = 0; d < request.dim; ++d) {
+      run.arguments[2].setReal(170 * request.dim + d, d % 2 ? INFINITY : NAN);
+      run.arguments[1].setReal(190 * request.dim + d, NAN);
+    }
+    EXPECT_TRUE(run.gives(attend(run), GetParam()));
+  }
+}
+
 /// The scores are exact, and up to 10^10.
 TEST_P(Attention, TakesHugeScores) {
   for (std::string keys : {"causal=1 SPLIT=1", "SPLIT=2"}) {

@@ -72,8 +72,9 @@ public:
                             ? getEpsilon(type) / 2 * std::abs(one.value) +
                                   getLeastPositive(type)
                             : 0;
-      if (std::isnan(one.value)
-              ? !std::isnan(got)
+      if (std::isnan(one.value) ? !std::isnan(got)
+          : std::isinf(one.value)
+              ? got != one.value
               : !(std::abs(got - one.value) <= rounding + one.slack))
         return fail() << "element " << at << " is " << got << ", not "
                       << one.value;

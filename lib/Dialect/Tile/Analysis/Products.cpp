@@ -46,6 +46,16 @@ std::optional<ProductTypes> tile::getProductTypes(Type a, Type b, Type c,
   return ProductTypes{*left, *right, *sum};
 }
 
+bool tile::needsPromotion(GemmOp gemm) {
+  return getElementTypeOrSelf(gemm.getA()).isFloat(8) &&
+         getElementTypeOrSelf(gemm.getC()).isF32() && !gemm.isFast() &&
+         getTarget(gemm).truncatesFp8Sums();
+}
+
+bool tile::isAsynchronous(GemmOp gemm) {
+  return gemm.getVia() == GemmFamily::Wgmma && !needsPromotion(gemm);
+}
+
 MatrixInstruction tile::getInstruction(GemmOp gemm, const Target &target) {
   if (gemm.getVia() == GemmFamily::Fma)
     return MatrixInstruction::getFma();

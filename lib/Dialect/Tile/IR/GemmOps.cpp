@@ -49,6 +49,12 @@ static LogicalResult verifyProduct(ProductOp op) {
     return op.emitOpError()
            << "the product is " << m << "x" << n << ", but the accumulator is "
            << c.getDimSize(0) << "x" << c.getDimSize(1);
+  if (Value mask = op.getMask())
+    if (auto type = dyn_cast<ShapedType>(mask.getType());
+        type && type.getShape() != a.getShape())
+      return op.emitOpError()
+             << "needs a mask with the shape of a, " << a.getDimSize(0) << "x"
+             << a.getDimSize(1) << ", not " << type;
 
   Type aElement = a.getElementType();
   Type bElement = b.getElementType();

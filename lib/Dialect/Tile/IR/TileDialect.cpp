@@ -132,6 +132,14 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
     return verifyLoopCount(kMaxStages);
   if (name == kSplitAttr)
     return verifyLoopCount(kMaxSplit);
+  if (name == kPrecisionAttr) {
+    if (!isa<GemmOp, GemmAsyncOp>(op))
+      return op->emitError() << "'" << name << "' belongs on a product";
+    if (attribute.getValue() != StringAttr::get(getContext(), kFastPrecision))
+      return op->emitError()
+             << "'" << name << "' must be \"" << kFastPrecision << "\"";
+    return success();
+  }
   if ((name == kSteadyAttr && isa<scf::IfOp>(op)) ||
       (name == kZeroPaddedAttr && isa<memref::SubViewOp>(op)))
     return success();

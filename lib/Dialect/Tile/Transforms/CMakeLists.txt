@@ -20,6 +20,9 @@ tile_add_library(TileTransforms
   LayoutSolver.cpp
   LocateViews.cpp
   MakeVariants.cpp
+  MaskBounds.cpp
+  MaskSpeculation.cpp
+  MaskedProducts.cpp
   MaterializeScratch.cpp
   MultiplyReciprocals.cpp
   NarrowIndices.cpp
@@ -39,6 +42,7 @@ tile_add_library(TileTransforms
   ProductLoop.cpp
   RepackOperands.cpp
   Rereading.cpp
+  RetryBlocks.cpp
   Skeleton.cpp
   SkewProducts.cpp
   SpecializeWarps.cpp

@@ -2,6 +2,7 @@
 
 #include "CopyFamilies.h"
 #include "GemmFamilies.h"
+#include "MaskedProducts.h"
 #include "PassSupport.h"
 #include "StaggeredRows.h"
 
@@ -59,7 +60,9 @@ static FailureOr<int64_t> chooseWarps(GridOp grid) {
   return required.value_or(warps);
 }
 
-static LogicalResult dispatch(GridOp grid) {
+/// `warned` has the places of the products that have had a warning, in any
+/// variant of their program.
+static LogicalResult dispatch(GridOp grid, DenseSet<Location> &warned) {
   FailureOr<int64_t> warps = chooseWarps(grid);
   if (failed(warps))
     return failure();
@@ -71,9 +74,18 @@ static LogicalResult dispatch(GridOp grid) {
 
   Facts facts;
   staggerOperands(launch, facts);
-  for (GemmOp gemm : collect<GemmOp>(grid))
+  expandMasks(grid, facts);
+  for (GemmOp gemm : collect<GemmOp>(grid)) {
+    bool isPinned = gemm.getVia().has_value();
     if (failed(dispatchGemm(gemm, facts)))
       return failure();
+    if (!isPinned && gemm.getVia() == GemmFamily::Fma &&
+        warned.insert(gemm.getLoc()).second)
+      warnIfMendable(gemm);
+    // A wgmma keeps its condition until its loop has been skewed.
+    if (gemm.getMask() && !isAsynchronous(gemm))
+      branchOnMask(gemm);
+  }
   for (GemmOp gemm : collect<GemmOp>(grid))
     placeTcgen05Operand(gemm, facts);
   return dispatchCopies(launch, facts);
@@ -82,8 +94,9 @@ static LogicalResult dispatch(GridOp grid) {
 namespace {
 struct DispatchPass : tile::impl::DispatchPassBase<DispatchPass> {
   void runOnOperation() override {
+    DenseSet<Location> warned;
     for (GridOp grid : collect<GridOp>(getOperation()))
-      if (!grid->getParentOfType<LaunchOp>() && failed(dispatch(grid)))
+      if (!grid->getParentOfType<LaunchOp>() && failed(dispatch(grid, warned)))
         return signalPassFailure();
   }
 };

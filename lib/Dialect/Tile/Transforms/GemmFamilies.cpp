@@ -4,6 +4,7 @@
 
 #include "Im2col.h"
 #include "PassSupport.h"
+#include "TmaLegality.h"
 #include "TmemLayouts.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
@@ -66,12 +67,18 @@ static llvm::Error checkVolta(GemmOp gemm) {
   return llvm::Error::success();
 }
 
+static std::vector<MatrixInstruction>
+getMmas(GemmOp gemm, std::optional<ProductTypes> types) {
+  if (!types)
+    return {};
+  return MatrixInstruction::getMmas(getTarget(gemm), *types,
+                                    gemm.getTransposeB());
+}
+
 static Choice chooseMma(Product &product) {
   GemmOp gemm = product.gemm;
-  std::vector<MatrixInstruction> instructions;
-  if (std::optional<ProductTypes> types = getProductTypes(gemm))
-    instructions = MatrixInstruction::getMmas(product.target, *types,
-                                              gemm.getTransposeB());
+  std::vector<MatrixInstruction> instructions =
+      getMmas(gemm, getProductTypes(gemm));
   if (instructions.empty())
     return refuseTypes(product);
   if (product.target.capability == 70)
@@ -233,6 +240,22 @@ static llvm::Error placeOperands(Product &product,
   return llvm::Error::success();
 }
 
+/// True if a thread has room for a wgmma's partial sums beside the accumulator.
+static bool canPromote(GemmOp gemm, const MatrixInstruction &instruction) {
+  constexpr int64_t workingRegisters = 40;
+  // Narrower instructions would lose more than a spill does.
+  constexpr int64_t narrowest = 32;
+  int64_t warps = getWarps(gemm);
+  int64_t accumulator = gemm.getM() * gemm.getN() / (warps * kWarpSize);
+  int64_t operand = isa<TensorType>(gemm.getA().getType())
+                        ? gemm.getM() * gemm.getK() / (4 * warps * kWarpSize)
+                        : 0;
+  return instruction.getN() <= narrowest ||
+         accumulator + operand + countRegisters(instruction.c, gemm.getType()) +
+                 workingRegisters <=
+             getRoleRegisters(warps, /*blocks=*/1)[0];
+}
+
 static Choice chooseWgmma(Product &product) {
   constexpr int64_t groupWarps = 4;
   constexpr int64_t groupRows = 64;
@@ -263,6 +286,8 @@ static Choice chooseWgmma(Product &product) {
     // ptxas needs room for one instruction's accumulator, and some to spare.
     if (!instruction || countRegisters(instruction->c, gemm.getType()) + 32 >
                             getRegisterLimit(warps * kWarpSize))
+      continue;
+    if (needsPromotion(gemm) && !canPromote(gemm, *instruction))
       continue;
     if (llvm::Error error = placeOperands(product, *instruction))
       return error;
@@ -383,6 +408,11 @@ LogicalResult tile::dispatchGemm(GemmOp gemm, Facts &facts) {
   Product product{gemm, getTarget(gemm), facts};
   if (isTmemRef(gemm.getA().getType()))
     gemm.setVia(GemmFamily::Tcgen05);
+  // So short a sum is its own partial sum.
+  if (needsPromotion(gemm) && isZero(gemm.getC()) &&
+      gemm.getK() <= kPromotionInterval)
+    gemm->setAttr(kPrecisionAttr,
+                  StringAttr::get(gemm.getContext(), kFastPrecision));
   std::optional<GemmFamily> pin = gemm.getVia();
   for (const Family &family : kFamilies) {
     if (pin ? pin != family.kind
@@ -403,7 +433,42 @@ LogicalResult tile::dispatchGemm(GemmOp gemm, Facts &facts) {
         ArrayRef<int64_t>{choice->getM(), choice->getN(), choice->getK()});
     explainChoice(gemm, "gemm uses " +
                             describe(family.kind, *choice, product.target));
+    if (family.kind != GemmFamily::Fma && needsPromotion(gemm))
+      explainChoice(gemm, "partial sums are promoted to f32");
     return success();
   }
   llvm_unreachable("FMA takes every product");
+}
+
+/// What keeps a product off mma.sync, if its author can change that.
+static std::optional<std::string> findMendableObstacle(GemmOp gemm) {
+  if (!getMmas(gemm, getProductTypes(gemm)).empty()) {
+    Facts facts;
+    Product product{gemm, getTarget(gemm), facts};
+    return llvm::toString(chooseMma(product).takeError());
+  }
+  Type a = getElementTypeOrSelf(gemm.getA());
+  Type b = getElementTypeOrSelf(gemm.getB());
+  Type sum = getElementTypeOrSelf(gemm.getC());
+  // Operands or sums that are wider than tensor cores take are meant to be.
+  Type wider = a.getIntOrFloatBitWidth() < b.getIntOrFloatBitWidth() ? b : a;
+  Builder builder(gemm);
+  Type usual =
+      a.isInteger() ? Type(builder.getI32Type()) : builder.getF32Type();
+  if (sum.getIntOrFloatBitWidth() > usual.getIntOrFloatBitWidth())
+    usual = sum;
+  if (getMmas(gemm, getProductTypes(wider, wider, usual, gemm.getTf32()))
+          .empty())
+    return std::nullopt;
+  if (a != b && getMmas(gemm, getProductTypes(a, b, usual, false)).empty())
+    return llvm::formatv("A is {0} and B is {1}; convert both to {2}", a, b,
+                         wider);
+  return llvm::formatv("the accumulator is {0}, and not {1}", sum, usual);
+}
+
+void tile::warnIfMendable(GemmOp gemm) {
+  if (std::optional<std::string> obstacle = findMendableObstacle(gemm))
+    emitWarning(gemm.getLoc())
+        << "this product runs by FMA, far slower than on tensor cores: "
+        << *obstacle << " ('via fma' says that this is meant)";
 }

@@ -12,6 +12,10 @@ namespace tile {
 /// pin. Operands move to where that family takes them.
 mlir::LogicalResult dispatchGemm(GemmOp gemm, Facts &facts);
 
+/// Warns of a product that uses FMA, if tensor cores would take it after a
+/// change to its shape, its operands' places or its types.
+void warnIfMendable(GemmOp gemm);
+
 /// Sends a tcgen05 product's A from registers to tensor or shared memory. It
 /// comes after all products are dispatched, whose accumulators matter more.
 void placeTcgen05Operand(GemmOp gemm, Facts &facts);

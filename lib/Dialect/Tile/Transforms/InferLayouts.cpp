@@ -4,7 +4,6 @@
 #include "PassSupport.h"
 #include "TmaLegality.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/IndexedAnalysis.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
@@ -22,34 +21,13 @@ namespace tile {
 #include "tile/Dialect/Tile/Transforms/Passes.h.inc"
 } // namespace tile
 
-/// The most ops that are copied to spare one conversion.
-static constexpr int kMaxRecomputedOps = 16;
-
-/// How many ops it takes to make a tile again in any layout, from scalars and
-/// smaller tiles. Above the limit, it may be an underestimate.
-static int countRecomputedOps(Value tile, int budget = kMaxRecomputedOps) {
-  Operation *op = tile.getDefiningOp();
-  if (isa_and_present<arith::ConstantOp, tensor::SplatOp, IotaOp, BroadcastOp>(
-          op))
-    return 1;
-  if (!op || !op->hasTrait<OpTrait::Elementwise>() || op->getNumResults() != 1)
-    return kMaxRecomputedOps + 1;
-  int count = 1;
-  for (Value operand : op->getOperands())
-    if (isa<TensorType>(operand.getType()))
-      count += count > budget ? kMaxRecomputedOps
-                              : countRecomputedOps(operand, budget - count);
-  return count;
-}
-
 /// Gives each use of a cheap tile its own copy, so that the uses need not agree
 /// on a layout. CSE merges the copies that do.
 static void separateCheapTiles(LaunchOp launch) {
   SmallVector<Operation *> ops = collect<Operation *>(launch);
   for (Operation *op : llvm::reverse(ops)) {
-    if (op->getNumResults() != 1 || !isa<TensorType>(op->getResultTypes()[0]) ||
-        op->hasOneUse() ||
-        countRecomputedOps(op->getResult(0)) > kMaxRecomputedOps)
+    if (op->getNumResults() != 1 || op->hasOneUse() ||
+        !isCheapTile(op->getResult(0)))
       continue;
     OpBuilder builder(op);
     for (OpOperand &use : llvm::make_early_inc_range(op->getUses()))

@@ -177,10 +177,19 @@ static void expandShorthands(GridOp grid) {
   }
 }
 
+/// The same product as a `tile.gemm`, added to `sum`.
+static GemmOp createGemm(OpBuilder &builder, GemmAsyncOp start, Value sum) {
+  auto gemm = GemmOp::create(
+      builder, start.getLoc(), sum.getType(), start.getA(), start.getB(), sum,
+      start.getMask(), start.getTransposeA(), start.getTransposeB(),
+      start.getTf32(), start.getViaAttr(), /*instruction=*/nullptr);
+  gemm->setDiscardableAttrs(start->getDiscardableAttrDictionary());
+  return gemm;
+}
+
 /// Spells a product in tensor memory as a load, a `tile.gemm` and a store,
-/// which
-/// `--tile-allocate-tmem` does in place again. Every later access is ordered
-/// after it, so its token has nothing left to say.
+/// which `--tile-allocate-tmem` does in place again. Every later access is
+/// ordered after it, so its token has nothing left to say.
 static void replaceInPlaceProduct(GemmAsyncOp start, IRRewriter &rewriter) {
   Location loc = start.getLoc();
   TileWindow window = TileWindow::getWhole(start.getC());
@@ -191,12 +200,9 @@ static void replaceInPlaceProduct(GemmAsyncOp start, IRRewriter &rewriter) {
     sum = arith::ConstantOp::create(rewriter, loc, rewriter.getZeroAttr(type));
   else
     sum = LoadOp::create(rewriter, loc, window);
-  sum = GemmOp::create(rewriter, loc, type, start.getA(), start.getB(), sum,
-                       start.getTransposeA(), start.getTransposeB(),
-                       start.getTf32(),
-                       rewriter.getAttr<GemmFamilyAttr>(GemmFamily::Tcgen05),
-                       /*instruction=*/nullptr);
-  StoreOp::create(rewriter, loc, sum, window);
+  GemmOp gemm = createGemm(rewriter, start, sum);
+  gemm.setVia(GemmFamily::Tcgen05);
+  StoreOp::create(rewriter, loc, gemm, window);
   rewriter.replaceOp(start,
                      createInteger(rewriter, loc, rewriter.getI1Type(), 0));
 }
@@ -224,10 +230,7 @@ static LogicalResult replaceTokens(GridOp grid) {
       replaceInPlaceProduct(start, rewriter);
       continue;
     }
-    rewriter.replaceOpWithNewOp<GemmOp>(
-        start, type, start.getA(), start.getB(), start.getC(),
-        start.getTransposeA(), start.getTransposeB(), start.getTf32(),
-        start.getViaAttr(), /*instruction=*/nullptr);
+    rewriter.replaceOp(start, createGemm(rewriter, start, start.getC()));
   }
   for (WaitOp wait : collect<WaitOp>(grid)) {
     Value product = wait->getOperand(0);

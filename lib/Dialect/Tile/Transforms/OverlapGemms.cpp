@@ -1,8 +1,10 @@
 //===- OverlapGemms.cpp - Lets wgmma run until it is needed ---------------===//
 
+#include "MaskedProducts.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 
 using namespace mlir;
@@ -13,9 +15,9 @@ namespace tile {
 #include "tile/Dialect/Tile/Transforms/Passes.h.inc"
 } // namespace tile
 
-static bool isWgmma(Operation *op) {
+static bool canRunOn(Operation *op) {
   auto gemm = dyn_cast_if_present<GemmOp>(op);
-  return gemm && gemm.getVia() == GemmFamily::Wgmma;
+  return gemm && isAsynchronous(gemm);
 }
 
 /// True if `op` may let a buffer change that a running product reads.
@@ -83,16 +85,19 @@ static Operation *findOverwriter(Value operand, Block *block) {
 }
 
 size_t Overlapper::countNeeded(Operation *op) {
+  auto product = dyn_cast<GemmOp>(op);
+  // A wgmma that promotes its sums waits for all products by itself.
   if (endsUseOfBuffers(op) || op->hasTrait<OpTrait::IsTerminator>() ||
+      (product && product.getVia() == GemmFamily::Wgmma && !canRunOn(op)) ||
       (op->getNumRegions() > 0 && !collect<GemmOp>(op).empty()))
     return running.size();
   size_t count = 0;
   for (auto [index, gemm] : llvm::enumerate(running))
     for (OpOperand &use : gemm->getUses()) {
       // Instructions of one shape may accumulate one after the other.
-      bool chains = isWgmma(op) && use == cast<GemmOp>(op).getCMutable() &&
+      bool chains = canRunOn(op) && use == product.getCMutable() &&
                     gemm->hasOneUse() &&
-                    cast<GemmOp>(op).getInstruction() == gemm.getInstruction();
+                    product.getInstruction() == gemm.getInstruction();
       if (op->isAncestor(use.getOwner()) && !chains)
         count = index + 1;
     }
@@ -154,7 +159,7 @@ bool Overlapper::keepRunningAcross(scf::ForOp loop) {
     if (llvm::is_contained(running, use.getOwner()))
       continue;
     Value start = gemm;
-    while (isWgmma(start.getDefiningOp()) && start.getParentBlock() == block)
+    while (canRunOn(start.getDefiningOp()) && start.getParentBlock() == block)
       start = start.getDefiningOp<GemmOp>().getC();
     if (use.getOwner() != block->getTerminator() ||
         start != loop.getRegionIterArg(use.getOperandNumber()))
@@ -196,13 +201,13 @@ bool Overlapper::keepRunningAcross(scf::ForOp loop) {
 void Overlapper::run() {
   auto loop = dyn_cast<scf::ForOp>(block->getParentOp());
   for (Operation &op : *block) {
-    if (running.empty() && !isWgmma(&op))
+    if (running.empty() && !canRunOn(&op))
       continue;
     if (auto release = dyn_cast<ReleaseOp>(op))
       deferred.emplace_back(release, running.size());
     else if (!(loop && isa<scf::YieldOp>(op) && keepRunningAcross(loop)))
       awaitOldest(countNeeded(&op), op.getIterator());
-    if (isWgmma(&op) && !cast<GemmOp>(op).getInFlight()) {
+    if (canRunOn(&op) && !cast<GemmOp>(op).getInFlight()) {
       running.push_back(cast<GemmOp>(op));
       running.back().setInFlight(true);
     }
@@ -211,6 +216,10 @@ void Overlapper::run() {
 }
 
 static LogicalResult overlapGemms(LaunchOp launch) {
+  // ptxas serialises all products if one is in flight where two paths meet.
+  for (GemmOp gemm : collect<GemmOp>(launch))
+    if (gemm.getMask())
+      branchOnMask(gemm);
   launch.walk([](Block *block) { Overlapper(block).run(); });
   return success();
 }

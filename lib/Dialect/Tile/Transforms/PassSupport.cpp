@@ -3,6 +3,7 @@
 #include "PassSupport.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
@@ -84,6 +85,31 @@ void tile::eraseDeadOps(Operation *root) {
     if (op != root && op->getNumRegions() == 0 && isOpTriviallyDead(op))
       op->erase();
   }
+}
+
+/// The most ops that are copied to make a cheap tile again.
+static constexpr int kMaxRecomputedOps = 16;
+
+/// How many ops it takes to make a tile again in any layout, from scalars and
+/// smaller tiles. Above the limit, it may be an underestimate.
+static int countRecomputedOps(Value tile, int budget = kMaxRecomputedOps) {
+  Operation *op = tile.getDefiningOp();
+  if (isa_and_present<arith::ConstantOp, tensor::SplatOp, IotaOp, BroadcastOp>(
+          op))
+    return 1;
+  if (!op || !op->hasTrait<OpTrait::Elementwise>() || op->getNumResults() != 1)
+    return kMaxRecomputedOps + 1;
+  int count = 1;
+  for (Value operand : op->getOperands())
+    if (isa<TensorType>(operand.getType()))
+      count += count > budget ? kMaxRecomputedOps
+                              : countRecomputedOps(operand, budget - count);
+  return count;
+}
+
+bool tile::isCheapTile(Value value) {
+  return isa<TensorType>(value.getType()) &&
+         countRecomputedOps(value) <= kMaxRecomputedOps;
 }
 
 Value tile::recompute(OpBuilder &builder, Value value, IRMapping &mapping,
@@ -243,9 +269,11 @@ void tile::expandCopy(CopyOp copy, LayoutAttr layout) {
   copy.erase();
 }
 
+bool tile::isZero(Value value) {
+  return matchPattern(value, m_Zero()) || matchPattern(value, m_PosZeroFloat());
+}
+
 bool tile::fillsWithZeros(CopyOp copy, Facts &facts) {
-  Value fill = copy.getFill();
-  return !fill || matchPattern(fill, m_Zero()) ||
-         matchPattern(fill, m_PosZeroFloat()) ||
+  return !copy.getFill() || isZero(copy.getFill()) ||
          !WindowAnalysis(copy.getSourceWindow(), facts).isGuarded();
 }

@@ -42,6 +42,10 @@ llvm::Error refuse(const char *format, Args &&...args) {
 /// Erases the ops inside `root` whose results are unused and have no effect.
 void eraseDeadOps(mlir::Operation *root);
 
+/// True of a tile that a few ops make from scalars and smaller tiles, and that
+/// is better made again than kept or converted.
+bool isCheapTile(mlir::Value value);
+
 /// Makes `value` available at the builder: clones its op, after those of its
 /// inputs, as far as `isStale` holds and they are not in `mapping` yet.
 mlir::Value recompute(mlir::OpBuilder &builder, mlir::Value value,
@@ -81,6 +85,9 @@ AllocOp createBuffer(mlir::OpBuilder &builder, mlir::Location loc,
 
 /// Replaces a copy by a load and a store, through registers of that layout.
 void expandCopy(CopyOp copy, LayoutAttr layout = {});
+
+/// True of a constant scalar or tile whose bits are all zero.
+bool isZero(mlir::Value value);
 
 /// True if every element that a copy may read from outside is all zero bits.
 bool fillsWithZeros(CopyOp copy, Facts &facts);

@@ -316,18 +316,34 @@ void Specializer::issueInPlace(CopyOp copy) {
   copy.erase();
 }
 
-/// True if threads access what `copy` loads, and not only tensor cores. An
-/// arrival on an mbarrier can overtake such loads, and so can the refill.
-static bool hasOrdinaryAccesses(CopyOp copy) {
+/// Where threads access what is delivered, and not only tensor cores, an
+/// arrival on an mbarrier can overtake their loads, and so can the refill.
+/// Returns true if the release needs a fence for that. Branches get their own.
+static bool fenceOrdinaryAccesses(const Delivery &delivery) {
   auto isOrdinary = [&](Operation *user) {
     if (auto gemm = dyn_cast<GemmOp>(user))
       return gemm.getVia() != GemmFamily::Wgmma;
-    return user != copy && !isa<TmemGemmOp, TmaLoadOp>(user) &&
-           !isMemoryEffectFree(user);
+    return !llvm::is_contained(delivery.copies, user) &&
+           !isa<TmemGemmOp, TmaLoadOp>(user) && !isMemoryEffectFree(user);
   };
-  return llvm::any_of(getAliases(copy.getTarget()), [&](Value alias) {
-    return llvm::any_of(alias.getUsers(), isOrdinary);
-  });
+  Block *block = delivery.firstUse->getBlock();
+  llvm::SetVector<Block *> arms;
+  for (CopyOp copy : delivery.copies)
+    for (Value alias : getAliases(copy.getTarget()))
+      for (Operation *user :
+           llvm::make_filter_range(alias.getUsers(), isOrdinary)) {
+        auto branch = dyn_cast<scf::IfOp>(block->findAncestorOpInBlock(*user));
+        if (!branch)
+          return true;
+        arms.insert(branch.thenBlock()->findAncestorOpInBlock(*user)
+                        ? branch.thenBlock()
+                        : branch.elseBlock());
+      }
+  for (Block *arm : arms) {
+    auto builder = OpBuilder::atBlockTerminator(arm);
+    ProxyFenceOp::create(builder, arm->getParentOp()->getLoc());
+  }
+  return false;
 }
 
 void Specializer::buildRoles() {
@@ -380,7 +396,7 @@ void Specializer::buildRoles() {
     Location at = delivery.copies.front().getLoc();
     builder.setInsertionPointAfter(delivery.lastUse);
     ReleaseOp::create(builder, at, delivery.channel, Value())
-        .setProxyFence(llvm::any_of(delivery.copies, hasOrdinaryAccesses));
+        .setProxyFence(fenceOrdinaryAccesses(delivery));
     builder.setInsertionPoint(delivery.firstUse);
     Value slot =
         ReceiveOp::create(builder, at, builder.getI32Type(), delivery.channel);

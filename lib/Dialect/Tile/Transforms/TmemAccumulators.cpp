@@ -5,7 +5,6 @@
 #include "PassSupport.h"
 #include "TmemLayouts.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/Matchers.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 
 using namespace mlir;
@@ -13,10 +12,6 @@ using namespace tile;
 
 /// The buffers that stand for tensors. One load ends the life of each.
 using Buffers = DenseSet<Value>;
-
-static bool isZero(Value tile) {
-  return matchPattern(tile, m_Zero()) || matchPattern(tile, m_PosZeroFloat());
-}
 
 static bool isPlain(const TileWindow &window) {
   return window.isWhole() && !window.getDimsAttr();
@@ -73,8 +68,8 @@ static GemmAsyncOp moveAccumulator(GemmOp gemm, Buffers &buffers) {
   }
   auto product = GemmAsyncOp::create(
       builder, loc, builder.getType<TokenType>(), gemm.getA(), gemm.getB(),
-      buffer, gemm.getTransposeA(), gemm.getTransposeB(), gemm.getTf32(),
-      gemm.getViaAttr(), /*clear=*/isZero(initial));
+      buffer, /*mask=*/nullptr, gemm.getTransposeA(), gemm.getTransposeB(),
+      gemm.getTf32(), gemm.getViaAttr(), /*clear=*/isZero(initial));
   if (!gemm->use_empty())
     gemm.getResult().replaceAllUsesWith(
         LoadOp::create(builder, loc, TileWindow::getWhole(buffer),

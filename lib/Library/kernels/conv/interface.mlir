@@ -14,6 +14,7 @@ $param W_TYPE = f16
 $param Y_TYPE = f16
 $param ACC = f32
 $param TF32 = 0
+$param FAST_SUMS = 0  // Sums of fp8 products stay in the tensor core.
 $param RANK = 2
 $param NCHW = 0
 $param GROUPS = 1

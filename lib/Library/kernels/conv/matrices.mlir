@@ -23,9 +23,13 @@ $let B_WINDOW = "[%group, " + (FPROP ? "%j, %at]" : "%at, %j]") + (TERMS_LAST ==
 // The attributes of the product of a tile of a and one of b, or with SWAP of b and a.
 $let FLIP_FIRST = SWAP ? !TERMS_LAST : WGRAD
 $let FLIP_SECOND = SWAP ? !WGRAD : TERMS_LAST
-$let FIRST = FLIP_FIRST ? "transpose_a" + (FLIP_SECOND || TF32 ? ", " : "") : ""
-$let SECOND = FLIP_SECOND ? "transpose_b" + (TF32 ? ", " : "") : ""
-$let FLAGS = FIRST + SECOND + (TF32 ? "tf32" : "")
+$let MODE = TF32 ? "tf32" : FAST_SUMS ? "tile.precision = #fast" : ""
+$let FIRST = FLIP_FIRST ? "transpose_a" + (FLIP_SECOND || MODE != "" ? ", " : "") : ""
+$let SECOND = FLIP_SECOND ? "transpose_b" + (MODE != "" ? ", " : "") : ""
+$let FLAGS = FIRST + SECOND + MODE
+$if FAST_SUMS
+#fast = "fast"
+$end
 
 $if !POINTWISE
 #channels_by_group = affine_map<(g, n, d, h, w, c)[C] -> (n, d, h, w, g * C + c)>

@@ -16,6 +16,16 @@ std::optional<ProductTypes> getProductTypes(GemmOp gemm);
 std::optional<ProductTypes> getProductTypes(mlir::Type a, mlir::Type b,
                                             mlir::Type c, bool tf32);
 
+/// The most terms of a promoted product that a tensor core sums by itself.
+constexpr int64_t kPromotionInterval = 128;
+
+/// True if the target's tensor cores would keep too few bits of the sum. They
+/// then compute partial sums, which ordinary additions promote to f32.
+bool needsPromotion(GemmOp gemm);
+
+/// True of a wgmma that may run on past the ops that follow it.
+bool isAsynchronous(GemmOp gemm);
+
 /// The instruction that dispatch has recorded on a gemm.
 MatrixInstruction getInstruction(GemmOp gemm, const Target &target);
 

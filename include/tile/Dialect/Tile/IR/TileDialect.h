@@ -23,6 +23,10 @@ constexpr llvm::StringLiteral kArchAttr = "tile.arch";
 constexpr llvm::StringLiteral kStagesAttr = "tile.stages";
 /// On an `scf.for`: how many blocks share the sum that it computes.
 constexpr llvm::StringLiteral kSplitAttr = "tile.split";
+/// On a product: how many bits of its sum it must keep.
+constexpr llvm::StringLiteral kPrecisionAttr = "tile.precision";
+/// The precision with which fp8 sums may stay in the tensor core.
+constexpr llvm::StringLiteral kFastPrecision = "fast";
 /// On an `scf.if`: its condition holds in all but a loop's last iterations.
 constexpr llvm::StringLiteral kSteadyAttr = "tile.steady";
 /// On a subview that is all of its source but for zeros at the ends of the

@@ -30,6 +30,7 @@ def Tile_Dialect : Dialect {
 
     `tile.stages = N` on an `scf.for` asks for a pipeline N deep.
     `tile.split = N` on one that sums products shares the sum among N blocks.
+    `tile.precision = "fast"` on a product lets it keep fewer bits of its sum.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
@@ -64,6 +65,8 @@ def Tile_ChannelType : Tile_Type<"Channel", "channel"> {
 }
 
 def Tile_Tensor : StaticShapeTensorOf<[AnySignlessInteger, Index, AnyFloat]>;
+def Tile_Mask : Type<Or<[I1.predicate, StaticShapeTensorOf<[I1]>.predicate]>,
+                     "i1 or tensor of i1">;
 def Tile_MemRef : StridedMemRefOf<[AnySignlessInteger, AnyFloat]>;
 def Tile_SharedMemRef : Type<CPred<"::tile::isSharedMemRef($_self)">,
                              "shared memref", "::mlir::MemRefType">;

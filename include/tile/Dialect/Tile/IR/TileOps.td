@@ -218,15 +218,20 @@ class Tile_ProductOp<string mnemonic, Type accumulator, list<Trait> traits>
     : Tile_Op<mnemonic, traits # [
         DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   dag productArguments = (ins Tile_FirstOperand:$a, Tile_Operand:$b,
-                              accumulator:$c,
+                              accumulator:$c, Optional<Tile_Mask>:$mask,
                               UnitAttr:$transpose_a, UnitAttr:$transpose_b,
                               UnitAttr:$tf32,
                               OptionalAttr<Tile_GemmFamilyAttr>:$via);
   let assemblyFormat = [{
-    $a `,` $b `,` $c `` custom<Via>($via, attr-dict)
-    `:` type($a) `,` type($b) `,` type($c)
+    $a `,` $b `,` $c (`mask` $mask^)? `` custom<Via>($via, attr-dict)
+    `:` type($a) `,` type($b) `,` type($c) (`,` type($mask)^)?
   }];
   let hasVerifier = 1;
+  code productDeclarations = [{
+    /// True if the sum may keep fewer bits than the accumulator has.
+    bool isFast() { return (*this)->hasAttr(kPrecisionAttr); }
+  }];
+  let extraClassDeclaration = productDeclarations;
 }
 
 def Tile_GemmOp : Tile_ProductOp<"gemm", Tile_Tensor,
@@ -240,6 +245,14 @@ def Tile_GemmOp : Tile_ProductOp<"gemm", Tile_Tensor,
     accumulator's must hold every value of the other two. The order of the sum
     is unspecified; integers are signed, and wrap. `tf32` lets the product drop
     all but 10 bits of each f32 input's fraction.
+
+    The tensor cores of sm_89 and sm_90 keep only 14 bits of a sum of fp8
+    products, so their partial sums are added to an f32 accumulator every 128
+    terms or fewer. `tile.precision = "fast"` leaves the whole sum to them.
+
+    A `mask` has the shape of `a`, or is one `i1` for all of it. The terms of
+    the elements that it hides are left out, even if either factor is infinite
+    or NaN.
 
     `via fma`, `via mma`, `via wgmma` and `via tcgen05` pin the family. The
     compiler records the `instruction` that it picks.
@@ -262,7 +275,7 @@ def Tile_GemmOp : Tile_ProductOp<"gemm", Tile_Tensor,
   let arguments = !con(productArguments, (ins
     OptionalAttr<DenseI64ArrayAttr>:$instruction, UnitAttr:$in_flight));
   let results = (outs Tile_Tensor:$result);
-  let extraClassDeclaration = [{
+  let extraClassDeclaration = productDeclarations # [{
     int64_t getM() { return getC().getType().getDimSize(0); }
     int64_t getN() { return getC().getType().getDimSize(1); }
     int64_t getK() { return getA().getType().getDimSize(getKDim(0)); }

@@ -130,6 +130,19 @@ def Tile_BarrierOp : Tile_Op<"barrier"> {
   let assemblyFormat = "`id` $id `warps` $warps attr-dict";
 }
 
+def Tile_ProxyFenceOp : Tile_Op<"proxy_fence"> {
+  let summary = "orders a thread's accesses to shared memory before those of TMA";
+  let description = [{
+    It stands in a branch that reads a slot, so that a later `tile.release`
+    needs no fence when the branch is not taken.
+
+    ```mlir
+    tile.proxy_fence
+    ```
+  }];
+  let assemblyFormat = "attr-dict";
+}
+
 def Tile_BlockSyncOp : Tile_Op<"block_sync"> {
   let summary = "a barrier for all roles, or for a whole cluster";
   let description = [{
@@ -197,6 +210,62 @@ def Tile_AwaitGemmsOp : Tile_Op<"await_gemms"> {
     `pending` $pending (`for` $values^ `:` type($values))? attr-dict
     `` custom<SameTypes>(ref(type($values)), type($results))
   }];
+}
+
+def Tile_AllFiniteOp : Tile_Op<"all_finite"> {
+  let summary = "whether a tile holds no infinity and no NaN";
+  let description = [{
+    Each group of `warps` warps must hold the whole tile. It votes by itself,
+    and so does not wait for the other groups.
+
+    ```mlir
+    %finite = tile.all_finite %values warps 4 : tensor<128x64xbf16, #registers>
+    ```
+  }];
+  let arguments = (ins StaticShapeTensorOf<[AnyFloat]>:$source, I64Attr:$warps);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$source `warps` $warps attr-dict `:` type($source)";
+}
+
+def Tile_FirstAttemptOp : Tile_Op<"first_attempt", [Pure]> {
+  let summary = "whether the block may assume that masks hide only finite values";
+  let description = [{
+    `--tile-retry-blocks` replaces it. A block whose assumption was wrong does
+    all its tiles again.
+
+    ```mlir
+    %optimistic = tile.first_attempt
+    ```
+  }];
+  let results = (outs I1:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def Tile_ExpectFiniteOp : Tile_Op<"expect_finite"> {
+  let summary = "notes whether a tile holds an infinity or a NaN";
+  let description = [{
+    Each thread remembers that of its own elements, and waits for no other.
+
+    ```mlir
+    tile.expect_finite %sum : tensor<128x64xf32, #registers>
+    ```
+  }];
+  let arguments = (ins StaticShapeTensorOf<[AnyFloat]>:$source);
+  let assemblyFormat = "$source attr-dict `:` type($source)";
+}
+
+def Tile_MustRetryOp : Tile_Op<"must_retry"> {
+  let summary = "whether any `tile.expect_finite` of the block was let down";
+  let description = [{
+    It is a barrier for all roles. If it is true, the warp's TMA stores have
+    also arrived, so that their memory may be written again.
+
+    ```mlir
+    %again = tile.must_retry
+    ```
+  }];
+  let results = (outs I1:$result);
+  let assemblyFormat = "attr-dict";
 }
 
 class Tile_TurnOp<string mnemonic> : Tile_Op<mnemonic> {

@@ -86,6 +86,9 @@ def DispatchPass : Tile_Pass<"tile-dispatch"> {
     says why not, and the fastest legal one is recorded as `via`. Copies that
     can only go through registers become loads and stores. An operand with odd
     rows gets a buffer whose rows are as odd, which `cp.async` can fill.
+
+    A masked product becomes a plain one with zeros for what is hidden. Where
+    the mask may hide anything and B is not finite, a loop of FMAs replaces it.
   }];
 }
 
@@ -256,6 +259,15 @@ def PeelInteriorPass : Tile_Pass<"tile-peel-interior"> {
   let description = [{
     An innermost loop first runs a copy of its body that has no guards, for as
     long as all its tiles lie inside. Other accesses branch on the same test.
+  }];
+}
+
+def RetryBlocksPass : Tile_Pass<"tile-retry-blocks"> {
+  let summary = "Lets a block start again if a mask hid what is not finite";
+  let description = [{
+    The first attempt multiplies as if zeros hid every term. Where that is
+    wrong, a sum is not finite, and the block repeats its tiles with care.
+    Blocks that share loads cannot, and take care from the start.
   }];
 }
 
