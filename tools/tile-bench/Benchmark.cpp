@@ -24,22 +24,29 @@ std::vector<Argument> Problem::describeArguments(const Request &request) {
 Result<Problem> Problem::create(CudaDevice &device, const Request &request,
                                 Peer *peer) {
   Problem problem(device, request);
-  for (auto [index, argument] : llvm::enumerate(problem.arguments)) {
+  for (Argument &argument : problem.arguments) {
     auto memory = DeviceMemory::allocate(device, getBytes(argument));
     if (!memory)
       return memory.error();
     argument.bits = memory->getAddress();
     problem.buffers.push_back(std::move(*memory));
-    if (index + 1 == problem.arguments.size())
-      break;
-    if (Status filled = fillRandom(device, problem.buffers.back(),
-                                   argument.type, index + 1);
-        !filled)
-      return filled.error();
   }
+  for (Distribution inputs : getDistributions(request))
+    problem.checks.push_back({inputs});
+  if (Status filled = problem.fillInputs(problem.checks.front().inputs);
+      !filled)
+    return filled.error();
   if (Status enlisted = peer ? problem.enlist(*peer) : Status(); !enlisted)
     return enlisted.error();
   return problem;
+}
+
+Status Problem::fillInputs(Distribution inputs) {
+  Status status;
+  for (size_t index = 0; status && index + 1 < arguments.size(); ++index)
+    status = fillRandom(*device, buffers[index], arguments[index].type,
+                        index + 1, inputs);
+  return status;
 }
 
 Status Problem::runAfresh(const Contender &contender) {
@@ -56,6 +63,21 @@ Status Problem::runAfresh(const Contender &contender) {
   return status ? device->synchronize() : status;
 }
 
+Status Problem::runEachCheck(const Contender &contender,
+                             llvm::function_ref<Status(Check &)> inspect) {
+  Status status;
+  for (Check &check : checks) {
+    if (status && &check != &checks.front())
+      status = fillInputs(check.inputs);
+    if (status)
+      status = runAfresh(contender);
+    if (status)
+      status = inspect(check);
+  }
+  Status restored = fillInputs(checks.front().inputs);
+  return status ? restored : status;
+}
+
 Status Problem::enlist(Peer &peer) {
   // Both sides write the same buffer, so neither gains by where it lies.
   Result<PeerAlgorithms> algorithms = peer.getAlgorithms(*request, arguments);
@@ -64,14 +86,15 @@ Status Problem::enlist(Peer &peer) {
   theirs = std::move(*algorithms);
   if (!theirs.reference.submit)
     return {};
-  auto memory = DeviceMemory::allocate(*device, buffers.back().getBytes());
-  if (!memory)
-    return memory.error();
-  expected = std::move(*memory);
-  Status status = runAfresh(theirs.reference);
-  return status ? device->copy(expected.getAddress(),
-                               buffers.back().getAddress(), expected.getBytes())
-                : status;
+  return runEachCheck(theirs.reference, [&](Check &check) -> Status {
+    const DeviceMemory &output = buffers.back();
+    auto memory = DeviceMemory::allocate(*device, output.getBytes());
+    if (!memory)
+      return memory.error();
+    check.expected = std::move(*memory);
+    return device->copy(check.expected.getAddress(), output.getAddress(),
+                        output.getBytes());
+  });
 }
 
 /// As in "[3, 0, 17]".
@@ -90,19 +113,22 @@ static std::string formatIndex(const Argument &array, int64_t position) {
   return llvm::formatv("[{0}]", llvm::make_range(index.begin(), index.end()));
 }
 
-Result<Difference> Problem::compareWithDefinition(const Argument &output) {
-  if (samples.empty()) {
-    Result<std::vector<Sample>> computed = computeSamples(*request, arguments);
+Result<Difference> Problem::compareWithDefinition(Check &check,
+                                                  const Argument &output) {
+  if (check.samples.empty()) {
+    Result<std::vector<Sample>> computed =
+        computeSamples(*request, arguments, check.inputs);
     if (!computed)
       return computed.error();
-    samples = std::move(*computed);
+    check.samples = std::move(*computed);
   }
-  return compareSamples(*device, output, samples);
+  return compareSamples(*device, output, check.samples);
 }
 
-Result<double> Problem::checkOutput(bool againstPeer) {
+Result<double> Problem::checkOutput(Check &check, bool againstPeer) {
+  DeviceMemory &expected = check.expected;
   const Argument &output = arguments.back();
-  const Tolerance tolerance = getTolerance(*request);
+  const Tolerance tolerance = getTolerance(*request, check.inputs);
   // Beside itself, the output differs wherever it was not written.
   auto difference =
       compareOnAllCores(*device, buffers.back(),
@@ -112,16 +138,16 @@ Result<double> Problem::checkOutput(bool againstPeer) {
                                formatIndex(output, difference->position),
                                difference->actual)};
   if (difference && !againstPeer)
-    difference = compareWithDefinition(output);
+    difference = compareWithDefinition(check, output);
   // Some of a peer's algorithms keep partial sums in the output's type. One
   // that is itself too far from the definition can judge nothing.
   if (difference && againstPeer && !difference->isWithin(tolerance)) {
     Argument reference = output;
     reference.bits = expected.getAddress();
-    Result<Difference> ofPeer = compareWithDefinition(reference);
+    Result<Difference> ofPeer = compareWithDefinition(check, reference);
     if (ofPeer && !ofPeer->isWithin(tolerance)) {
       expected = {};
-      return checkOutput(/*againstPeer=*/false);
+      return checkOutput(check, /*againstPeer=*/false);
     }
   }
   if (!difference)
@@ -129,11 +155,27 @@ Result<double> Problem::checkOutput(bool againstPeer) {
   if (difference->isWithin(tolerance))
     return difference->relative;
   return Error{llvm::formatv(
-      "wrong result: the relative error is {0:e2} (tolerance {1:e2}), and "
+      "wrong result{6}: the relative error is {0:e2} (tolerance {1:e2}), and "
       "element {2} is {3:e4} where {4} has {5:e4}",
       difference->relative, tolerance.relative,
       formatIndex(output, difference->position), difference->actual,
-      againstPeer ? theirs.name : "the definition", difference->expected)};
+      againstPeer ? theirs.name : "the definition", difference->expected,
+      check.inputs.isPositive ? " for positive inputs" : "")};
+}
+
+Result<double> Problem::verify(const Contender &contender, bool againstPeer) {
+  double worst = 0;
+  Status status = runEachCheck(contender, [&](Check &check) -> Status {
+    Result<double> error =
+        checkOutput(check, againstPeer && check.expected.getBytes() > 0);
+    if (!error)
+      return error.error();
+    worst = std::max(worst, *error);
+    return {};
+  });
+  if (!status)
+    return status.error();
+  return worst;
 }
 
 Status Problem::add(const Program &program) {
@@ -149,12 +191,9 @@ Status Problem::add(const Program &program) {
                                       .workspaceBytes = workspace->getBytes()});
   }};
 
-  Status status = poison(*device, *workspace);
-  if (status)
-    status = runAfresh(contender);
-  if (!status)
-    return status;
-  Result<double> error = checkOutput(/*againstPeer=*/expected.getBytes() > 0);
+  if (Status poisoned = poison(*device, *workspace); !poisoned)
+    return poisoned;
+  Result<double> error = verify(contender, /*againstPeer=*/true);
   if (!error)
     return error.error();
   ours.push_back(std::move(contender));
@@ -205,9 +244,9 @@ Result<std::vector<Measurement>> Problem::measure() {
 Result<std::optional<Measurement>> Problem::measurePeer() {
   if (theirs.candidates.empty())
     return {std::nullopt};
-  // The output still holds what the reference wrote.
-  Result<double> error =
-      expected.getBytes() ? checkOutput(/*againstPeer=*/false) : 0.0;
+  Result<double> error = theirs.reference.submit
+                             ? verify(theirs.reference, /*againstPeer=*/false)
+                             : 0.0;
   if (!error)
     return error.error();
   auto times = timeBeside(*device, {}, theirs.candidates);

@@ -33,8 +33,9 @@ public:
 
   std::span<const Argument> getArguments() const { return arguments; }
 
-  /// Runs the program, and enters it in the timing if its result is right: all
-  /// of it beside the peer's, or else samples of it beside the definition.
+  /// Runs the program, and enters it in the timing if its result is right for
+  /// each distribution of inputs: all of it beside the peer's, or else samples
+  /// of it beside the definition.
   Status add(const Program &program);
 
   /// Times the programs that were added, in turn with the peer's fastest
@@ -45,16 +46,33 @@ public:
   Result<std::optional<Measurement>> measurePeer();
 
 private:
+  /// What the result should be for one distribution of inputs.
+  struct Check {
+    Distribution inputs;
+    /// The result of the peer's reference, if it has one.
+    DeviceMemory expected;
+    /// Computed when they are first needed.
+    std::vector<Sample> samples;
+  };
+
   Problem(CudaDevice &device, const Request &request)
       : device(&device), request(&request),
         arguments(describeArguments(request)) {}
 
   /// Runs `contender` on an output in which no old value can pass for a result.
   Status runAfresh(const Contender &contender);
+  Status fillInputs(Distribution inputs);
+  /// Runs `contender` afresh for each check, and then calls `inspect`. The
+  /// inputs are left as they are timed.
+  Status runEachCheck(const Contender &contender,
+                      llvm::function_ref<Status(Check &)> inspect);
+  /// The worst relative error of `contender`, if the tolerances allow it.
+  Result<double> verify(const Contender &contender, bool againstPeer);
   Status enlist(Peer &peer);
-  Result<Difference> compareWithDefinition(const Argument &output);
+  Result<Difference> compareWithDefinition(Check &check,
+                                           const Argument &output);
   /// The relative error of the output, if the tolerance allows it.
-  Result<double> checkOutput(bool againstPeer);
+  Result<double> checkOutput(Check &check, bool againstPeer);
 
   CudaDevice *device;
   const Request *request;
@@ -63,10 +81,8 @@ private:
   std::vector<DeviceMemory> buffers;
 
   PeerAlgorithms theirs;
-  /// The result of the peer's reference, if it has one.
-  DeviceMemory expected;
-  /// Computed when they are first needed.
-  std::vector<Sample> samples;
+  /// The first has the inputs that are timed.
+  std::vector<Check> checks;
 
   std::vector<Contender> ours;
   std::vector<double> errors;

@@ -262,7 +262,7 @@ CublasLt::getAlgorithms(const Request &request,
   Status status = collect(false, kReduceInComputeType, 1);
   if (status)
     status = collect(false, kReduceInAnyWay, kSuggestions);
-  if (status && hasFp8Inputs(gemm))
+  if (status && hasFp8Inputs(gemm) && gemm.precision == Precision::Fast)
     status = collect(true, kReduceInAnyWay, kSuggestions);
   if (!status)
     return status.error();

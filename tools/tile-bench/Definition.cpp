@@ -214,12 +214,35 @@ static double getDepth(const Request &request) {
          llvm::product_of(request.getOperands().back().shape);
 }
 
+/// Only that of a narrow float type is within reach of a sum.
+static double getLargest(ElementType type) {
+  if (type == ElementType::E4M3)
+    return 448;
+  return type == ElementType::E5M2 || type == ElementType::F16 ? 57344
+                                                               : INFINITY;
+}
+
+llvm::SmallVector<Distribution> tile::getDistributions(const Request &request) {
+  std::vector<Operand> operands = request.getOperands();
+  if (!isFloat(operands.front().type))
+    return {{}};
+  // A sum of positive products is about a quarter of their bound.
+  double bound = 1;
+  if (llvm::isa<GemmRequest, ConvRequest>(request))
+    for (ElementType type :
+         {operands.back().type, request.getAccumulatorType()})
+      bound = std::min(bound, std::sqrt(getLargest(type) / getDepth(request)));
+  return {{}, {/*isPositive=*/true, bound}};
+}
+
 Result<std::vector<Sample>>
 tile::computeSamples(const Request &request,
-                     std::span<const Argument> arguments) {
+                     std::span<const Argument> arguments,
+                     Distribution distribution) {
   std::vector<Input> inputs;
   for (const Argument &argument : arguments.first(arguments.size() - 1)) {
-    Result<RandomData> data = RandomData::create(argument, inputs.size() + 1);
+    Result<RandomData> data =
+        RandomData::create(argument, inputs.size() + 1, distribution);
     if (!data)
       return data.error();
     inputs.push_back({argument, std::move(*data)});
@@ -256,32 +279,40 @@ static bool isFp8(ElementType type) {
 }
 
 /// The error of a sum of products, before it is rounded to the result's type.
-static double getSumError(const Request &request, ElementType input,
-                          bool isTf32) {
+template <typename ProductRequest>
+static double getSumError(const ProductRequest &request, Distribution inputs) {
   ElementType acc = request.getAccumulatorType();
   if (!isFloat(acc))
     return 0;
   // Errors of rounding add like a random walk. Tensor cores truncate f32 sums
-  // instead, and keep only 13 bits of a sum of fp8 products. Nobody sums more
-  // than `longest` terms without splitting them.
+  // instead. Nobody sums more than `longest` terms without splitting them.
   constexpr double longest = 1 << 17;
   double depth = getDepth(request);
-  double epsilon =
-      isFp8(input) ? std::max(0x1p-13, getEpsilon(acc)) : getEpsilon(acc);
-  double error = epsilon * (2 + std::sqrt(depth));
+  double error = getEpsilon(acc) * (2 + std::sqrt(depth));
   if (acc == ElementType::F32)
     error += getEpsilon(acc) * std::min(depth, longest) / 8;
+  if (isFp8(request.dtype) && acc != ElementType::F64) {
+    // They keep 13 bits of the fraction of a sum of fp8 products, until it is
+    // promoted. A long positive sum loses part of a bit of each term.
+    constexpr double promotedTerms = 128;
+    bool isPromoted =
+        request.precision == Precision::Full && acc == ElementType::F32;
+    double terms = isPromoted ? std::min(depth, promotedTerms) : depth;
+    error += 0x1p-13 * (2 + std::sqrt(terms));
+    if (inputs.isPositive && !isPromoted)
+      error += 0x1p-13 * terms / 4;
+  }
   // Either side may round its inputs to tf32, or truncate them.
-  return error + (isTf32 ? 0x1p-9 : 0);
+  return error + (request.tf32 ? 0x1p-9 : 0);
 }
 
-Tolerance tile::getTolerance(const Request &request) {
+Tolerance tile::getTolerance(const Request &request, Distribution inputs) {
   ElementType out = request.getOperands().back().type;
   double rounding = isFloat(out) ? getEpsilon(out) / 2 : 0;
   if (const auto *gemm = llvm::dyn_cast<GemmRequest>(&request))
-    return rounding + getSumError(request, gemm->dtype, gemm->tf32);
+    return rounding + getSumError(*gemm, inputs);
   if (const auto *conv = llvm::dyn_cast<ConvRequest>(&request))
-    return rounding + getSumError(request, conv->dtype, conv->tf32);
+    return rounding + getSumError(*conv, inputs);
   // The GPU's exponentials and roots are a few units in the last place off.
   constexpr double approximation = 0x1p-19;
   if (const auto *attention = llvm::dyn_cast<AttentionRequest>(&request)) {

@@ -12,14 +12,19 @@
 
 namespace tile {
 
+/// The inputs to check with. Errors of one sign cancel around a mean of zero,
+/// and add up only on positive inputs, which are small enough not to overflow.
+llvm::SmallVector<Distribution> getDistributions(const Request &request);
+
 /// How far two correct results for random inputs can be apart.
-Tolerance getTolerance(const Request &request);
+Tolerance getTolerance(const Request &request, Distribution inputs);
 
 /// Elements of the result, computed on the host in double precision from the
 /// `RandomData` of each input, and rounded to the result's type. Many lie on an
 /// edge. There are fewer if each takes long.
 Result<std::vector<Sample>> computeSamples(const Request &request,
-                                           std::span<const Argument> arguments);
+                                           std::span<const Argument> arguments,
+                                           Distribution distribution);
 
 } // namespace tile
 

@@ -15,17 +15,27 @@ size_t tile::getBytes(const Argument &array) {
   return span ? *span * getElementBytes(array.type) : SIZE_MAX / 2;
 }
 
-static Result<Array> makePeriod(ElementType type, size_t bytes, uint64_t seed) {
+static Result<Array> makePeriod(ElementType type, size_t bytes, uint64_t seed,
+                                Distribution distribution) {
   Result<Array> values = Array::create(
       type,
       {std::min<int64_t>(RandomData::kPeriod, bytes / getElementBytes(type))});
-  if (values)
-    values->fillRandom(seed);
+  if (!values)
+    return values;
+  values->fillRandom(seed);
+  if (isFloat(type))
+    values->forEachPosition([&](int64_t position) {
+      double value = values->getReal(position) * distribution.bound;
+      values->setReal(position,
+                      distribution.isPositive ? std::abs(value) : value);
+    });
   return values;
 }
 
-Result<RandomData> RandomData::create(const Argument &array, uint64_t seed) {
-  Result<Array> period = makePeriod(array.type, getBytes(array), seed);
+Result<RandomData> RandomData::create(const Argument &array, uint64_t seed,
+                                      Distribution distribution) {
+  Result<Array> period =
+      makePeriod(array.type, getBytes(array), seed, distribution);
   if (!period)
     return period.error();
   RandomData data;
@@ -36,8 +46,10 @@ Result<RandomData> RandomData::create(const Argument &array, uint64_t seed) {
 }
 
 Status tile::fillRandom(CudaDevice &device, const DeviceMemory &memory,
-                        ElementType type, uint64_t seed) {
-  Result<Array> values = makePeriod(type, memory.getBytes(), seed);
+                        ElementType type, uint64_t seed,
+                        Distribution distribution) {
+  Result<Array> values =
+      makePeriod(type, memory.getBytes(), seed, distribution);
   if (!values)
     return values.error();
   DeviceAddress start = memory.getAddress();

@@ -11,16 +11,25 @@ namespace tile {
 /// From an array's first element to its last.
 size_t getBytes(const Argument &array);
 
+/// Uniform over [-bound, bound], or over its upper half. Integers take any
+/// value of their type.
+struct Distribution {
+  bool isPositive = false;
+  double bound = 1;
+};
+
 /// Fills `memory` with random values. They repeat with a long prime period, so
 /// that the device does most of the work and no two nearby rows are alike.
 Status fillRandom(CudaDevice &device, const DeviceMemory &memory,
-                  ElementType type, uint64_t seed);
+                  ElementType type, uint64_t seed,
+                  Distribution distribution = {});
 
 /// What `fillRandom` puts in an array, by position.
 class RandomData {
 public:
   static constexpr int64_t kPeriod = 262139;
-  static Result<RandomData> create(const Argument &array, uint64_t seed);
+  static Result<RandomData> create(const Argument &array, uint64_t seed,
+                                   Distribution distribution);
   double operator[](uint64_t position) const {
     return values[position % kPeriod];
   }

@@ -92,6 +92,15 @@ TEST_F(BenchmarkTest, RejectsWrongKernels) {
   }
 }
 
+TEST_F(BenchmarkTest, RejectsAnErrorThatOnlyPositiveInputsShow) {
+  // Around a mean of zero, no sum of 1024 products comes near the cap.
+  auto measurement =
+      measure("bf16,m=8 n=8 k=1024", "scf.yield %next",
+              "%cap = arith.constant dense<100.0> : !acc\n"
+              "%capped = arith.minimumf %next, %cap : !acc\nscf.yield %capped");
+  EXPECT_TRUE(failsWith(measurement, "wrong result for positive inputs"));
+}
+
 TEST_F(BenchmarkTest, ChecksByTheDefinitionWithoutAPeer) {
   peer = nullptr;
   for (const char *row :
