@@ -17,6 +17,7 @@ cmake_dependent_option(TILE_BUILD_TESTS "Build the tests"
 option(TILE_INSTALL "Add rules that install tile" ${PROJECT_IS_TOP_LEVEL})
 option(TILE_ASSERTIONS "Keep assertions in optimised builds" ON)
 option(TILE_WERROR "Treat compiler warnings as errors" OFF)
+option(TILE_SANITIZE "Build with ASan and UBSan (needs clang)" OFF)
 set(TILE_TEST_DATA "" CACHE PATH
   "Folder that holds golden/ and foreign-ptx/; their tests are skipped without it")
 

@@ -3,6 +3,17 @@
 include(CheckLinkerFlag)
 check_linker_flag(CXX -fuse-ld=lld TILE_HAVE_LLD)
 
+if(TILE_SANITIZE)
+  # The vptr check needs type information from every library.
+  set(TILE_SANITIZER_FLAGS
+    -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+  # LLVM's allocators poison their slabs in inline code, and the copies of it in
+  # the prebuilt libraries never unpoison them. So none may poison.
+  add_compile_options(${TILE_SANITIZER_FLAGS} -gline-tables-only
+    -D__asan_poison_memory_region=__asan_unpoison_memory_region)
+  add_link_options(${TILE_SANITIZER_FLAGS})
+endif()
+
 function(tile_configure_target target)
   target_include_directories(${target} PUBLIC
     "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
@@ -18,9 +29,15 @@ endfunction()
 # Compiles `target` against MLIR, through the one precompiled header.
 function(tile_use_mlir target)
   target_link_libraries(${target} PUBLIC Tile::MLIR)
-  # Most time at run time is spent inside MLIR and LLVM, and -O1 builds faster.
-  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
   add_dependencies(${target} TileGenerated)
+  # Most time at run time is spent inside MLIR and LLVM, and less optimisation
+  # builds faster. The interpreter is the exception.
+  if(TILE_SANITIZE AND target STREQUAL "TileReference")
+    target_compile_options(${target} PRIVATE -O1)
+    return()
+  endif()
+  target_compile_options(${target} PRIVATE
+    $<$<NOT:$<CONFIG:Debug>>:$<IF:$<BOOL:${TILE_SANITIZE}>,-O0,-O1>>)
   if(NOT target STREQUAL "TilePrecompiled")
     target_precompile_headers(${target} REUSE_FROM TilePrecompiled)
   endif()
@@ -65,6 +82,10 @@ function(tile_add_sources target)
   target_link_libraries(${target} PUBLIC ${ARG_LINK})
   if(ARG_MLIR)
     tile_use_mlir(${target})
+  elseif(TILE_SANITIZE)
+    # Instrumented code is slow to optimise, and only running kernels needs it.
+    string(REGEX MATCH "^Tile(Runtime|Simulator|Runner|Layout|Library)$" is_hot ${target})
+    target_compile_options(${target} PRIVATE $<IF:$<BOOL:${is_hot}>,-O1,-O0>)
   endif()
 endfunction()
 

@@ -60,9 +60,11 @@ config.substitutions += [
     (
         "%{c-api}",
         f"-I'{config.source_dir}/include' -L'{config.binary_dir}/lib' "
-        f"-Wl,-rpath,'{config.binary_dir}/lib'",
+        f"-Wl,-rpath,'{config.binary_dir}/lib' {config.sanitizer_flags}",
     ),
 ]
+# What links an instrumented library must bring the sanitizers' runtime.
+config.environment["LDFLAGS"] = config.sanitizer_flags
 if config.test_data:
     config.available_features.add("test-data")
     config.substitutions.append(("%{test-data}", config.test_data))

@@ -6,6 +6,8 @@
 #include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/MemAlloc.h"
 
+#include <regex>
+
 using namespace tile;
 using capi::runIsolated;
 
@@ -38,7 +40,11 @@ TEST(Isolation, TurnsFaultsIntoErrors) {
                }),
                "out of memory");
   EXPECT_EQ(memory, nullptr);
-  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+  // ASan's allocator remarks on each request that it refuses.
+  EXPECT_EQ(std::regex_replace(testing::internal::GetCapturedStderr(),
+                               std::regex(".*Sanitizer failed to allocate.*\n"),
+                               ""),
+            "");
 
   PlanOwner plan;
   EXPECT_OK(compile(kCounter, plan));
