@@ -14,6 +14,7 @@ static ConvTiling completeDirect(ConvTiling tiling, const ConvSizes &sizes,
                                  const Machine &machine) {
   constexpr int64_t blocksPerMultiprocessor = 6;
   constexpr int64_t mostTerms = 9;
+  constexpr int64_t mostSumBytes = 32;
   int64_t vector = kVectorBytes / sizes.elementBytes;
   bool hasFewGroups = sizes.request.groups < 8;
   int64_t groups =
@@ -24,8 +25,14 @@ static ConvTiling completeDirect(ConvTiling tiling, const ConvSizes &sizes,
   settle(tiling.n, sizes.request.pass == Pass::Wgrad
                        ? std::gcd(8 * vector, groups)
                        : std::min(8 * vector, groups));
-  int64_t rows = std::max<int64_t>(
-      1, 32 * tiling.warps * std::min<int64_t>(vector, 8) / tiling.n);
+  // A thread's sums for one term: a vector of inputs, as far as registers
+  // allow.
+  int64_t sums = std::min(
+      vector, mostSumBytes /
+                  std::max<int64_t>(
+                      4, getElementBytes(sizes.request.getAccumulatorType())));
+  int64_t rows =
+      std::max<int64_t>(1, kWarpSize * tiling.warps * sums / tiling.n);
   if (sizes.request.pass == Pass::Wgrad) {
     GemmRequest product = sizes.getProduct(tiling.unit, 0);
     settle(tiling.m, rows);
