@@ -2,6 +2,8 @@
 
 #include "SplitReduction.h"
 
+#include "PassSupport.h"
+#include "mlir/IR/Matchers.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 
 using namespace mlir;
@@ -45,6 +47,18 @@ static bool isLiveAt(Operation *first, Value buffer) {
   return false;
 }
 
+/// True if a pinned copy may be possible only because its index is known to
+/// stay below a size. The bounds of a part no longer show that.
+static bool mayRelyOnBound(CopyOp copy) {
+  Value fill = copy.getFill();
+  return copy.getVia().value_or(CopyFamily::Registers) !=
+             CopyFamily::Registers &&
+         ((copy.getVia() == CopyFamily::Tma &&
+           isView(copy.getSource().getType())) ||
+          (fill && !matchPattern(fill, m_Zero()) &&
+           !matchPattern(fill, m_PosZeroFloat())));
+}
+
 StringRef tile::findObstacleToSplit(GridOp grid, scf::ForOp loop) {
   if (loop->getParentOp() != grid)
     return "the loop is not at the top level of its grid";
@@ -63,6 +77,8 @@ StringRef tile::findObstacleToSplit(GridOp grid, scf::ForOp loop) {
   if (grid.walk([](PrintOp) { return WalkResult::interrupt(); })
           .wasInterrupted())
     return "the grid prints";
+  if (llvm::any_of(collect<CopyOp>(loop), mayRelyOnBound))
+    return "a pinned copy in the loop may rely on its bound";
 
   // Every part runs what comes before the loop, and so does the second launch.
   for (Operation &op :

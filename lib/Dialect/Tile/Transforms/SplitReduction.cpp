@@ -145,7 +145,11 @@ void Splitter::buildPartialSums() {
     return compute<arith::AddIOp>(
         lower, compute<arith::MulIOp>(trip, range.getStep()));
   };
-  range.setLowerBound(getStart(part));
+  Value first = getStart(part);
+  // Instructions are chosen by the index's range, which must not be lost.
+  if (Facts facts; facts.get(first).min < facts.get(lower).min)
+    first = compute<arith::MaxSIOp>(first, lower);
+  range.setLowerBound(first);
   range.setUpperBound(compute<arith::MinSIOp>(
       getStart(compute<arith::AddIOp>(part, constant(1))), upper));
   for (OpOperand &start : range.getInitArgsMutable())
@@ -229,7 +233,8 @@ void Splitter::addOtherParts(LoadOp first, bool sharesParts) {
 /// Erases what only fed the loop, including writes to shared buffers.
 static void eraseUnreadTiles(GridOp grid) {
   eraseDeadOps(grid);
-  for (AllocOp buffer : llvm::reverse(collect<AllocOp>(grid))) {
+  SmallVector<AllocOp> buffers = collect<AllocOp>(grid);
+  for (AllocOp buffer : llvm::reverse(buffers)) {
     auto users = llvm::to_vector(buffer->getUsers());
     if (llvm::all_of(users, [&](Operation *user) {
           return isa<CopyOp, StoreOp>(user) &&
