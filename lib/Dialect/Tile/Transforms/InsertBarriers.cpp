@@ -57,6 +57,10 @@ private:
   LaunchOp launch;
   /// What TMA or the tensor cores access.
   Uses asyncProxyUses;
+  /// What each loop has left outstanding so far. An inner loop starts from
+  /// there, or it would double the work in each round of an outer one.
+  DenseMap<Operation *, Outstanding> leftByLoops;
+  DenseMap<Operation *, Uses> knownUses;
 };
 
 } // namespace
@@ -107,6 +111,7 @@ void BarrierInserter::visitRegions(Operation *op, Outstanding &state) {
   }
   // What is outstanding at any point where a loop may repeat or end.
   bool isGrid = isa<GridOp>(op);
+  state.join(leftByLoops.lookup(op));
   for (bool grew = true; grew;) {
     grew = false;
     Outstanding inside = state;
@@ -119,6 +124,7 @@ void BarrierInserter::visitRegions(Operation *op, Outstanding &state) {
     if (isGrid)
       llvm::erase_if(exits.unordered,
                      [](MemoryUse use) { return !use.isShared(); });
+    leftByLoops[op].join(exits);
     grew = state.join(exits) && (!isGrid || launch.getPersistent());
   }
 }
@@ -137,7 +143,10 @@ void BarrierInserter::visit(Block &block, Outstanding &state) {
     }
 
     // One barrier before a loop is cheaper than one inside it.
-    Uses uses = getMemoryUses(&op);
+    auto [known, isNew] = knownUses.try_emplace(&op);
+    if (isNew)
+      known->second = getMemoryUses(&op);
+    Uses uses = known->second;
     if (needsBarrier(state.unordered, uses)) {
       OpBuilder builder(&op);
       passBarrier(createBarrier(builder, op.getLoc()), state);
