@@ -230,7 +230,9 @@ bool Frame::executeOnMemory(Operation *op) {
         ElementType to = getElementType(copy.getTarget());
         if (from != to)
           for (Element &element : tile)
-            element.bits = convertBits(from, to, element.bits);
+            element.bits = to == ElementType::I1
+                               ? decodeReal(from, element.bits) != 0
+                               : convertBits(from, to, element.bits);
         write(copy.getTargetWindow(), tile);
       })
       .Case([&](GatherOp gather) {

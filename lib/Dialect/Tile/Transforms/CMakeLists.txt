@@ -12,6 +12,7 @@ tile_add_library(TileTransforms
   DeferStores.cpp
   Dispatch.cpp
   DistributeGrids.cpp
+  ExpandCopy.cpp
   FoldViews.cpp
   GemmFamilies.cpp
   Im2col.cpp

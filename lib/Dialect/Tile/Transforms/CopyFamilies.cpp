@@ -3,6 +3,7 @@
 #include "CopyFamilies.h"
 
 #include "PassSupport.h"
+#include "StaggeredRows.h"
 #include "TmaLegality.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
@@ -133,7 +134,25 @@ static llvm::Error checkStagedStore(StoreOp store, LaunchOp launch,
   return llvm::Error::success();
 }
 
-static LogicalResult dispatchOtherCopy(CopyOp copy) {
+/// True if a copy into shared memory is too large to pass through registers in
+/// one piece, as it would once layouts are fixed and cp.async is refused.
+static bool needsPieces(CopyOp copy, Facts &facts) {
+  int64_t threads = getWarps(copy) * kWarpSize;
+  if (copy.getVia() || computeProduct(copy.getTileShape()) *
+                               getElementBytes(copy.getSource().getType()) <=
+                           threads * getRegisterLimit(threads) * 4)
+    return false;
+  TileWindow target = copy.getTargetWindow();
+  MemRefFacts buffer = facts.getMemRef(target.memref);
+  for (auto [axis, extent] : llvm::zip_equal(target.dims, target.shape))
+    if (extent > buffer.sizes[axis].max)
+      return true;
+  return !getTarget(copy).hasCpAsync() || !fillsWithZeros(copy, facts) ||
+         (isTooNarrowToOverlap(*BufferFill::match(copy), facts) &&
+          !isStaggered(copy, facts));
+}
+
+static LogicalResult dispatchOtherCopy(CopyOp copy, Facts &facts) {
   MemRefType source = copy.getSource().getType();
   MemRefType target = copy.getTarget().getType();
   const char *reason = nullptr;
@@ -143,7 +162,8 @@ static LogicalResult dispatchOtherCopy(CopyOp copy) {
     reason = "cannot convert elements";
   if (reason && copy.getVia() == CopyFamily::CpAsync)
     return copy.emitError() << "cp.async " << reason;
-  if (reason || copy.getVia() == CopyFamily::Registers) {
+  if (reason || copy.getVia() == CopyFamily::Registers ||
+      needsPieces(copy, facts)) {
     explainChoice(copy, "copy goes through registers");
     expandCopy(copy);
   }
@@ -177,7 +197,8 @@ LogicalResult tile::dispatchCopies(LaunchOp launch, Facts &facts) {
                                  llvm::toString(panels.takeError()));
       }
     }
-    if (copy.getVia() != CopyFamily::Tma && failed(dispatchOtherCopy(copy)))
+    if (copy.getVia() != CopyFamily::Tma &&
+        failed(dispatchOtherCopy(copy, facts)))
       return failure();
   }
 

@@ -4,14 +4,11 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/Remarks.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
-#include "tile/Dialect/Tile/Analysis/Dependences.h"
-#include "tile/Target/TensorMemory.h"
 
 using namespace mlir;
 using namespace tile;
@@ -166,7 +163,16 @@ Value tile::convertElements(OpBuilder &builder, Location loc, Value tensor,
     return tensor;
   Type to = type.clone(element);
   bool widens = element.getIntOrFloatBitWidth() > from.getIntOrFloatBitWidth();
-  // A truth value counts as 1.
+  // Anything but zero is true, and a truth value counts as 1.
+  if (element.isInteger(1)) {
+    Value zero =
+        arith::ConstantOp::create(builder, loc, builder.getZeroAttr(type));
+    if (isa<FloatType>(from))
+      return arith::CmpFOp::create(builder, loc, arith::CmpFPredicate::UNE,
+                                   tensor, zero);
+    return arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::ne, tensor,
+                                 zero);
+  }
   if (from.isInteger(1) && isa<FloatType>(element))
     return arith::UIToFPOp::create(builder, loc, to, tensor);
   if (from.isInteger(1))
@@ -210,63 +216,6 @@ Value tile::stageInShared(OpBuilder &builder, Location loc, Value tensor) {
       createBuffer(builder, loc, type.getShape(), type.getElementType());
   StoreOp::create(builder, loc, tensor, TileWindow::getWhole(buffer));
   return buffer;
-}
-
-/// The part of a window that starts `start` into the tile's first coordinate.
-static TileWindow getPiece(OpBuilder &builder, Location loc, TileWindow window,
-                           int64_t start, int64_t length) {
-  if (length == window.shape.front())
-    return window;
-  auto constant = [&](int64_t value) {
-    return createInteger(builder, loc, builder.getIndexType(), value);
-  };
-  if (window.indices.empty())
-    window.indices.assign(window.getType().getRank(), constant(0));
-  Value &index = window.indices[window.dims.front()];
-  index = builder.createOrFold<arith::AddIOp>(loc, index, constant(start));
-  window.shape.front() = length;
-  return window;
-}
-
-void tile::expandCopy(CopyOp copy, LayoutAttr layout) {
-  constexpr int64_t mostBytesPerThread = 512;
-  OpBuilder builder(copy);
-  Location loc = copy.getLoc();
-  auto move = [&](const TileWindow &source, const TileWindow &target) {
-    Value tile = LoadOp::create(builder, loc, source, layout, copy.getFill());
-    StoreOp::create(
-        builder, loc,
-        convertElements(builder, loc, tile, target.getType().getElementType()),
-        target);
-  };
-
-  // A tile that would crowd the registers goes in pieces, unless it must be
-  // read whole before it is overwritten.
-  TileWindow source = copy.getSourceWindow();
-  TileWindow target = copy.getTargetWindow();
-  int64_t bytes = computeProduct(source.shape) *
-                  std::max(getElementBytes(source.getType()),
-                           getElementBytes(target.getType()));
-  int64_t most =
-      mostBytesPerThread * kWarpSize * std::min<int64_t>(getWarps(copy), 8);
-  if (layout || bytes <= most || isWrittenIn(source.memref, copy)) {
-    move(source, target);
-  } else {
-    int64_t rows = source.shape.front();
-    int64_t step = std::max<int64_t>(1, rows * (most / 2) / bytes);
-    if (isTmemRef(source.getType()) || isTmemRef(target.getType())) {
-      // An odd number of warpgroups may be able to share only rows.
-      auto warps = static_cast<uint64_t>(getWarps(copy));
-      step = llvm::alignTo(step, tmem::kRowsOfD *
-                                     (warps >> llvm::countr_zero(warps)));
-    }
-    for (int64_t start = 0; start < rows; start += step) {
-      int64_t length = std::min(step, rows - start);
-      TileWindow from = getPiece(builder, loc, source, start, length);
-      move(from, getPiece(builder, loc, target, start, length));
-    }
-  }
-  copy.erase();
 }
 
 bool tile::isZero(Value value) {

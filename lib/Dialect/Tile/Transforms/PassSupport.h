@@ -83,7 +83,7 @@ mlir::Value stageInShared(mlir::OpBuilder &builder, mlir::Location loc,
 AllocOp createBuffer(mlir::OpBuilder &builder, mlir::Location loc,
                      llvm::ArrayRef<int64_t> shape, mlir::Type element);
 
-/// Replaces a copy by a load and a store, through registers of that layout.
+/// Replaces a copy by loads and stores, through registers of that layout.
 void expandCopy(CopyOp copy, LayoutAttr layout = {});
 
 /// True of a constant scalar or tile whose bits are all zero.

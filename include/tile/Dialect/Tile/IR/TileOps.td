@@ -90,7 +90,7 @@ def Tile_CopyOp : Tile_Op<"copy", [AttrSizedOperandSegments]> {
     source's type) work as in `tile.load` and `tile.store`. The whole tile is
     read before any of it is written. If the element types differ, each value
     is converted with one rounding to nearest even, or toward zero with
-    saturation from a float to an integer.
+    saturation from a float to an integer. To `i1`, all but zero is true.
 
     `via cp_async`, `via tma` and `via registers` pin the instruction.
 
