@@ -5,6 +5,7 @@
 #include "Differences.h"
 #include "HighHalves.h"
 #include "PtxVersion.h"
+#include "SignedBits.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
@@ -217,6 +218,7 @@ tile::translateKernels(ModuleOp module, const Target &target, Stage stage) {
   optimize(*exported, *machine);
   separateHighHalves(*exported);
   separateDifferences(*exported);
+  selectSignedBits(*exported);
 
   uint64_t parameterBytes = getMostParameterBytes(*exported);
 

@@ -19,6 +19,7 @@ tile_add_library(TileCompiler
   Nesting.cpp
   PlanEmitter.cpp
   PtxVersion.cpp
+  SignedBits.cpp
   StepBuilder.cpp
   MLIR LINK TileParameters TilePipeline TileRuntime)
 

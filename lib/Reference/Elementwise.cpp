@@ -44,6 +44,15 @@ static double addToOdd(double x, double y) {
   return std::nextafter(sum, std::copysign(INFINITY, error));
 }
 
+/// `result`, which is infinite only by overflow if the operands are finite. It
+/// then saturates in fp8, so it must be finite on its way there.
+static double keepOverflowFinite(double result, double x, double y) {
+  constexpr double largest = std::numeric_limits<double>::max();
+  return std::isfinite(x) && std::isfinite(y) && x != 0
+             ? std::clamp(result, -largest, largest)
+             : result;
+}
+
 static bool isDivisible(Int x, Int y) {
   return !y.isZero() && !(x.isMinSignedValue() && y.isAllOnes());
 }
@@ -158,11 +167,19 @@ static IntegerFunction findIntegerFunction(StringRef name) {
 
 static Kernel findNamedKernel(StringRef name, ElementType from,
                               ElementType to) {
-  if (RealFunction function = findRealFunction(name))
-    return [=](uint64_t x, uint64_t y, uint64_t) -> Element {
-      return {
-          encodeReal(to, function(decodeReal(from, x), decodeReal(from, y)))};
+  if (RealFunction function = findRealFunction(name)) {
+    bool mayOverflowF64 =
+        getBitWidth(to) == 8 &&
+        llvm::is_contained({"exp", "exp2", "expm1", "sinh", "cosh", "powf"},
+                           name);
+    return [=](uint64_t xBits, uint64_t yBits, uint64_t) -> Element {
+      double x = decodeReal(from, xBits);
+      double y = decodeReal(from, yBits);
+      double result = function(x, y);
+      return {encodeReal(to, mayOverflowF64 ? keepOverflowFinite(result, x, y)
+                                            : result)};
     };
+  }
   IntegerFunction function = findIntegerFunction(name);
   if (!function)
     return nullptr;

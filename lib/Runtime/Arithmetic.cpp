@@ -44,6 +44,9 @@ static uint64_t convert(const Compute &step, int64_t value) {
   bool isUnsigned = step.op == Operator::ConvertU;
   if (isFloat(step.type)) {
     double real = decodeReal(step.type, value);
+    // As a signed number, an i1 is 0 or -1.
+    if (!isUnsigned && step.to == ElementType::I1)
+      return real <= -1;
     if (!isUnsigned || isFloat(step.to))
       return encodeReal(step.to, real);
     uint64_t largest = zeroExtend(step.to, -1);

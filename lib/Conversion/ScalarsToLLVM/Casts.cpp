@@ -130,6 +130,9 @@ Scalar convertIntegerToFloat(Scalar x, bool isSigned, Type to,
 }
 
 Scalar convertFloatToInteger(Scalar x, bool isSigned, Type to) {
+  // NVPTX lowers a conversion to i1 as a test of whether the bits are zero.
+  if (to.isInteger(1))
+    return isSigned ? x <= -1 : x >= 1;
   // Only this `cvt` both saturates and gives zero for NaN.
   if (!x.isF64() && to.isInteger(32))
     return x.call(isSigned ? "llvm.nvvm.f2i.rz" : "llvm.nvvm.f2ui.rz", to);

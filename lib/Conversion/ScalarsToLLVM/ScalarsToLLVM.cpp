@@ -9,6 +9,7 @@
 #include "tile/Conversion/ScalarsToLLVM/ScalarsToLLVM.h"
 
 #include "Formulas.h"
+#include "Polynomial.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
@@ -53,6 +54,7 @@ private:
   std::optional<Scalar> expandArith();
   std::optional<Scalar> expandMath();
   Scalar expandFastErf();
+  Scalar keepOverflowFinite(Scalar result);
   Scalar cloneInWorkingType();
 
   Operation *op;
@@ -228,6 +230,19 @@ std::optional<Scalar> Expander::expandMath() {
       .Default([](Operation *) { return std::nullopt; });
 }
 
+/// A result that overflows f32 on its way to fp8 must still saturate there.
+Scalar Expander::keepOverflowFinite(Scalar result) {
+  using namespace math;
+  if (!isFp8(op->getResult(0).getType()) ||
+      !isa<ExpOp, Exp2Op, ExpM1Op, SinhOp, CoshOp, PowFOp>(op))
+    return result;
+  Scalar isFinite = get(0).abs() < kInfinity;
+  if (isa<PowFOp>(op))
+    isFinite = isFinite & get(0).ne(0) & (get(1).abs() < kInfinity);
+  constexpr float largest = std::numeric_limits<float>::max();
+  return result.unless(isFinite, result.atMost(largest).atLeast(-largest));
+}
+
 Scalar Expander::cloneInWorkingType() {
   SmallVector<Value> operands;
   for (unsigned i = 0; i < op->getNumOperands(); ++i)
@@ -247,7 +262,7 @@ LogicalResult Expander::run() {
     return failure();
   bool isMath = isa<math::MathDialect>(op->getDialect());
   if (std::optional<Scalar> result = isMath ? expandMath() : expandArith()) {
-    replaceWith(*result);
+    replaceWith(keepOverflowFinite(*result));
     return success();
   }
   if (isMath ? !hasInstruction(op)
