@@ -10,6 +10,7 @@ tile_add_library(TileCompiler
   Backend.cpp
   Compiler.cpp
   Differences.cpp
+  DroppedAttributes.cpp
   Explanation.cpp
   Facts.cpp
   Frontend.cpp
@@ -21,6 +22,7 @@ tile_add_library(TileCompiler
   PtxVersion.cpp
   SignedBits.cpp
   StepBuilder.cpp
+  Tokens.cpp
   MLIR LINK TileParameters TilePipeline TileRuntime)
 
 tile_add_library(TileCache

@@ -22,8 +22,10 @@ selectPrograms(ParsedSource &parsed, const CompileOptions &options) {
     if (!chosen)
       return chosen.error();
     for (func::FuncOp program : parsed.getPrograms())
-      if (program != *chosen)
+      if (program != *chosen) {
         program.setPrivate();
+        program.removeArgAttrsAttr();
+      }
   }
 
   std::vector<plan::Entry> entries;

@@ -11,6 +11,8 @@
 #include "tile/Compiler/Parameters.h"
 #include "tile/Compiler/Pipeline.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
+#include "tile/Dialect/Tile/IR/AttributeRules.h"
+#include "tile/Dialect/Tile/IR/SourceRules.h"
 #include "tile/Dialect/Tile/IR/TileDialect.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -43,10 +45,22 @@ ParsedSource::ParsedSource()
 
 Result<std::unique_ptr<ParsedSource>>
 ParsedSource::parse(const Source &source) {
+  Result<std::unique_ptr<ParsedSource>> parsed = parseIR(source);
+  if (parsed && failed(checkSource((*parsed)->getModule())))
+    return (*parsed)->takeError();
+  return parsed;
+}
+
+Result<std::unique_ptr<ParsedSource>>
+ParsedSource::parseIR(const Source &source) {
   Result<std::string> text = preprocess(source);
   if (!text)
     return text.error();
   std::unique_ptr<ParsedSource> parsed(new ParsedSource);
+  if (Status status =
+          checkDroppedAttributes(*text, source.name, parsed->context);
+      !status)
+    return status.error();
   parsed->sources.AddNewSourceBuffer(
       llvm::MemoryBuffer::getMemBufferCopy(*text, source.name), llvm::SMLoc());
   parsed->module = parseSourceFile<ModuleOp>(
@@ -59,7 +73,10 @@ ParsedSource::parse(const Source &source) {
     parsed->module.release();
     return parsed->takeError();
   }
-  if (failed(verify(parsed->getModule())) ||
+  // MLIR's verifier refuses some of these names too, but suggests nothing.
+  WalkResult named = parsed->getModule()->walk(
+      [](Operation *op) -> WalkResult { return verifyAttributeNames(op); });
+  if (named.wasInterrupted() || failed(verify(parsed->getModule())) ||
       failed(checkInlinedSize(parsed->getModule())))
     return parsed->takeError();
   return parsed;

@@ -2,6 +2,7 @@
 
 #include "Nesting.h"
 
+#include "Tokens.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "tile/Compiler/Limits.h"
 #include "llvm/ADT/StringExtras.h"
@@ -14,36 +15,6 @@ static constexpr size_t kMaxNesting = 200;
 
 static std::string describeLimit() {
   return llvm::formatv("nesting is deeper than the limit of {0}", kMaxNesting);
-}
-
-static bool isNameCharacter(char c) {
-  return llvm::isAlnum(c) || c == '_' || c == '.' || c == '$';
-}
-
-/// The length of the string, comment, number, name or operator that starts
-/// `text`.
-static size_t getTokenLength(StringRef text) {
-  if (text.starts_with("//"))
-    return std::min(text.find_first_of("\r\n"), text.size());
-  if (llvm::is_contained({"->", "<=", ">="}, text.take_front(2)))
-    return 2;
-  // An operator may follow a number directly, as in "3mod 2".
-  if (text.starts_with("0x"))
-    return 2 + text.drop_front(2).take_while(llvm::isHexDigit).size();
-  if (llvm::isDigit(text.front()))
-    return text.take_while(llvm::isDigit).size();
-  size_t length = 1;
-  if (text.front() == '"') {
-    while (length < text.size() && text[length] != '"')
-      length += text[length] == '\\' ? 2 : 1;
-    return std::min(length + 1, text.size());
-  }
-  bool hasSigil = StringRef("#!%").contains(text.front());
-  if (hasSigil || isNameCharacter(text.front()))
-    while (length < text.size() &&
-           (isNameCharacter(text[length]) || (hasSigil && text[length] == '-')))
-      ++length;
-  return length;
 }
 
 namespace {
@@ -110,27 +81,84 @@ private:
   Extent *definition = nullptr;
 };
 
+/// Follows the numbers by which the parser sizes its tables and integers.
+class NumberTracker {
+public:
+  explicit NumberTracker(size_t textBytes) : spareResults(textBytes) {}
+
+  /// What is too large about `token`, if anything.
+  std::string advance(StringRef token) {
+    StringRef before = std::exchange(previous, token);
+    inResources |= before == "-" && token == "#";
+    if (llvm::isDigit(token.front()) && token.size() > tile::kMaxDigits)
+      return llvm::formatv("this number has more digits than the limit of {0}",
+                           tile::kMaxDigits);
+    if (before.starts_with("%") && token.consume_front("#"))
+      return checkResultNumber(before, token);
+    if (inResources && token.consume_front("\"0x"))
+      return checkAlignment(token);
+    if (llvm::isAlpha(token.front()) && before != "@" && before != "^")
+      return checkWidth(token);
+    return {};
+  }
+
+private:
+  /// Each result takes at least a byte of the text to define.
+  std::string checkResultNumber(StringRef value, StringRef digits) {
+    size_t number = 0;
+    size_t &largest = resultNumbers[value];
+    if (digits.getAsInteger(10, number) || number <= largest)
+      return {};
+    size_t added = number - std::exchange(largest, number);
+    if (added > spareResults)
+      return llvm::formatv("the program is too short for {0} to have a result "
+                           "number {1}",
+                           value, number);
+    spareResults -= added;
+    return {};
+  }
+
+  /// A resource starts with its alignment, in four bytes, the lowest first.
+  static std::string checkAlignment(StringRef hex) {
+    if (hex.substr(4, 4).ltrim('0').empty())
+      return {};
+    return "this resource's alignment is above the limit of 32 KiB";
+  }
+
+  /// `name` may be a type such as "i32", or the end of a shape, as in "x4xi32".
+  static std::string checkWidth(StringRef name) {
+    name = name.substr(name.rfind('x') + 1).ltrim("su");
+    uint64_t width = 0;
+    if (!name.consume_front("i") || name.getAsInteger(10, width) ||
+        width <= tile::kMaxIntegerBits)
+      return {};
+    return llvm::formatv(
+        "this integer type has more bits than the limit of {0}",
+        tile::kMaxIntegerBits);
+  }
+
+  StringRef previous;
+  /// True after "{-#".
+  bool inResources = false;
+  llvm::StringMap<size_t> resultNumbers;
+  size_t spareResults;
+};
+
 } // namespace
 
 tile::Status tile::checkNesting(StringRef text, StringRef name) {
   DepthTracker tracker;
-  for (StringRef rest = text.ltrim(); !rest.empty(); rest = rest.ltrim()) {
-    StringRef before = text.drop_back(rest.size());
-    StringRef token = rest.take_front(getTokenLength(rest));
-    rest = rest.drop_front(token.size());
-    std::string problem;
-    if (tracker.advance(token, rest) > kMaxNesting)
-      problem = describeLimit();
-    else if (tracker.getAliasBytes() > kMaxSourceBytes)
-      problem = llvm::formatv(
-          "written out, this alias is larger than the limit of {0} MiB",
-          kMaxSourceMebibytes);
-    if (!problem.empty())
-      return Error{llvm::formatv("{0}:{1}:{2}: error: {3}", name,
-                                 before.count('\n') + 1,
-                                 before.size() - before.rfind('\n'), problem)};
-  }
-  return {};
+  NumberTracker numbers(text.size());
+  return checkTokens(
+      text, name, [&](StringRef token, StringRef rest) -> std::string {
+        if (tracker.advance(token, rest) > kMaxNesting)
+          return describeLimit();
+        if (tracker.getAliasBytes() > kMaxSourceBytes)
+          return llvm::formatv(
+              "written out, this alias is larger than the limit of {0} MiB",
+              kMaxSourceMebibytes);
+        return numbers.advance(token);
+      });
 }
 
 /// Of the values that `op` defines.

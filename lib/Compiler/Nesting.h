@@ -8,7 +8,8 @@
 
 namespace tile {
 
-/// Checks brackets, chains of aliases and affine expressions, before parsing.
+/// Checks brackets, chains of aliases, affine expressions and the numbers
+/// that size the parser's tables, before parsing.
 Status checkNesting(llvm::StringRef text, llvm::StringRef name);
 
 /// Checks regions and ranks, without recursion. Bytecode needs this.

@@ -11,8 +11,6 @@
 using namespace mlir;
 
 void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
-  // The canonicaliser never runs: it merges roundings, which changes results.
-  manager.addPass(createInlinerPass({}, [](OpPassManager &) {}));
   manager.addPass(createCheckProgramPass({arch.str()}));
   manager.addPass(createSymbolDCEPass());
   manager.addPass(createNormalizePass());

@@ -10,7 +10,7 @@ func.func @f(%x: i32) -> i32 {
 
 // expected-error @below {{a program is one block that returns nothing}}
 func.func @f() {
-  cf.br ^next
+  return
 ^next:
   return
 }
@@ -210,7 +210,7 @@ func.func @f(%n: index) {
 !buffer = memref<8xf32, #tile.shared>
 func.func @f() {
   tile.grid () to () step () {
-    // expected-error @below {{takes its slots and offset from the compiler}}
+    // expected-error @below {{only the compiler may set: remove 'offset'}}
     %s = tile.alloc offset 0 : !buffer
   }
   return

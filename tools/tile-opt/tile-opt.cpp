@@ -52,6 +52,13 @@ int main(int argc, char **argv) {
   Result<std::string> text = preprocess(*source);
   if (!text)
     return finish(text.error());
+  // Expected diagnostics must come from MLIR's own handler.
+  if (!config.shouldVerifyDiagnostics()) {
+    mlir::MLIRContext context(registry, mlir::MLIRContext::Threading::DISABLED);
+    if (Status status = checkDroppedAttributes(*text, source->name, context);
+        !status)
+      return finish(status);
+  }
 
   OutputFile output{outputPath};
   raw_string_ostream buffered(output.contents);

@@ -15,10 +15,16 @@ namespace tile {
 /// it nests too deeply for MLIR's parser.
 Result<std::string> preprocess(const Source &source);
 
+/// Refuses the attributes of preprocessed text that MLIR's parser would drop.
+Status checkDroppedAttributes(llvm::StringRef text, llvm::StringRef name,
+                              mlir::MLIRContext &context);
+
 /// A verified module with a context of its own, which collects diagnostics.
 class ParsedSource {
 public:
   static Result<std::unique_ptr<ParsedSource>> parse(const Source &source);
+  /// Also takes the ops and attributes that only passes may write.
+  static Result<std::unique_ptr<ParsedSource>> parseIR(const Source &source);
 
   mlir::ModuleOp getModule() { return *module; }
 

@@ -21,6 +21,11 @@ constexpr size_t kMaxSourceBytes = kMaxSourceMebibytes << 20;
 /// Of a function, with its helpers inlined.
 constexpr size_t kMaxOps = 200'000;
 
+/// MLIR's parser takes quadratic time over a number, and allocates all the bits
+/// of each integer.
+constexpr size_t kMaxDigits = 2048;
+constexpr uint64_t kMaxIntegerBits = 1024;
+
 /// Of any memref or tensor. A tile has a lower limit.
 constexpr int64_t kMaxArrayRank = 64;
 

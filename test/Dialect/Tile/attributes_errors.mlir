@@ -110,12 +110,12 @@ module attributes {tile.arch = 80} {}
 
 // -----
 
-// expected-error @below {{unknown attribute 'tile.stage'}}
+// expected-error @below {{has no attribute 'tile.stage'; 'tile.stages' belongs on an scf.for}}
 module attributes {tile.stage = 2} {}
 
 // -----
 
-// expected-error @below {{argument 0: 'tile.aligned' is not an attribute of arguments; those are tile.align,}}
+// expected-error @below {{argument 0: 'tile.aligned' is not an attribute of arguments; did you mean 'tile.align'?}}
 func.func private @f(memref<?x?xf16> {tile.aligned = 16})
 
 // -----
@@ -165,3 +165,24 @@ func.func @too_many_parts(%n: index) {
   scf.for %i = %n to %n step %n {} {tile.split = 257}
   return
 }
+
+// -----
+
+func.func @misspelt(%x: tensor<2x2xf32>) {
+  // expected-error @below {{has no attribute 'transposeA'; did you mean 'transpose_a'?}}
+  %p = tile.gemm %x, %x, %x {transposeA} : tensor<2x2xf32>, tensor<2x2xf32>, tensor<2x2xf32>
+  return
+}
+
+// -----
+
+func.func @flag_with_a_value(%x: tensor<2x2xf32>) {
+  // expected-error @below {{attribute 'clear' takes no value}}
+  %p = tile.gemm_async %x, %x, %x via fma {clear = false} : tensor<2x2xf32>, tensor<2x2xf32>, tensor<2x2xf32>
+  return
+}
+
+// -----
+
+// expected-error @below {{'tile.version' must be an integer}}
+module attributes {tile.version = "1"} {}

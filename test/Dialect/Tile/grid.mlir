@@ -9,8 +9,8 @@ func.func @bounds(%n: index) {
   tile.grid () to () step () {
   }
   // CHECK: tile.grid (%{{.*}}, %{{.*}}, %{{.*}}) to (7, %[[N]], -1) step (3, 128, 1) warps 12 {
-  // CHECK-NEXT: } {note}
+  // CHECK-NEXT: } {my.note}
   tile.grid (%i, %j, %k) to (7, %n, -1) step (3, 128, 1) warps 12 {
-  } {note}
+  } {my.note}
   return
 }

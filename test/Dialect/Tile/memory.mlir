@@ -22,11 +22,11 @@ func.func @copy(%x: !cube, %s: !buffer, %i: index, %pad: f16) {
   // CHECK: tile.copy %[[X]][%[[I]], %[[I]], %[[I]]] dims [2, 0] to %[[S]] fill %[[PAD]] via cp_async : memref
   tile.copy %x[%i, %i, %i] dims [2, 0] to %s fill %pad via cp_async
     : !cube to !buffer
-  // CHECK: tile.copy %[[S]][%[[I]], %[[I]]] to %[[X]][%[[I]], %[[I]], %[[I]]] dims [0, 1] shape [3, 5] via tma {note} : memref
-  tile.copy %s[%i, %i] to %x[%i, %i, %i] dims [0, 1] shape [3, 5] {note} via tma
+  // CHECK: tile.copy %[[S]][%[[I]], %[[I]]] to %[[X]][%[[I]], %[[I]], %[[I]]] dims [0, 1] shape [3, 5] via tma {my.note} : memref
+  tile.copy %s[%i, %i] to %x[%i, %i, %i] dims [0, 1] shape [3, 5] {my.note} via tma
     : !buffer to !cube
-  // CHECK: tile.copy %[[X]] to %[[S]] via registers {note} : memref
-  tile.copy %x to %s via registers {note} : !cube to !buffer
+  // CHECK: tile.copy %[[X]] to %[[S]] via registers {my.note} : memref
+  tile.copy %x to %s via registers {my.note} : !cube to !buffer
   return
 }
 

@@ -39,7 +39,8 @@ static void compare(const std::string &statement, const std::string &from,
   Program program = take(Program::load(
       device, take(emitPlan(makeVariant(
                   arguments, statement + " REPORT(%r : " + to + ")")))));
-  auto parsed = take(ParsedSource::parse({makeVariant(arguments, statement)}));
+  auto parsed =
+      take(ParsedSource::parseIR({makeVariant(arguments, statement)}));
   func::FuncOp function = take(parsed->getProgram());
   Operation *op = function.front().back().getPrevNode();
   Type type = function.getArgumentTypes().front();

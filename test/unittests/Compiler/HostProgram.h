@@ -76,7 +76,7 @@ inline Result<Plan> emitPlan(std::string text) {
                  "tile.call_kernel @kernels::@k blocks %c1 (");
   }
   Result<std::unique_ptr<ParsedSource>> parsed =
-      ParsedSource::parse({text, "f.mlir"});
+      ParsedSource::parseIR({text, "f.mlir"});
   if (!parsed)
     return parsed.error();
   mlir::FailureOr<plan::Entry> entry =

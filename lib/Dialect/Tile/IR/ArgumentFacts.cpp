@@ -3,6 +3,7 @@
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
 
 #include "mlir/IR/Builders.h"
+#include "tile/Dialect/Tile/IR/AttributeRules.h"
 #include "tile/Dialect/Tile/IR/TileDialect.h"
 
 #include <numeric>
@@ -27,7 +28,8 @@ ArgumentFacts::ArgumentFacts(Type type) {
 }
 
 static std::optional<int64_t> getInteger(Attribute attribute) {
-  if (auto integer = dyn_cast_if_present<IntegerAttr>(attribute))
+  if (auto integer = dyn_cast_if_present<IntegerAttr>(attribute);
+      integer && !isa<BoolAttr>(integer))
     return integer.getValue().trySExtValue();
   return std::nullopt;
 }
@@ -95,18 +97,20 @@ void ArgumentFacts::addTo(FunctionOpInterface function, unsigned index) const {
     setInteger(kAtMost, *atMost);
 }
 
+SmallVector<StringRef> ArgumentFacts::getNames() {
+  return {kAlign,      kMultipleOf, kStrideMultipleOf,
+          kUnitStride, kAtMost,     kMayAliasAttr};
+}
+
 LogicalResult
 ArgumentFacts::verify(NamedAttribute attribute, Type type,
                       function_ref<InFlightDiagnostic()> emitError) {
   StringRef name = attribute.getName();
   auto refuse = [&] { return emitError() << "'" << name << "' "; };
-  if (!llvm::is_contained({kAlign, kMultipleOf, kStrideMultipleOf, kUnitStride,
-                           kAtMost, kMayAliasAttr},
-                          name))
-    return refuse() << "is not an attribute of arguments; those are " << kAlign
-                    << ", " << kMultipleOf << ", " << kStrideMultipleOf << ", "
-                    << kUnitStride << ", " << kAtMost << " and "
-                    << kMayAliasAttr;
+  if (!llvm::is_contained(getNames(), name))
+    return emitError() << describeUnknownFact(name);
+  if (name == kMayAliasAttr && !isa<UnitAttr>(attribute.getValue()))
+    return emitError() << describeFlagWithValue(name);
 
   auto memref = dyn_cast<MemRefType>(type);
   bool suitsIntegers = name == kMultipleOf || name == kAtMost;

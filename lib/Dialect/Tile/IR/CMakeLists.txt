@@ -1,11 +1,13 @@
 tile_add_library(TileDialect
   ArgumentFacts.cpp
+  AttributeRules.cpp
   GemmOps.cpp
   GridOp.cpp
   IndexedOps.cpp
   MemoryOps.cpp
   RegisterOps.cpp
   ScheduleOps.cpp
+  SourceRules.cpp
   TileAttrs.cpp
   TileDialect.cpp
   TileOps.cpp

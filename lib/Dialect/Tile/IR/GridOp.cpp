@@ -48,7 +48,11 @@ ParseResult GridOp::parse(OpAsmParser &parser, OperationState &result) {
     return failure();
   if (region.empty())
     region.emplaceBlock();
-  return parser.parseOptionalAttrDict(result.attributes);
+  SMLoc place = parser.getCurrentLocation();
+  return failure(
+      parser.parseOptionalAttrDict(result.attributes) ||
+      failed(verifyAttributeValues(result.name, result.attributes,
+                                   [&] { return parser.emitError(place); })));
 }
 
 void GridOp::print(OpAsmPrinter &printer) {

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/FoldInterfaces.h"
@@ -29,7 +30,6 @@ using namespace tile;
 /// The version of the language, in text and in bytecode. It rises when stored
 /// programs would need rewriting to keep their meaning.
 static constexpr uint64_t kVersion = 1;
-static constexpr StringLiteral kVersionAttr = "tile.version";
 
 static LogicalResult
 checkVersion(uint64_t version, function_ref<InFlightDiagnostic()> emitError) {
@@ -119,15 +119,19 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
     if (!isa<scf::ForOp>(op))
       return op->emitError() << "'" << name << "' belongs on an scf.for";
     auto count = dyn_cast<IntegerAttr>(attribute.getValue());
-    if (!count || count.getValue().isZero() || count.getValue().ugt(limit))
+    if (!count || isa<BoolAttr>(count) || count.getValue().isZero() ||
+        count.getValue().ugt(limit))
       return op->emitError()
              << "'" << name << "' must be an integer from 1 to " << limit;
     return success();
   };
-  if (auto version = dyn_cast<IntegerAttr>(attribute.getValue());
-      version && name == kVersionAttr)
+  if (name == kVersionAttr && isa<ModuleOp>(op)) {
+    auto version = dyn_cast<IntegerAttr>(attribute.getValue());
+    if (!version || isa<BoolAttr>(version))
+      return op->emitError() << "'" << name << "' must be an integer";
     return checkVersion(version.getValue().getLimitedValue(),
                         [&] { return op->emitError(); });
+  }
   if (name == kStagesAttr)
     return verifyLoopCount(kMaxStages);
   if (name == kSplitAttr)
@@ -152,7 +156,10 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
         return op->emitError() << llvm::toString(std::move(error));
     return success();
   }
-  return op->emitError() << "unknown attribute '" << name << "'";
+  if (isCompilerAttribute(op->getName(), name))
+    return op->emitOpError()
+           << "cannot have the compiler's attribute '" << name << "'";
+  return op->emitOpError(describeUnknownAttribute(op->getName(), name));
 }
 
 LogicalResult TileDialect::verifyRegionArgAttribute(Operation *op, unsigned,

@@ -49,16 +49,36 @@ static ParseResult parseFillType(OpAsmParser &parser,
 
 static void printFillType(OpAsmPrinter &, Operation *, Value, Type, Type) {}
 
-/// `via family` and the attribute dictionary, in either order.
-template <typename FamilyAttr>
-static ParseResult parseVia(OpAsmParser &parser, FamilyAttr &via,
-                            NamedAttrList &attributes) {
-  if (parser.parseOptionalAttrDict(attributes))
+/// `via family` and the attribute dictionary of one of `Ops`, in either order.
+template <typename... Ops, typename FamilyAttr>
+static ParseResult parseViaOf(OpAsmParser &parser, FamilyAttr &via,
+                              NamedAttrList &attributes) {
+  SMLoc place = parser.getCurrentLocation();
+  if (parser.parseOptionalAttrDict(attributes) ||
+      (succeeded(parser.parseOptionalKeyword("via")) &&
+       (parser.parseCustomAttributeWithFallback(via) ||
+        parser.parseOptionalAttrDict(attributes))))
     return failure();
-  if (failed(parser.parseOptionalKeyword("via")))
-    return success();
-  return failure(parser.parseCustomAttributeWithFallback(via) ||
-                 parser.parseOptionalAttrDict(attributes));
+  auto emitError = [&] { return parser.emitError(place); };
+  if (Attribute given = attributes.get("via");
+      given && (via || !isa<FamilyAttr>(given)))
+    return emitError()
+           << "takes its family once, as 'via NAME' outside the braces";
+  return failure(
+      (failed(verifyAttributeValues(
+           OperationName(Ops::getOperationName(), parser.getContext()),
+           attributes, emitError)) ||
+       ...));
+}
+
+static ParseResult parseVia(OpAsmParser &parser, CopyFamilyAttr &via,
+                            NamedAttrList &attributes) {
+  return parseViaOf<CopyOp>(parser, via, attributes);
+}
+
+static ParseResult parseVia(OpAsmParser &parser, GemmFamilyAttr &via,
+                            NamedAttrList &attributes) {
+  return parseViaOf<GemmOp, GemmAsyncOp>(parser, via, attributes);
 }
 
 template <typename FamilyAttr>

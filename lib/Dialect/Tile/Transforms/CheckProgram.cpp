@@ -1,7 +1,6 @@
 //===- CheckProgram.cpp - Refuses what cannot be compiled -----------------===//
 
 #include "PassSupport.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -9,8 +8,11 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/Tile/IR/SourceRules.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 #include "tile/Target/Target.h"
 #include "llvm/ADT/APSInt.h"
@@ -49,28 +51,6 @@ static LogicalResult checkTileShape(Operation *op, ArrayRef<int64_t> shape) {
   return success();
 }
 
-static LogicalResult checkTensor(Operation *op, RankedTensorType type) {
-  if (failed(checkTileShape(op, type.getShape())))
-    return failure();
-  if (!type.getEncoding())
-    return success();
-  LayoutAttr pin = getLayoutAttr(type);
-  if (!pin || pin.getValue().getShape() != type.getShape())
-    return op->emitError() << "the encoding of " << type
-                           << " must be a #tile.layout of that shape";
-  const Layout &layout = pin.getValue();
-  if (layout.getSize(Axis::Lane) != kWarpSize ||
-      layout.getSize(Axis::Offset) != 1 || !layout.getSwizzle().isIdentity())
-    return op->emitError("a register layout has 32 lanes, and no offset or "
-                         "swizzle");
-  if (layout.getSize(Axis::Block) != 1)
-    return op->emitError("a register layout stays within one block");
-  if (llvm::any_of(layout.getDigits(Axis::Register),
-                   [](const Digit &digit) { return digit.isReplicated(); }))
-    return op->emitError("a layout cannot repeat elements among registers");
-  return success();
-}
-
 static LogicalResult checkType(Operation *op, Type type) {
   if (isa<TokenType>(type))
     return success();
@@ -78,7 +58,7 @@ static LogicalResult checkType(Operation *op, Type type) {
       (isa<ShapedType>(type) && !isa<RankedTensorType, MemRefType>(type)))
     return op->emitError() << "tile programs have no type " << type;
   if (auto tensor = dyn_cast<RankedTensorType>(type))
-    return checkTensor(op, tensor);
+    return checkTileShape(op, tensor.getShape());
   auto memref = dyn_cast<MemRefType>(type);
   if (memref &&
       (!memref.isStrided() || memref.getElementType().isIndex() ||
@@ -92,30 +72,6 @@ static LogicalResult checkType(Operation *op, Type type) {
     return op->emitError("a view of shared memory needs constant, positive "
                          "steps");
   return success();
-}
-
-static bool isCommonOp(Operation *op) {
-  return isa_and_present<arith::ArithDialect, math::MathDialect>(
-             op->getDialect()) ||
-         isa<scf::ForOp, scf::IfOp, scf::WhileOp, scf::YieldOp,
-             scf::ConditionOp, memref::DimOp, memref::SubViewOp, memref::CastOp,
-             tensor::SplatOp, IotaOp, BroadcastOp, ViewOp>(op);
-}
-
-static bool isDeviceOp(Operation *op) {
-  return isa<AllocOp, CopyOp, LoadOp, StoreOp, GemmOp, GemmAsyncOp, WaitOp,
-             ReduceOp, TransposeOp, SliceOp, ConvertLayoutOp, CombineOp,
-             YieldOp, ScanOp, ReshapeOp, JoinOp, SplitOp, GatherOp,
-             GatherCopyOp, ScatterOp, AtomicOp, PrintOp, tensor::ExtractOp,
-             memref::LoadOp, memref::StoreOp>(op);
-}
-
-static bool isHostOp(Operation *op) {
-  return isa<GridOp, func::ReturnOp, cf::AssertOp, memref::AllocOp,
-             memref::DeallocOp, memref::ReinterpretCastOp,
-             memref::CollapseShapeOp, memref::ExpandShapeOp,
-             memref::TransposeOp, memref::ExtractStridedMetadataOp,
-             memref::ExtractAlignedPointerAsIndexOp>(op);
 }
 
 /// A shared memref must come from buffers that are still in scope, and that
@@ -226,22 +182,22 @@ static bool canStandInCombiner(Operation *op) {
           llvm::none_of(op->getResultTypes(), llvm::IsaPred<ShapedType>));
 }
 
-static LogicalResult checkOp(Operation *op) {
+static LogicalResult checkPlace(Operation *op) {
   bool inGrid = op->getParentOfType<GridOp>() != nullptr;
   if (isa<func::CallOp>(op))
     return op->emitError("cannot inline this call: a helper needs a body, and "
                          "must not be recursive");
-  if (!isCommonOp(op) && !(inGrid ? isDeviceOp(op) : isHostOp(op))) {
-    if (isDeviceOp(op) || isHostOp(op))
-      return op->emitOpError()
-             << "must stand " << (inGrid ? "outside" : "inside")
-             << " a tile.grid";
-    return op->emitOpError("is not part of the tile language");
-  }
-
+  if (inGrid ? isHostOp(op) : isDeviceOp(op))
+    return op->emitOpError() << "must stand " << (inGrid ? "outside" : "inside")
+                             << " a tile.grid";
   if (op->getParentOfType<CombineOp>() && !canStandInCombiner(op))
     return op->emitOpError("cannot stand in a combiner, which holds only arith "
                            "and math ops on scalars");
+  return checkHints(op);
+}
+
+static LogicalResult checkOp(Operation *op) {
+  bool inGrid = op->getParentOfType<GridOp>() != nullptr;
   if (failed(checkViews(op)) || failed(checkFill(op)))
     return failure();
 
@@ -260,11 +216,8 @@ static LogicalResult checkOp(Operation *op) {
   if (isa<arith::ArithDialect>(op->getDialect()) && !isa<arith::SelectOp>(op) &&
       llvm::any_of(op->getResultTypes(), llvm::IsaPred<MemRefType>))
     return op->emitOpError("cannot make a memref");
-  if (auto alloc = dyn_cast<AllocOp>(op)) {
-    if (alloc.getSlots() || alloc.getOffset())
-      return op->emitOpError("takes its slots and offset from the compiler");
+  if (auto alloc = dyn_cast<AllocOp>(op))
     return checkTileShape(op, alloc.getType().getShape());
-  }
   if (auto loop = dyn_cast<scf::ForOp>(op))
     if (std::optional<APInt> step = loop.getConstantStep();
         step &&
@@ -281,10 +234,6 @@ static LogicalResult checkOp(Operation *op) {
           static_cast<uint64_t>(
               cast<ShapedType>(dim.getSource().getType()).getRank()))
     return op->emitOpError("needs a constant that names an axis");
-  if (op->hasAttr("partial") || op->hasAttr("staged") ||
-      op->hasAttr("access") || op->hasAttr("in_flight") ||
-      op->hasAttr("padded"))
-    return op->emitOpError("has an attribute that only the compiler may set");
   return success();
 }
 
@@ -300,6 +249,12 @@ static LogicalResult checkFunction(func::FuncOp function) {
     if (failed(checkType(function, type)))
       return failure();
   }
+  // Outer ops come first: the text may not hold their terminators.
+  if (function.getBody()
+          .walk<WalkOrder::PreOrder>(
+              [](Operation *op) -> WalkResult { return checkPlace(op); })
+          .wasInterrupted())
+    return failure();
   // Types that flow through a region op are checked where they are defined.
   return failure(
       function.getBody()
@@ -320,15 +275,21 @@ struct CheckProgramPass : tile::impl::CheckProgramPassBase<CheckProgramPass> {
     llvm::Expected<const Target &> target = Target::lookup(arch);
     if (!target)
       return emitError(module.getLoc()) << llvm::toString(target.takeError());
-    module->setAttr(kArchAttr, StringAttr::get(&getContext(), target->name));
-    for (Operation &op : *module.getBody()) {
-      auto function = dyn_cast<func::FuncOp>(op);
-      if (!function)
-        return op.emitOpError("cannot stand outside a func.func");
-      // What is left of a helper is refused where it is called.
+    auto name = StringAttr::get(&getContext(), target->name);
+    // The pass may run again on its own output.
+    if (module->getAttr(kArchAttr) == name)
+      module->removeAttr(kArchAttr);
+    // The canonicaliser never runs: it merges roundings, which changes results.
+    OpPassManager inliner(ModuleOp::getOperationName());
+    inliner.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+    if (failed(checkSource(module, /*maySpecialize=*/true)) ||
+        failed(runPipeline(inliner, module)))
+      return failure();
+    module->setAttr(kArchAttr, name);
+    // What is left of a helper is refused where it is called.
+    for (auto function : module.getOps<func::FuncOp>())
       if (function.isPublic() && failed(checkFunction(function)))
         return failure();
-    }
     return success();
   }
 };

@@ -23,6 +23,8 @@ struct ArgumentFacts {
   /// Adds these facts to those that the argument has.
   void addTo(mlir::FunctionOpInterface function, unsigned index) const;
 
+  /// The names of the attributes.
+  static llvm::SmallVector<llvm::StringRef> getNames();
   /// Checks one attribute of an argument of type `type`.
   static mlir::LogicalResult
   verify(mlir::NamedAttribute attribute, mlir::Type type,

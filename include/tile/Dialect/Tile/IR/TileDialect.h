@@ -17,6 +17,8 @@
 
 namespace tile {
 
+/// On a module: the version of the language that it is written in.
+constexpr llvm::StringLiteral kVersionAttr = "tile.version";
 /// On a module: the target, as `--arch` names it.
 constexpr llvm::StringLiteral kArchAttr = "tile.arch";
 /// On an `scf.for`: the depth of its pipeline.

@@ -44,8 +44,12 @@ def Tile_Dialect : Dialect {
   let extraClassDeclaration = [{ void registerAttributes(); }];
 }
 
+def Tile_NoUnknownAttributes : NativeOpTrait<"NoUnknownAttributes"> {
+  let cppNamespace = "::tile";
+}
+
 class Tile_Op<string mnemonic, list<Trait> traits = []>
-    : Op<Tile_Dialect, mnemonic, traits>;
+    : Op<Tile_Dialect, mnemonic, traits # [Tile_NoUnknownAttributes]>;
 
 class Tile_Type<string name, string typeMnemonic>
     : TypeDef<Tile_Dialect, name> {

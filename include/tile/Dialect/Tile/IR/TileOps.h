@@ -10,9 +10,19 @@
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
+#include "tile/Dialect/Tile/IR/AttributeRules.h"
 #include "tile/Dialect/Tile/IR/TileDialect.h"
 
 namespace tile {
+
+/// A misspelt attribute is an error, and not a discardable one.
+template <typename ConcreteOp>
+struct NoUnknownAttributes
+    : mlir::OpTrait::TraitBase<ConcreteOp, NoUnknownAttributes> {
+  static mlir::LogicalResult verifyTrait(mlir::Operation *op) {
+    return verifyAttributeNames(op);
+  }
+};
 
 /// The part of a memref that a load, a store or one side of a copy touches.
 struct TileWindow {

@@ -12,9 +12,10 @@ class Tile_Pass<string flag> : Pass<flag, "::mlir::ModuleOp"> {
 def CheckProgramPass : Tile_Pass<"tile-check-program"> {
   let summary = "Sets the target, and refuses what cannot be compiled";
   let description = [{
-    Checks what no single op's verifier can: which ops and types may stand on
-    the host and which in a grid, that buffers stay within their regions, and
-    that pinned layouts suit their tiles. Helpers must have been inlined.
+    Checks what no single op's verifier can. Ops and attributes must be those
+    of the language, and not ones that only passes write. Once it has inlined
+    the helpers, it checks which ops and types may stand on the host and which
+    in a grid, and that buffers stay within their regions.
   }];
   let options = [
     Option<"arch", "arch", "std::string", "\"sm_90\"", "The target">
