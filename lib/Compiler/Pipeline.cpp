@@ -41,6 +41,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createAwaitCopiesPass());
   manager.addPass(createAllocateSharedPass());
   manager.addPass(createInsertBarriersPass());
+  manager.addPass(createRetryBlocksPass());
   manager.addPass(createSkewProductsPass());
   manager.addPass(createOverlapGemmsPass());
   manager.addPass(createOverlapLaunchesPass());
@@ -49,7 +50,6 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createNarrowIndicesPass());
   manager.addPass(createPeelInteriorPass());
   manager.addPass(createMultiplyReciprocalsPass());
-  manager.addPass(createRetryBlocksPass());
   manager.addPass(createDistributeGridsPass());
   manager.addPass(createDeferStoresPass());
   manager.addPass(createOutlineKernelsPass());

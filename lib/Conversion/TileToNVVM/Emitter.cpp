@@ -73,7 +73,18 @@ Value Emitter::choose(const Int &condition, Value a, Value b) {
   return arith::SelectOp::create(*this, i1(condition), a, b);
 }
 
+static Int rereadThreadIndex(Emitter &emitter) {
+  Value index = emitter.inlinePtx("mov.u32 $0, %tid.x;", "=r", {},
+                                  emitter.getI32Type())[0];
+  return {emitter, index, 0, kMaxWarps * kWarpSize - 1};
+}
+
 Int Emitter::getThreadIndex() {
+  // If the two attempts of a block shared addresses, those of the second would
+  // hold registers all through the first.
+  for (Operation *op = getBlock()->getParentOp(); op; op = op->getParentOp())
+    if (op->hasAttr(kSecondAttemptAttr))
+      return rereadThreadIndex(*this);
   return {*this, NVVM::ThreadIdXOp::create(*this, getI32Type()), 0,
           kMaxWarps * kWarpSize - 1};
 }
@@ -87,10 +98,7 @@ Thread Emitter::getThread(int64_t warps) {
 }
 
 Thread Emitter::rereadThread(const Layout &layout) {
-  Value index =
-      inlinePtx("mov.u32 $0, %tid.x;", "=r", {}, getI32Type()).front();
-  return splitIndex({*this, index, 0, kMaxWarps * kWarpSize - 1},
-                    layout.getSize(Axis::Warp));
+  return splitIndex(rereadThreadIndex(*this), layout.getSize(Axis::Warp));
 }
 
 Int Emitter::getUniformWarp() {

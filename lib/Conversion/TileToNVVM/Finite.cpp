@@ -97,11 +97,15 @@ static void lowerExpectFinite(ExpectFiniteOp op,
     isFinite = LLVM::AndOp::create(
         emitter, isFinite,
         arith::CmpFOp::create(emitter, arith::CmpFPredicate::ORD, sum, sum));
+  // LLVM would sink all this to the vote, and keep the tile alive until then.
+  isFinite = emitter.inlinePtx("", "=b,0", isFinite, emitter.getI1Type())[0];
   LLVM::StoreOp::create(emitter, isFinite, variable);
 }
 
 static Values lowerMustRetry(MustRetryOp op, Operands<MustRetryOp>,
                              Emitter &emitter) {
+  for (Operation *branch : op->getUsers())
+    branch->setAttr(kSecondAttemptAttr, emitter.getUnitAttr());
   bool hasTma = getTarget(op).hasTma();
   if (hasTma)
     emitter.fenceAsyncProxy();

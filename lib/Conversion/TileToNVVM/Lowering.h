@@ -13,6 +13,8 @@ namespace tile {
 constexpr llvm::StringLiteral kSharedMemoryName = "tile_shared";
 /// Marks the op that `Emitter::getUniformWarp` reuses.
 constexpr llvm::StringLiteral kUniformWarpAttr = "uniform_warp";
+/// Marks the branch that a `tile.must_retry` decides.
+constexpr llvm::StringLiteral kSecondAttemptAttr = "second_attempt";
 
 /// An op's operands, each as the values that it has become.
 template <typename OpT>

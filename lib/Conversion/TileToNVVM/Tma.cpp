@@ -258,8 +258,11 @@ static void lowerRelease(ReleaseOp op, Operands<ReleaseOp> operands,
   }
   Int lane = emitter.getThreadIndex() % kWarpSize;
   emitter.syncWarp();
-  emitter.when(condition & (lane < (channel.isPair ? 1 : channel.blocks)),
-               [&] { channel.arrive(barrier, lane); });
+  // Unlike the lane's number, an election keeps no register through a loop.
+  Int arrives = channel.blocks == 1 && !channel.isPair
+                    ? emitter.elect()
+                    : lane < (channel.isPair ? 1 : channel.blocks);
+  emitter.when(condition & arrives, [&] { channel.arrive(barrier, lane); });
 }
 
 /// Calls `move` with the shared address and the map's coordinates of the box

@@ -242,8 +242,6 @@ lowerAwait(AwaitGemmsOp op, Operands<AwaitGemmsOp> operands, Emitter &emitter) {
 
 void tile::addWgmmaLowerings(Lowerings &lowerings) {
   lowerings.add(
-      lowerWgmma, +[](GemmOp op) {
-        return op.getVia() == GemmFamily::Wgmma && !op.getMask();
-      });
+      lowerWgmma, +[](GemmOp op) { return op.getVia() == GemmFamily::Wgmma; });
   lowerings.add(lowerAwait);
 }

@@ -30,10 +30,12 @@ bool tile::isCompilerAttribute(OperationName op, StringRef name) {
           llvm::is_contained(op.getAttributeNames(), name));
 }
 
-/// What the tile dialect lets a program attach to an upstream op.
+/// What the tile dialect lets a program attach to an op, under its prefix.
 static Names getDialectNames(StringRef op) {
   if (op == scf::ForOp::getOperationName())
     return {kStagesAttr, kSplitAttr};
+  if (op == GemmOp::getOperationName() || op == GemmAsyncOp::getOperationName())
+    return {kPrecisionAttr};
   if (op == ModuleOp::getOperationName())
     return {kVersionAttr};
   return {};

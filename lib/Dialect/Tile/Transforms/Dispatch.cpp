@@ -82,9 +82,6 @@ static LogicalResult dispatch(GridOp grid, DenseSet<Location> &warned) {
     if (!isPinned && gemm.getVia() == GemmFamily::Fma &&
         warned.insert(gemm.getLoc()).second)
       warnIfMendable(gemm);
-    // A wgmma keeps its condition until its loop has been skewed.
-    if (gemm.getMask() && !isAsynchronous(gemm))
-      branchOnMask(gemm);
   }
   for (GemmOp gemm : collect<GemmOp>(grid))
     placeTcgen05Operand(gemm, facts);

@@ -7,11 +7,9 @@
 //     if (B is finite) a = mask ? a : 0;
 //     else             c += the visible terms, one k at a time;
 //   }
-//   c += a * b, unless the loop has done that
+//   if (the loop has not run) c += a * b;
 //
-// The last line is the product itself, with a scalar mask. It stays outside the
-// branch, so that it can overlap with its neighbours as a plain product would.
-// Where a block can start again, only its second attempt looks at B.
+// Where a block can start again, only its second attempt does all that.
 //
 //===----------------------------------------------------------------------===//
 
@@ -217,53 +215,67 @@ Value MaskExpander::addVisibleTerms(Value a, Value buffer) {
   return loop(gemm.getK(), 1, {gemm.getC(), bits}, addTerms)[0];
 }
 
+/// Moves a product into a branch.
+static void multiplyIf(Value condition, GemmOp gemm) {
+  ImplicitLocOpBuilder b(gemm.getLoc(), gemm);
+  gemm.getMaskMutable().clear();
+  auto op = scf::IfOp::create(b, gemm.getType(), condition,
+                              /*withElseRegion=*/true);
+  gemm->replaceAllUsesWith(op);
+  gemm->moveBefore(op.thenBlock(), op.thenBlock()->end());
+  b.setInsertionPointAfter(gemm);
+  scf::YieldOp::create(b, gemm.getResult());
+  b.setInsertionPointToStart(op.elseBlock());
+  scf::YieldOp::create(b, gemm.getC());
+}
+
 void MaskExpander::run(const MaskedProduct &product, Value hidesNothing) {
   Value a = gemm.getA();
   if (isa<MemRefType>(a.getType()))
     a = LoadOp::create(b, TileWindow::getWhole(a));
   Value c = gemm.getC();
   gemm.getMaskMutable().clear();
-  if (getElementTypeOrSelf(c).isInteger()) {
-    gemm.getAMutable().assign(branch(
+  auto clear = [&] {
+    return branch(
         b, hidesNothing, a.getType(), [&] { return Values{a}; },
-        [&] { return Values{hideTerms(a)}; })[0]);
-    return;
-  }
-
-  Value isPlain = hidesNothing;
-  Value isFirst;
-  if (product.finalSum)
-    isFirst = FirstAttemptOp::create(b, b.getI1Type());
-  if (product.isClearEnough)
-    isPlain = arith::OrIOp::create(b, isPlain, std::exchange(isFirst, {}));
-  auto handleHidden = [&] {
-    auto inspect = [&] {
-      Value buffer = gemm.getB();
-      if (isa<TensorType>(buffer.getType()))
-        buffer = stageInShared(b, b.getLoc(), buffer);
-      Value isFinite = buildIsFinite(buffer);
-      Values results = branch(
-          b, isFinite, {a.getType(), c.getType()},
-          [&] { return Values{hideTerms(a), c}; },
-          [&] {
-            Value sum = addVisibleTerms(a, buffer);
-            return Values{getZeros(a.getType()), sum};
-          });
-      results.push_back(isFinite);
-      return results;
-    };
-    if (!isFirst)
-      return inspect();
-    return Values(branch(
-        b, isFirst, {a.getType(), c.getType(), b.getI1Type()},
-        [&] { return Values{hideTerms(a), c, getTrue()}; }, inspect));
+        [&] { return Values{hideTerms(a)}; })[0];
   };
-  ValueRange operands = branch(
-      b, isPlain, {a.getType(), c.getType(), b.getI1Type()},
-      [&] { return Values{a, c, getTrue()}; }, handleHidden);
+  if (getElementTypeOrSelf(c).isInteger())
+    return gemm.getAMutable().assign(clear());
+
+  // Each of these gives A, the accumulator, and whether to multiply.
+  SmallVector<Type> types = {a.getType(), c.getType(), b.getI1Type()};
+  auto inspect = [&] {
+    Value buffer = gemm.getB();
+    if (isa<TensorType>(buffer.getType()))
+      buffer = stageInShared(b, b.getLoc(), buffer);
+    Value isFinite = buildIsFinite(buffer);
+    Values results = branch(
+        b, isFinite, TypeRange(types).drop_back(),
+        [&] { return Values{hideTerms(a), c}; },
+        [&] {
+          Value sum = addVisibleTerms(a, buffer);
+          return Values{getZeros(a.getType()), sum};
+        });
+    results.push_back(isFinite);
+    return results;
+  };
+  auto takeCare = [&]() -> Values {
+    return branch(
+        b, hidesNothing, types, [&] { return Values{a, c, getTrue()}; },
+        inspect);
+  };
+  auto speculate = [&] {
+    return Values{product.isClearEnough ? a : clear(), c, getTrue()};
+  };
+  Values operands =
+      product.finalSum
+          ? Values(branch(b, FirstAttemptOp::create(b, b.getI1Type()), types,
+                          speculate, takeCare))
+          : takeCare();
   gemm.getAMutable().assign(operands[0]);
   gemm.getCMutable().assign(operands[1]);
-  gemm.getMaskMutable().assign(operands[2]);
+  multiplyIf(operands[2], gemm);
 }
 
 /// Returns a scalar that implies the mask, and has each selection by the mask
@@ -295,9 +307,13 @@ static Value boundMask(Value mask, Facts &facts) {
 
 void tile::expandMasks(GridOp grid, Facts &facts) {
   SmallVector<MaskedProduct> products;
-  for (GemmOp gemm : collect<GemmOp>(grid))
-    if (gemm.getMask() && isa<TensorType>(gemm.getMask().getType()))
+  for (GemmOp gemm : collect<GemmOp>(grid)) {
+    Value mask = gemm.getMask();
+    if (mask && isa<TensorType>(mask.getType()))
       products.push_back({gemm});
+    else if (mask)
+      multiplyIf(mask, gemm);
+  }
   if (products.empty())
     return;
   if (isRepeatable(grid))
@@ -309,34 +325,22 @@ void tile::expandMasks(GridOp grid, Facts &facts) {
           product.finalSum && isZeroOrSpecialWhereHidden(product.gemm);
     }
 
-  DenseMap<Value, Value> bounds;
   DenseSet<Value> checked;
-  for (const MaskedProduct &product : products) {
-    GemmOp gemm = product.gemm;
-    auto [bound, isNew] = bounds.try_emplace(gemm.getMask());
-    if (isNew)
-      bound->second = boundMask(gemm.getMask(), facts);
-    MaskExpander(gemm).run(product, bound->second);
+  for (const MaskedProduct &product : products)
     if (product.finalSum && checked.insert(product.finalSum).second) {
-      OpBuilder builder(gemm);
+      OpBuilder builder(grid);
       builder.setInsertionPointAfterValue(product.finalSum);
-      ExpectFiniteOp::create(builder, gemm.getLoc(), product.finalSum);
+      ExpectFiniteOp::create(builder, product.gemm->getLoc(), product.finalSum);
     }
+  DenseMap<Value, Value> bounds;
+  for (MaskedProduct &product : products) {
+    Value mask = product.gemm.getMask();
+    auto [bound, isNew] = bounds.try_emplace(mask);
+    if (isNew)
+      bound->second = boundMask(mask, facts);
+    MaskExpander(product.gemm).run(product, bound->second);
   }
   eraseDeadOps(grid);
   // It may remember values that are gone.
   facts = {};
-}
-
-void tile::branchOnMask(GemmOp gemm) {
-  ImplicitLocOpBuilder builder(gemm.getLoc(), gemm);
-  auto branch = scf::IfOp::create(builder, gemm.getType(), gemm.getMask(),
-                                  /*withElseRegion=*/true);
-  gemm.getMaskMutable().clear();
-  gemm->replaceAllUsesWith(branch);
-  gemm->moveBefore(branch.thenBlock(), branch.thenBlock()->end());
-  builder.setInsertionPointAfter(gemm);
-  scf::YieldOp::create(builder, gemm.getResult());
-  builder.setInsertionPointToStart(branch.elseBlock());
-  scf::YieldOp::create(builder, gemm.getC());
 }

@@ -8,12 +8,8 @@
 
 namespace tile {
 
-/// Rewrites each product whose mask is a tile, until the masks that are left
-/// are scalars: a product then runs whole, or not at all.
+/// Replaces each masked product by a plain one, and branches.
 void expandMasks(GridOp grid, Facts &facts);
-
-/// Replaces a scalar mask by a branch round its product.
-void branchOnMask(GemmOp gemm);
 
 } // namespace tile
 

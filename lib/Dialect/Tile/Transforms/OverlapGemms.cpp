@@ -1,6 +1,5 @@
 //===- OverlapGemms.cpp - Lets wgmma run until it is needed ---------------===//
 
-#include "MaskedProducts.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
@@ -216,10 +215,6 @@ void Overlapper::run() {
 }
 
 static LogicalResult overlapGemms(LaunchOp launch) {
-  // ptxas serialises all products if one is in flight where two paths meet.
-  for (GemmOp gemm : collect<GemmOp>(launch))
-    if (gemm.getMask())
-      branchOnMask(gemm);
   launch.walk([](Block *block) { Overlapper(block).run(); });
   return success();
 }

@@ -12,49 +12,48 @@ namespace tile {
 #include "tile/Dialect/Tile/Transforms/Passes.h.inc"
 } // namespace tile
 
-static void replaceAttempts(Operation *root, Value isFirst) {
+/// Leaves in `root` only what the first attempt does, or only the second.
+static void keepAttempt(Operation *root, bool isFirst) {
+  IRRewriter rewriter(root->getContext());
   for (FirstAttemptOp attempt : collect<FirstAttemptOp>(root)) {
-    attempt.replaceAllUsesWith(isFirst);
-    attempt.erase();
+    rewriter.setInsertionPoint(attempt);
+    rewriter.replaceOpWithNewOp<arith::ConstantOp>(
+        attempt, rewriter.getBoolAttr(isFirst));
   }
+  // A branch comes after those that it holds, and those that decide it.
+  for (scf::IfOp branch : collect<scf::IfOp>(root)) {
+    std::optional<int64_t> condition =
+        getConstantIntValue(branch.getCondition());
+    if (!condition || branch.getNumResults() == 0)
+      continue;
+    Block *arm = *condition ? branch.thenBlock() : branch.elseBlock();
+    Operation *yield = arm->getTerminator();
+    rewriter.inlineBlockBefore(arm, branch);
+    rewriter.replaceOp(branch, yield->getOperands());
+    rewriter.eraseOp(yield);
+  }
+  if (!isFirst)
+    for (ExpectFiniteOp check : collect<ExpectFiniteOp>(root))
+      check.erase();
+  eraseDeadOps(root);
 }
 
-/// Puts a role's share of the grid in a loop that runs once or twice.
+/// Follows a role's share of the grid by a second copy. A loop round one copy
+/// would cost the first attempt its overlap and its uniform registers.
 static void repeatIfNeeded(Operation *work) {
-  ImplicitLocOpBuilder b(work->getLoc(), work);
-  Value yes = arith::ConstantOp::create(b, b.getBoolAttr(true));
-  Value no = arith::ConstantOp::create(b, b.getBoolAttr(false));
-  auto loop = scf::WhileOp::create(b, TypeRange(), yes);
-
-  Block *body = b.createBlock(&loop.getBefore(), {}, b.getI1Type(), b.getLoc());
-  Value isFirst = body->getArgument(0);
-  work->moveBefore(body, body->end());
-  replaceAttempts(work, isFirst);
-  auto again = scf::IfOp::create(
-      b, isFirst,
-      [](OpBuilder &then, Location loc) {
-        scf::YieldOp::create(
-            then, loc,
-            MustRetryOp::create(then, loc, then.getI1Type()).getResult());
-      },
-      [&](OpBuilder &otherwise, Location loc) {
-        scf::YieldOp::create(otherwise, loc, no);
-      });
-  scf::ConditionOp::create(b, again.getResult(0), ValueRange());
-
-  b.createBlock(&loop.getAfter());
-  scf::YieldOp::create(b, no);
+  ImplicitLocOpBuilder b(work->getLoc(), work->getContext());
+  b.setInsertionPointAfter(work);
+  auto retry = scf::IfOp::create(b, MustRetryOp::create(b, b.getI1Type()));
+  b.setInsertionPointToStart(retry.thenBlock());
+  keepAttempt(b.clone(*work), /*isFirst=*/false);
+  keepAttempt(work, /*isFirst=*/true);
 }
 
 static LogicalResult retryBlocks(LaunchOp launch) {
   if (collect<FirstAttemptOp>(launch).empty())
     return success();
   if (launch.getClusterSize() > 1) {
-    auto b =
-        ImplicitLocOpBuilder::atBlockBegin(launch.getLoc(), launch.getBody());
-    replaceAttempts(launch, arith::ConstantOp::create(b, b.getBoolAttr(false)));
-    for (ExpectFiniteOp check : collect<ExpectFiniteOp>(launch))
-      check.erase();
+    keepAttempt(launch, /*isFirst=*/false);
     return success();
   }
   explainChoice(launch, "masked products assume finite values, and a block "

@@ -14,8 +14,6 @@
 #include "PassSupport.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/IR/TypeUtilities.h"
-#include "mlir/Transforms/RegionUtils.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
@@ -49,7 +47,6 @@ public:
 
 private:
   llvm::Error findDelayed();
-  void capture(Value value);
   void orderTheRest();
   int64_t countLiveRegisters();
 
@@ -57,17 +54,10 @@ private:
     for (Operation *op : ops)
       builder.clone(*op, mapping);
   }
-  /// True if the delayed ops compute `value` again, rather than carry it.
-  bool isRecomputed(Value value);
   /// A state is what the loop carried, with the last product's accumulator in
-  /// place of its result, and then the rest of what is captured.
+  /// place of its result, and then that product's A.
   SmallVector<Value> getState(const IRMapping &mapping);
-  /// Clones the delayed ops that come before the last product, and those that
-  /// follow it.
-  IRMapping prepareDelayed(ValueRange state);
-  void finishDelayed(IRMapping mapping);
-  GemmOp runDelayed(IRMapping mapping);
-  void buildIteration(Value index, ValueRange state, int64_t groups);
+  Value runDelayed(ValueRange state);
 
   scf::ForOp loop;
   GemmOp first;
@@ -81,8 +71,6 @@ private:
   SmallVector<Operation *> leading;
   SmallVector<Operation *> delayed;
   SmallVector<Operation *> rest;
-  /// What the delayed ops need of their own iteration, the accumulator first.
-  llvm::SetVector<Value> captured;
 };
 
 } // namespace
@@ -101,38 +89,15 @@ static Ops getDependents(Value value, Block *block) {
   return ops;
 }
 
-/// The tile that `tile` usually is, and whose registers it takes. This looks
-/// through changes of layout, and through a branch whose first arm only passes
-/// values on, as that before a masked product does.
-static Value getUnchangedSource(Value tile) {
-  if (auto convert = tile.getDefiningOp<ConvertLayoutOp>())
-    return getUnchangedSource(convert.getSource());
-  if (auto branch = tile.getDefiningOp<scf::IfOp>())
-    if (Value passed = getOrigins(tile).front();
-        passed.getParentBlock() != branch.thenBlock())
-      return getUnchangedSource(passed);
-  return tile;
-}
-
 llvm::Error Skewer::findDelayed() {
   Ops ops;
   ops.insert(last);
   if (!loop.isDefinedOutsideOfLoop(last.getB())) {
     auto slot = last.getB().getDefiningOp<SlotOp>();
     auto receive = slot ? slot.getIndex().getDefiningOp<ReceiveOp>() : nullptr;
-    if (!receive || !loop->isAncestor(receive) || !receive->hasOneUse())
+    if (!receive || !loop->isAncestor(receive) || !slot->hasOneUse() ||
+        !receive->hasOneUse())
       return refuse("the last product's B is not a slot of its own");
-    // Others may read it to prepare the product, as they do for a mask.
-    Ops readers = getDependents(slot, loop.getBody());
-    readers.remove(loop.getBody()->getTerminator());
-    for (Operation *reader : readers)
-      if (reader != last &&
-          (reader == first || reader->use_empty() ||
-           !llvm::all_of(reader->getUsers(), [&](Operation *user) {
-             return readers.contains(user);
-           })))
-        return refuse("the last product's B is not a slot of its own");
-    ops.insert_range(readers);
     // The producer may have to fill the next one before what the first product
     // waits for.
     if (receive.getChannel().getDefiningOp<ChannelOp>().getSlots() < 2)
@@ -152,49 +117,7 @@ llvm::Error Skewer::findDelayed() {
      : op.isBeforeInBlock(split) ? leading
                                  : rest)
         .push_back(&op);
-
-  Value accumulator = last.getC();
-  if (ops.contains(accumulator.getDefiningOp()))
-    accumulator = getUnchangedSource(accumulator);
-  if (accumulator.getType() != last.getType() ||
-      ops.contains(accumulator.getDefiningOp()) ||
-      (isa<BlockArgument>(accumulator) &&
-       accumulator != loop.getRegionIterArg(sum)) ||
-      !llvm::all_of(accumulator.getUsers(), [&](Operation *user) {
-        return ops.contains(loop.getBody()->findAncestorOpInBlock(*user));
-      }))
-    return refuse("the last product's accumulator is also needed elsewhere");
-  captured.insert(accumulator);
-  for (Operation *op : delayed) {
-    for (Value operand : op->getOperands())
-      capture(operand);
-    visitUsedValuesDefinedAbove(op->getRegions(),
-                                [&](OpOperand *use) { capture(use->get()); });
-  }
-  if (llvm::any_of(captured, [](Value value) {
-        return isa<MemRefType>(value.getType());
-      }))
-    return refuse("the last product needs another buffer of its iteration");
   return llvm::Error::success();
-}
-
-bool Skewer::isRecomputed(Value value) {
-  Operation *op = value.getDefiningOp();
-  return value.getParentBlock() == loop.getBody() && op &&
-         !captured.contains(value) &&
-         (op->hasTrait<OpTrait::ConstantLike>() ||
-          (isCheapTile(value) && getElementTypeOrSelf(value).isIntOrIndex()));
-}
-
-void Skewer::capture(Value value) {
-  Operation *op = value.getDefiningOp();
-  if (loop.isDefinedOutsideOfLoop(value) || llvm::is_contained(delayed, op))
-    return;
-  if (!isRecomputed(value))
-    captured.insert(value);
-  else
-    for (Value operand : op->getOperands())
-      capture(operand);
 }
 
 /// The running product owns the registers of its accumulator and of its A, so
@@ -202,16 +125,9 @@ void Skewer::capture(Value value) {
 void Skewer::orderTheRest() {
   Ops needSum = getDependents(loop.getRegionIterArg(sum), loop.getBody());
   Ops makeA;
-  auto feedsOnlyProduct = [&](Operation *user) {
-    user = loop.getBody()->findAncestorOpInBlock(*user);
-    return makeA.contains(user) || llvm::is_contained(delayed, user);
-  };
-  Value a = last.getA();
-  if (!captured.contains(a))
-    a = getUnchangedSource(a);
-  Operation *op = a.getDefiningOp();
-  for (; op && op->getNumOperands() == 1 && llvm::is_contained(rest, op) &&
-         llvm::all_of(op->getUsers(), feedsOnlyProduct);
+  Operation *op = last.getA().getDefiningOp();
+  for (; op && op->getNumOperands() == 1 && op->hasOneUse() &&
+         llvm::is_contained(rest, op);
        op = op->getOperand(0).getDefiningOp()) {
     makeA.insert(op);
     if (op->hasTrait<OpTrait::Elementwise>())
@@ -230,8 +146,7 @@ void Skewer::orderTheRest() {
 }
 
 int64_t Skewer::countLiveRegisters() {
-  SmallVector<Value> live = {first, first.getA()};
-  llvm::append_range(live, llvm::drop_begin(captured));
+  SmallVector<Value> live = {first, first.getA(), last.getA()};
   llvm::append_range(live, loop.getRegionIterArgs());
   int64_t count = 0;
   for (Value value : live)
@@ -248,14 +163,15 @@ llvm::Error Skewer::plan(int64_t registers) {
         return use.isWrite && use.isShared();
       }))
     return refuse("its warps exchange data");
-  if (first.getMask())
-    return refuse("the first product has a mask");
   if (!isa<TensorType>(last.getA().getType()))
     return refuse("the last product's A is not in registers");
   if (!last->hasOneUse() ||
       *last->user_begin() != loop.getBody()->getTerminator())
     return refuse("the last product's result is needed in its own iteration");
   sum = last->use_begin()->getOperandNumber();
+  if (!last.getC().hasOneUse() || (isa<BlockArgument>(last.getC()) &&
+                                   last.getC() != loop.getRegionIterArg(sum)))
+    return refuse("the last product's accumulator is also needed elsewhere");
   if (llvm::Error error = findDelayed())
     return error;
   Ops needSum = getDependents(loop.getRegionIterArg(sum), loop.getBody());
@@ -272,77 +188,20 @@ llvm::Error Skewer::plan(int64_t registers) {
 
 SmallVector<Value> Skewer::getState(const IRMapping &mapping) {
   SmallVector<Value> state(loop.getYieldedValues());
-  state[sum] = captured.front();
-  llvm::append_range(state, llvm::drop_begin(captured));
+  state[sum] = last.getC();
+  state.push_back(last.getA());
   for (Value &value : state)
     value = mapping.lookupOrDefault(value);
   return state;
 }
 
-IRMapping Skewer::prepareDelayed(ValueRange state) {
+Value Skewer::runDelayed(ValueRange state) {
   IRMapping mapping;
-  mapping.map(captured.front(), state[sum]);
-  mapping.map(llvm::drop_begin(captured),
-              state.drop_front(loop.getNumResults()));
-  auto isStale = [&](Value value) { return isRecomputed(value); };
-  for (Operation *op :
-       llvm::make_range(delayed.begin(), llvm::find(delayed, last)))
-    cloneWithInputs(builder, op, mapping, isStale);
-  for (Value operand : last->getOperands())
-    recompute(builder, operand, mapping, isStale);
-  return mapping;
-}
-
-void Skewer::finishDelayed(IRMapping mapping) {
-  clone({std::next(llvm::find(delayed, last)), delayed.end()}, mapping);
-}
-
-GemmOp Skewer::runDelayed(IRMapping mapping) {
-  auto product = cast<GemmOp>(builder.clone(*last, mapping));
-  finishDelayed(mapping);
+  clone(delayed, mapping);
+  auto product = mapping.lookup(last.getResult()).getDefiningOp<GemmOp>();
+  product.getAMutable().assign(state.back());
+  product.getCMutable().assign(state[sum]);
   return product;
-}
-
-void Skewer::buildIteration(Value index, ValueRange state, int64_t groups) {
-  auto start = [&] {
-    IRMapping mapping;
-    mapping.map(loop.getInductionVar(), index);
-    mapping.map(loop.getRegionIterArgs(),
-                state.take_front(loop.getNumResults()));
-    clone(leading, mapping);
-    return mapping;
-  };
-  auto finish = [&](IRMapping &mapping, Value total) {
-    mapping.map(loop.getRegionIterArg(sum), total);
-    clone(rest, mapping);
-    scf::YieldOp::create(builder, loc, getState(mapping));
-  };
-
-  // No product may be in flight where two paths meet. So an iteration whose
-  // last product is masked out has a copy of the body to itself.
-  std::optional<IRMapping> prepared;
-  if (last.getMask()) {
-    prepared = prepareDelayed(state);
-    auto branch = scf::IfOp::create(builder, loc, state.getTypes(),
-                                    prepared->lookupOrDefault(last.getMask()),
-                                    /*withElseRegion=*/true);
-    scf::YieldOp::create(builder, loc, branch.getResults());
-    builder.setInsertionPointToStart(branch.elseBlock());
-    finishDelayed(*prepared);
-    IRMapping mapping = start();
-    finish(mapping, prepared->lookup(last.getC()));
-    builder.setInsertionPointToStart(branch.thenBlock());
-  }
-
-  IRMapping mapping = start();
-  GemmOp product = runDelayed(prepared ? *prepared : prepareDelayed(state));
-  product.getMaskMutable().clear();
-  if (groups > 1) {
-    OpBuilder turn(mapping.lookup(first.getOperation()));
-    TakeTurnOp::create(turn, loc, groups);
-    PassTurnOp::create(builder, loc, groups);
-  }
-  finish(mapping, product);
 }
 
 void Skewer::rewrite(int64_t groups) {
@@ -366,16 +225,26 @@ void Skewer::rewrite(int64_t groups) {
   clone(rest, start);
 
   auto buildBody = [&](OpBuilder &, Location, Value index, ValueRange state) {
-    buildIteration(index, state, groups);
+    IRMapping mapping;
+    mapping.map(loop.getInductionVar(), index);
+    mapping.map(loop.getRegionIterArgs(), state.drop_back());
+    clone(leading, mapping);
+    mapping.map(loop.getRegionIterArg(sum), runDelayed(state));
+    if (groups > 1) {
+      OpBuilder turn(mapping.lookup(first.getOperation()));
+      TakeTurnOp::create(turn, loc, groups);
+      PassTurnOp::create(builder, loc, groups);
+    }
+    clone(rest, mapping);
+    scf::YieldOp::create(builder, loc, getState(mapping));
   };
   Value second =
       builder.createOrFold<arith::AddIOp>(loc, lower, loop.getStep());
   auto skewed = scf::ForOp::create(builder, loc, second, upper, loop.getStep(),
                                    getState(start), buildBody);
 
-  SmallVector<Value> results(
-      skewed.getResults().take_front(loop.getNumResults()));
-  results[sum] = runDelayed(prepareDelayed(skewed.getResults()));
+  SmallVector<Value> results(skewed.getResults().drop_back());
+  results[sum] = runDelayed(skewed.getResults());
   scf::YieldOp::create(builder, loc, results);
   loop->replaceAllUsesWith(branch);
   loop.erase();
