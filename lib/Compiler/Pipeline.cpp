@@ -17,6 +17,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createPackNibblesPass());
   manager.addPass(createCSEPass());
   manager.addPass(createMakeVariantsPass());
+  manager.addPass(createEnforceRulesPass());
   manager.addPass(createFoldViewsPass());
   manager.addPass(createRepackOperandsPass());
   manager.addPass(createFoldViewsPass());

@@ -10,6 +10,7 @@
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "tile/Compiler/Facts.h"
 #include "tile/Compiler/Frontend.h"
+#include "tile/Dialect/Tile/IR/Rules.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -38,7 +39,9 @@ private:
   LogicalResult emitWhile(scf::WhileOp op);
   void emitSelect(arith::SelectOp op);
   void emitAlloc(memref::AllocOp op);
+  void emitDealloc(memref::DeallocOp op);
   void emitDim(memref::DimOp op);
+  void emitAssert(cf::AssertOp op);
   template <typename MapOp>
   plan::EncodeMap startMap(MapOp op);
   void emitTensorMap(TensorMapOp op);
@@ -49,6 +52,8 @@ private:
 
   Slot getScalar(Value value) { return slots.at(value).front(); }
   HostView getView(Value value) { return HostView::unpack(slots.at(value)); }
+  /// The view of a memref that a kernel is about to access.
+  HostView getLiveView(Value value);
   Slots getScalars(ArrayRef<OpFoldResult> values);
   /// The slots of all the values, one after another.
   Slots flatten(ValueRange values);
@@ -61,6 +66,8 @@ private:
   /// One slot for a scalar, and a packed `HostView` for a memref.
   DenseMap<Value, Slots> slots;
   DenseMap<Value, uint32_t> tensorMaps;
+  /// For the address of each workspace, whether it has not been released yet.
+  DenseMap<Slot, Slot> isLive;
 };
 
 } // namespace
@@ -224,6 +231,22 @@ void VariantEmitter::emitAlloc(memref::AllocOp op) {
       address, static_cast<uint32_t>(getElementBytes(op.getType())),
       ArrayRef(sizes).vec()});
   define(op.getResult(), views.getDense(address, sizes).pack());
+  isLive[address] = builder.createSlot();
+  builder.assign(isLive[address], builder.getConstant(-1));
+}
+
+void VariantEmitter::emitDealloc(memref::DeallocOp op) {
+  Slot address = getView(op.getMemref()).base;
+  builder.append(plan::Release{address});
+  if (isLive.contains(address))
+    builder.assign(isLive[address], builder.getConstant(0));
+}
+
+HostView VariantEmitter::getLiveView(Value value) {
+  HostView view = getView(value);
+  if (isLive.contains(view.base))
+    builder.check(isLive[view.base], "this uses workspace that is released");
+  return view;
 }
 
 void VariantEmitter::emitDim(memref::DimOp op) {
@@ -239,9 +262,18 @@ void VariantEmitter::emitDim(memref::DimOp op) {
   define(op.getResult(), size);
 }
 
+void VariantEmitter::emitAssert(cf::AssertOp op) {
+  auto comparison = op.getArg().getDefiningOp<arith::CmpIOp>();
+  if (comparison && op->hasAttr(kNamesValuesAttr))
+    builder.check(getScalar(op.getArg()), op.getMsg(),
+                  flatten(comparison.getOperands()));
+  else
+    builder.check(getScalar(op.getArg()), "assertion failed: " + op.getMsg());
+}
+
 template <typename MapOp>
 plan::EncodeMap VariantEmitter::startMap(MapOp op) {
-  HostView view = getView(op.getMemref());
+  HostView view = getLiveView(op.getMemref());
   MemRefType type = op.getMemref().getType();
   plan::EncodeMap step{.result = variant.numTensorMaps++,
                        .address = views.getAddress(view, type),
@@ -298,7 +330,7 @@ void VariantEmitter::emitLaunch(CallKernelOp op) {
     if (isa<TensorMapType>(type)) {
       step.parameters.push_back({tensorMaps.at(argument), sizeof(TensorMap)});
     } else if (auto memref = dyn_cast<MemRefType>(type)) {
-      HostView view = getView(argument);
+      HostView view = getLiveView(argument);
       step.parameters.push_back({views.getAddress(view, memref)});
       passDynamic(view.sizes, memref.getShape());
       passDynamic(view.strides, memref.getStridesAndOffset().first);
@@ -321,6 +353,8 @@ std::optional<HostView> VariantEmitter::emitView(Operation *op) {
             getScalars(op.getMixedSizes()), getScalars(op.getMixedStrides()),
             op.getDroppedDims());
       })
+      .Case(
+          [&](memref::AssumeAlignmentOp op) { return getView(op.getMemref()); })
       .Case([&](BytesOp op) {
         return views.getBytes(getView(op.getSource()), op.getAxis());
       })
@@ -402,13 +436,8 @@ LogicalResult VariantEmitter::emitOp(Operation *op) {
       .Case([&](TensorMapOp op) { emitTensorMap(op); })
       .Case([&](Im2colMapOp op) { emitIm2colMap(op); })
       .Case([&](CallKernelOp op) { emitLaunch(op); })
-      .Case([&](cf::AssertOp op) {
-        builder.check(getScalar(op.getArg()),
-                      "assertion failed: " + op.getMsg());
-      })
-      .Case([&](memref::DeallocOp op) {
-        builder.append(plan::Release{getView(op.getMemref()).base});
-      })
+      .Case([&](cf::AssertOp op) { emitAssert(op); })
+      .Case([&](memref::DeallocOp op) { emitDealloc(op); })
       .Case([&](memref::ExtractAlignedPointerAsIndexOp op) {
         define(op.getResult(), getView(op.getSource()).base);
       })

@@ -2,6 +2,7 @@
 
 #include "Frame.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "tile/Dialect/Tile/IR/Rules.h"
 #include "llvm/ADT/APSInt.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -22,8 +23,7 @@ using Kernel = std::function<Element(uint64_t, uint64_t, uint64_t)>;
 // A function of one operand ignores the second.
 using RealFunction = double (*)(double, double);
 using Int = const APInt &;
-/// Gives nothing where the result is undefined.
-using IntegerFunction = std::optional<APInt> (*)(Int, Int);
+using IntegerFunction = APInt (*)(Int, Int);
 
 static double maximum(double x, double y) {
   return llvm::maximum(APFloat(x), APFloat(y)).convertToDouble();
@@ -53,19 +53,15 @@ static double keepOverflowFinite(double result, double x, double y) {
              : result;
 }
 
-static bool isDivisible(Int x, Int y) {
-  return !y.isZero() && !(x.isMinSignedValue() && y.isAllOnes());
+/// A divisor of zero counts as one.
+static APInt toDivisor(Int y) {
+  return y.isZero() ? APInt(y.getBitWidth(), 1) : y;
 }
 
 #define REAL(NAME, RESULT)                                                     \
   {NAME, [](double x, double y) -> double { return RESULT; }}
-#define INTEGER_IF(NAME, CONDITION, RESULT)                                    \
-  {NAME, [](Int x, Int y) -> std::optional<APInt> {                            \
-     if (CONDITION)                                                            \
-       return RESULT;                                                          \
-     return std::nullopt;                                                      \
-   }}
-#define INTEGER(NAME, RESULT) INTEGER_IF(NAME, true, RESULT)
+#define INTEGER(NAME, RESULT)                                                  \
+  {NAME, [](Int x, Int y) -> APInt { return RESULT; }}
 
 /// By the op's name without its dialect, which is also a combiner's name.
 /// Rounding the result from f64 gives the same as rounding it once.
@@ -130,16 +126,17 @@ static IntegerFunction findIntegerFunction(StringRef name) {
       INTEGER("minsi", llvm::APIntOps::smin(x, y)),
       INTEGER("maxui", llvm::APIntOps::umax(x, y)),
       INTEGER("minui", llvm::APIntOps::umin(x, y)),
-      INTEGER_IF("divsi", isDivisible(x, y), x.sdiv(y)),
-      INTEGER_IF("ceildivsi", isDivisible(x, y), RoundingSDiv(x, y, UP)),
-      INTEGER_IF("floordivsi", isDivisible(x, y), RoundingSDiv(x, y, DOWN)),
-      INTEGER_IF("divui", !y.isZero(), x.udiv(y)),
-      INTEGER_IF("ceildivui", !y.isZero(), RoundingUDiv(x, y, UP)),
-      INTEGER_IF("remsi", !y.isZero(), x.srem(y)),
-      INTEGER_IF("remui", !y.isZero(), x.urem(y)),
-      INTEGER_IF("shli", y.ult(x.getBitWidth()), x.shl(y)),
-      INTEGER_IF("shrsi", y.ult(x.getBitWidth()), x.ashr(y)),
-      INTEGER_IF("shrui", y.ult(x.getBitWidth()), x.lshr(y)),
+      INTEGER("divsi", x.sdiv(toDivisor(y))),
+      INTEGER("ceildivsi", RoundingSDiv(x, toDivisor(y), UP)),
+      INTEGER("floordivsi", RoundingSDiv(x, toDivisor(y), DOWN)),
+      INTEGER("divui", x.udiv(toDivisor(y))),
+      INTEGER("ceildivui", RoundingUDiv(x, toDivisor(y), UP)),
+      INTEGER("remsi", x.srem(toDivisor(y))),
+      INTEGER("remui", x.urem(toDivisor(y))),
+      // Too long a shift shifts all the bits out.
+      INTEGER("shli", x.shl(y)),
+      INTEGER("shrsi", x.ashr(y)),
+      INTEGER("shrui", x.lshr(y)),
       INTEGER("extsi", x.sext(64)),
       INTEGER("index_cast", x.sext(64)),
       INTEGER("extui", x),
@@ -162,7 +159,6 @@ static IntegerFunction findIntegerFunction(StringRef name) {
 }
 
 #undef REAL
-#undef INTEGER_IF
 #undef INTEGER
 
 static Kernel findNamedKernel(StringRef name, ElementType from,
@@ -186,8 +182,8 @@ static Kernel findNamedKernel(StringRef name, ElementType from,
   return [function, width = getBitWidth(from),
           mask = llvm::maxUIntN(getBitWidth(to))](uint64_t x, uint64_t y,
                                                   uint64_t) {
-    std::optional<APInt> result = function(APInt(width, x), APInt(width, y));
-    return result ? Element{result->getZExtValue() & mask} : kUndefined;
+    return Element{function(APInt(width, x), APInt(width, y)).getZExtValue() &
+                   mask};
   };
 }
 
@@ -258,6 +254,22 @@ static Kernel findKernel(OpResult result) {
       });
 }
 
+void Frame::checkRightOperand(Operation *op) {
+  ElementType type = getElementType(op->getOperand(1));
+  Element right = getTile(op->getOperand(1)).elements.front();
+  if (!right.isDefined || !seesLaunch() ||
+      (isShift(op) ? right.bits < getBitWidth(type) : right.bits != 0) ||
+      op->use_empty())
+    return;
+  // The host refuses each such division of its own.
+  if ((isDivision(op) && !iteration &&
+       op->getResultTypes().front().isIntOrIndex()) ||
+      getCheckedRightOperand(op))
+    fail(isShift(op) ? "cannot shift by " +
+                           std::to_string(decodeInteger(type, right.bits))
+                     : "divides by zero");
+}
+
 bool Frame::executeElementwise(Operation *op) {
   if (!isa_and_present<ArithDialect, MathDialect>(op->getDialect()) ||
       isa<arith::ConstantOp, SelectOp>(op) ||
@@ -267,6 +279,8 @@ bool Frame::executeElementwise(Operation *op) {
     if (truncation.getRoundingmode().value_or(RoundingMode::to_nearest_even) !=
         RoundingMode::to_nearest_even)
       return false;
+  if (isDivision(op) || isShift(op))
+    checkRightOperand(op);
   // Operands that the op lacks repeat the first.
   auto getOperand = [&](unsigned index) -> ArrayRef<Element> {
     return getTile(op->getOperand(index < op->getNumOperands() ? index : 0))

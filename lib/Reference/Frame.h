@@ -99,6 +99,8 @@ struct View : Strided {
   std::shared_ptr<Buffer> buffer;
   /// Stands in for the strides, in a `tile.view`.
   std::shared_ptr<const Remap> remap = {};
+  /// It has broken a rule in a grid, and holds nothing whatever its sizes.
+  bool isVoid = false;
 
   /// Whether the sizes and strides are ones that `type` allows.
   bool matches(mlir::MemRefType type) const;
@@ -170,6 +172,15 @@ public:
 
 private:
   void fail(const llvm::Twine &message);
+  /// False in a helper that a grid has called, where an op cannot see what the
+  /// host knows.
+  bool seesLaunch() const {
+    return !iteration || current->getParentOfType<GridOp>();
+  }
+  /// For a broken rule about `inputs`: fails if a launch would.
+  void failIfChecked(mlir::ValueRange inputs, const llvm::Twine &message);
+  /// Shows the values to those who have asked for them.
+  void report(mlir::ValueRange range) const;
 
   const Datum &get(mlir::Value value) const;
   Data get(mlir::ValueRange range) const;
@@ -196,6 +207,7 @@ private:
 
   // Elementwise.cpp.
   bool executeElementwise(mlir::Operation *op);
+  void checkRightOperand(mlir::Operation *op);
   void executeReduce(ReduceOp reduce);
   void executeScan(ScanOp scan);
 
@@ -213,6 +225,9 @@ private:
   bool executeOnViews(mlir::Operation *op);
   void allocate(mlir::Value memref, mlir::ValueRange dynamicSizes);
   View takeSubview(mlir::memref::SubViewOp op);
+  View castView(mlir::memref::CastOp op);
+  /// For a subview or a cast that is untrue.
+  void makeVoid(View &view, const llvm::Twine &message);
   View reinterpret(mlir::memref::ReinterpretCastOp op);
   View collapse(mlir::memref::CollapseShapeOp op);
   View expand(mlir::memref::ExpandShapeOp op);
@@ -225,11 +240,11 @@ private:
   // Memory.cpp.
   bool executeOnMemory(mlir::Operation *op);
   /// Visits the elements of a window that lie inside its memref, with their
-  /// place in the tile and in the buffer, and returns how many there are.
+  /// place in the tile and in the buffer.
   /// `shift` is added to the index along `shiftedAxis`.
   template <typename Visitor>
-  int64_t forEachInside(const TileWindow &window, Touch touch, Visitor &&visit,
-                        int64_t shiftedAxis = 0, int64_t shift = 0);
+  void forEachInside(const TileWindow &window, Touch touch, Visitor &&visit,
+                     int64_t shiftedAxis = 0, int64_t shift = 0);
   /// The same for a gather, a scatter or an atomic.
   template <typename Visitor>
   void forEachInside(const IndexedAccess &access, Touch touch, Visitor &&visit);
@@ -238,10 +253,9 @@ private:
   void gatherRows(mlir::Operation *op, llvm::MutableArrayRef<Element> tile);
   void executeScatter(ScatterOp scatter);
   void executeAtomic(AtomicOp atomic);
-  /// Both leave alone the elements that lie outside the memref, and return how
-  /// many lie inside.
-  int64_t read(const TileWindow &window, llvm::MutableArrayRef<Element> tile);
-  int64_t write(const TileWindow &window, llvm::ArrayRef<Element> tile);
+  /// Both leave alone the elements that lie outside the memref.
+  void read(const TileWindow &window, llvm::MutableArrayRef<Element> tile);
+  void write(const TileWindow &window, llvm::ArrayRef<Element> tile);
 
   Run &run;
   const Frame *parent;

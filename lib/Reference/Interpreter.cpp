@@ -3,6 +3,7 @@
 #include "Frame.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "tile/Dialect/Tile/IR/Rules.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/CheckedArithmetic.h"
@@ -43,6 +44,28 @@ static Datum makeScalar(Type type, uint64_t bits) {
 void Frame::fail(const Twine &message) {
   if (!fault)
     fault = Fault{current, message.str()};
+}
+
+void Frame::failIfChecked(ValueRange inputs, const Twine &message) {
+  if (seesLaunch() && isCheckedAtLaunch(current, inputs))
+    fail(message);
+}
+
+void Frame::report(ValueRange range) const {
+  const InterpreterOptions &options = run.options;
+  if (fault || !(options.onInteger || options.onMemRef))
+    return;
+  for (Value value : range) {
+    if (options.onInteger && value.getType().isIntOrIndex()) {
+      if (Element element = getTile(value).elements.front(); element.isDefined)
+        options.onInteger(
+            value, llvm::SignExtend64(element.bits,
+                                      getBitWidth(getElementType(value))));
+    } else if (options.onMemRef && isa<MemRefType>(value.getType())) {
+      if (const View &view = getView(value); !view.isVoid && !view.remap)
+        options.onMemRef(value, {view.offset, view.sizes, view.strides});
+    }
+  }
 }
 
 const Datum &Frame::get(Value value) const {
@@ -90,6 +113,7 @@ void Frame::runRegion(Region &region, Data &data) {
   Operation *owner = current;
   Block &block = region.front();
   set(block.getArguments(), data);
+  report(block.getArguments());
   data.clear();
   for (Operation &op : block) {
     if (fault)
@@ -111,6 +135,7 @@ void Frame::execute(Operation *op) {
   if (!executeElementwise(op) && !executeOnMemory(op) && !executeOnTiles(op) &&
       !executeCollective(op) && !executeOnViews(op) && !executeControlFlow(op))
     fail("is not supported by the reference interpreter");
+  report(op->getResults());
 }
 
 bool Frame::executeControlFlow(Operation *op) {
@@ -135,10 +160,11 @@ bool Frame::executeControlFlow(Operation *op) {
         __int128 end = getBound(loop.getUpperBound());
         __int128 step = getBound(loop.getStep());
         if (step < 1)
-          fail("needs a positive step");
+          failIfChecked(loop.getStep(), "needs a positive step, not " +
+                                            Twine(static_cast<int64_t>(step)));
         data = get(loop.getInitArgs());
-        for (__int128 i = getBound(loop.getLowerBound()); i < end && !fault;
-             i += step) {
+        for (__int128 i = getBound(loop.getLowerBound());
+             step > 0 && i < end && !fault; i += step) {
           uint64_t bits = encodeInteger(counter, static_cast<int64_t>(i));
           data.insert(data.begin(), makeScalar(type, bits));
           runRegion(loop.getRegion(), data);

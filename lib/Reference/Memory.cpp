@@ -53,13 +53,14 @@ static bool record(uint64_t &history, uint64_t iteration, uint64_t firstOfGrid,
 }
 
 template <typename Visitor>
-int64_t Frame::forEachInside(const TileWindow &window, Touch touch,
-                             Visitor &&visit, int64_t shiftedAxis,
-                             int64_t shift) {
+void Frame::forEachInside(const TileWindow &window, Touch touch,
+                          Visitor &&visit, int64_t shiftedAxis, int64_t shift) {
   const View &view = getView(window.memref);
   Buffer &buffer = *view.buffer;
   if (!buffer.isLive)
     fail("uses a buffer that no longer exists");
+  if (view.isVoid)
+    return;
 
   uint64_t *records = nullptr;
   if (iteration && buffer.touches)
@@ -76,10 +77,10 @@ int64_t Frame::forEachInside(const TileWindow &window, Touch touch,
   if (view.remap) {
     std::vector<std::pair<int64_t, int64_t>> inside = locate(window);
     if (fault)
-      return 0;
+      return;
     for (auto [ordinal, position] : inside)
       visitOne(ordinal, position);
-    return std::ssize(inside);
+    return;
   }
 
   Coordinates shape = window.shape;
@@ -94,7 +95,7 @@ int64_t Frame::forEachInside(const TileWindow &window, Touch touch,
     if (std::cmp_equal(axis, shiftedAxis))
       llvm::AddOverflow(start, shift, start);
     if (start <= -extent || start >= size || size == 0)
-      return 0;
+      return;
     int64_t first = std::max<int64_t>(start, 0);
     inBuffer.offset += first * stride;
     if (!isSpanned)
@@ -104,10 +105,9 @@ int64_t Frame::forEachInside(const TileWindow &window, Touch touch,
     shape[dim] = std::min(start + extent, size) - first;
   }
   if (fault)
-    return 0;
+    return;
 
   forEachPair(shape, inTile, inBuffer, visitOne);
-  return llvm::product_of(shape);
 }
 
 template <typename Visitor>
@@ -146,21 +146,21 @@ void Frame::put(const Buffer &buffer, ElementType type, int64_t position,
     buffer.defined.get()[position] = std::byte(element.isDefined);
   else if (!element.isDefined)
     fail("writes an undefined value to an argument: one from memory that "
-         "nothing has written, a division by zero or too long a shift");
+         "nothing has written");
 }
 
-int64_t Frame::read(const TileWindow &window, MutableArrayRef<Element> tile) {
+void Frame::read(const TileWindow &window, MutableArrayRef<Element> tile) {
   const Buffer &buffer = *getView(window.memref).buffer;
   ElementType type = getElementType(window.memref);
-  return forEachInside(window, kRead, [&](int64_t ordinal, int64_t position) {
+  forEachInside(window, kRead, [&](int64_t ordinal, int64_t position) {
     tile[ordinal] = fetch(buffer, type, position);
   });
 }
 
-int64_t Frame::write(const TileWindow &window, ArrayRef<Element> tile) {
+void Frame::write(const TileWindow &window, ArrayRef<Element> tile) {
   const Buffer &buffer = *getView(window.memref).buffer;
   ElementType type = getElementType(window.memref);
-  return forEachInside(window, kWrite, [&](int64_t ordinal, int64_t position) {
+  forEachInside(window, kWrite, [&](int64_t ordinal, int64_t position) {
     put(buffer, type, position, tile[ordinal]);
   });
 }
@@ -249,13 +249,11 @@ bool Frame::executeOnMemory(Operation *op) {
       .Case([&](ScatterOp scatter) { executeScatter(scatter); })
       .Case([&](AtomicOp atomic) { executeAtomic(atomic); })
       .Case([&](memref::LoadOp load) {
-        if (!read({load.getMemRef(), load.getIndices(), {}}, define(load)))
-          fail("reads outside its memref");
+        read({load.getMemRef(), load.getIndices(), {}}, define(load));
       })
       .Case([&](memref::StoreOp store) {
-        if (!write({store.getMemRef(), store.getIndices(), {}},
-                   getTile(store.getValueToStore()).elements))
-          fail("writes outside its memref");
+        write({store.getMemRef(), store.getIndices(), {}},
+              getTile(store.getValueToStore()).elements);
       })
       .Default([&](Operation *) { isKnown = false; });
   return isKnown;

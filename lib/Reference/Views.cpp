@@ -1,6 +1,7 @@
 //===- Views.cpp - Allocations, and views of them -------------------------===//
 
 #include "Frame.h"
+#include "tile/Dialect/Tile/IR/Rules.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -46,32 +47,84 @@ void Frame::allocate(Value memref, ValueRange dynamicSizes) {
   set(memref, View{Strided::getRowMajor(sizes), sizes, buffer});
 }
 
+static void clearDynamicSizes(View &view, Value memref) {
+  for (auto [size, inType] : llvm::zip_equal(
+           view.sizes, cast<MemRefType>(memref.getType()).getShape()))
+    size = ShapedType::isDynamic(inType) ? 0 : inType;
+}
+
+void Frame::makeVoid(View &view, const Twine &message) {
+  if (!iteration || (seesLaunch() && isFitCheckedAtLaunch(current) &&
+                     !getView(current->getOperand(0)).isVoid))
+    fail(message);
+  view.isVoid = true;
+  clearDynamicSizes(view, current->getResult(0));
+}
+
+/// True if `size` indices, `step` apart from `offset` on, are below `limit`.
+static bool fits(int64_t offset, int64_t size, int64_t step, int64_t limit) {
+  __int128 last = offset + (__int128{size} - 1) * step;
+  return size >= 0 && offset >= 0 &&
+         (size == 0 ? offset <= limit
+                    : offset < limit && last >= 0 && last < limit);
+}
+
 View Frame::takeSubview(memref::SubViewOp op) {
   const View &parent = getView(op.getSource());
   Coordinates offsets = getMixed(op.getStaticOffsets(), op.getOffsets());
   Coordinates sizes = getMixed(op.getStaticSizes(), op.getSizes());
   Coordinates steps = getMixed(op.getStaticStrides(), op.getStrides());
+  auto findMisfit = [&]() -> std::string {
+    for (auto [axis, offset, size, step, limit] :
+         llvm::enumerate(offsets, sizes, steps, parent.sizes))
+      if (parent.isVoid || !fits(offset, size, step, limit))
+        return llvm::formatv(
+            "does not fit its parent: it takes {0} elements at "
+            "offset {1} and step {2} from the {3} of axis {4}",
+            size, offset, step, limit, axis);
+    return {};
+  };
+  std::string misfit = findMisfit();
+  // In a buffer it moves to where it fits, by having zero for each operand.
+  if (!misfit.empty() && !isGlobalMemRef(op.getType())) {
+    if (seesLaunch() && isFitCheckedAtLaunch(op))
+      fail(misfit);
+    auto toZero = [](int64_t given) { return std::max<int64_t>(given, 0); };
+    llvm::transform(op.getStaticOffsets(), offsets.begin(), toZero);
+    llvm::transform(op.getStaticSizes(), sizes.begin(), toZero);
+    if (!llvm::is_contained(sizes, 0) && !findMisfit().empty())
+      fail(misfit);
+    misfit.clear();
+  }
+
   View view = {{parent.offset}, {}, parent.buffer};
   ArrayRef<int64_t> kept = op.getType().getShape();
-  for (auto [axis, offset, size, step, limit] :
-       llvm::enumerate(offsets, sizes, steps, parent.sizes)) {
-    __int128 last = offset + (__int128{size} - 1) * step;
-    bool fits = size == 0 ? offset <= limit
-                          : offset < limit && last >= 0 && last < limit;
-    if (size < 0 || offset < 0 || !fits) {
-      fail(llvm::formatv("does not fit its parent: it takes {0} elements at "
-                         "offset {1} and step {2} from the {3} of axis {4}",
-                         size, offset, step, limit, axis));
-      return view;
-    }
-    view.offset += offset * parent.strides[axis];
+  for (auto [axis, offset, size, step] :
+       llvm::enumerate(offsets, sizes, steps)) {
+    int64_t stride = misfit.empty() ? parent.strides[axis] : 0;
+    view.offset += offset * stride;
     // Which of several axes of size 1 is dropped makes no difference.
     if (kept.empty() || kept.front() != op.getStaticSizes()[axis])
       continue;
     kept = kept.drop_front();
     view.sizes.push_back(size);
-    view.strides.push_back(size > 1 ? step * parent.strides[axis] : 0);
+    view.strides.push_back(size > 1 ? step * stride : 0);
   }
+  if (!misfit.empty())
+    makeVoid(view, misfit);
+  return view;
+}
+
+View Frame::castView(memref::CastOp op) {
+  View view = getView(op.getSource());
+  auto type = cast<MemRefType>(op.getType());
+  if (view.matches(type))
+    return view;
+  StringRef message =
+      "is given sizes or strides that its result type does not allow";
+  if (!isGlobalMemRef(type))
+    fail(message);
+  makeVoid(view, message);
   return view;
 }
 
@@ -169,12 +222,7 @@ bool Frame::executeOnViews(Operation *op) {
           return fail("names an axis that the memref lacks");
         define(dim).front().bits = sizes[axis];
       })
-      .Case([&](memref::CastOp cast) {
-        View view = getView(cast.getSource());
-        if (!view.matches(llvm::cast<MemRefType>(cast.getType())))
-          fail("is given sizes or strides that its result type does not allow");
-        set(cast, view);
-      })
+      .Case([&](memref::CastOp cast) { set(cast, castView(cast)); })
       .Case([&](memref::TransposeOp transpose) {
         const View &source = getView(transpose.getIn());
         View view = source;

@@ -16,7 +16,7 @@
 // RUN: %{check}
 // REDEFINE: %{case} = unwritten_workspace
 // RUN: %{check}
-// REDEFINE: %{case} = branch_on_division_by_zero
+// REDEFINE: %{case} = branch_on_unwritten
 // RUN: %{check}
 // REDEFINE: %{case} = released_workspace
 // RUN: %{check}
@@ -27,8 +27,6 @@
 // REDEFINE: %{case} = overhanging_cast
 // RUN: %{check}
 // REDEFINE: %{case} = false_cast
-// RUN: %{check}
-// REDEFINE: %{case} = scalar_outside
 // RUN: %{check}
 // REDEFINE: %{case} = no_step
 // RUN: %{check}
@@ -84,10 +82,10 @@ func.func @unwritten_workspace(%y: memref<2xf32>) {
   return
 }
 
-//--- branch_on_division_by_zero
-func.func @branch_on_division_by_zero(%n: i32 {fuzz.value = 0}) {
-  %q = arith.divsi %n, %n : i32
-  %c = arith.trunci %q : i32 to i1
+//--- branch_on_unwritten
+func.func @branch_on_unwritten() {
+  %w = memref.alloc() : memref<i1>
+  %c = memref.load %w[] : memref<i1>
   // CHECK: :[[@LINE+1]]:{{.*}}'scf.if' depends on an undefined value
   scf.if %c {}
   return
@@ -129,13 +127,6 @@ func.func @overhanging_cast(%x: memref<8xf32>) {
 func.func @false_cast(%x: memref<?xf32> {fuzz.shape = [7]}) {
   // CHECK: :[[@LINE+1]]:{{.*}}sizes or strides that its result type does not allow
   %v = memref.cast %x : memref<?xf32> to memref<8xf32>
-  return
-}
-
-//--- scalar_outside
-func.func @scalar_outside(%x: memref<8xf32>, %i: index {fuzz.value = 8}) {
-  // CHECK: :[[@LINE+1]]:{{.*}}'memref.load' reads outside its memref
-  %v = memref.load %x[%i] : memref<8xf32>
   return
 }
 

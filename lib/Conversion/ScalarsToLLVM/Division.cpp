@@ -1,4 +1,4 @@
-//===- Division.cpp - Quotients and remainders ----------------------------===//
+//===- Division.cpp - Quotients, remainders and shifts --------------------===//
 
 #include "Formulas.h"
 #include "Polynomial.h"
@@ -46,6 +46,21 @@ Scalar remainder(Scalar x, Scalar y, bool isSigned) {
     return x.like(0);
   makeDivisible(x, y, isSigned);
   return isSigned ? x.apply<SRemOp>(y) : x.apply<URemOp>(y);
+}
+
+static Scalar isTooLong(Scalar count) {
+  return count.create<ICmpOp>(ICmpPredicate::ugt, Value(count),
+                              Value(count.like(count.getWidth() - 1)));
+}
+
+Scalar shiftLeft(Scalar x, Scalar count) {
+  return (x << count).unless(isTooLong(count), 0);
+}
+
+Scalar shiftRight(Scalar x, Scalar count, bool isSigned) {
+  if (isSigned)
+    return x.apply<AShrOp>(count.apply<UMinOp>(x.getWidth() - 1));
+  return (x >> count).unless(isTooLong(count), 0);
 }
 
 // NVPTX computes `x - trunc(x / y) * y`, which is inexact. In long division

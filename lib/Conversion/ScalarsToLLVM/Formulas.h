@@ -22,12 +22,15 @@ Scalar convertFloatToInteger(Scalar x, bool isSigned, mlir::Type to);
 /// An f32 from which the exact result can be rounded to a narrower type.
 Scalar fmaToOdd(Scalar x, Scalar y, Scalar z);
 
-// Division.cpp. A division with no answer gives some value, and never traps.
+// Division.cpp. A divisor of zero counts as one, and a quotient may wrap.
 
 enum class Rounding : uint8_t { TowardZero, Down, Up };
 Scalar divide(Scalar x, Scalar y, bool isSigned, Rounding rounding);
 Scalar remainder(Scalar x, Scalar y, bool isSigned);
 Scalar floatRemainder(Scalar x, Scalar y);
+/// A count of the width or more, as an unsigned number, shifts all bits out.
+Scalar shiftLeft(Scalar x, Scalar count);
+Scalar shiftRight(Scalar x, Scalar count, bool isSigned);
 
 // The rest take f32 or f64. `fast` allows the hardware's approximation.
 

@@ -159,6 +159,9 @@ std::optional<Scalar> Expander::expandArith() {
       .Case<FloorDivSIOp>(divideRounding(Rounding::Down))
       .Case<RemSIOp, RemUIOp>(
           [&](auto) { return remainder(get(0), get(1), isSigned); })
+      .Case([&](ShLIOp) { return shiftLeft(get(0), get(1)); })
+      .Case<ShRSIOp, ShRUIOp>(
+          [&](auto) { return shiftRight(get(0), get(1), isa<ShRSIOp>(op)); })
       .Case([&](RemFOp) { return floatRemainder(get(0), get(1)); })
       .Default([](Operation *) { return std::nullopt; });
 }

@@ -1,6 +1,7 @@
 tile_add_library(TileAnalysis
   Access.cpp
   Dependences.cpp
+  FactArithmetic.cpp
   Facts.cpp
   IndexBounds.cpp
   IndexExpr.cpp

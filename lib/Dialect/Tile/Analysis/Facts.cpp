@@ -2,11 +2,11 @@
 
 #include "tile/Dialect/Tile/Analysis/Facts.h"
 
+#include "FactArithmetic.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "mlir/Interfaces/InferIntRangeInterface.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -20,70 +20,6 @@ using namespace tile;
 /// Longer chains of definitions are cut off, to bound the recursion.
 static constexpr unsigned kMaxDepth = 200;
 static constexpr int64_t kWorkspaceAlignment = 256;
-
-/// Arithmetic that may wrap keeps only a divisor's powers of two.
-static int64_t afterWrapping(int64_t divisor) { return divisor & -divisor; }
-
-static int64_t multiplyDivisors(int64_t a, int64_t b) {
-  int64_t product = 0;
-  return llvm::MulOverflow(a, b, product) ? std::max(a, b) : product;
-}
-
-Fact Fact::getConstant(int64_t value) {
-  return {value, value, value == Fact().min ? 1 : std::abs(value)};
-}
-
-Fact Fact::join(const Fact &other) const {
-  return {std::min(min, other.min), std::max(max, other.max),
-          std::gcd(divisor, other.divisor)};
-}
-
-Fact Fact::operator+(const Fact &other) const {
-  Fact sum{.divisor = std::gcd(divisor, other.divisor)};
-  if (llvm::AddOverflow(min, other.min, sum.min) ||
-      llvm::AddOverflow(max, other.max, sum.max))
-    return {.divisor = afterWrapping(sum.divisor)};
-  return sum.getValue() ? getConstant(sum.min) : sum;
-}
-
-Fact Fact::operator*(const Fact &other) const {
-  Fact product{Fact().max, Fact().min,
-               multiplyDivisors(divisor, other.divisor)};
-  for (int64_t a : {min, max})
-    for (int64_t b : {other.min, other.max}) {
-      int64_t corner = 0;
-      if (llvm::MulOverflow(a, b, corner))
-        return {.divisor = afterWrapping(product.divisor)};
-      product.min = std::min(product.min, corner);
-      product.max = std::max(product.max, corner);
-    }
-  return product;
-}
-
-/// What holds after an arithmetic shift to the right by one.
-static Fact halve(const Fact &fact) {
-  return {fact.min >> 1, fact.max >> 1,
-          fact.isMultipleOf(2) ? fact.divisor / 2 : 1};
-}
-
-static unsigned getBits(Type type) {
-  return ConstantIntRanges::getStorageBitwidth(type);
-}
-
-static Fact getAnyValue(Type type) {
-  if (!type.isIntOrIndex() || getBits(type) >= 64)
-    return {};
-  return {llvm::minIntN(getBits(type)), llvm::maxIntN(getBits(type))};
-}
-
-/// `fact`, which was computed without a limit, in a type that wraps.
-static Fact wrap(Fact fact, Type type) {
-  Fact limits = getAnyValue(type);
-  if (fact.min >= limits.min && fact.max <= limits.max)
-    return fact;
-  limits.divisor = afterWrapping(fact.divisor);
-  return limits;
-}
 
 /// The values of an index that starts at `lower` and stays below `upper`.
 static Fact getInduction(Fact lower, Fact upper, Fact step) {
@@ -100,8 +36,96 @@ OpFoldResult tile::getUpperBound(Value index) {
     return {};
   if (auto grid = dyn_cast<GridOp>(argument.getOwner()->getParentOp()))
     return grid.getBounds()[argument.getArgNumber()];
-  scf::ForOp loop = scf::getForInductionVarOwner(index);
-  return loop && !loop.getUnsignedCmp() ? loop.getUpperBound() : OpFoldResult();
+  // A loop's other arguments are what it carries.
+  auto loop = dyn_cast<scf::ForOp>(argument.getOwner()->getParentOp());
+  return loop && index == loop.getInductionVar() && !loop.getUnsignedCmp()
+             ? loop.getUpperBound()
+             : OpFoldResult();
+}
+
+/// True if the loop compares its bounds as the signed numbers that facts are.
+static bool countsSigned(scf::ForOp loop, Facts &facts) {
+  return !loop.getUnsignedCmp() || (facts.get(loop.getLowerBound()).min >= 0 &&
+                                    facts.get(loop.getUpperBound()).min >= 0);
+}
+
+/// How many trips may have ended, before one that begins or after the loop.
+static Fact countEndedTrips(scf::ForOp loop, bool isAfter, Facts &facts) {
+  Fact length =
+      facts.get(loop.getUpperBound()) + negate(facts.get(loop.getLowerBound()));
+  if (!countsSigned(loop, facts) || length.max == Fact().max)
+    return {};
+  int64_t trips = llvm::divideCeilSigned(
+      length.max, std::max<int64_t>(facts.get(loop.getStep()).min, 1));
+  return {0, std::max<int64_t>(trips, 1) - (isAfter ? 0 : 1)};
+}
+
+/// What has been added to `start` to make `value`, if that is how it is made.
+static std::optional<Fact> findIncrement(Value value, Value start, Facts &facts,
+                                         int budget = 6) {
+  if (value == start)
+    return Fact::getConstant(0);
+  if (budget == 0)
+    return std::nullopt;
+  auto find = [&](Value from) {
+    return findIncrement(from, start, facts, budget - 1);
+  };
+  auto findEither = [&](Value a, Value b) {
+    std::optional<Fact> first = find(a);
+    std::optional<Fact> second = first ? find(b) : first;
+    return second ? first->join(*second) : second;
+  };
+  auto result = dyn_cast<OpResult>(value);
+  if (!result) {
+    auto argument = cast<BlockArgument>(value);
+    auto loop = dyn_cast<scf::WhileOp>(argument.getOwner()->getParentOp());
+    // Within one trip, the body gets what the test has passed on.
+    if (loop && argument.getOwner() == loop.getAfterBody() &&
+        start.getParentBlock() == loop.getBeforeBody())
+      return find(loop.getConditionOp().getArgs()[argument.getArgNumber()]);
+    return std::nullopt;
+  }
+
+  Operation *op = result.getOwner();
+  unsigned number = result.getResultNumber();
+  if (isa<arith::AddIOp, arith::SubIOp>(op)) {
+    bool adds = isa<arith::AddIOp>(op);
+    if (std::optional<Fact> sum = find(op->getOperand(0))) {
+      Fact term = facts.get(op->getOperand(1));
+      return *sum + (adds ? term : negate(term));
+    }
+    if (std::optional<Fact> sum = adds ? find(op->getOperand(1)) : std::nullopt)
+      return *sum + facts.get(op->getOperand(0));
+  } else if (auto select = dyn_cast<arith::SelectOp>(op)) {
+    return findEither(select.getTrueValue(), select.getFalseValue());
+  } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
+    return findEither(branch.thenYield().getOperand(number),
+                      branch.elseYield().getOperand(number));
+  } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
+    std::optional<Fact> before = find(loop.getInitArgs()[number]);
+    std::optional<Fact> each =
+        findIncrement(loop.getYieldedValues()[number],
+                      loop.getRegionIterArg(number), facts, budget - 1);
+    if (before && each)
+      return *before + *each * countEndedTrips(loop, /*isAfter=*/true, facts);
+  }
+  return std::nullopt;
+}
+
+/// What a loop carries once `trips` have ended. It starts as `first`, and each
+/// trip takes it as `argument` and replaces it by `next`.
+static Fact getCarried(Value first, Value argument, Value next, Fact trips,
+                       Facts &facts) {
+  if (std::optional<Fact> increment = findIncrement(next, argument, facts))
+    return wrap(facts.get(first) + *increment * trips, argument.getType());
+  return facts.get(first).join(facts.get(next));
+}
+
+static Fact getCarried(scf::ForOp loop, unsigned number, bool isAfter,
+                       Facts &facts) {
+  return getCarried(loop.getInitArgs()[number], loop.getRegionIterArg(number),
+                    loop.getYieldedValues()[number],
+                    countEndedTrips(loop, isAfter, facts), facts);
 }
 
 Fact Facts::get(OpFoldResult value) {
@@ -150,76 +174,47 @@ Fact Facts::deriveArgument(BlockArgument argument) {
     fact = getInduction(Fact::getConstant(0), get(getUpperBound(argument)),
                         Fact::getConstant(grid.getSteps()[number]));
   } else if (auto loop = dyn_cast<scf::ForOp>(owner)) {
-    if (OpFoldResult upper = getUpperBound(argument))
-      return getInduction(get(loop.getLowerBound()), get(upper),
+    if (argument != loop.getInductionVar())
+      return getCarried(loop, number - 1, /*isAfter=*/false, *this);
+    if (countsSigned(loop, *this))
+      return getInduction(get(loop.getLowerBound()), get(loop.getUpperBound()),
                           get(loop.getStep()));
-    // A counter keeps the divisors that its start and its increment share.
-    OpOperand *next = loop.getTiedLoopYieldedValue(argument);
-    auto sum = next ? next->get().getDefiningOp<arith::AddIOp>() : nullptr;
-    if (sum && llvm::is_contained(sum->getOperands(), argument))
-      fact.divisor = afterWrapping(std::gcd(
-          get(loop.getTiedLoopInit(argument)->get()).divisor,
-          get(sum->getOperand(sum.getLhs() == argument ? 1 : 0)).divisor));
+  } else if (auto loop = dyn_cast<scf::WhileOp>(owner)) {
+    if (argument.getOwner() == loop.getAfterBody())
+      return get(loop.getConditionOp().getArgs()[number]);
+    return getCarried(loop.getInits()[number], argument,
+                      loop.getYieldOp().getOperand(number), Fact(), *this);
   }
   return fact;
 }
 
 Fact Facts::deriveResult(OpResult result) {
   Operation *op = result.getOwner();
-  Type type = result.getType();
-  auto operand = [&](unsigned index) { return get(op->getOperand(index)); };
-  if (isa<arith::AddIOp>(op))
-    return wrap(operand(0) + operand(1), type);
-  if (isa<arith::SubIOp>(op))
-    return wrap(operand(0) + operand(1) * Fact::getConstant(-1), type);
-  if (isa<arith::MulIOp>(op))
-    return wrap(operand(0) * operand(1), type);
-  if (isa<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp>(op))
-    return wrap(operand(0), type);
-  if (isa<arith::SelectOp>(op))
-    return operand(1).join(operand(2));
-  if (isa<arith::ShLIOp>(op) && operand(1).getValue() && operand(1).min >= 0 &&
-      operand(1).min < 32)
-    return wrap(operand(0) * Fact::getConstant(int64_t{1} << operand(1).min),
-                type);
-  if (isa<arith::ShRSIOp>(op) && operand(1).getValue() == 1)
-    return halve(operand(0));
+  unsigned number = result.getResultNumber();
   if (auto branch = dyn_cast<scf::IfOp>(op))
-    return get(branch.thenYield().getOperand(result.getResultNumber()))
-        .join(get(branch.elseYield().getOperand(result.getResultNumber())));
+    return get(branch.thenYield().getOperand(number))
+        .join(get(branch.elseYield().getOperand(number)));
+  if (auto loop = dyn_cast<scf::ForOp>(op))
+    return getCarried(loop, number, /*isAfter=*/true, *this);
+  if (auto loop = dyn_cast<scf::WhileOp>(op))
+    return get(loop.getConditionOp().getArgs()[number]);
   if (auto dim = dyn_cast<memref::DimOp>(op)) {
     MemRefFacts memref = getMemRef(dim.getSource());
     std::optional<int64_t> axis = dim.getConstantIndex();
-    return axis && *axis >= 0 && *axis < std::ssize(memref.sizes)
-               ? memref.sizes[*axis]
-               : Fact{.min = 0};
+    if (!axis || *axis < 0 || *axis >= std::ssize(memref.sizes))
+      return {.min = 0};
+    // A view reports the size that it was given, even a negative one.
+    if (auto view = dim.getSource().getDefiningOp<ViewOp>())
+      return get(view.getMixedSizes()[*axis]);
+    return isView(dim.getSource().getType()) ? Fact() : memref.sizes[*axis];
   }
-
-  Fact fact = getAnyValue(type);
-  auto ranged = dyn_cast<InferIntRangeInterface>(op);
-  if (!ranged || !llvm::all_of(op->getOperandTypes(),
-                               [](Type type) { return type.isIntOrIndex(); }))
-    return fact;
-  auto ranges = llvm::map_to_vector(op->getOperands(), [&](Value value) {
-    unsigned bits = getBits(value.getType());
-    return ConstantIntRanges::fromSigned(
-        APInt(bits, get(value).min, /*isSigned=*/true),
-        APInt(bits, get(value).max, /*isSigned=*/true));
-  });
-  ranged.inferResultRanges(
-      ranges, [&](Value value, const ConstantIntRanges &range) {
-        if (value == result)
-          fact = {range.smin().getSExtValue(), range.smax().getSExtValue()};
-      });
-  if (isa<arith::MinSIOp, arith::MaxSIOp, arith::RemSIOp>(op))
-    fact.divisor = std::gcd(operand(0).divisor, operand(1).divisor);
-  if (isa<arith::MinUIOp, arith::MaxUIOp, arith::RemUIOp>(op))
-    fact.divisor =
-        afterWrapping(std::gcd(operand(0).divisor, operand(1).divisor));
-  if (isa<arith::AndIOp>(op))
-    fact.divisor = std::max(afterWrapping(operand(0).divisor),
-                            afterWrapping(operand(1).divisor));
-  return fact;
+  if (op->getNumOperands() == 0 ||
+      !llvm::all_of(op->getOperandTypes(),
+                    [](Type type) { return type.isIntOrIndex(); }))
+    return getAnyValue(result.getType());
+  return applyArithmetic(
+      result, llvm::map_to_vector(op->getOperands(),
+                                  [&](Value value) { return get(value); }));
 }
 
 /// Adds what the type says, which is exact.
@@ -232,6 +227,7 @@ static void applyType(MemRefFacts &facts, MemRefType type) {
     Fact &size = facts.sizes[axis];
     Fact &stride = facts.strides[axis];
     size.min = std::max<int64_t>(size.min, 0);
+    size.max = std::max<int64_t>(size.max, 0);
     if (!type.isDynamicDim(axis))
       size = Fact::getConstant(type.getDimSize(axis));
     if (ShapedType::isStatic(strides[axis]))
@@ -276,6 +272,31 @@ static MemRefFacts collapse(const MemRefFacts &source,
   return facts;
 }
 
+static bool isSureToFit(const Fact &offset, const Fact &size, const Fact &step,
+                        const Fact &limit) {
+  return offset.min >= 0 && size.min >= 0 && step.min > 0 &&
+         offset.max <= limit.min &&
+         (offset + (size + Fact::getConstant(-1)) * step).max < limit.min;
+}
+
+static bool isSureToMatch(const MemRefFacts &facts, MemRefType type) {
+  auto matches = [](const Fact &fact, int64_t promised) {
+    return ShapedType::isDynamic(promised) || fact.getValue() == promised;
+  };
+  SmallVector<int64_t> strides = type.getStridesAndOffset().first;
+  return !(type.getLayout().isIdentity() &&
+           ShapedType::isDynamicShape(strides)) &&
+         llvm::equal(facts.sizes, type.getShape(), matches) &&
+         llvm::equal(facts.strides, strides, matches);
+}
+
+/// In a grid, a subview that does not fit and a cast that is untrue have zero
+/// for each size that their type leaves open.
+static void allowEmpty(MemRefFacts &facts) {
+  for (Fact &size : facts.sizes)
+    size.min = 0;
+}
+
 MemRefFacts Facts::getMemRef(Value memref) {
   auto type = cast<MemRefType>(memref.getType());
   MemRefFacts facts{.baseAlignment = getElementBytes(type)};
@@ -304,7 +325,16 @@ MemRefFacts Facts::getMemRef(Value memref) {
           for (OpFoldResult size : op.getMixedSizes())
             facts.sizes.push_back(get(size));
         })
-        .Case([&](memref::CastOp op) { facts = getMemRef(op.getSource()); })
+        .Case([&](memref::CastOp op) {
+          facts = getMemRef(op.getSource());
+          if (op->getParentOfType<GridOp>() && !isSureToMatch(facts, type))
+            allowEmpty(facts);
+        })
+        .Case([&](memref::AssumeAlignmentOp op) {
+          facts = getMemRef(op.getMemref());
+          facts.offset = Fact::getConstant(0);
+          facts.baseAlignment = op.getAlignment();
+        })
         .Case([&](ViewOp op) {
           for (OpFoldResult size : op.getMixedSizes())
             facts.sizes.push_back(get(size));
@@ -338,21 +368,32 @@ MemRefFacts Facts::getMemRef(Value memref) {
           llvm::transform(facts.strides, facts.strides.begin(), halve);
         })
         .Case([&](memref::SubViewOp op) {
+          // Upstream may then take the wrong axes for the dropped ones.
+          if (!op.hasUnitStride() &&
+              type.getRank() < op.getSourceType().getRank())
+            return;
           MemRefFacts parent = getMemRef(op.getSource());
           facts.baseAlignment = parent.baseAlignment;
           facts.offset = parent.offset;
           llvm::SmallBitVector dropped = op.getDroppedDims();
+          bool fits = true;
           for (auto [axis, offset, size, step] :
                llvm::enumerate(op.getMixedOffsets(), op.getMixedSizes(),
                                op.getMixedStrides())) {
             facts.offset = facts.offset + get(offset) * parent.strides[axis];
+            fits &= isSureToFit(get(offset), get(size), get(step),
+                                parent.sizes[axis]);
             if (dropped[axis])
               continue;
-            // A subview fits its parent.
+            // Only with a step of zero can it be longer than its parent.
             Fact &extent = facts.sizes.emplace_back(get(size));
-            extent.max = std::min(extent.max, parent.sizes[axis].max);
+            if (get(step).min > 0)
+              extent.max = std::min(extent.max, parent.sizes[axis].max);
+            extent.min = std::min(extent.min, extent.max);
             facts.strides.push_back(get(step) * parent.strides[axis]);
           }
+          if (op->getParentOfType<GridOp>() && !fits)
+            allowEmpty(facts);
         })
         .Case([&](arith::SelectOp op) {
           join(op.getTrueValue(), op.getFalseValue());

@@ -2,6 +2,8 @@
 
 #include "tile/Dialect/Tile/Analysis/IndexExpr.h"
 
+#include "FactArithmetic.h"
+
 #include <numeric>
 
 using namespace mlir;
@@ -45,7 +47,11 @@ static Fact intersect(Fact a, const Fact &b) {
   return a;
 }
 
-Fact IndexAlgebra::getFact(const IndexExpr &expr) const {
+Fact IndexAlgebra::getExactFact(const IndexExpr &expr) const {
+  if (std::optional<int64_t> constant = expr.getConstant())
+    return Fact::getConstant(*constant);
+  if (std::optional<unsigned> leaf = expr.getLeaf())
+    return leaves[*leaf].fact;
   Fact sum = Fact::getConstant(0);
   for (const auto &[monomial, coefficient] : expr.getTerms()) {
     Fact product = Fact::getConstant(coefficient);
@@ -53,6 +59,29 @@ Fact IndexAlgebra::getFact(const IndexExpr &expr) const {
       product = multiply(product, leaves[leaf].fact);
     sum = add(sum, product);
   }
+  return sum;
+}
+
+bool IndexAlgebra::isArbitrary(const IndexExpr &expr) const {
+  return llvm::any_of(expr.getTerms(), [&](const auto &term) {
+    return !llvm::isInt<32>(term.second) ||
+           llvm::any_of(term.first, [&](unsigned leaf) {
+             return leaves[leaf].isArbitrary;
+           });
+  });
+}
+
+bool IndexAlgebra::mayWrap(const IndexExpr &expr) const {
+  if (expr.getLeaf() || expr.getConstant() || !isArbitrary(expr))
+    return false;
+  Fact exact = getExactFact(expr);
+  return exact.min == Fact().min || exact.max == Fact().max;
+}
+
+Fact IndexAlgebra::getFact(const IndexExpr &expr) const {
+  Fact sum = getExactFact(expr);
+  if (mayWrap(expr))
+    sum = {.divisor = afterWrapping(sum.divisor)};
   for (const auto &[subject, fact] : known)
     if (subject == expr)
       sum = intersect(sum, fact);
@@ -69,7 +98,7 @@ Fact IndexAlgebra::getTightFact(const IndexExpr &expr) const {
     const IndexLeaf *digit = match({monomial, 1}, Kind::Digit);
     int64_t by = digit ? digit->divisor.getConstant().value_or(0) : 0;
     if (by < 1 || digit->radix != 0 || by > largestScale / scale ||
-        !llvm::isInt<32>(coefficient))
+        !llvm::isInt<32>(coefficient) || mayWrap(digit->operand))
       continue;
     int64_t weight = coefficient * scale;
     scaled =
@@ -110,11 +139,13 @@ IndexExpr IndexAlgebra::getMaximum(const IndexExpr &expr) {
 bool IndexAlgebra::isBelow(const IndexExpr &value, const IndexExpr &limit) {
   if (getFact(value).max < getFact(limit).min)
     return true;
+  if (mayWrap(limit))
+    return llvm::is_contained(limits, std::pair(value, limit));
   for (const auto &[subject, other] : limits)
     if (subject == value && getTightFact(limit - other).min >= 0)
       return true;
   const IndexLeaf *digit = match(value, Kind::Digit);
-  if (digit && digit->radix == 0 &&
+  if (digit && digit->radix == 0 && !mayWrap(digit->divisor * limit) &&
       isBelow(digit->operand, digit->divisor * limit))
     return true;
   return getTightFact(limit - getMaximum(value)).min > 0;

@@ -128,12 +128,21 @@ IndexExpr IndexAlgebra::evaluate(AffineExpr expr, ArrayRef<IndexExpr> dims,
   case AffineExprKind::Mul:
     return left * right;
   case AffineExprKind::CeilDiv:
-    return getDigit(left + right - 1, right);
+    return getCeiling(left, right);
   case AffineExprKind::FloorDiv:
     return getDigit(left, right);
   default:
     return right == 0 ? right : getDigit(left, 1, right);
   }
+}
+
+IndexExpr IndexAlgebra::getCeiling(const IndexExpr &operand,
+                                   const IndexExpr &divisor) {
+  if (!mayWrap(operand + divisor - 1))
+    return getDigit(operand + divisor - 1, divisor);
+  // One more than the floor, unless the remainder is zero.
+  return getDigit(operand, divisor) + 1 +
+         getDigit(getDigit(operand, 1, divisor) - 1, divisor);
 }
 
 unsigned IndexAlgebra::getCoordinates(const IndexExpr &expr) const {
@@ -196,6 +205,8 @@ std::optional<IndexExpr> IndexAlgebra::simplifyDigit(const IndexExpr &operand,
     return 0;
   if (divisor == 1 && radix == 0)
     return operand;
+  if (mayWrap(operand))
+    return std::nullopt;
 
   if (const IndexLeaf *inner = match(operand, Kind::Digit);
       inner &&
@@ -258,6 +269,8 @@ IndexExpr IndexAlgebra::getDigit(const IndexExpr &operand,
                     .radix = radix,
                     .fact = fact,
                     .coordinates = getCoordinates(operand),
-                    .dividend = dividend};
+                    .dividend = dividend,
+                    .isArbitrary = isArbitrary(operand) ||
+                                   (radix != 0 && isArbitrary(radix))};
   return leaf.coordinates & kept ? intern(leaf) : getOpaque(leaf);
 }

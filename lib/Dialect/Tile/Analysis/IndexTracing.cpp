@@ -2,8 +2,11 @@
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
 #include "tile/Dialect/Tile/Analysis/IndexExpr.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -15,6 +18,35 @@ using Kind = IndexLeaf::Kind;
 /// Beyond these, a value is taken as it is.
 static constexpr unsigned kMaxDepth = 24;
 static constexpr size_t kMaxTerms = 64;
+static constexpr size_t kMaxInputs = 256;
+
+/// True if `index` is computed from nothing but sizes of memory, small
+/// constants and the indices of loops over such numbers.
+static bool followsFromSizes(Value index) {
+  llvm::SetVector<Value> inputs;
+  inputs.insert(index);
+  for (size_t next = 0; next < inputs.size(); ++next) {
+    if (next > kMaxInputs)
+      return false;
+    Value value = inputs[next];
+    Operation *op = value.getDefiningOp();
+    if (APInt constant; matchPattern(value, m_ConstantInt(&constant))) {
+      if (!constant.isSignedIntN(32))
+        return false;
+    } else if (OpFoldResult bound = getUpperBound(value)) {
+      if (auto dynamic = dyn_cast<Value>(bound))
+        inputs.insert(dynamic);
+      if (auto loop =
+              dyn_cast<scf::ForOp>(value.getParentBlock()->getParentOp()))
+        inputs.insert(loop.getLowerBound());
+    } else if (op && isa<arith::ArithDialect>(op->getDialect())) {
+      inputs.insert_range(op->getOperands());
+    } else if (!isa_and_present<memref::DimOp>(op)) {
+      return false;
+    }
+  }
+  return true;
+}
 
 std::optional<IndexExpr> IndexAlgebra::trace(Operation *op) {
   if (auto dim = dyn_cast<memref::DimOp>(op)) {
@@ -43,7 +75,7 @@ std::optional<IndexExpr> IndexAlgebra::trace(Operation *op) {
   if (isa<arith::FloorDivSIOp, arith::DivSIOp, arith::DivUIOp>(op))
     return getDigit(left(), right());
   if (isa<arith::CeilDivSIOp, arith::CeilDivUIOp>(op))
-    return getDigit(left() + right() - 1, right());
+    return getCeiling(left(), right());
   if (isa<arith::RemSIOp, arith::RemUIOp>(op))
     return getDigit(left(), 1, right());
   return std::nullopt;
@@ -67,7 +99,10 @@ IndexExpr IndexAlgebra::get(OpFoldResult value) {
       llvm::any_of(expr->getTerms(), [](const auto &term) {
         return term.first.size() > kMaxDepth;
       }))
-    expr = intern({.kind = Kind::Symbol, .value = symbol, .fact = fact});
+    expr = intern({.kind = Kind::Symbol,
+                   .value = symbol,
+                   .fact = fact,
+                   .isArbitrary = !followsFromSizes(symbol)});
   known.emplace_back(*expr, fact);
   return traced[symbol] = *expr;
 }

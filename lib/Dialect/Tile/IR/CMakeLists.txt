@@ -6,6 +6,7 @@ tile_add_library(TileDialect
   IndexedOps.cpp
   MemoryOps.cpp
   RegisterOps.cpp
+  Rules.cpp
   ScheduleOps.cpp
   SourceRules.cpp
   TileAttrs.cpp

@@ -1,6 +1,7 @@
 //===- ViewOps.cpp - Views that remap coordinates -------------------------===//
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "tile/Dialect/Tile/IR/Rules.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 
 using namespace mlir;
@@ -26,16 +27,10 @@ static LogicalResult verifyMap(OpT op, AffineMap map) {
   if (map.getNumSymbols() != op.getSymbols().size())
     return op.emitOpError() << "gives " << op.getSymbols().size()
                             << " symbols to a map of " << map.getNumSymbols();
-  bool dividesByTooLittle = false;
-  map.walkExprs([&](AffineExpr expr) {
-    auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
-    if (!binary || expr.getKind() == AffineExprKind::Add ||
-        expr.getKind() == AffineExprKind::Mul)
-      return;
-    auto divisor = dyn_cast<AffineConstantExpr>(binary.getRHS());
-    dividesByTooLittle |= divisor && divisor.getValue() < 1;
-  });
-  if (dividesByTooLittle)
+  if (llvm::any_of(getDivisors(map), [](AffineExpr divisor) {
+        auto constant = dyn_cast<AffineConstantExpr>(divisor);
+        return constant && constant.getValue() < 1;
+      }))
     return op.emitOpError("has a map with a divisor that is not positive");
   return success();
 }

@@ -12,7 +12,9 @@ tile_add_library(TileTransforms
   DeferStores.cpp
   Dispatch.cpp
   DistributeGrids.cpp
+  EnforceRules.cpp
   ExpandCopy.cpp
+  FitViews.cpp
   FoldViews.cpp
   GemmFamilies.cpp
   Im2col.cpp
@@ -44,6 +46,7 @@ tile_add_library(TileTransforms
   RepackOperands.cpp
   Rereading.cpp
   RetryBlocks.cpp
+  RuleCheck.cpp
   Skeleton.cpp
   SkewProducts.cpp
   SpecializeWarps.cpp

@@ -49,6 +49,10 @@ static void multiplyReciprocal(Operation *op, LaunchOp launch,
                                  : divisor,
                              bits);
   }
+  // A divisor of zero counts as one, as it does in the reciprocal.
+  if (Fact fact = Facts().get(divisor); fact.min <= 0 && fact.max >= 0)
+    divisor = arith::MaxUIOp::create(
+        builder, divisor, createInteger(builder, op->getLoc(), type, 1));
   auto castTo = [&](Type to, Value value) -> Value {
     if (value.getType() == to)
       return value;

@@ -11,14 +11,21 @@
 using namespace mlir;
 using namespace tile;
 
+/// The loop that counts or carries `value`, or null.
+static scf::ForOp getLoopThatChanges(Value value) {
+  return isa<BlockArgument>(value)
+             ? dyn_cast<scf::ForOp>(value.getParentBlock()->getParentOp())
+             : nullptr;
+}
+
 llvm::SetVector<Value> tile::getAddressInputs(ValueRange places,
                                               bool withBounds) {
   llvm::SetVector<Value> inputs;
   inputs.insert_range(places);
   for (size_t next = 0; next < inputs.size(); ++next) {
     Value value = inputs[next];
-    if (scf::ForOp loop = scf::getForInductionVarOwner(value);
-        loop && withBounds)
+    if (scf::ForOp loop = getLoopThatChanges(value);
+        loop && withBounds && value == loop.getInductionVar())
       inputs.insert_range(
           std::array<Value, 2>{loop.getLowerBound(), loop.getStep()});
     else if (Operation *op = value.getDefiningOp())
@@ -32,7 +39,7 @@ bool tile::slides(CopyOp copy, GridOp grid) {
   return llvm::any_of(copy.getSourceWindow().indices, [&](Value index) {
     llvm::SetVector<Value> inputs =
         getAddressInputs(index, /*withBounds=*/false);
-    return llvm::any_of(inputs, scf::getForInductionVarOwner) &&
+    return llvm::any_of(inputs, getLoopThatChanges) &&
            llvm::any_of(grid.getBody()->getArguments(),
                         [&](Value tile) { return inputs.contains(tile); });
   });

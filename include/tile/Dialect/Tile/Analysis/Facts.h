@@ -50,7 +50,8 @@ struct MemRefFacts {
 mlir::OpFoldResult getUpperBound(mlir::Value index);
 
 /// Derives facts on demand, from types, argument attributes and the ops that
-/// define a value. Where it cannot prove something it says less.
+/// define a value. Where it cannot prove something it says less. They hold for
+/// any input: arithmetic wraps, and ops may break the rules of Rules.h.
 class Facts {
 public:
   /// A null value stands for zero.

@@ -68,6 +68,9 @@ struct IndexLeaf {
   unsigned coordinates = 0;
   /// What was known of the operand when the digit was first needed.
   Fact dividend = {};
+  /// It depends on a scalar argument or on data, and so may be any number.
+  /// Others count elements of memory, whose sums and products do not wrap.
+  bool isArbitrary = false;
 };
 
 /// Builds expressions, simplifies them, and proves things about them. What it
@@ -124,7 +127,13 @@ private:
   std::optional<IndexExpr> simplifyDigit(const IndexExpr &operand,
                                          const IndexExpr &divisor,
                                          const IndexExpr &radix);
+  IndexExpr getCeiling(const IndexExpr &operand, const IndexExpr &divisor);
   IndexExpr getMaximum(const IndexExpr &expr);
+  /// What holds for `expr` among unbounded integers.
+  Fact getExactFact(const IndexExpr &expr) const;
+  bool isArbitrary(const IndexExpr &expr) const;
+  /// True if computing `expr` in 64 bits may give another number.
+  bool mayWrap(const IndexExpr &expr) const;
 
   mlir::Operation *user;
   Facts &facts;

@@ -46,9 +46,22 @@ def MakeVariantsPass : Tile_Pass<"tile-make-variants"> {
   let summary = "Copies each program for the facts that make it fast";
   let description = [{
     The first variant needs aligned arguments and sizes that fit in 32 bits,
-    the second less, and the last only what the program states and what its
-    pinned instructions need.
+    the next ones less, and the last only what the program states and what its
+    pinned instructions need. An argument whose elements move one at a time
+    never needs to be aligned.
   }];
+}
+
+def EnforceRulesPass : Tile_Pass<"tile-enforce-rules"> {
+  let summary = "Checks steps, divisors and views that no fact proves right";
+  let description = [{
+    Where the host knows the values, and whether the op runs, it gets a
+    `cf.assert` that names them. Elsewhere the op is given its meaning for any
+    value: a loop makes no trip, and a view holds nothing. Later passes may
+    assume that steps and divisors are positive, and that subviews fit.
+  }];
+  let dependentDialects = ["::tile::TileDialect",
+                           "::mlir::cf::ControlFlowDialect"];
 }
 
 def SplitReductionsPass : Tile_Pass<"tile-split-reductions"> {
