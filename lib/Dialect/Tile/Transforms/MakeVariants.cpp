@@ -2,10 +2,13 @@
 
 #include "CopyFamilies.h"
 #include "PassSupport.h"
+#include "RepackOperands.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
+#include "tile/Dialect/Tile/IR/IndexedAccess.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 #include "tile/Layout/Shared.h"
 
@@ -48,10 +51,25 @@ static void requireAlignment(func::FuncOp function, BlockArgument argument,
     getAlignedFacts(type, bytes).addTo(function, argument.getArgNumber());
 }
 
+/// False for an integer such as a seed, which only ever becomes data.
+static bool maySteer(Value argument) {
+  llvm::SetVector<Value> derived;
+  derived.insert(argument);
+  for (size_t next = 0; next < derived.size(); ++next)
+    for (Operation *user : derived[next].getUsers()) {
+      if (isa<arith::ArithDialect>(user->getDialect()))
+        derived.insert_range(user->getResults());
+      else if (!isa<tensor::SplatOp, PrintOp>(user))
+        return true;
+    }
+  return false;
+}
+
 static void requireSmallSizes(func::FuncOp function) {
   for (auto [index, type] : llvm::enumerate(function.getArgumentTypes())) {
     auto memref = dyn_cast<MemRefType>(type);
-    if (memref ? memref.hasStaticShape() : !type.isIndex())
+    if (memref ? memref.hasStaticShape()
+               : !type.isIndex() || !maySteer(function.getArgument(index)))
       continue;
     ArgumentFacts facts(type);
     facts.atMost = ArgumentFacts::kSmall;
@@ -61,7 +79,6 @@ static void requireSmallSizes(func::FuncOp function) {
 
 /// Adds what pinned instructions need, which every variant then has.
 static void requirePins(func::FuncOp function) {
-
   function.walk([&](CopyOp copy) {
     bool isTma = copy.getVia() == CopyFamily::Tma;
     if (!isTma && copy.getVia() != CopyFamily::CpAsync)
@@ -75,21 +92,101 @@ static void requirePins(func::FuncOp function) {
   });
 }
 
+namespace {
+/// Sets of a program's arguments, by what alignment does for them.
+struct Roles {
+  explicit Roles(func::FuncOp function);
+
+  /// Several elements of these move at once. A table of indices is not one.
+  BitVector tiled;
+  /// These fill shared memory, which only aligned rows do asynchronously.
+  BitVector staged;
+  /// Repacking would not help these among them.
+  BitVector stagedInPlace;
+};
+} // namespace
+
+static bool movesSeveral(Operation *op) {
+  auto hasSeveral = [](Value value) {
+    auto tile = dyn_cast<RankedTensorType>(value.getType());
+    return tile && tile.getNumElements() > 1;
+  };
+  return isa<CopyOp>(op) || llvm::any_of(op->getOperands(), hasSeveral) ||
+         llvm::any_of(op->getResults(), hasSeveral);
+}
+
+/// True if a tile only names rows, which are far more data than it is.
+static bool onlyNamesRows(Value tile, int budget = 4) {
+  return llvm::all_of(tile.getUses(), [&](OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (std::optional<IndexedAccess> access = IndexedAccess::match(user))
+      return access->rows == &use;
+    return budget > 0 && user->hasTrait<OpTrait::Elementwise>() &&
+           onlyNamesRows(user->getResult(0), budget - 1);
+  });
+}
+
+Roles::Roles(func::FuncOp function)
+    : tiled(function.getNumArguments()), staged(tiled), stagedInPlace(tiled) {
+  auto addRoots = [](BitVector &set, Value memref) {
+    for (Value root : getRoots(memref))
+      if (auto argument = dyn_cast<BlockArgument>(root))
+        set.set(argument.getArgNumber());
+  };
+  Facts facts;
+  function.walk([&](Operation *op) {
+    if (op->getNumRegions() > 0 || !movesSeveral(op) ||
+        (isa<LoadOp>(op) && onlyNamesRows(op->getResult(0))))
+      return;
+    for (const MemoryUse &use : getMemoryUses(op))
+      addRoots(tiled, use.root);
+    std::optional<BufferFill> fill = BufferFill::match(op);
+    if (!fill)
+      return;
+    addRoots(staged, fill->source.memref);
+    if (auto copy = dyn_cast<CopyOp>(op);
+        !copy || !isRepackedIfOdd(copy, facts))
+      addRoots(stagedInPlace, fill->source.memref);
+  });
+}
+
 static void makeVariants(func::FuncOp general, SymbolTable &symbols) {
   general->setAttr(kVariantOfAttr, general.getNameAttr());
   requirePins(general);
 
-  func::FuncOp middle = general.clone();
-  requireSmallSizes(middle);
-  func::FuncOp fast = middle.clone();
-  for (BlockArgument argument : fast.getArguments())
-    requireAlignment(fast, argument, kVectorBytes);
-  // With TMA the middle variant repacks any input; without, only aligned
-  // inputs are fast, and it serves the launches whose outputs are not.
-  if (!getTarget(general).hasTma())
-    for (BlockArgument argument : middle.getArguments())
-      if (!isWrittenIn(argument, middle))
-        requireAlignment(middle, argument, kVectorBytes);
+  func::FuncOp ragged = general.clone();
+  requireSmallSizes(ragged);
+  Roles roles(ragged);
+  auto align = [](func::FuncOp variant, const BitVector &arguments) {
+    for (unsigned index : arguments.set_bits())
+      requireAlignment(variant, variant.getArgument(index), kVectorBytes);
+    return variant;
+  };
+  func::FuncOp aligned = align(ragged.clone(), roles.tiled);
+  // An operand whose rows may have any length need not slow the others.
+  BitVector others = roles.tiled;
+  for (unsigned index : roles.staged.set_bits()) {
+    auto type = cast<MemRefType>(general.getArgumentTypes()[index]);
+    others[index] = roles.stagedInPlace[index] ||
+                    ShapedType::isStaticShape(type.getStridesAndOffset().first);
+  }
+  func::FuncOp repacked = others.any() && others != roles.tiled
+                              ? align(ragged.clone(), others)
+                              : nullptr;
+  // Nor need the others slow an operand that cannot be repacked.
+  func::FuncOp staged = ragged.clone();
+  if (roles.stagedInPlace.any())
+    align(staged, roles.staged);
+  // Without TMA, repacking needs no small sizes, and is left to the general
+  // variant. This one serves the launches whose other arguments are odd.
+  if (!getTarget(general).hasTma()) {
+    BitVector inputs = roles.staged;
+    if (inputs.none())
+      for (unsigned index : roles.tiled.set_bits())
+        inputs[index] = !isWrittenIn(general.getArgument(index), general);
+    align(ragged, inputs);
+    align(staged, inputs);
+  }
 
   auto keepIfFaster = [&](func::FuncOp variant, StringRef suffix,
                           func::FuncOp slower) {
@@ -101,7 +198,11 @@ static void makeVariants(func::FuncOp general, SymbolTable &symbols) {
     symbols.insert(variant, slower->getIterator());
     return variant;
   };
-  keepIfFaster(fast, "_aligned", keepIfFaster(middle, "_ragged", general));
+  func::FuncOp slower = keepIfFaster(ragged, "_ragged", general);
+  slower = keepIfFaster(staged, "_staged", slower);
+  if (repacked)
+    slower = keepIfFaster(repacked, "_repacked", slower);
+  keepIfFaster(aligned, "_aligned", slower);
 }
 
 namespace {

@@ -1,5 +1,7 @@
 //===- RepackOperands.cpp - Copies awkward operands once ------------------===//
 
+#include "RepackOperands.h"
+
 #include "CopyFamilies.h"
 #include "CopyLaunch.h"
 #include "PassSupport.h"
@@ -97,6 +99,101 @@ static bool hasAlignedRows(Value memref, int64_t inner, Facts &facts) {
          });
 }
 
+/// True if some launch may find the rows aligned, although no fact says so.
+static bool mayHaveAlignedRows(Value memref, int64_t inner, Facts &facts) {
+  MemRefFacts known = facts.getMemRef(memref);
+  int64_t unit = kVectorBytes / getElementBytes(memref.getType());
+  return llvm::all_of(llvm::seq(std::ssize(known.strides)), [&](int64_t axis) {
+    std::optional<int64_t> stride = known.strides[axis].getValue();
+    return !stride || (axis == inner ? *stride == 1 : *stride % unit == 0);
+  });
+}
+
+namespace {
+/// Lets a launch take an operand as it is if its rows are aligned after all. A
+/// variant is then taken for another argument's sake.
+class Bypass {
+public:
+  Bypass(OpBuilder &outer, Location loc, Value memref, ArrayRef<int64_t> order);
+
+  Value choose(OpFoldResult ifAligned, OpFoldResult otherwise);
+  /// The source or `workspace`, whose sizes are `padded` if it is used.
+  Value chooseMemRef(Value workspace, ArrayRef<OpFoldResult> padded);
+
+private:
+  Value get(OpFoldResult value) {
+    return getValueOrCreateConstantIndexOp(builder, builder.getLoc(), value);
+  }
+  /// `value`, rounded down in a way that shows its divisor to the facts.
+  Value roundDown(Value value, int64_t unit);
+
+  ImplicitLocOpBuilder builder;
+  memref::ExtractStridedMetadataOp source;
+  /// In the workspace's order, and valid if the rows are aligned.
+  SmallVector<Value> strides;
+  Value rowSize;
+  Value isAligned;
+};
+} // namespace
+
+Bypass::Bypass(OpBuilder &outer, Location loc, Value memref,
+               ArrayRef<int64_t> order)
+    : builder(loc, outer),
+      source(memref::ExtractStridedMetadataOp::create(builder, memref)) {
+  int64_t bytes = getElementBytes(memref.getType());
+  Value address = builder.createOrFold<arith::AddIOp>(
+      memref::ExtractAlignedPointerAsIndexOp::create(builder, memref),
+      builder.createOrFold<arith::MulIOp>(source.getOffset(),
+                                          get(builder.getIndexAttr(bytes))));
+  auto isEqual = [&](Value a, Value b) {
+    return builder.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::eq, a, b);
+  };
+  isAligned = isEqual(address, roundDown(address, kVectorBytes));
+  for (int64_t axis : order) {
+    Value stride = get(source.getConstifiedMixedStrides()[axis]);
+    strides.push_back(axis == order.back()
+                          ? get(builder.getIndexAttr(1))
+                          : roundDown(stride, kVectorBytes / bytes));
+    isAligned = builder.createOrFold<arith::AndIOp>(
+        isAligned, isEqual(stride, strides.back()));
+  }
+  rowSize = get(memref::getMixedSize(builder, loc, memref, order.back()));
+}
+
+Value Bypass::roundDown(Value value, int64_t unit) {
+  Value factor = get(builder.getIndexAttr(unit));
+  return builder.createOrFold<arith::MulIOp>(
+      builder.createOrFold<arith::DivSIOp>(value, factor), factor);
+}
+
+Value Bypass::choose(OpFoldResult ifAligned, OpFoldResult otherwise) {
+  Value first = get(ifAligned);
+  return builder.createOrFold<arith::SelectOp>(isAligned, first,
+                                               get(otherwise));
+}
+
+Value Bypass::chooseMemRef(Value workspace, ArrayRef<OpFoldResult> padded) {
+  SmallVector<OpFoldResult> sizes(padded);
+  sizes.back() = getAsOpFoldResult(choose(rowSize, padded.back()));
+  SmallVector<OpFoldResult> chosen(sizes.size());
+  Value dense = get(builder.getIndexAttr(1));
+  for (size_t axis : llvm::reverse(llvm::seq(sizes.size()))) {
+    chosen[axis] = getAsOpFoldResult(choose(strides[axis], dense));
+    dense = builder.createOrFold<arith::MulIOp>(dense, get(padded[axis]));
+  }
+  chosen.back() = builder.getIndexAttr(1);
+  Value spare = memref::ExtractStridedMetadataOp::create(builder, workspace)
+                    .getBaseBuffer();
+  Value base = choose(source.getBaseBuffer(), spare);
+  Value offset = choose(source.getOffset(), builder.getIndexAttr(0));
+  return memref::AssumeAlignmentOp::create(
+      builder,
+      memref::ReinterpretCastOp::create(builder, base, OpFoldResult(offset),
+                                        sizes, chosen)
+          .getResult(),
+      kVectorBytes);
+}
+
 /// Has `launch` copy `source` into workspace, in which every row is aligned
 /// and padded with zeros. Returns a view of it like `source`, with its axes
 /// reordered.
@@ -124,10 +221,18 @@ static Value repack(OpBuilder &builder, Location loc, Value source,
           loc, getValueOrCreateConstantIndexOp(builder, loc, sizes.back()),
           unit),
       unit));
+  std::optional<Bypass> bypass;
+  SmallVector<OpFoldResult> allocated = padded;
+  if (mayHaveAlignedRows(source, order.back(), facts) && !transposes) {
+    bypass.emplace(builder, loc, source, order);
+    // An empty workspace takes no memory, and its copy no tiles.
+    allocated.front() = bypass->choose(builder.getIndexAttr(0), padded.front());
+  }
   Value workspace =
-      memref::AllocOp::create(builder, loc, padded, type.getElementType());
-
+      memref::AllocOp::create(builder, loc, allocated, type.getElementType());
   launch.add(builder, loc, source, workspace, order, transposes, facts);
+  if (bypass)
+    workspace = bypass->chooseMemRef(workspace, padded);
 
   auto view = memref::SubViewOp::create(
       builder, loc, workspace,
@@ -214,6 +319,24 @@ static TileWindow getRepacked(OpBuilder &builder, const TileWindow &window,
   return {view, window.indices, window.shape, ArrayRef(window.dims)};
 }
 
+static bool canRepack(CopyOp copy, GridOp grid) {
+  TileWindow window = copy.getSourceWindow();
+  Value memref = getViewedMemRef(window.memref);
+  return !copy.getVia() && BufferFill::match(copy) && getStages(copy) != 1 &&
+         window.shape.size() == 2 && !window.indices.empty() &&
+         !copy.getTargetWindow().getDimsAttr() &&
+         copy.getTarget().getType().getRank() == 2 &&
+         window.getType().getElementType() ==
+             getElementTypeOrSelf(copy.getTarget()) &&
+         isKnownToHost(memref, grid) && !isWrittenIn(memref, grid);
+}
+
+bool tile::isRepackedIfOdd(CopyOp copy, Facts &facts) {
+  auto grid = copy->getParentOfType<GridOp>();
+  return getTarget(copy).hasCpAsync() && canRepack(copy, grid) &&
+         getWantedDim(copy, /*given=*/1) && isWorthRepacking(copy, grid, facts);
+}
+
 static void repackOperands(GridOp grid) {
   Facts facts;
   std::map<std::pair<void *, Coordinates>, Value> repacked;
@@ -221,15 +344,8 @@ static void repackOperands(GridOp grid) {
   for (CopyOp copy : collect<CopyOp>(grid)) {
     TileWindow window = copy.getSourceWindow();
     Value memref = getViewedMemRef(window.memref);
-    if (copy.getVia() || !BufferFill::match(copy) || getStages(copy) == 1 ||
-        window.shape.size() != 2 || window.indices.empty() ||
-        copy.getTargetWindow().getDimsAttr() ||
-        copy.getTarget().getType().getRank() != 2 ||
-        window.getType().getElementType() !=
-            getElementTypeOrSelf(copy.getTarget()) ||
-        !isKnownToHost(memref, grid) || isWrittenIn(memref, grid))
-      continue;
-    auto found = findPacking(copy, facts);
+    auto found =
+        canRepack(copy, grid) ? findPacking(copy, facts) : std::nullopt;
     if (!found)
       continue;
     if (!isWorthRepacking(copy, grid, facts)) {
