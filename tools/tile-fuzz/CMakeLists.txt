@@ -5,12 +5,16 @@ tile_add_library(TileRandomPrograms
   Memory.cpp
   Nibbles.cpp
   Products.cpp
+  Reals.cpp
+  Scalars.cpp
   TensorMemory.cpp
   Tensors.cpp
   MLIR LINK TileDialect TileTarget)
 
 tile_add_tool(tile-fuzz
   Checker.cpp
+  FactCheck.cpp
+  Features.cpp
   Mutator.cpp
   Reducer.cpp
   Worker.cpp

@@ -1,7 +1,10 @@
 //===- Checker.cpp - Compares a test program with the reference -----------===//
 
 #include "Checker.h"
+#include "FactCheck.h"
+#include "Features.h"
 #include "Generator.h"
+#include "tile/Compiler/Facts.h"
 #include "tile/Compiler/Frontend.h"
 #include "tile/Reference/Interpreter.h"
 #include "tile/Runner/Run.h"
@@ -90,6 +93,14 @@ static Result<Array> createArgument(func::FuncOp function, unsigned index) {
   for (int64_t position : getStoragePositions(*array))
     array->setBits(position, unused);
   array->fillRandomIntegers(index, -kMemoryBound, kMemoryBound);
+  if (Attribute least = function.getArgAttr(index, kRealsAttr)) {
+    auto from = static_cast<double>(getInteger(least));
+    array->fillRandom(index);
+    array->forEachPosition([&](int64_t position) {
+      array->setReal(position,
+                     from + ((1 - from) * (array->getReal(position) + 1) / 2));
+    });
+  }
   if (Attribute data = function.getArgAttr(index, kDataAttr))
     if (Status status = assign(*array, data); !status)
       return status.error();
@@ -98,8 +109,13 @@ static Result<Array> createArgument(func::FuncOp function, unsigned index) {
 
 static Result<std::vector<Array>> createArguments(func::FuncOp function) {
   std::vector<Array> arrays;
+  DenseMap<Attribute, unsigned> firstOfArray;
   for (unsigned index = 0; index < function.getNumArguments(); ++index) {
-    Result<Array> array = createArgument(function, index);
+    Attribute name = function.getArgAttr(index, kArrayAttr);
+    unsigned first =
+        name ? firstOfArray.try_emplace(name, index).first->second : index;
+    Result<Array> array =
+        first < index ? arrays[first] : createArgument(function, index);
     if (!array)
       return array.error();
     arrays.push_back(*array);
@@ -151,7 +167,8 @@ static Verdict compileAndRun(const Source &source, func::FuncOp function,
   if (!arguments)
     return failWith(arguments);
 
-  CompileOptions compileOptions = {arch, function.getName().str()};
+  CompileOptions compileOptions = {arch, function.getName().str(),
+                                   /*explain=*/true};
   if (!function->hasAttr(kGeneralAttr))
     compileOptions.arguments = arguments->get();
   Result<Compilation> compilation = compile(source, compileOptions);
@@ -167,7 +184,11 @@ static Verdict compileAndRun(const Source &source, func::FuncOp function,
   Status status = program->launch(arguments->get());
   if (status)
     status = arguments->download();
-  return status ? Verdict() : failWith(status);
+  if (!status)
+    return failWith(status);
+  bool splits =
+      StringRef(compilation->explanation).contains("sum is split into");
+  return {Outcome::Passed, splits ? kSplitSum.str() : ""};
 }
 
 /// The indices of the element at `position`.
@@ -196,15 +217,23 @@ static uint64_t countUlps(ElementType type, uint64_t x, uint64_t y) {
 /// Zeros of either sign are equal, and so are all NaNs.
 static Verdict compare(func::FuncOp function, ArrayRef<Array> actual,
                        ArrayRef<Array> expected) {
+  bool rounds = false;
   for (unsigned index = 0; index < actual.size(); ++index) {
     const Array &got = actual[index];
     const Array &wanted = expected[index];
     uint64_t ulps = getInteger(function.getArgAttr(index, kUlpsAttr));
+    auto tolerance =
+        function.getArgAttrOfType<FloatAttr>(index, kToleranceAttr);
     auto differs = [&](int64_t position) {
       uint64_t x = got.getBits(position);
       uint64_t y = wanted.getBits(position);
       if (x == y || !isFloat(got.getType()))
         return x != y;
+      double error = std::abs(got.getReal(position) - wanted.getReal(position));
+      if (tolerance && error <= tolerance.getValueAsDouble()) {
+        rounds |= error > 0;
+        return false;
+      }
       bool isNaN = std::isnan(got.getReal(position));
       return isNaN != std::isnan(wanted.getReal(position)) ||
              (!isNaN && countUlps(got.getType(), x, y) > ulps);
@@ -224,7 +253,7 @@ static Verdict compare(func::FuncOp function, ArrayRef<Array> actual,
         << describePosition(got, wrong.front());
     return {Outcome::WrongResult, message};
   }
-  return {};
+  return {Outcome::Passed, rounds ? kRoundedResult.str() : ""};
 }
 
 template <typename T>
@@ -249,6 +278,20 @@ static Verdict checkExpectations(func::FuncOp function,
   return compare(function, results, expected);
 }
 
+/// Gives `function` the facts that it will be compiled with. If a launch would
+/// refuse the arrays, it gains none.
+static void addFactsOf(ArrayRef<Array> arrays, func::FuncOp function) {
+  FailureOr<plan::Entry> signature = getSignature(function);
+  if (failed(signature) || function->hasAttr(kGeneralAttr))
+    return;
+  std::vector<Argument> arguments;
+  for (auto [array, type] : llvm::zip_equal(arrays, signature->arguments))
+    arguments.push_back(
+        type.isBuffer ? Argument::getBuffer(array, plan::kWorkspaceAlignment)
+                      : Argument::getScalar(array.getType(), array.getBits(0)));
+  (void)specialize(function, *signature, arguments);
+}
+
 static Verdict checkFunction(const Source &source, ParsedSource &parsed,
                              func::FuncOp function,
                              const CheckOptions &options) {
@@ -262,14 +305,22 @@ static Verdict checkFunction(const Source &source, ParsedSource &parsed,
   if (!expected)
     return refuse(expected);
   Printed lines;
-  if (failed(interpret(function, *expected,
-                       {.threads = 1, .onPrint = collectInto(lines)})))
+  addFactsOf(*expected, function);
+  FactCheck facts(function);
+  InterpreterOptions reference = {.threads = 1, .onPrint = collectInto(lines)};
+  facts.listenTo(reference);
+  if (failed(interpret(function, *expected, reference)))
     return {Outcome::Invalid, parsed.takeDiagnostics()};
+  if (!facts.getBreach().empty())
+    return {Outcome::WrongFact, facts.getBreach()};
   Verdict verdict = checkExpectations(function, *expected);
   if (verdict.outcome != Outcome::Passed)
     return locate(verdict, "the reference interpreter");
+  std::string features = hasCarriedIndex(function) ? kCarriedIndex.str() : "";
+  if (readsWhatAliasWrites(function))
+    features += kAliases;
   if (options.device == DeviceKind::Reference)
-    return {};
+    return {Outcome::Passed, features};
 
   std::vector<std::string> archs = options.archs;
   auto named = function->getAttrOfType<StringAttr>(kTargetAttr);
@@ -281,6 +332,7 @@ static Verdict checkFunction(const Source &source, ParsedSource &parsed,
       return refuse(actual);
     Printed printed;
     verdict = compileAndRun(source, function, options, arch, *actual, printed);
+    features += verdict.message;
     // A GPU's driver writes straight to standard output.
     if (verdict.outcome == Outcome::Passed &&
         options.device == DeviceKind::Simulator && printed != lines)
@@ -290,8 +342,9 @@ static Verdict checkFunction(const Source &source, ParsedSource &parsed,
       verdict = compare(function, *actual, *expected);
     if (verdict.outcome != Outcome::Passed)
       return locate(verdict, arch);
+    features += verdict.message;
   }
-  return {};
+  return {Outcome::Passed, features};
 }
 
 Verdict fuzz::check(const std::string &program, const CheckOptions &options) {

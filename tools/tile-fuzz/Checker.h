@@ -19,6 +19,8 @@ enum class Outcome : uint8_t {
   /// Any report of the simulator or the driver.
   DeviceError,
   WrongResult,
+  /// An analysis claims what the reference interpreter sees to be untrue.
+  WrongFact,
   Crash,
   Timeout,
 };

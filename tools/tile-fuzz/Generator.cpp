@@ -136,6 +136,42 @@ LoopPlan ProgramBuilder::planLoop(int64_t step) {
 
 ValueRange ProgramBuilder::buildLoop(const LoopPlan &plan, ValueRange initial,
                                      Body body, bool mayEndEarly) {
+  // The compiler declines this hint unless the loop only sums products.
+  if (!initial.empty() &&
+      isa_and_present<GridOp>(b.getBlock()->getParentOp()) &&
+      random.percent(30))
+    return buildCountingLoop(plan, initial, body, mayEndEarly,
+                             random.between(2, 5));
+  if (random.percent(65))
+    return buildCountingLoop(plan, initial, body, mayEndEarly, /*parts=*/0);
+
+  // The loop also carries an index, which goes at its own pace, up or down.
+  int64_t stride =
+      random.oneOf<int64_t>({plan.step, plan.step, 2 * plan.step, plan.step + 1,
+                             std::max<int64_t>(plan.step / 2, 1)});
+  int64_t least = random.percent(70) ? 0 : std::abs(pickOffset());
+  int64_t last = least + (std::max<int64_t>(plan.trips - 1, 0) * stride);
+  bool falls = random.percent(20);
+  SmallVector<Value> state(initial);
+  state.push_back(makeSize(falls ? last : least));
+  auto advance = [&](const Index &counter, ValueRange carried) {
+    Index index = {carried.back(), last, stride};
+    scope.indices.push_back(index);
+    SmallVector<Value> next =
+        body(random.percent(50) ? index : counter, carried.drop_back());
+    Value by = makeSize(stride);
+    next.push_back(falls ? b.createOrFold<arith::SubIOp>(index.value, by)
+                         : b.createOrFold<arith::AddIOp>(index.value, by));
+    return next;
+  };
+  return buildCountingLoop(plan, state, advance, mayEndEarly, /*parts=*/0)
+      .drop_back();
+}
+
+/// `parts` is zero for no `tile.split`.
+ValueRange ProgramBuilder::buildCountingLoop(const LoopPlan &plan,
+                                             ValueRange initial, Body body,
+                                             bool mayEndEarly, int64_t parts) {
   int64_t first = random.percent(85) ? 0 : pickOffset();
   int64_t end = first + plan.trips * plan.step;
   if (random.percent(40))
@@ -163,7 +199,7 @@ ValueRange ProgramBuilder::buildLoop(const LoopPlan &plan, ValueRange initial,
     return body(index, carried);
   };
 
-  if (plan.stages || gridIndices.empty() || random.percent(60)) {
+  if (plan.stages || parts || gridIndices.empty() || random.percent(60)) {
     auto loop = scf::ForOp::create(
         b, lower, upper, step, initial,
         [&](OpBuilder &, Location, Value counter, ValueRange carried) {
@@ -171,6 +207,8 @@ ValueRange ProgramBuilder::buildLoop(const LoopPlan &plan, ValueRange initial,
         });
     if (plan.stages)
       loop->setAttr(kStagesAttr, b.getI64IntegerAttr(plan.stages));
+    if (parts)
+      loop->setAttr(kSplitAttr, b.getI64IntegerAttr(parts));
     return loop.getResults();
   }
   SmallVector<Value> state(initial);
@@ -212,9 +250,9 @@ void ProgramBuilder::buildOutput(Bounded tensor) {
     StoreOp::create(b, tensor.value, staging);
     return buildCopy(staging, output.window);
   }
-  if (random.percent(10))
-    tensor = combine(tensor, load(output.window));
-  if (random.percent(15)) {
+  if (random.percent(hasAliases ? 40 : 10))
+    tensor = combine(tensor, load(moveAlongFreeAxes(output)));
+  if (random.percent(hasAliases ? 70 : 15)) {
     tensor = limit(tensor);
     scope.owned.push_back(output);
     if (isa<BlockArgument>(output.window.memref))
@@ -263,6 +301,7 @@ void ProgramBuilder::buildStatement() {
                     [&](const Index &, ValueRange) { return buildSeveral(); });
         }},
        {1, [&] { buildPrint(); }},
+       {2, [&] { buildIntegers(); }},
        {fuel > 0 ? 1 : 0, [&] { buildIf({}, buildSeveral); }}});
 }
 
@@ -302,13 +341,17 @@ void ProgramBuilder::buildGrid() {
         (random.percent(50) ? random.between(0, steps.back() - 1) : 0));
   }
   enterGrid(bounds, steps, [&] {
+    if (hasReals)
+      buildRealOutput();
     while (fuel > 3 && random.percent(50))
       buildStatement();
     buildOutput(multiplies
                     ? makeProduct({extents[0], extents[1]}, random.percent(85))
                     : makeAnyTensor());
-    while (random.percent(25))
+    while (random.percent(hasAliases ? 60 : 25))
       buildStatement();
+    if (random.percent(30))
+      buildIntegers();
   });
 }
 
@@ -374,6 +417,8 @@ std::string fuzz::generateProgram(uint64_t seed, const Target &target) {
   style.isTidy = random.percent(target.hasTma() ? 55 : 35);
   style.multiplies = random.percent(style.isTidy ? 70 : 30);
   style.namesTmem = target.hasTensorMemory() && random.percent(30);
+  style.hasReals = random.percent(30);
+  style.hasAliases = random.percent(25);
   while (true) {
     OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
     if (failed(ProgramBuilder(*module, random, target, style).build()))

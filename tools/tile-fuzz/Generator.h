@@ -24,6 +24,12 @@ constexpr llvm::StringLiteral kDataAttr = "fuzz.data";
 constexpr llvm::StringLiteral kExpectAttr = "fuzz.expect";
 /// How many units in the last place it may differ from the reference.
 constexpr llvm::StringLiteral kUlpsAttr = "fuzz.ulps";
+/// Or how far it may differ, as a number.
+constexpr llvm::StringLiteral kToleranceAttr = "fuzz.tolerance";
+/// Its elements are random real numbers from this one up to 1.
+constexpr llvm::StringLiteral kRealsAttr = "fuzz.reals_from";
+/// Arguments with the same value of this are one array.
+constexpr llvm::StringLiteral kArrayAttr = "fuzz.array";
 
 /// By default the type's.
 constexpr llvm::StringLiteral kShapeAttr = "fuzz.shape";
@@ -42,6 +48,7 @@ constexpr int64_t kMemoryBound = 4;
 
 /// A valid program that fits `target`. Its values are integers, and small
 /// enough that no order of summation rounds, so there is one right result.
+/// Only what it computes from real numbers has a tolerance.
 std::string generateProgram(uint64_t seed, const Target &target);
 
 } // namespace tile::fuzz

@@ -2,6 +2,7 @@
 
 #include "ProgramBuilder.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
 
 #include <numeric>
@@ -15,7 +16,28 @@ Value ProgramBuilder::addArgument(Type type,
   unsigned index = function.getNumArguments();
   (void)function.insertArgument(index, type, b.getDictionaryAttr(attributes),
                                 b.getLoc());
+  if (leastReal && isa<MemRefType>(type) &&
+      getElementTypeOrSelf(type).isFloat())
+    function.setArgAttr(index, kRealsAttr, b.getI64IntegerAttr(*leastReal));
   return function.getArgument(index);
+}
+
+TypedValue<MemRefType>
+ProgramBuilder::pickAlias(TypedValue<MemRefType> memref) {
+  auto argument = dyn_cast<BlockArgument>(Value(memref));
+  if (!hasAliases || !argument || random.percent(35))
+    return memref;
+  // Each pair of arguments needs the mark on one of the two.
+  unsigned first = argument.getArgNumber();
+  if (!function.getArgAttr(first, kArrayAttr))
+    function.setArgAttr(first, kArrayAttr, b.getI64IntegerAttr(first));
+  Value alias =
+      addArgument(memref.getType(), function.getArgAttrDict(first).getValue());
+  function.setArgAttr(function.getNumArguments() - 1, kMayAliasAttr,
+                      b.getUnitAttr());
+  if (random.percent(30))
+    function.setArgAttr(first, kMayAliasAttr, b.getUnitAttr());
+  return cast<TypedValue<MemRefType>>(alias);
 }
 
 Value ProgramBuilder::addScalarArgument(Type type, int64_t value) {
@@ -380,6 +402,7 @@ Owned ProgramBuilder::makeOwned(Shape shape, Type type, int64_t room) {
 
 TileWindow ProgramBuilder::moveAlongFreeAxes(const Owned &owned) {
   TileWindow window = owned.window;
+  window.memref = pickAlias(window.memref);
   for (int64_t axis : owned.freeAxes)
     if (random.percent(40))
       window.indices[axis] = pickIndex(window.getExtent(axis)).value;

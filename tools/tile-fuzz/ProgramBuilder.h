@@ -74,6 +74,14 @@ struct Bounded {
   mlir::Type getElementType() const;
 };
 
+/// A tensor of real numbers, which are at most `bound` in magnitude. Two right
+/// ways to compute one differ by at most `error`.
+struct Real {
+  mlir::Value value;
+  double bound = 1;
+  double error = 0;
+};
+
 /// An index that goes from about zero to `last`, in steps of `step`.
 struct Index {
   mlir::Value value;
@@ -130,6 +138,10 @@ struct Style {
   bool multiplies = false;
   /// Its grids have buffers of tensor memory.
   bool namesTmem = false;
+  /// Each grid begins with a computation on real numbers.
+  bool hasReals = false;
+  /// It reaches some of the arrays that it writes through two arguments.
+  bool hasAliases = false;
 };
 
 class ProgramBuilder : Style {
@@ -155,6 +167,9 @@ private:
   LoopPlan planLoop(int64_t step);
   mlir::ValueRange buildLoop(const LoopPlan &plan, mlir::ValueRange initial,
                              Body body, bool mayEndEarly = true);
+  mlir::ValueRange buildCountingLoop(const LoopPlan &plan,
+                                     mlir::ValueRange initial, Body body,
+                                     bool mayEndEarly, int64_t parts);
   /// Calls `body` for each branch.
   mlir::ValueRange
   buildIf(mlir::TypeRange results,
@@ -172,6 +187,9 @@ private:
                           llvm::ArrayRef<mlir::NamedAttribute> attributes);
   mlir::Value addScalarArgument(mlir::Type type, int64_t value);
   mlir::Value addMemRefArgument(Shape sizes, mlir::Type type);
+  /// `memref`, or another argument that is the same array.
+  mlir::TypedValue<mlir::MemRefType>
+  pickAlias(mlir::TypedValue<mlir::MemRefType> memref);
   mlir::Value getConstant(int64_t value);
   /// An index of that value, which the compiler may or may not know.
   mlir::Value makeSize(int64_t value);
@@ -224,6 +242,22 @@ private:
   Bounded makeCall(Shape shape, mlir::Type type);
   Bounded makeLoopResult(Shape shape, mlir::Type type);
   Bounded makeRecurrence(Shape shape, mlir::Type type);
+
+  // Scalars.cpp: integers of any magnitude, which put the facts to the test.
+  mlir::Type pickIntegerType();
+  mlir::Value castInteger(mlir::Value value, mlir::Type type);
+  mlir::Value loadInteger(mlir::Type type);
+  mlir::Value makeInteger(mlir::Type type, int depth);
+  mlir::Value makeIntegerOp(mlir::Type type, int depth);
+  mlir::Value makeIntegerLoop(mlir::Type type, int depth);
+  mlir::Value makeMisfit(int64_t size, mlir::Type type);
+  void buildIntegers();
+
+  // Reals.cpp: values that round.
+  Real convertReal(Real x, mlir::Type type);
+  Real makeReal(Shape shape, mlir::Type type, int depth);
+  Real makeRealProduct(Shape shape);
+  void buildRealOutput();
 
   // Collectives.cpp.
   Bounded makeScan(Shape shape, mlir::Type type);
@@ -294,6 +328,12 @@ private:
   Scope scope;
   /// How many more producers may ask for operands of their own.
   int fuel = 0;
+
+  /// The integers that the one being made may use.
+  std::vector<mlir::Value> integers;
+  /// While it is set, new arguments of floats hold real numbers from it up
+  /// to 1.
+  std::optional<int64_t> leastReal;
 
   int64_t sharedBytes = 0;
   int64_t codeSize = 0;

@@ -83,7 +83,8 @@ static bool inlineBody(Operation *op) {
 static bool dropOption(Operation *op) {
   if (auto grid = dyn_cast<GridOp>(op))
     return bool(grid.removeWarpsAttr());
-  return op->removeAttr(kStagesAttr) || op->removeAttr(kGeneralAttr);
+  return op->removeAttr(kStagesAttr) || op->removeAttr(kSplitAttr) ||
+         op->removeAttr(kGeneralAttr);
 }
 
 static void removeDeadCode(ModuleOp module) {

@@ -384,8 +384,10 @@ Bounded ProgramBuilder::makeRecurrence(Shape shape, Type type) {
   LoopPlan plan = planLoop(1);
   TileWindow rows = makeOwned(shape, type, plan.trips + 2).window;
   auto getRow = [&](const Index &index) {
-    rows.indices.front() = index.value;
-    return rows;
+    TileWindow row = rows;
+    row.memref = pickAlias(rows.memref);
+    row.indices.front() = index.value;
+    return row;
   };
   Value buffer = allocate(shape, type, plan.stages);
   TileWindow whole = TileWindow::getWhole(buffer);
@@ -454,7 +456,8 @@ Bounded ProgramBuilder::produce(Shape shape, Type type) {
        {deep * 1, [&] { return makeCall(shape, type); }},
        {deep * 2, makeBranches},
        {loops * 3, [&] { return makeLoopResult(shape, type); }},
-       {loops * 2, [&] { return makeRecurrence(shape, type); }},
+       {loops * (hasAliases ? 12 : 2),
+        [&] { return makeRecurrence(shape, type); }},
        {deep * isMatrix * 8, [&] { return makeProduct(shape, false); }},
        {loops * isMatrix * 4, [&] { return makeProduct(shape, true); }}});
 }

@@ -1,6 +1,7 @@
 //===- tile-fuzz.cpp - Tests the compiler on random programs --------------===//
 
 #include "Common/Tool.h"
+#include "Features.h"
 #include "Generator.h"
 #include "Mutator.h"
 #include "Reducer.h"
@@ -65,7 +66,7 @@ static cl::opt<bool> shouldMutate(
 static StringRef describe(Outcome outcome) {
   constexpr std::array names = {
       "passed",       "invalid program", "compile error", "device error",
-      "wrong result", "crash",           "timeout"};
+      "wrong result", "wrong fact",      "crash",         "timeout"};
   return names[static_cast<size_t>(outcome)];
 }
 
@@ -106,7 +107,8 @@ static Result<std::vector<const Target *>> getTargets() {
 /// The cause in a message, without the places and numbers that shrinking the
 /// program changes.
 static std::string getSignature(const Verdict &verdict) {
-  if (verdict.outcome == Outcome::WrongResult)
+  if (verdict.outcome == Outcome::WrongResult ||
+      verdict.outcome == Outcome::WrongFact)
     return {};
   StringRef line = StringRef(verdict.message).split('\n').first;
   std::string letters;
@@ -196,6 +198,7 @@ static Status testSeeds(ArrayRef<const Target *> targets,
     workers.push_back(&slot.worker);
 
   uint64_t started = 0, passed = 0, refused = 0, failures = 0;
+  std::array<uint64_t, kFeatures.size()> featured = {};
   do {
     Worker::waitForAny(workers);
     for (Slot &slot : slots) {
@@ -203,6 +206,8 @@ static Status testSeeds(ArrayRef<const Target *> targets,
         bool hasPassed = verdict->outcome == Outcome::Passed;
         ++(hasPassed ? passed : failures);
         refused += hasPassed && verdict->message.ends_with(kRefused);
+        for (auto [count, feature] : zip_equal(featured, kFeatures))
+          count += hasPassed && StringRef(verdict->message).contains(feature);
         if (!hasPassed)
           report(slot.worker, slot.program, *verdict, slot.arguments);
         if ((passed + failures) % 100 == 0)
@@ -229,6 +234,9 @@ static Status testSeeds(ArrayRef<const Target *> targets,
   if (shouldMutate)
     outs() << ", " << passed - refused << " of them with a result";
   outs() << '\n';
+  for (auto [count, feature] : zip_equal(featured, kFeatures))
+    if (count)
+      outs() << "  " << count << ' ' << feature << '\n';
   return {};
 }
 
