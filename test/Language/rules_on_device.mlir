@@ -112,6 +112,40 @@ func.func @shifts(%by: !numbers {fuzz.data = dense<[1, 32, 33, -1]> : !four},
   return
 }
 
+// All 64 bits of a count matter.
+!wide = tensor<4xi64>
+func.func @wide_shifts(%by: memref<4xi64> {fuzz.data = dense<[63, 64, 4294967297, -4294967295]> : !wide},
+    %left: memref<4xi64> {fuzz.expect = dense<[-9223372036854775808, 0, 0, 0]> : !wide},
+    %signed: memref<4xi64> {fuzz.expect = -1},
+    %unsigned: memref<4xi64> {fuzz.expect = dense<[1, 0, 0, 0]> : !wide}) {
+  tile.grid () to () step () {
+    %x = arith.constant dense<-7> : !wide
+    %n = tile.load %by : memref<4xi64> -> !wide
+    %l = arith.shli %x, %n : !wide
+    %s = arith.shrsi %x, %n : !wide
+    %u = arith.shrui %x, %n : !wide
+    tile.store %l, %left : !wide, memref<4xi64>
+    tile.store %s, %signed : !wide, memref<4xi64>
+    tile.store %u, %unsigned : !wide, memref<4xi64>
+  }
+  return
+}
+
+// So they do where the program tests the count itself.
+func.func @guarded_shift(%by: memref<i64> {fuzz.data = 4294967297}, %y: memref<i64> {fuzz.data = 5, fuzz.expect = 0}) {
+  %c0 = arith.constant 0 : i64
+  %c64 = arith.constant 64 : i64
+  tile.grid () to () step () {
+    %n = memref.load %by[] : memref<i64>
+    %x = memref.load %y[] : memref<i64>
+    %shifted = arith.shli %x, %n : i64
+    %is_short = arith.cmpi ult, %n, %c64 : i64
+    %safe = arith.select %is_short, %shifted, %c0 : i64
+    memref.store %safe, %y[] : memref<i64>
+  }
+  return
+}
+
 // A view with a negative size, or a divisor that is not positive, holds nothing.
 !view = memref<?xi32, #tile.view>
 func.func @views(%x: memref<2xi32> {fuzz.data = 5},

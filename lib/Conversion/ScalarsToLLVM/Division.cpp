@@ -48,19 +48,28 @@ Scalar remainder(Scalar x, Scalar y, bool isSigned) {
   return isSigned ? x.apply<SRemOp>(y) : x.apply<URemOp>(y);
 }
 
-static Scalar isTooLong(Scalar count) {
-  return count.create<ICmpOp>(ICmpPredicate::ugt, Value(count),
-                              Value(count.like(count.getWidth() - 1)));
+template <typename ShiftOp>
+static Scalar shiftZerosIn(Scalar x, Scalar count) {
+  if (x.getWidth() < 64) {
+    Scalar isTooLong = count.create<ICmpOp>(
+        ICmpPredicate::ugt, Value(count), Value(count.like(x.getWidth() - 1)));
+    return x.apply<ShiftOp>(count).unless(isTooLong, 0);
+  }
+  // NVPTX would fold that test into a shift that sees only 32 bits of the
+  // count.
+  count = count.apply<UMinOp>(64);
+  Scalar half = count >> 1;
+  return x.apply<ShiftOp>(half).template apply<ShiftOp>(count - half);
 }
 
 Scalar shiftLeft(Scalar x, Scalar count) {
-  return (x << count).unless(isTooLong(count), 0);
+  return shiftZerosIn<ShlOp>(x, count);
 }
 
 Scalar shiftRight(Scalar x, Scalar count, bool isSigned) {
   if (isSigned)
     return x.apply<AShrOp>(count.apply<UMinOp>(x.getWidth() - 1));
-  return (x >> count).unless(isTooLong(count), 0);
+  return shiftZerosIn<LShrOp>(x, count);
 }
 
 // NVPTX computes `x - trunc(x / y) * y`, which is inexact. In long division
