@@ -7,10 +7,25 @@
 // RUN: %{on-all} %s -DT=f8E4M3FN -DFLIP_B=1
 // RUN: %{on-all} %s -DT=f8E5M2 -DACC=f16 -DFLIP_B=1
 
-// B is inspected, and then tensor cores do the product.
-// RUN: tile-compile %s --entry=causal --arch=sm_90 | FileCheck %s
-// CHECK: bar.red.and.pred
-// CHECK: wgmma.mma_async
+// A block that adds to its output cannot start again, nor can one whose sum may
+// lose a NaN on its way. Both look at B first.
+// RUN: %{on-all} %s -DEND=atomic
+// RUN: %{on-all} %s -DEND=clamp -DWARPS=8 -DM=128
+// DEFINE: %{steps} = tile-opt --tile-lower-to-nvvm=arch=sm_90 -o /dev/null \
+// DEFINE:   --mlir-print-ir-after=tile-retry-blocks 2>&1
+// RUN: tile-compile %s --emit=tile | %{steps} | FileCheck %s --check-prefix=RETRY
+// RUN: tile-compile %s --emit=tile -DEND=atomic | %{steps} \
+// RUN:   | FileCheck %s --implicit-check-not=must_retry
+// RUN: tile-compile %s --emit=tile -DEND=clamp | %{steps} \
+// RUN:   | FileCheck %s --implicit-check-not=must_retry
+// RETRY-NOT: tile.all_finite
+// RETRY:     tile.gemm {{.*}} via wgmma
+// RETRY:     tile.expect_finite
+// RETRY:     tile.must_retry
+// RETRY:     tile.all_finite
+// CHECK:     tile.all_finite
+// CHECK:     tile.gemm {{.*}} via wgmma
+$param END = store
 $param T = f16
 $param ACC = f32
 $param M = 64
@@ -73,9 +88,13 @@ func.func @causal(%a: !a, %b: !b, %c: memref<${M}x${N}x${ACC}>,
       %limits = arith.addi %rows, %distances : !places
       %seen = arith.cmpi sle, %terms, %limits : !places
       %next = tile.gemm %sa, %sb, %acc mask %seen {${FLIPS}} : !a_tile, !b_tile, !acc, !mask
-      scf.yield %next : !acc
+      $if END == "clamp"
+      %most = arith.constant dense<1.0e6> : !acc
+      %clamped = arith.minnumf %next, %most : !acc
+      $end
+      scf.yield ${END == "clamp" ? "%clamped" : "%next"} : !acc
     } {tile.stages = 2}
-    tile.store %sum, %c : !acc, memref<${M}x${N}x${ACC}>
+    ${END == "atomic" ? "tile.atomic <add>" : "tile.store"} %sum, %c : !acc, memref<${M}x${N}x${ACC}>
   }
   return
 }

@@ -123,3 +123,18 @@ func.func @embed(%x: !matrix, %rows: memref<?x?xi32>, %y: memref<16x64xf16>) {
   }
   return
 }
+
+// An odd bias leaves the matrices their wide accesses.
+// RUN: %{run} --entry=biased --arg random:8x512 --arg random:512@offset=1 --arg zeros:8x512 \
+// RUN:   | FileCheck %s --check-prefix=BIAS
+// BIAS: ran biased_odd_vectors
+func.func @biased(%x: memref<?x?xf32>, %bias: memref<?xf32>, %y: memref<?x?xf32>) {
+  tile.grid () to () step () {
+    %rows = tile.load %x : memref<?x?xf32> -> tensor<8x512xf32>
+    %terms = tile.load %bias : memref<?xf32> -> tensor<512xf32>
+    %spread = tile.broadcast %terms dim 0 : tensor<512xf32> -> tensor<8x512xf32>
+    %sums = arith.addf %rows, %spread : tensor<8x512xf32>
+    tile.store %sums, %y : tensor<8x512xf32>, memref<?x?xf32>
+  }
+  return
+}

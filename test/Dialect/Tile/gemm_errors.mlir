@@ -141,3 +141,30 @@ func.func @tf32_of_halves(
     : tensor<4x4xf16>, tensor<4x4xf32>, tensor<4x4xf32>
   return
 }
+
+// -----
+
+func.func @mask_of_the_result(%a: tensor<4x8xf32>, %b: tensor<8x4xf32>,
+                              %c: tensor<4x4xf32>, %mask: tensor<4x4xi1>) {
+  // expected-error @below {{needs a mask with the shape of a, 4x8, not 'tensor<4x4xi1>'}}
+  %0 = tile.gemm %a, %b, %c mask %mask
+    : tensor<4x8xf32>, tensor<8x4xf32>, tensor<4x4xf32>, tensor<4x4xi1>
+  return
+}
+
+// -----
+
+func.func @unknown_precision(%a: tensor<4x4xf32>) {
+  // expected-error @below {{'tile.precision' must be "fast"}}
+  %0 = tile.gemm %a, %a, %a {tile.precision = "quick"}
+    : tensor<4x4xf32>, tensor<4x4xf32>, tensor<4x4xf32>
+  return
+}
+
+// -----
+
+func.func @precision_of_a_sum(%a: tensor<4x4xf32>) {
+  // expected-error @below {{'tile.precision' belongs on a product}}
+  %0 = arith.addf %a, %a {tile.precision = "fast"} : tensor<4x4xf32>
+  return
+}

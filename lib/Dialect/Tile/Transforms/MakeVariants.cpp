@@ -163,6 +163,14 @@ static void makeVariants(func::FuncOp general, SymbolTable &symbols) {
     return variant;
   };
   func::FuncOp aligned = align(ragged.clone(), roles.tiled);
+  // A vector beside matrices, such as a bias, is the least of what moves.
+  BitVector matrices = roles.tiled;
+  for (unsigned index : roles.tiled.set_bits())
+    matrices[index] =
+        cast<MemRefType>(general.getArgumentTypes()[index]).getRank() > 1;
+  func::FuncOp oddVectors = matrices.any() && matrices != roles.tiled
+                                ? align(ragged.clone(), matrices)
+                                : nullptr;
   // An operand whose rows may have any length need not slow the others.
   BitVector others = roles.tiled;
   for (unsigned index : roles.staged.set_bits()) {
@@ -202,6 +210,8 @@ static void makeVariants(func::FuncOp general, SymbolTable &symbols) {
   slower = keepIfFaster(staged, "_staged", slower);
   if (repacked)
     slower = keepIfFaster(repacked, "_repacked", slower);
+  if (oddVectors)
+    slower = keepIfFaster(oddVectors, "_odd_vectors", slower);
   keepIfFaster(aligned, "_aligned", slower);
 }
 
