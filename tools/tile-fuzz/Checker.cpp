@@ -186,9 +186,13 @@ static Verdict compileAndRun(const Source &source, func::FuncOp function,
     status = arguments->download();
   if (!status)
     return failWith(status);
-  bool splits =
-      StringRef(compilation->explanation).contains("sum is split into");
-  return {Outcome::Passed, splits ? kSplitSum.str() : ""};
+  std::string features;
+  for (auto [choice, feature] : {std::pair("sum is split into", kSplitSum),
+                                 {"starts again", kSpeculatedMask},
+                                 {"inspects B", kInspectedMask}})
+    if (StringRef(compilation->explanation).contains(choice))
+      features += feature;
+  return {Outcome::Passed, features};
 }
 
 /// The indices of the element at `position`.

@@ -20,8 +20,13 @@ constexpr llvm::StringLiteral kAliases =
 constexpr llvm::StringLiteral kSplitSum = "have a sum split among blocks";
 constexpr llvm::StringLiteral kRoundedResult =
     "round real numbers otherwise than the reference";
-constexpr std::array kFeatures = {kCarriedIndex, kAliases, kSplitSum,
-                                  kRoundedResult};
+constexpr llvm::StringLiteral kSpeculatedMask =
+    "check a masked product afterwards";
+constexpr llvm::StringLiteral kInspectedMask =
+    "inspect the B of a masked product first";
+constexpr std::array kFeatures = {kCarriedIndex,   kAliases,
+                                  kSplitSum,       kRoundedResult,
+                                  kSpeculatedMask, kInspectedMask};
 
 /// True if an integer that an `scf.for` carries is an index of an access.
 bool hasCarriedIndex(mlir::func::FuncOp program);

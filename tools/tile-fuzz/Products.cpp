@@ -196,6 +196,12 @@ Bounded ProgramBuilder::makeProduct(Shape shape, bool inLoop) {
       (void)allocate(plans[1].shape, picked.b);
       if (picked.b.isFloat() && random.percent(50))
         hideSpecialValues(other, plans[1].kDim, mask, plans[0].kDim);
+      if (picked.a.isFloat() && random.percent(20))
+        hideSpecialValues(a, plans[0].kDim, mask, plans[0].kDim);
+      // The compiler may rely on what the mask has put into A.
+      if (isa<TensorType>(a.getType()) && random.percent(40))
+        a = arith::SelectOp::create(b, mask, a,
+                                    getSplat(a.getType(), random.percent(30)));
     }
     SmallVector<Value> operands = {a, other, getSum()};
     if (mask)

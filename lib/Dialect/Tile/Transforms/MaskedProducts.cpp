@@ -243,6 +243,10 @@ void MaskExpander::run(const MaskedProduct &product, Value hidesNothing) {
   if (getElementTypeOrSelf(c).isInteger())
     return gemm.getAMutable().assign(clear());
 
+  if (!product.finalSum)
+    explainRefusal(gemm, "a masked product inspects B in each tile where it "
+                         "hides something, since its block cannot start anew");
+
   // Each of these gives A, the accumulator, and whether to multiply.
   SmallVector<Type> types = {a.getType(), c.getType(), b.getI1Type()};
   auto inspect = [&] {
