@@ -119,8 +119,8 @@ static Values lowerExtract(tensor::ExtractOp,
   return operands.getTensor();
 }
 
-/// True of an op that stands in a branch, or anywhere in the second arm of one
-/// that has results, which no branch between roles has.
+/// True of an op directly in a branch, or at any depth in the else arm of one
+/// that computes values. The branches between roles compute none.
 static bool seldomRuns(Operation *op) {
   for (Region *region = op->getParentRegion(); region;
        region = region->getParentRegion())

@@ -218,7 +218,6 @@ Value MaskExpander::addVisibleTerms(Value a, Value buffer) {
 /// Moves a product into a branch.
 static void multiplyIf(Value condition, GemmOp gemm) {
   ImplicitLocOpBuilder b(gemm.getLoc(), gemm);
-  gemm.getMaskMutable().clear();
   auto op = scf::IfOp::create(b, gemm.getType(), condition,
                               /*withElseRegion=*/true);
   gemm->replaceAllUsesWith(op);
@@ -313,10 +312,12 @@ void tile::expandMasks(GridOp grid, Facts &facts) {
   SmallVector<MaskedProduct> products;
   for (GemmOp gemm : collect<GemmOp>(grid)) {
     Value mask = gemm.getMask();
-    if (mask && isa<TensorType>(mask.getType()))
+    if (mask && isa<TensorType>(mask.getType())) {
       products.push_back({gemm});
-    else if (mask)
+    } else if (mask) {
+      gemm.getMaskMutable().clear();
       multiplyIf(mask, gemm);
+    }
   }
   if (products.empty())
     return;

@@ -3,6 +3,7 @@
 #include "PassSupport.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
+#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace tile;
@@ -38,32 +39,40 @@ static void keepAttempt(Operation *root, bool isFirst) {
   eraseDeadOps(root);
 }
 
-/// Follows a role's share of the grid by a second copy. A loop round one copy
-/// would cost the first attempt its overlap and its uniform registers.
-static void repeatIfNeeded(Operation *work) {
-  ImplicitLocOpBuilder b(work->getLoc(), work->getContext());
-  b.setInsertionPointAfter(work);
+/// Follows a role's work by a second copy. A loop round one copy would cost the
+/// first attempt its overlap and its uniform registers.
+static void repeatIfNeeded(ArrayRef<Operation *> work) {
+  ImplicitLocOpBuilder b(work.back()->getLoc(), work.back()->getContext());
+  b.setInsertionPointAfter(work.back());
   auto retry = scf::IfOp::create(b, MustRetryOp::create(b, b.getI1Type()));
   b.setInsertionPointToStart(retry.thenBlock());
-  keepAttempt(b.clone(*work), /*isFirst=*/false);
-  keepAttempt(work, /*isFirst=*/true);
+  for (Operation *part : work) {
+    keepAttempt(b.clone(*part), /*isFirst=*/false);
+    keepAttempt(part, /*isFirst=*/true);
+  }
 }
 
 static LogicalResult retryBlocks(LaunchOp launch) {
   if (collect<FirstAttemptOp>(launch).empty())
     return success();
   if (launch.getClusterSize() > 1) {
+    explainRefusal(launch, "a masked product inspects B in each tile where it "
+                           "hides something, since its block is one of a pair");
     keepAttempt(launch, /*isFirst=*/false);
     return success();
   }
   explainChoice(launch, "masked products assume finite values, and a block "
                         "that meets others starts again");
-  // Every warp is in one role, and each role has one copy of the grid.
-  for (Operation *work : collect<GridOp>(launch)) {
-    while (!isa<LaunchOp, RolesOp>(work->getParentOp()))
-      work = work->getParentOp();
-    repeatIfNeeded(work);
+  // Every warp is in one role, and votes once. A role has a copy of the grid
+  // for each of its warps that works alone.
+  llvm::MapVector<Block *, SmallVector<Operation *>> workOfRole;
+  for (Operation *part : collect<GridOp>(launch)) {
+    while (!isa<LaunchOp, RolesOp>(part->getParentOp()))
+      part = part->getParentOp();
+    workOfRole[part->getBlock()].push_back(part);
   }
+  for (const auto &[role, work] : workOfRole)
+    repeatIfNeeded(work);
   return success();
 }
 

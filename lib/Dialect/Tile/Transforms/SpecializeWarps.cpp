@@ -155,8 +155,9 @@ void Specializer::formCluster() {
   bool strainsL2 = llvm::any_of(deliveries, [](const Delivery &delivery) {
     return llvm::any_of(delivery.copies, straddlesLines);
   });
+  // A block that may have to start again needs its loads to itself.
   if (!target.hasMulticast() || launch.getClusterSize() > 1 ||
-      (hasOneWave() && !strainsL2))
+      !collect<FirstAttemptOp>(grid).empty() || (hasOneWave() && !strainsL2))
     return;
   int64_t mostBytes = 0;
   size_t rank = grid.getSteps().size();
