@@ -65,3 +65,22 @@ func.func @wrapping_limit(%a: memref<16x16xf32> {fuzz.data = 1}, %c: memref<16x1
   }
   return
 }
+
+// Hidden NaNs do not make an f16 sum stop at 2048, as it would term by term.
+func.func @half_sum(%c: memref<64x64xf16> {fuzz.expect = 2096}) {
+  tile.grid () to () step () {
+    %ones = arith.constant dense<1.0> : tensor<64x64xf16>
+    %nans = arith.constant dense<0x7E00> : tensor<64x64xf16>
+    %start = arith.constant dense<2048.0> : tensor<64x64xf16>
+    %limit = arith.constant dense<48> : tensor<64x64xi32>
+    %rows = tile.iota dim 0 : tensor<64x64xi32>
+    %columns = tile.iota dim 1 : tensor<64x64xi32>
+    %is_real = arith.cmpi slt, %rows, %limit : tensor<64x64xi32>
+    %mask = arith.cmpi slt, %columns, %limit : tensor<64x64xi32>
+    %b = arith.select %is_real, %ones, %nans : tensor<64x64xi1>, tensor<64x64xf16>
+    %sum = tile.gemm %ones, %b, %start mask %mask
+      : tensor<64x64xf16>, tensor<64x64xf16>, tensor<64x64xf16>, tensor<64x64xi1>
+    tile.store %sum, %c : tensor<64x64xf16>, memref<64x64xf16>
+  }
+  return
+}

@@ -127,7 +127,26 @@ func.func @embed(%x: !matrix, %rows: memref<?x?xi32>, %y: memref<16x64xf16>) {
 // An odd bias leaves the matrices their wide accesses.
 // RUN: %{run} --entry=biased --arg random:8x512 --arg random:512@offset=1 --arg zeros:8x512 \
 // RUN:   | FileCheck %s --check-prefix=BIAS
-// BIAS: ran biased_odd_vectors
+// BIAS: ran biased_odd1
+// An odd matrix leaves the others theirs, although it is read first.
+// RUN: %{run} --entry=added --arg random:8x512@offset=1 --arg random:8x512 --arg zeros:8x512 \
+// RUN:   | FileCheck %s --check-prefix=ADDED
+// ADDED:      global bytes stored{{ +}}16384
+// ADDED-NEXT: accesses of width 16{{ +}}1024
+// A larger program has one variant for all its vectors.
+// RUN: tile-gen gemm m=64 n=64 k=64 epilogue=bias --arch=sm_90 | tile-run - --arch=sm_90 --general --check \
+// RUN:   --arg random --arg random --arg random@offset=1 --arg zeros | FileCheck %s --check-prefix=VECTORS
+// VECTORS: ran gemm_odd_vectors
+func.func @added(%x: memref<?x?xf32>, %y: memref<?x?xf32>, %z: memref<?x?xf32>) {
+  tile.grid () to () step () {
+    %left = tile.load %x : memref<?x?xf32> -> tensor<8x512xf32>
+    %right = tile.load %y : memref<?x?xf32> -> tensor<8x512xf32>
+    %sums = arith.addf %left, %right : tensor<8x512xf32>
+    tile.store %sums, %z : tensor<8x512xf32>, memref<?x?xf32>
+  }
+  return
+}
+
 func.func @biased(%x: memref<?x?xf32>, %bias: memref<?xf32>, %y: memref<?x?xf32>) {
   tile.grid () to () step () {
     %rows = tile.load %x : memref<?x?xf32> -> tensor<8x512xf32>

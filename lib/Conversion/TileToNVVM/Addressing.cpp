@@ -41,8 +41,10 @@ Addressing::Addressing(Emitter &emitter, const TileWindow &window,
            threadCoordinates[dim];
   };
   for (int64_t axis : access ? access.getBelow() : ArrayRef<int64_t>()) {
+    // The least integer cannot be negated, so it is clamped first.
     if (std::optional<size_t> dim = findDim(axis))
-      first[*dim] = fromThread(0 - indices[axis], *dim);
+      first[*dim] =
+          fromThread(0 - clamp(indices[axis], -window.shape[*dim], 0), *dim);
     else
       othersInside &= -1 < indices[axis];
   }

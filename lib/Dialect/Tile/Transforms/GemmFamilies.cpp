@@ -442,6 +442,9 @@ LogicalResult tile::dispatchGemm(GemmOp gemm, Facts &facts) {
 
 /// What keeps a product off mma.sync, if its author can change that.
 static std::optional<std::string> findMendableObstacle(GemmOp gemm) {
+  // How A lies is given by the problem, and Volta cannot turn it cheaply.
+  if (gemm.getTransposeA() && !getTarget(gemm).hasLdmatrix())
+    return std::nullopt;
   if (!getMmas(gemm, getProductTypes(gemm)).empty()) {
     Facts facts;
     Product product{gemm, getTarget(gemm), facts};

@@ -273,12 +273,12 @@ void LayoutSolver::solve() {
   for (GemmOp gemm : gemms)
     offerToOperands(gemm);
 
-  DenseMap<Value, Layout> coalesced;
+  DenseMap<Value, SmallVector<Layout, 0>> coalesced;
   launch.walk([&](Operation *op) {
     auto add = [&](Value tile, const TileWindow &window) {
       if (isGlobalMemRef(window.getType()))
-        coalesced.try_emplace(classes.getLeaderValue(tile),
-                              getCoalescedLayout(window));
+        coalesced[classes.getLeaderValue(tile)].push_back(
+            getCoalescedLayout(window));
     };
     if (auto load = dyn_cast<LoadOp>(op))
       add(load, load.getWindow());
@@ -286,8 +286,7 @@ void LayoutSolver::solve() {
       add(store.getValue(), store.getWindow());
     else if (std::optional<IndexedAccess> access = IndexedAccess::match(op);
              access && access->tile && isGlobalMemRef(access->window.getType()))
-      coalesced.try_emplace(
-          classes.getLeaderValue(access->tile),
+      coalesced[classes.getLeaderValue(access->tile)].push_back(
           tile::getCoalescedLayout(*access, analyzeIndexedAccess(op, facts),
                                    warps));
   });
@@ -303,7 +302,12 @@ void LayoutSolver::solve() {
       continue;
     auto wanted = coalesced.find(classes.getLeaderValue(tile));
     if (wanted != coalesced.end()) {
-      offer(tile, wanted->second);
+      // What most accesses want, so that one odd one does not narrow the rest.
+      ArrayRef<Layout> votes = wanted->second;
+      offer(tile,
+            *llvm::max_element(votes, [&](const Layout &a, const Layout &b) {
+              return llvm::count(votes, a) < llvm::count(votes, b);
+            }));
       continue;
     }
     ArrayRef<int64_t> shape = cast<ShapedType>(tile.getType()).getShape();

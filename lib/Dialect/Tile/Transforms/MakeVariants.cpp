@@ -150,6 +150,33 @@ Roles::Roles(func::FuncOp function)
   });
 }
 
+/// The sets of arguments that may be odd in a variant in which all others are
+/// aligned, and its name. Only a small program can afford a copy for each.
+static SmallVector<std::pair<BitVector, std::string>>
+listOddSets(func::FuncOp function, const Roles &roles) {
+  constexpr size_t mostArguments = 4;
+  constexpr size_t mostOps = 100;
+  SmallVector<std::pair<BitVector, std::string>> sets;
+  BitVector none(roles.tiled.size());
+  if (roles.tiled.count() < 2)
+    return sets;
+  if (roles.staged.none() && roles.tiled.count() <= mostArguments &&
+      collect<Operation *>(function).size() <= mostOps) {
+    for (unsigned index : roles.tiled.set_bits())
+      sets.emplace_back(BitVector(none).set(index),
+                        "_odd" + std::to_string(index));
+    return sets;
+  }
+  // A vector beside matrices, such as a bias, is the least of what moves.
+  BitVector vectors = none;
+  for (unsigned index : roles.tiled.set_bits())
+    vectors[index] =
+        cast<MemRefType>(function.getArgumentTypes()[index]).getRank() < 2;
+  if (vectors.any() && vectors != roles.tiled)
+    sets.emplace_back(vectors, "_odd_vectors");
+  return sets;
+}
+
 static void makeVariants(func::FuncOp general, SymbolTable &symbols) {
   general->setAttr(kVariantOfAttr, general.getNameAttr());
   requirePins(general);
@@ -163,14 +190,10 @@ static void makeVariants(func::FuncOp general, SymbolTable &symbols) {
     return variant;
   };
   func::FuncOp aligned = align(ragged.clone(), roles.tiled);
-  // A vector beside matrices, such as a bias, is the least of what moves.
-  BitVector matrices = roles.tiled;
-  for (unsigned index : roles.tiled.set_bits())
-    matrices[index] =
-        cast<MemRefType>(general.getArgumentTypes()[index]).getRank() > 1;
-  func::FuncOp oddVectors = matrices.any() && matrices != roles.tiled
-                                ? align(ragged.clone(), matrices)
-                                : nullptr;
+  SmallVector<std::pair<func::FuncOp, std::string>> withOddOnes;
+  for (auto [odd, suffix] : listOddSets(general, roles))
+    withOddOnes.emplace_back(
+        align(ragged.clone(), BitVector(roles.tiled).reset(odd)), suffix);
   // An operand whose rows may have any length need not slow the others.
   BitVector others = roles.tiled;
   for (unsigned index : roles.staged.set_bits()) {
@@ -210,8 +233,8 @@ static void makeVariants(func::FuncOp general, SymbolTable &symbols) {
   slower = keepIfFaster(staged, "_staged", slower);
   if (repacked)
     slower = keepIfFaster(repacked, "_repacked", slower);
-  if (oddVectors)
-    slower = keepIfFaster(oddVectors, "_odd_vectors", slower);
+  for (auto &[variant, suffix] : llvm::reverse(withOddOnes))
+    slower = keepIfFaster(variant, suffix, slower);
   keepIfFaster(aligned, "_aligned", slower);
 }
 

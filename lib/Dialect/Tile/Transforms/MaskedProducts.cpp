@@ -170,7 +170,14 @@ Value MaskExpander::addVisibleTerms(Value a, Value buffer) {
   bits = arith::SelectOp::create(b, looksHidden, zeros, bits);
   bits = arith::SelectOp::create(b, buildMask(a), bits, mark);
 
+  // Rounded to 16 bits after each term, a large sum would stop growing. So it
+  // gets the tile's terms all at once, from f32 if the registers allow.
+  constexpr int64_t mostSumsPerThread = 128;
   RankedTensorType sums = gemm.getType();
+  bool isNarrow = sums.getElementTypeBitWidth() < 32;
+  if (isNarrow &&
+      sums.getNumElements() <= mostSumsPerThread * getWarps(gemm) * kWarpSize)
+    sums = sums.clone(b.getF32Type());
   auto spread = [&](Value line, int dim) -> Value {
     Type element = getElementTypeOrSelf(line);
     return BroadcastOp::create(b, sums.clone(element), line, dim);
@@ -212,7 +219,13 @@ Value MaskExpander::addVisibleTerms(Value a, Value buffer) {
     return {arith::SelectOp::create(b, spread(isVisible, 1), added, sum),
             arith::SelectOp::create(b, isWanted, zeros, unused)};
   };
-  return loop(gemm.getK(), 1, {gemm.getC(), bits}, addTerms)[0];
+  if (!isNarrow)
+    return loop(gemm.getK(), 1, {gemm.getC(), bits}, addTerms)[0];
+  Value terms = loop(gemm.getK(), 1, {getZeros(sums), bits}, addTerms)[0];
+  Value total = arith::AddFOp::create(
+      b, convertElements(b, b.getLoc(), gemm.getC(), sums.getElementType()),
+      terms);
+  return convertElements(b, b.getLoc(), total, getElementTypeOrSelf(gemm));
 }
 
 /// Moves a product into a branch.
