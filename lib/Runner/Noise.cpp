@@ -38,9 +38,10 @@ static double getProductNoise(ProductOp op, double terms) {
   // as it is not promoted.
   double truncation =
       std::min(epsilon, getEpsilon(ElementType::F32)) * terms / 4;
+  double unpromoted =
+      op.isFast() ? terms : std::min<double>(terms, kPromotionInterval);
   if (getElementBytes(op.getA().getType()) == 1)
-    truncation +=
-        0x1p-13 * (op.isFast() ? 8 + (terms / 32) : kPromotionInterval / 32);
+    truncation += 0x1p-13 * (8 + (unpromoted / 32));
   return getSumNoise(epsilon, terms) + truncation +
          (op.getTf32() ? 4 * 0x1p-10 : 0);
 }

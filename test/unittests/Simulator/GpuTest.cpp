@@ -202,10 +202,10 @@ TEST_F(GpuTest, MmaAgrees) {
 /// Random bits have every exponent, so nearly all sums are cut. Narrower masks
 /// give terms of like size, and of one sign.
 TEST_F(GpuTest, Fp8SumsAreTruncatedAlike) {
-  std::mt19937 random(1);
   for (const char *types : {"f32.e4m3.e4m3", "f32.e5m2.e5m2", "f32.e4m3.e5m2",
                             "f16.e4m3.e4m3", "f16.e5m2.e4m3"})
     for (unsigned mask : {0xff, 0xfb, 0xbf, 0x3f, 0x8f, 0x83}) {
+      std::mt19937 random(mask);
       Bytes inputs(size_t{128} * 32);
       for (std::byte &input : inputs)
         input = std::byte(random() & mask);

@@ -191,7 +191,7 @@ static void makeVariants(func::FuncOp general, SymbolTable &symbols) {
   };
   func::FuncOp aligned = align(ragged.clone(), roles.tiled);
   SmallVector<std::pair<func::FuncOp, std::string>> withOddOnes;
-  for (auto [odd, suffix] : listOddSets(general, roles))
+  for (const auto &[odd, suffix] : listOddSets(general, roles))
     withOddOnes.emplace_back(
         align(ragged.clone(), BitVector(roles.tiled).reset(odd)), suffix);
   // An operand whose rows may have any length need not slow the others.
