@@ -88,9 +88,10 @@ Code cublasLtMatmulDescSetAttribute(Matmul *matmul, MatmulAttribute attribute,
 }
 
 Code cublasLtMatrixLayoutCreate(MatrixLayout **layout, DataType type,
-                                int64_t rows, int64_t columns,
+                                uint64_t rows, uint64_t columns,
                                 int64_t leading) {
-  *layout = new MatrixLayout{type, rows, columns, leading};
+  *layout = new MatrixLayout{type, static_cast<int64_t>(rows),
+                             static_cast<int64_t>(columns), leading};
   return Code::Success;
 }
 Code cublasLtMatrixLayoutDestroy(MatrixLayout *layout) {
