@@ -1,4 +1,5 @@
-tile_add_library(TilePipeline Pipeline.cpp MLIR LINK TileToNVVM TileTransforms)
+tile_add_library(TilePipeline Pipeline.cpp
+  MLIR LINK TileGPUTransforms TileToNVVM)
 
 tile_add_library(TileParameters
   ParameterExpression.cpp

@@ -11,7 +11,7 @@
 #include "mlir/Transforms/Passes.h"
 #include "tile/Compiler/Frontend.h"
 #include "tile/Compiler/Pipeline.h"
-#include "tile/Dialect/Tile/IR/TileOps.h"
+#include "tile/Dialect/TileGPU/IR/TileGPUOps.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"

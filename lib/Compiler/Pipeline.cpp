@@ -6,6 +6,7 @@
 #include "mlir/Transforms/Passes.h"
 #include "tile/Conversion/TileToNVVM/Passes.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
+#include "tile/Dialect/TileGPU/Transforms/Passes.h"
 #include "tile/Target/Target.h"
 
 using namespace mlir;
@@ -59,7 +60,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
 
 void tile::registerCompilerDialects(DialectRegistry &registry) {
   registerProgramDialects(registry);
-  registry.insert<LLVM::LLVMDialect, NVVM::NVVMDialect>();
+  registry.insert<TileGPUDialect, LLVM::LLVMDialect, NVVM::NVVMDialect>();
 }
 
 namespace {
@@ -75,6 +76,7 @@ void tile::registerCompilerPasses() {
   registerInlinerPass();
   registerSymbolDCEPass();
   registerTilePasses();
+  registerTileGPUPasses();
   registerTileConversionPasses();
   PassPipelineRegistration<LowerToNVVMOptions>(
       "tile-lower-to-nvvm",

@@ -11,7 +11,7 @@
 #include "tile/Compiler/Facts.h"
 #include "tile/Compiler/Frontend.h"
 #include "tile/Dialect/Tile/IR/Rules.h"
-#include "tile/Dialect/Tile/IR/TileOps.h"
+#include "tile/Dialect/TileGPU/IR/TileGPUOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;

@@ -1,2 +1,2 @@
 tile_add_library(TileRegistration InitAll.cpp
-  MLIR LINK TileLinalgToTile TilePipeline)
+  MLIR LINK TileImportLinalg TilePipeline)

@@ -6,8 +6,8 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "tile-c/Dialect.h"
 #include "tile/Compiler/Pipeline.h"
-#include "tile/Conversion/LinalgToTile/Passes.h"
 #include "tile/Dialect/Tile/IR/TileDialect.h"
+#include "tile/Import/Linalg/Passes.h"
 
 #include <mutex>
 

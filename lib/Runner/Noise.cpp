@@ -112,7 +112,7 @@ static double getOwnNoise(Operation *op, double terms) {
 static bool computes(Operation *user) {
   if (auto copy = dyn_cast<CopyOp>(user))
     return getEpsilonOf(copy.getSource()) != getEpsilonOf(copy.getTarget());
-  return isa<GemmOp, GemmAsyncOp, ReduceOp, ScanOp, AtomicOp>(user) ||
+  return isa<ProductOpInterface, ReduceOp, ScanOp, AtomicOp>(user) ||
          isa<arith::ArithDialect, math::MathDialect>(user->getDialect());
 }
 

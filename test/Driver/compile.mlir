@@ -11,7 +11,7 @@
 
 // TILE: tensor<48xf32>
 
-// NVVM: tile.call_kernel
+// NVVM: tile_gpu.call_kernel
 // NVVM: module @kernels
 // NVVM: nvvm.kernel
 

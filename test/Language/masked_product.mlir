@@ -18,12 +18,12 @@
 // RUN:   | FileCheck %s --implicit-check-not=must_retry
 // RUN: tile-compile %s --emit=tile -DEND=clamp | %{steps} \
 // RUN:   | FileCheck %s --implicit-check-not=must_retry
-// RETRY-NOT: tile.all_finite
+// RETRY-NOT: tile_gpu.all_finite
 // RETRY:     tile.gemm {{.*}} via wgmma
-// RETRY:     tile.expect_finite
-// RETRY:     tile.must_retry
-// RETRY:     tile.all_finite
-// CHECK:     tile.all_finite
+// RETRY:     tile_gpu.expect_finite
+// RETRY:     tile_gpu.must_retry
+// RETRY:     tile_gpu.all_finite
+// CHECK:     tile_gpu.all_finite
 // CHECK:     tile.gemm {{.*}} via wgmma
 $param END = store
 $param T = f16

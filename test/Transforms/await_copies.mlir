@@ -1,12 +1,12 @@
 // RUN: tile-opt %s --tile-check-program=arch=sm_80 %{accesses} --tile-await-copies \
-// RUN:   | FileCheck %s --implicit-check-not=tile.await_copies
+// RUN:   | FileCheck %s --implicit-check-not=tile_gpu.await_copies
 // RUN: tile-run %s --device=sim --check --arch=sm_80
 
 // Both copies share one wait, after the work that needs neither.
 // CHECK-COUNT-2: via cp_async
 // CHECK: arith.muli
-// CHECK: tile.commit_copies
-// CHECK-NEXT: tile.await_copies pending 0
+// CHECK: tile_gpu.commit_copies
+// CHECK-NEXT: tile_gpu.await_copies pending 0
 // CHECK-NEXT: tile.load
 !vector = memref<256xi32>
 !buffer = memref<256xi32, #tile.shared>

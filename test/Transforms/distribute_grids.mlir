@@ -11,14 +11,14 @@
 // A persistent block loops over tiles, in each role.
 // RUN: tile-opt %product -DSTAGES=2 -DM=192 --tile-check-program=arch=sm_90 %{distribute} \
 // RUN:   | FileCheck %s --check-prefix=PERSISTENT
-// PERSISTENT: tile.roles
+// PERSISTENT: tile_gpu.roles
 // PERSISTENT-COUNT-2: scf.for
-// PERSISTENT: tile.single_thread
+// PERSISTENT: tile_gpu.single_thread
 // PERSISTENT-COUNT-2: scf.for
 
 // CHECK-LABEL: func @fixed
 // CHECK-NOT: scf.for
-// CHECK: tile.launch blocks %c18{{[_ ]}}
+// CHECK: tile_gpu.launch blocks %c18{{[_ ]}}
 func.func @fixed(%x: memref<2x3x20xi32>, %y: memref<2x3x20xi32>) {
   tile.grid (%b, %i, %j) to (2, 3, 20) step (1, 1, 8) {
     tile.copy %x[%b, %i, %j] to %y[%b, %i, %j] shape [8]
@@ -30,7 +30,7 @@ func.func @fixed(%x: memref<2x3x20xi32>, %y: memref<2x3x20xi32>) {
 // There may be more tiles than one launch can have blocks.
 // CHECK-LABEL: func @any
 // CHECK: scf.for {{.*}} step %c2147483647
-// CHECK: tile.launch
+// CHECK: tile_gpu.launch
 func.func @any(%y: memref<?xi32>, %n: index) {
   tile.grid (%i) to (%n) step (2) {
     %ones = arith.constant dense<1> : tensor<2xi32>

@@ -1,13 +1,13 @@
 // DEFINE: %{insert} = %{schedule} --tile-allocate-shared --tile-insert-barriers
 // RUN: tile-opt %s --tile-check-program=arch=sm_80 %{insert} \
-// RUN:   | FileCheck %s --implicit-check-not=tile.barrier
+// RUN:   | FileCheck %s --implicit-check-not=tile_gpu.barrier
 // RUN: tile-run %s --device=sim --check --arch=sm_80 --entry=loop
 // RUN: tile-run %s --device=sim --check --arch=sm_80 --entry=separate
 // RUN: tile-run %s --device=sim --check --arch=sm_80 --entry=aliased --arg random:256 --arg same:0
 
 // RUN: tile-opt %product --tile-check-program=arch=sm_90 %{insert} | FileCheck %s --check-prefix=PROXY
-// PROXY: tile.await_copies
-// PROXY-NEXT: tile.barrier {{.*}}proxy_fence
+// PROXY: tile_gpu.await_copies
+// PROXY-NEXT: tile_gpu.barrier {{.*}}proxy_fence
 // PROXY-NEXT: tile.gemm
 
 !vector = memref<256xi32>
@@ -17,9 +17,9 @@
 // One barrier guards the previous iteration's read, and one this one's.
 // CHECK-LABEL: func @loop
 // CHECK: scf.for
-// CHECK-NEXT: tile.barrier
+// CHECK-NEXT: tile_gpu.barrier
 // CHECK-NEXT: tile.store
-// CHECK-NEXT: tile.barrier
+// CHECK-NEXT: tile_gpu.barrier
 // CHECK-NEXT: tile.load
 func.func @loop(%y: !vector) {
   %c1 = arith.constant 1 : index
@@ -48,7 +48,7 @@ func.func @separate(%x: !vector, %y: !vector) {
 
 // CHECK-LABEL: func @aliased
 // CHECK: tile.load
-// CHECK-NEXT: tile.barrier
+// CHECK-NEXT: tile_gpu.barrier
 // CHECK-NEXT: tile.store
 func.func @aliased(%x: !vector {tile.may_alias}, %y: !vector {tile.may_alias}) {
   %c1 = arith.constant 1 : index

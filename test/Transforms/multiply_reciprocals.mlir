@@ -6,7 +6,7 @@
 // RUN: tile-run %s --device=sim --check --arg zeros:40x2 --arg=-5
 
 // CHECK: %[[RECIPROCAL:.*]] = arith.divui
-// CHECK: tile.launch
+// CHECK: tile_gpu.launch
 // CHECK-COUNT-2: arith.mului_extended %{{.*}}, %[[RECIPROCAL]]
 // CHECK-NOT: arith.divui
 // CHECK-NOT: arith.remui

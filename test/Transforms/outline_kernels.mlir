@@ -5,8 +5,8 @@
 // Each kernel takes only what it uses, and has its own constants.
 // CHECK-LABEL: func @shift_twice
 // CHECK: %[[SPACE:.*]] = memref.alloc
-// CHECK: tile.call_kernel @kernels::@[[FIRST:[a-z_0-9]+]] {{.*}}(%arg0, %[[SPACE]] :
-// CHECK: tile.call_kernel @kernels::@[[SECOND:[a-z_0-9]+]] {{.*}}(%[[SPACE]], %arg1 :
+// CHECK: tile_gpu.call_kernel @kernels::@[[FIRST:[a-z_0-9]+]] {{.*}}(%arg0, %[[SPACE]] :
+// CHECK: tile_gpu.call_kernel @kernels::@[[SECOND:[a-z_0-9]+]] {{.*}}(%[[SPACE]], %arg1 :
 // CHECK: module @kernels
 // CHECK: func @[[FIRST]](
 // CHECK: arith.constant 3 : index

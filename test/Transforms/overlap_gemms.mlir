@@ -8,11 +8,11 @@
 // One product stays in flight across the loop's end.
 // RUN: tile-opt %product -DSTAGES=3 %{overlap} | FileCheck %s --check-prefix=LOOP
 // LOOP: tile.gemm {{.*}}in_flight
-// LOOP-NEXT: tile.await_gemms pending 1
-// LOOP: tile.release %{{.*}} if
+// LOOP-NEXT: tile_gpu.await_gemms pending 1
+// LOOP: tile_gpu.release %{{.*}} if
 // LOOP: scf.yield
-// LOOP: tile.await_gemms pending 0
-// LOOP: tile.release %{{.*}} if
+// LOOP: tile_gpu.await_gemms pending 0
+// LOOP: tile_gpu.release %{{.*}} if
 
 !in = memref<64x64xf16>
 !out = memref<64x64xf32>
@@ -21,9 +21,9 @@
 
 // CHECK-LABEL: func @beside
 // CHECK: tile.gemm {{.*}}in_flight
-// CHECK-NOT: tile.await_gemms
+// CHECK-NOT: tile_gpu.await_gemms
 // CHECK: math.exp
-// CHECK: tile.await_gemms pending 0
+// CHECK: tile_gpu.await_gemms pending 0
 // CHECK-NEXT: arith.addf
 func.func @beside(%a: !in, %x: !out {tile.align = 16}, %y: !out) {
   tile.grid () to () step () {
@@ -42,8 +42,8 @@ func.func @beside(%a: !in, %x: !out {tile.align = 16}, %y: !out) {
 
 // CHECK-LABEL: func @overwritten
 // CHECK: tile.gemm {{.*}}in_flight
-// CHECK: tile.await_gemms pending 0
-// CHECK-NEXT: tile.barrier
+// CHECK: tile_gpu.await_gemms pending 0
+// CHECK-NEXT: tile_gpu.barrier
 // CHECK-NEXT: tile.store {{.*}}#tile.shared
 func.func @overwritten(%a: !in, %b: !in, %y: !out) {
   tile.grid () to () step () {

@@ -20,14 +20,14 @@
 
 // CHECK-LABEL: func @sum
 // CHECK: tile.alloc slots 3
-// CHECK-COUNT-2: tile.commit_copies
-// CHECK: tile.await_copies pending 1
-// CHECK-NEXT: tile.barrier
+// CHECK-COUNT-2: tile_gpu.commit_copies
+// CHECK: tile_gpu.await_copies pending 1
+// CHECK-NEXT: tile_gpu.barrier
 // CHECK: scf.for
 // CHECK: tile.copy
 // CHECK: arith.xori
-// CHECK: tile.await_copies pending 1
-// CHECK-NEXT: tile.barrier
+// CHECK: tile_gpu.await_copies pending 1
+// CHECK-NEXT: tile_gpu.barrier
 
 // Without cp.async, the next tile waits in registers during this one's work.
 // REGISTERS-LABEL: func @sum
@@ -36,7 +36,7 @@
 // REGISTERS: tile.load %arg0
 // REGISTERS: arith.xori
 // REGISTERS: tile.store {{.*}}#tile.shared
-// REGISTERS: tile.barrier
+// REGISTERS: tile_gpu.barrier
 !rows = memref<9x256xi32>
 !buffer = memref<256xi32, #tile.shared>
 !row = tensor<256xi32>

@@ -26,24 +26,24 @@ $param UNEVEN = 0
 !k_tile = memref<32x32xf16, #tile.shared>
 !acc = tensor<128x32xf32>
 
-// CHECK:      tile.pass_turn groups 2 {outermost}
+// CHECK:      tile_gpu.pass_turn groups 2 {outermost}
 // CHECK:      scf.if
 // CHECK:        tile.gemm
-// CHECK:        tile.await_gemms pending 0
+// CHECK:        tile_gpu.await_gemms pending 0
 // CHECK:        scf.for
-// CHECK:          tile.take_turn groups 2
+// CHECK:          tile_gpu.take_turn groups 2
 // CHECK-NEXT:     %[[FIRST:.*]] = tile.gemm
-// CHECK-NOT:      tile.await_gemms
+// CHECK-NOT:      tile_gpu.await_gemms
 // CHECK:          %[[LAST:.*]] = tile.gemm
-// CHECK-NEXT:     tile.pass_turn groups 2
-// CHECK:          tile.await_gemms pending 1 for %[[FIRST]]
+// CHECK-NEXT:     tile_gpu.pass_turn groups 2
+// CHECK:          tile_gpu.await_gemms pending 1 for %[[FIRST]]
 // CHECK:          arith.maximumf
-// CHECK:          tile.await_gemms pending 0 for %[[LAST]]
+// CHECK:          tile_gpu.await_gemms pending 0 for %[[LAST]]
 // CHECK:          arith.negf
 // CHECK:          arith.truncf
 // CHECK:          scf.yield
 // CHECK:        tile.gemm
-// CHECK:      tile.take_turn groups 2 {outermost}
+// CHECK:      tile_gpu.take_turn groups 2 {outermost}
 func.func @two_products(%q: !rows {tile.align = 16}, %k: !rows {tile.align = 16},
                         %v: !rows {tile.align = 16}, %o: memref<640x32xf32>,
                         %n: index {tile.at_most = 1024}) {

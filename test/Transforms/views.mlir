@@ -14,7 +14,7 @@
 // CHECK-LABEL: @flat
 // CHECK: %[[ROWS:.*]] = memref.collapse_shape %arg0 {{\[}}[0, 1], [2]]
 // CHECK: tile.load %[[ROWS]][
-// CHECK-NOT: tile.locate
+// CHECK-NOT: tile_gpu.locate
 func.func @flat(%x: memref<5x6x8xf32>, %y: memref<32x8xf32>) {
   %c0 = arith.constant 0 : index
   %v = tile.view %x map #flat : memref<5x6x8xf32> -> memref<30x8xf32, #tile.view>
@@ -27,7 +27,7 @@ func.func @flat(%x: memref<5x6x8xf32>, %y: memref<32x8xf32>) {
 
 // A view that ends before its memref keeps its own edge.
 // CHECK-LABEL: @short
-// CHECK: tile.locate
+// CHECK: tile_gpu.locate
 // CHECK-SAME: guards = {{#map[0-9]*}}
 // CHECK: tile.load {{.*}}above = [0]
 func.func @short(%x: memref<5x6x8xf32>, %y: memref<32x8xf32>) {
@@ -57,7 +57,7 @@ func.func @pixels(%x: memref<8x12x3xf16> {tile.align = 16}, %y: memref<8x48xf16>
 
 // cp.async reads the three channels that there are, and fills the other five.
 // CHECK-LABEL: @cut
-// CHECK: tile.locate {{.*}}cuts = 1
+// CHECK: tile_gpu.locate {{.*}}cuts = 1
 // CHECK: tile.copy {{.*}}via cp_async {{.*}}width = 1, interior_width = 8
 !image = memref<20x3xf16, strided<[8, 1]>>
 func.func @cut(%x: !image {tile.align = 16}, %y: memref<16x24xf16>) {
@@ -73,7 +73,7 @@ func.func @cut(%x: !image {tile.align = 16}, %y: memref<16x24xf16>) {
 
 // Stores outside any step are dropped.
 // CHECK-LABEL: @scatter
-// CHECK: tile.locate {{.*}}is_signed = true
+// CHECK: tile_gpu.locate {{.*}}is_signed = true
 // CHECK: tile.store
 func.func @scatter(%x: memref<40xi32>, %y: memref<9x7xi32>) {
   %v = tile.view %y map affine_map<(i) -> ((i - 3) floordiv 4, 2 * ((i - 3) mod 4) + 1)>
@@ -89,8 +89,8 @@ func.func @scatter(%x: memref<40xi32>, %y: memref<9x7xi32>) {
 // CHECK-LABEL: @divided
 // CHECK: %[[ONES:.*]] = arith.constant -1 : i32
 // CHECK: arith.divui %[[ONES]]
-// CHECK: tile.launch
-// CHECK: tile.locate {{.*}}index_bits = 32
+// CHECK: tile_gpu.launch
+// CHECK: tile_gpu.locate {{.*}}index_bits = 32
 func.func @divided(%x: memref<16x64xf32>, %y: memref<16x64xf32>,
                    %n: index {tile.at_most = 1000}) {
   %v = tile.view %x map affine_map<(i, j)[n] -> (j floordiv n + i, j mod n)>[%n]

@@ -9,7 +9,7 @@
 namespace tile {
 
 /// Adds the passes that take a module of tile programs to host functions, which
-/// hold `tile.call_kernel`, and a nested module of NVVM kernels.
+/// hold `tile_gpu.call_kernel`, and a nested module of NVVM kernels.
 void buildLowerToNVVMPipeline(mlir::OpPassManager &manager,
                               llvm::StringRef arch);
 

@@ -24,4 +24,4 @@ tile_add_library(TileToNVVM
   Unpack.cpp
   VectorAccess.cpp
   Wgmma.cpp
-  MLIR LINK TileAnalysis TileScalarsToLLVM)
+  MLIR LINK TileAnalysis TileGPUDialect TileScalarsToLLVM)

@@ -39,7 +39,7 @@ static void forEachVector(Emitter &emitter, Operation *op,
                           const Whereabouts &lowered, const Layout &layout,
                           function_ref<void(const Vector &)> visit) {
   IndexedAccess access = IndexedAccess::match(op).value();
-  auto plan = op->getAttrOfType<AccessAttr>("access");
+  AccessAttr plan = cast<AccessOpInterface>(op).getAccessAttr();
   int rowRank = access.getRowRank();
   Layout ofRows = access.getRowsLayout(layout);
   Layout ofRow = layout;

@@ -10,9 +10,10 @@
 
 namespace tile {
 
-/// One thread's elements of a `tile.locate`, each given by its distance from
-/// the thread's first. Terms are summed by the coordinates that they depend on,
-/// so that rows share their sums, and loops along columns leave them alone.
+/// One thread's elements of a `tile_gpu.locate`, each given by its distance
+/// from the thread's first. Terms are summed by the coordinates that they
+/// depend on, so that rows share their sums, and loops along columns leave them
+/// alone.
 class LocatedTile {
 public:
   /// `lowered` is the pointer, the strides and the symbols.

@@ -5,7 +5,7 @@
 
 #include "Emitter.h"
 #include "mlir/Transforms/DialectConversion.h"
-#include "tile/Dialect/Tile/IR/TileOps.h"
+#include "tile/Dialect/TileGPU/IR/TileGPUOps.h"
 
 namespace tile {
 
@@ -13,7 +13,7 @@ namespace tile {
 constexpr llvm::StringLiteral kSharedMemoryName = "tile_shared";
 /// Marks the op that `Emitter::getUniformWarp` reuses.
 constexpr llvm::StringLiteral kUniformWarpAttr = "uniform_warp";
-/// Marks the branch that a `tile.must_retry` decides.
+/// Marks the branch that a `tile_gpu.must_retry` decides.
 constexpr llvm::StringLiteral kSecondAttemptAttr = "second_attempt";
 
 /// An op's operands, each as the values that it has become.

@@ -158,7 +158,8 @@ static LogicalResult convertKernels(ModuleOp kernels) {
 
   ConversionTarget target(*context);
   target.markUnknownOpDynamicallyLegal([&](Operation *op) {
-    return !isa<TileDialect>(op->getDialect()) && converter.isLegal(op);
+    return !isa<TileDialect, TileGPUDialect>(op->getDialect()) &&
+           converter.isLegal(op);
   });
   RewritePatternSet patterns(context);
   scf::populateSCFStructuralTypeConversionsAndLegality(converter, patterns,

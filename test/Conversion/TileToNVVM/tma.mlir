@@ -7,7 +7,7 @@
 // RUN: %{check}=sm_100 -DT=f32 -DCOLUMNS=48
 // RUN: %{check}=sm_120
 
-// CHECK: tile.tensor_map %arg0 axes [2, 1, 0] box [64, 16, 1] swizzle 128
+// CHECK: tile_gpu.tensor_map %arg0 axes [2, 1, 0] box [64, 16, 1] swizzle 128
 // CHECK: nvvm.mbarrier.init
 // CHECK: nvvm.mbarrier.arrive.expect_tx
 // CHECK: nvvm.cp.async.bulk.tensor.shared.cluster.global

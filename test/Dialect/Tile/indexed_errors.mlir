@@ -74,6 +74,6 @@ func.func @f(%v: tensor<4xindex>, %y: memref<4xi64>) {
 
 func.func @f(%x: memref<4x8xi4>) {
   // expected-error @below {{needs an axis of}}
-  %0 = tile.bytes %x axis 2 : memref<4x8xi4> -> memref<4x4xi8>
+  %0 = tile_gpu.bytes %x axis 2 : memref<4x8xi4> -> memref<4x4xi8>
   return
 }

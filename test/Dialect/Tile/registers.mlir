@@ -49,8 +49,8 @@ func.func @collectives(%v: tensor<4x8xf32>, %i: index) {
   // CHECK-NEXT: tile.print "alone"{{$}}
   tile.print "alone"
   %5 = arith.addi %i, %i : index
-  // CHECK: tile.await_gemms pending 0{{$}}
-  tile.await_gemms pending 0
+  // CHECK: tile_gpu.await_gemms pending 0{{$}}
+  tile_gpu.await_gemms pending 0
   %6 = arith.addi %i, %i : index
   return
 }

@@ -308,6 +308,6 @@ func.func @f() {
 
 func.func @f(%v: tensor<4x8xi8>) {
   // expected-error @below {{expects a result of shape [4, 16]}}
-  %0 = tile.unpack %v dim 1 : tensor<4x8xi8> -> tensor<8x8xf16>
+  %0 = tile_gpu.unpack %v dim 1 : tensor<4x8xi8> -> tensor<8x8xf16>
   return
 }

@@ -73,7 +73,7 @@ inline Result<Plan> emitPlan(std::string text) {
   for (size_t at = 0; (at = text.find(macro)) != std::string::npos;) {
     text.insert(text.find(')', at) + 1, " {threads = 32, shared_bytes = 0}");
     text.replace(at, macro.size(),
-                 "tile.call_kernel @kernels::@k blocks %c1 (");
+                 "tile_gpu.call_kernel @kernels::@k blocks %c1 (");
   }
   Result<std::unique_ptr<ParsedSource>> parsed =
       ParsedSource::parseIR({text, "f.mlir"});

@@ -130,8 +130,8 @@ TEST_F(Launch, FindsExactlyTheOverlapsOfWrittenArguments) {
 
 TEST_F(Launch, LowersTheNumberOfBlocks) {
   load("%n: index", R"(
-    tile.call_kernel @kernels::@k blocks %n {threads = 32, shared_bytes = 0}
-    tile.call_kernel @kernels::@k blocks %n
+    tile_gpu.call_kernel @kernels::@k blocks %n {threads = 32, shared_bytes = 0}
+    tile_gpu.call_kernel @kernels::@k blocks %n
       {threads = 32, shared_bytes = 0, persistent, cluster_size = 2})");
   for (int64_t count : {int64_t{0}, int64_t{-1}, int64_t{3}, INT64_MAX})
     run({integer(count)});
@@ -308,10 +308,12 @@ TEST_F(Launch, KeepsWorkspaceThatALoopCarries) {
 
 TEST_F(Launch, GivesTensorMapsLegalShapes) {
   load("%x: " + kAny,
-       "%in = tile.tensor_map %x axes [0, 1] box [8, 4] swizzle 32 : " + kAny +
-           " %out = tile.tensor_map %x axes [0, 1] box [8, 4] swizzle 0 "
+       "%in = tile_gpu.tensor_map %x axes [0, 1] box [8, 4] swizzle 32 : " +
+           kAny +
+           " %out = tile_gpu.tensor_map %x axes [0, 1] box [8, 4] swizzle 0 "
            "{written} : " +
-           kAny + " REPORT(%in, %out : !tile.tensor_map, !tile.tensor_map)");
+           kAny +
+           " REPORT(%in, %out : !tile_gpu.tensor_map, !tile_gpu.tensor_map)");
   using Numbers = std::vector<uint64_t>;
   run({floats(64, {5, 3}, {1, 12})});
   EXPECT_EQ(device.maps[0].base, 64U);

@@ -8,7 +8,6 @@ tile_add_library(TileAnalysis
   IndexTracing.cpp
   IndexedAnalysis.cpp
   Products.cpp
-  SharedMemory.cpp
   SharedView.cpp
   ViewWindow.cpp
   MLIR LINK TileDialect TileTarget)

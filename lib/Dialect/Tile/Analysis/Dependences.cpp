@@ -32,8 +32,7 @@ SmallVector<Value> tile::getOrigins(Value value) {
             branch.elseYield().getOperand(number)};
   if (auto select = dyn_cast<arith::SelectOp>(op))
     return {select.getTrueValue(), select.getFalseValue()};
-  if (isa<ViewLikeOpInterface, memref::TransposeOp, TensorMapOp, Im2colMapOp>(
-          op) &&
+  if (isa<ViewLikeOpInterface, memref::TransposeOp>(op) &&
       !value.getType().isIndex())
     return {op->getOperand(0)};
   return {};

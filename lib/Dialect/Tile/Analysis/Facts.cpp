@@ -361,8 +361,8 @@ MemRefFacts Facts::getMemRef(Value memref) {
         .Case<memref::ExpandShapeOp, memref::TransposeOp>([&](Operation *op) {
           facts.baseAlignment = getAlignment(op->getOperand(0));
         })
-        .Case([&](BytesOp op) {
-          facts = getMemRef(op.getSource());
+        .Case([&](PackedViewOpInterface op) {
+          facts = getMemRef(op->getOperand(0));
           facts.offset = halve(facts.offset);
           facts.sizes[op.getAxis()] = halve(facts.sizes[op.getAxis()]);
           llvm::transform(facts.strides, facts.strides.begin(), halve);

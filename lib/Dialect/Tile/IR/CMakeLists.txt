@@ -7,7 +7,6 @@ tile_add_library(TileDialect
   MemoryOps.cpp
   RegisterOps.cpp
   Rules.cpp
-  ScheduleOps.cpp
   SourceRules.cpp
   TileAttrs.cpp
   TileDialect.cpp

@@ -1,8 +1,8 @@
 //===- IndexedOps.cpp - Gathers, scatters and atomics ---------------------===//
 
-#include "Verifiers.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "tile/Dialect/Tile/IR/IndexedAccess.h"
+#include "tile/Dialect/Tile/IR/Verifiers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;

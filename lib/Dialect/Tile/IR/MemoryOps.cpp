@@ -1,9 +1,9 @@
 //===- MemoryOps.cpp - Buffers, copies, loads and stores ------------------===//
 
-#include "Verifiers.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/Matchers.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
+#include "tile/Dialect/Tile/IR/Verifiers.h"
 #include "llvm/ADT/SmallSet.h"
 #include "llvm/Support/InterleavedRange.h"
 
@@ -180,11 +180,3 @@ TileWindow StoreOp::getWindow() {
 }
 
 LogicalResult StoreOp::verify() { return verifyWindow(*this, getWindow()); }
-
-LogicalResult BytesOp::verify() {
-  MemRefType source = getSource().getType();
-  if (getAxis() >= source.getRank() || getType().getRank() != source.getRank())
-    return emitOpError() << "needs an axis of " << source
-                         << ", and a result of its rank";
-  return success();
-}

@@ -1,22 +1,22 @@
 //===- RegisterOps.cpp - Reductions and rearrangements of register tiles --===//
 
-#include "Verifiers.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
+#include "tile/Dialect/Tile/IR/Verifiers.h"
 
 using namespace mlir;
 using namespace tile;
 
-static LogicalResult verifyDim(Operation *op, ShapedType type, uint32_t dim) {
+LogicalResult tile::verifyDim(Operation *op, ShapedType type, uint32_t dim) {
   if (dim < type.getRank())
     return success();
   return op->emitOpError() << "dim " << static_cast<int32_t>(dim)
                            << " is not a coordinate of " << type;
 }
 
-static LogicalResult verifyShape(Operation *op, StringRef role, ShapedType type,
-                                 ArrayRef<int64_t> expected) {
+LogicalResult tile::verifyShape(Operation *op, StringRef role, ShapedType type,
+                                ArrayRef<int64_t> expected) {
   if (type.getShape() == expected)
     return success();
   return op->emitOpError() << "expects a " << role << " of shape [" << expected
@@ -212,15 +212,6 @@ LogicalResult SplitOp::verify() {
 
 SmallVector<Coordinates> SplitOp::getOffsets() {
   return getPartOffsets(getResultTypes(), getDim());
-}
-
-LogicalResult UnpackOp::verify() {
-  RankedTensorType source = getSource().getType();
-  if (failed(verifyDim(*this, source, getDim())))
-    return failure();
-  Coordinates expected(source.getShape());
-  expected[getDim()] *= 2;
-  return verifyShape(*this, "result", getType(), expected);
 }
 
 Value PrintOp::getTile() {

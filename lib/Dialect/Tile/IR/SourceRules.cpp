@@ -26,10 +26,9 @@ static bool isCommonOp(Operation *op) {
 }
 
 bool tile::isDeviceOp(Operation *op) {
-  return isa<AllocOp, CopyOp, LoadOp, StoreOp, GemmOp, GemmAsyncOp, WaitOp,
-             ReduceOp, TransposeOp, SliceOp, ConvertLayoutOp, CombineOp,
-             YieldOp, ScanOp, ReshapeOp, JoinOp, SplitOp, GatherOp,
-             GatherCopyOp, ScatterOp, AtomicOp, PrintOp, tensor::ExtractOp,
+  return isa<AllocOp, AccessOpInterface, GemmOp, GemmAsyncOp, WaitOp, ReduceOp,
+             TransposeOp, SliceOp, ConvertLayoutOp, CombineOp, YieldOp, ScanOp,
+             ReshapeOp, JoinOp, SplitOp, PrintOp, tensor::ExtractOp,
              memref::LoadOp, memref::StoreOp>(op);
 }
 
@@ -54,7 +53,7 @@ static StringRef getAdvice(StringRef op) {
       .Case("memref.alloca", "; use tile.alloc")
       .EndsWith("atomic_rmw", "; use tile.atomic")
       .StartsWith("linalg.", "; --convert-linalg-to-tile imports it")
-      .StartsWith("tile.", ": only the compiler may write it")
+      .StartsWith("tile_gpu.", ": only the compiler may write it")
       .Default("");
 }
 
@@ -70,7 +69,8 @@ static LogicalResult checkKind(Operation *op) {
 }
 
 static LogicalResult checkEncoding(Operation *op, Type anyType) {
-  if (getLocatedAttr(anyType) || isa<ChannelType, TensorMapType>(anyType))
+  if (getLocatedAttr(anyType) ||
+      anyType.getDialect().getNamespace() == "tile_gpu")
     return op->emitError() << "only the compiler may use the type " << anyType;
   auto type = dyn_cast<RankedTensorType>(anyType);
   if (!type || !type.getEncoding())

@@ -13,7 +13,6 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "mlir/Interfaces/FoldInterfaces.h"
 #include "mlir/Transforms/InliningUtils.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
@@ -60,12 +59,6 @@ struct TileBytecodeInterface : BytecodeDialectInterface {
   }
 };
 
-/// Tiles exist only on the device, so constants must not leave a grid.
-struct TileFoldInterface : DialectFoldInterface {
-  using DialectFoldInterface::DialectFoldInterface;
-  bool shouldMaterializeInto(Region *) const final { return true; }
-};
-
 struct TileInlinerInterface : DialectInlinerInterface {
   using DialectInlinerInterface::DialectInlinerInterface;
   bool isLegalToInline(Region *, Region *, bool, IRMapping &) const final {
@@ -103,8 +96,8 @@ void TileDialect::initialize() {
 #define GET_OP_LIST
 #include "tile/Dialect/Tile/IR/TileOps.cpp.inc"
       >();
-  addInterfaces<TileBytecodeInterface, TileFoldInterface, TileInlinerInterface,
-                TileAsmInterface>();
+  addInterfaces<TileBytecodeInterface, ConstantsStayInside,
+                TileInlinerInterface, TileAsmInterface>();
 }
 
 Operation *TileDialect::materializeConstant(OpBuilder &builder, Attribute value,
@@ -137,7 +130,7 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
   if (name == kSplitAttr)
     return verifyLoopCount(kMaxSplit);
   if (name == kPrecisionAttr) {
-    if (!isa<GemmOp, GemmAsyncOp>(op))
+    if (!isa<ProductOpInterface>(op))
       return op->emitError() << "'" << name << "' belongs on a product";
     if (attribute.getValue() != StringAttr::get(getContext(), kFastPrecision))
       return op->emitError()

@@ -4,6 +4,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "tile/Dialect/Tile/IR/IndexedAccess.h"
 
 using namespace mlir;
 using namespace tile;
@@ -91,13 +92,25 @@ static void printVia(OpAsmPrinter &printer, Operation *op, FamilyAttr via,
       {"via", "source_dims", "target_dims", "shape", "operandSegmentSizes"});
 }
 
-static ParseResult parseSameTypes(OpAsmParser &, ArrayRef<Type> operands,
-                                  SmallVectorImpl<Type> &results) {
-  llvm::append_range(results, operands);
-  return success();
+AsyncUnit tile::getAsyncUnit(Operation *op) {
+  auto async = dyn_cast<AsyncOpInterface>(op);
+  return async ? async.getAsyncUnit() : AsyncUnit::None;
 }
 
-static void printSameTypes(OpAsmPrinter &, Operation *, TypeRange, TypeRange) {}
+AsyncUnit CopyOp::getAsyncUnit() {
+  if (getVia() == CopyFamily::Tma)
+    return AsyncUnit::Tma;
+  return getVia() == CopyFamily::CpAsync ? AsyncUnit::CpAsync : AsyncUnit::None;
+}
+
+AsyncUnit GatherCopyOp::getAsyncUnit() { return AsyncUnit::CpAsync; }
+
+AsyncUnit GemmOp::getAsyncUnit() {
+  return getVia() >= GemmFamily::Wgmma ? AsyncUnit::TensorCore
+                                       : AsyncUnit::None;
+}
+
+#include "tile/Dialect/Tile/IR/TileInterfaces.cpp.inc"
 
 #define GET_OP_CLASSES
 #include "tile/Dialect/Tile/IR/TileOps.cpp.inc"

@@ -1,63 +1,10 @@
 tile_add_library(TileTransforms
-  AccumulatorLayout.cpp
-  AllocateShared.cpp
-  AllocateTmem.cpp
-  AssignBufferLayouts.cpp
-  AwaitCopies.cpp
   CheckProgram.cpp
-  Clusters.cpp
-  CopyFamilies.cpp
-  CopyLaunch.cpp
-  CrossWarps.cpp
-  DeferStores.cpp
-  Dispatch.cpp
-  DistributeGrids.cpp
   EnforceRules.cpp
-  ExpandCopy.cpp
   FitViews.cpp
   FoldViews.cpp
-  GemmFamilies.cpp
-  Im2col.cpp
-  InferLayouts.cpp
-  InsertBarriers.cpp
-  LayoutSolver.cpp
-  LocateViews.cpp
-  MakeVariants.cpp
-  MaskBounds.cpp
-  MaskSpeculation.cpp
-  MaskedProducts.cpp
-  MaterializeScratch.cpp
-  MultiplyReciprocals.cpp
-  NarrowIndices.cpp
   Normalize.cpp
-  OrderTmem.cpp
-  OutlineKernels.cpp
-  OverlapEpilogues.cpp
-  OverlapGemms.cpp
-  OverlapLaunches.cpp
-  PackNibbles.cpp
-  PairProducts.cpp
-  PassSupport.cpp
-  PeelInterior.cpp
-  PipelineLoops.cpp
-  PlanIndexedAccesses.cpp
-  PredicateTails.cpp
-  ProductLoop.cpp
-  RepackOperands.cpp
-  Rereading.cpp
-  RetryBlocks.cpp
   RuleCheck.cpp
-  Skeleton.cpp
-  SkewProducts.cpp
-  SpecializeWarps.cpp
-  SplitGemms.cpp
-  SplitLegality.cpp
-  SplitReduction.cpp
-  StageStores.cpp
-  StaggeredRows.cpp
-  SubdivideGrid.cpp
-  TmaLegality.cpp
-  TmemAccumulators.cpp
-  TmemLayouts.cpp
+  Utils.cpp
   ViewSupport.cpp
   MLIR LINK TileAnalysis)

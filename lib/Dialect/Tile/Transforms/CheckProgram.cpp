@@ -1,6 +1,5 @@
 //===- CheckProgram.cpp - Refuses what cannot be compiled -----------------===//
 
-#include "PassSupport.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -14,6 +13,7 @@
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/IR/SourceRules.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
+#include "tile/Dialect/Tile/Transforms/Utils.h"
 #include "tile/Target/Target.h"
 #include "llvm/ADT/APSInt.h"
 #include "llvm/ADT/TypeSwitch.h"

@@ -1,11 +1,11 @@
 //===- EnforceRules.cpp - Checks what no fact proves right ----------------===//
 
-#include "PassSupport.h"
 #include "RuleCheck.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/IR/Rules.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
+#include "tile/Dialect/Tile/Transforms/Utils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;

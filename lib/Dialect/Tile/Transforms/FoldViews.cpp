@@ -1,10 +1,10 @@
 //===- FoldViews.cpp - Finds the plain windows behind views ---------------===//
 
-#include "PassSupport.h"
-#include "ViewSupport.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
+#include "tile/Dialect/Tile/Transforms/Utils.h"
+#include "tile/Dialect/Tile/Transforms/ViewSupport.h"
 
 using namespace mlir;
 using namespace tile;

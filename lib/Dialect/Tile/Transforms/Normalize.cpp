@@ -1,6 +1,5 @@
 //===- Normalize.cpp - Rewrites a program into fewer forms ----------------===//
 
-#include "PassSupport.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -10,7 +9,9 @@
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Dialect/Tile/Analysis/Facts.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
+#include "tile/Dialect/Tile/Transforms/Utils.h"
 
 using namespace mlir;
 using namespace tile;

@@ -2,12 +2,12 @@
 
 #include "RuleCheck.h"
 
-#include "PassSupport.h"
-#include "ViewSupport.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "tile/Dialect/Tile/IR/Rules.h"
+#include "tile/Dialect/Tile/Transforms/Utils.h"
+#include "tile/Dialect/Tile/Transforms/ViewSupport.h"
 
 using namespace mlir;
 using namespace tile;

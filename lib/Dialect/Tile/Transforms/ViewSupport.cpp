@@ -1,9 +1,9 @@
 //===- ViewSupport.cpp - What the passes share for views ------------------===//
 
-#include "ViewSupport.h"
+#include "tile/Dialect/Tile/Transforms/ViewSupport.h"
 
-#include "PassSupport.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "tile/Dialect/Tile/Transforms/Utils.h"
 
 using namespace mlir;
 using namespace tile;
@@ -50,9 +50,10 @@ void WindowUse::redirect(const TileWindow &to) const {
 }
 
 Operation *tile::getLaunchOrGrid(Operation *op) {
-  if (auto launch = op->getParentOfType<LaunchOp>())
-    return launch;
-  return op->getParentOfType<GridOp>();
+  Operation *outermost = nullptr;
+  while ((op = op->getParentWithTrait<RunsOnDevice>()))
+    outermost = op;
+  return outermost;
 }
 
 bool tile::isKnownToHost(Value value, Operation *launch) {

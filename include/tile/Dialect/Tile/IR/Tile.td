@@ -4,12 +4,8 @@
 #define TILE_DIALECT_TILE_IR_TILE_TD
 
 include "tile/Dialect/Tile/IR/TileOps.td"
-include "tile/Dialect/Tile/IR/TileHostOps.td"
 include "tile/Dialect/Tile/IR/TileIndexedOps.td"
-include "tile/Dialect/Tile/IR/TileNibbleOps.td"
 include "tile/Dialect/Tile/IR/TileRegisterOps.td"
-include "tile/Dialect/Tile/IR/TileScheduleOps.td"
-include "tile/Dialect/Tile/IR/TileTmemOps.td"
 include "tile/Dialect/Tile/IR/TileViewOps.td"
 
 #endif // TILE_DIALECT_TILE_IR_TILE_TD

@@ -5,6 +5,7 @@
 
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Dialect.h"
+#include "mlir/Interfaces/FoldInterfaces.h"
 #include "tile/Layout/Layout.h"
 
 #include "tile/Dialect/Tile/IR/TileDialect.h.inc"
@@ -44,6 +45,13 @@ constexpr int64_t kMaxStages = 32;
 constexpr int64_t kMaxSplit = 256;
 constexpr int64_t kMaxWarps = 32;
 
+/// Tiles exist only on the device, so constants must not leave a grid.
+struct ConstantsStayInside : mlir::DialectFoldInterface {
+  explicit ConstantsStayInside(mlir::Dialect *dialect)
+      : DialectFoldInterface(dialect) {}
+  bool shouldMaterializeInto(mlir::Region *) const final { return true; }
+};
+
 /// Registers the tile dialect, and those that programs use with it.
 void registerProgramDialects(mlir::DialectRegistry &registry);
 
@@ -52,7 +60,7 @@ bool isSharedMemRef(mlir::Type type);
 bool isGlobalMemRef(mlir::Type type);
 /// True of the result of a `tile.view`.
 bool isView(mlir::Type type);
-/// What a `tile.locate` says of its result; null for any other type.
+/// What a `tile_gpu.locate` says of its result; null for any other type.
 LocatedAttr getLocatedAttr(mlir::Type type);
 bool isTmemRef(mlir::Type type);
 

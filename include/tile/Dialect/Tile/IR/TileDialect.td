@@ -48,6 +48,10 @@ def Tile_NoUnknownAttributes : NativeOpTrait<"NoUnknownAttributes"> {
   let cppNamespace = "::tile";
 }
 
+def Tile_RunsOnDevice : NativeOpTrait<"RunsOnDevice"> {
+  let cppNamespace = "::tile";
+}
+
 class Tile_Op<string mnemonic, list<Trait> traits = []>
     : Op<Tile_Dialect, mnemonic, traits # [Tile_NoUnknownAttributes]>;
 
@@ -58,14 +62,6 @@ class Tile_Type<string name, string typeMnemonic>
 
 def Tile_TokenType : Tile_Type<"Token", "token"> {
   let summary = "a product that `tile.gemm_async` has started";
-}
-
-def Tile_TensorMapType : Tile_Type<"TensorMap", "tensor_map"> {
-  let summary = "a description of a global memref for TMA";
-}
-
-def Tile_ChannelType : Tile_Type<"Channel", "channel"> {
-  let summary = "the mbarriers that pass a ring's slots between two roles";
 }
 
 def Tile_Tensor : StaticShapeTensorOf<[AnySignlessInteger, Index, AnyFloat]>;

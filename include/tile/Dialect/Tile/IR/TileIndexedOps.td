@@ -7,7 +7,17 @@ include "tile/Dialect/Tile/IR/TileOps.td"
 
 def Tile_IndexTile : StaticShapeTensorOf<[I8, I16, I32, I64, Index]>;
 
-def Tile_GatherOp : Tile_Op<"gather", [
+class Tile_IndexedOp<string mnemonic, list<Trait> traits>
+    : Tile_Op<mnemonic, traits # [Tile_AccessOpInterface]> {
+  let extraClassDeclaration = [{ TileWindow getWindow(); }];
+  let extraClassDefinition = [{
+    TileWindow $cppClass::getWindow() {
+      return IndexedAccess::match(*this)->window;
+    }
+  }];
+}
+
+def Tile_GatherOp : Tile_IndexedOp<"gather", [
     AttrSizedOperandSegments, AllElementTypesMatch<["source", "result"]>]> {
   let summary = "reads the rows that an index tile names";
   let description = [{
@@ -46,8 +56,9 @@ def Tile_GatherOp : Tile_Op<"gather", [
   let hasVerifier = 1;
 }
 
-def Tile_GatherCopyOp : Tile_Op<"gather_copy", [
-    AttrSizedOperandSegments, AllElementTypesMatch<["source", "target"]>]> {
+def Tile_GatherCopyOp : Tile_IndexedOp<"gather_copy", [
+    AttrSizedOperandSegments, AllElementTypesMatch<["source", "target"]>,
+    DeclareOpInterfaceMethods<Tile_AsyncOpInterface>]> {
   let summary = "fills shared memory with the rows that an index tile names";
   let description = [{
     The same as `tile.gather` of a tile of the target's shape, followed by
@@ -85,7 +96,7 @@ def Tile_GatherCopyOp : Tile_Op<"gather_copy", [
   let hasVerifier = 1;
 }
 
-def Tile_ScatterOp : Tile_Op<"scatter", [
+def Tile_ScatterOp : Tile_IndexedOp<"scatter", [
     AllElementTypesMatch<["value", "target"]>]> {
   let summary = "writes rows where an index tile says";
   let description = [{
@@ -117,7 +128,7 @@ def Tile_ScatterOp : Tile_Op<"scatter", [
   let hasVerifier = 1;
 }
 
-def Tile_AtomicOp : Tile_Op<"atomic", [AttrSizedOperandSegments]> {
+def Tile_AtomicOp : Tile_IndexedOp<"atomic", [AttrSizedOperandSegments]> {
   let summary = "combines a tile into memory, each element atomically";
   let description = [{
     Addresses memory as `tile.store` does, or with `rows` as `tile.scatter`.

@@ -24,6 +24,13 @@ struct NoUnknownAttributes
   }
 };
 
+/// The op's region is device code.
+template <typename ConcreteOp>
+struct RunsOnDevice : mlir::OpTrait::TraitBase<ConcreteOp, RunsOnDevice> {};
+
+/// What does an op's work while its threads go on.
+enum class AsyncUnit : uint8_t { None, CpAsync, Tma, TensorCore };
+
 /// The part of a memref that a load, a store or one side of a copy touches.
 struct TileWindow {
   /// `dims` defaults to the trailing axes.
@@ -54,10 +61,19 @@ struct TileWindow {
   Coordinates dims;
 };
 
+AsyncUnit getAsyncUnit(mlir::Operation *op);
+
+/// True if a proxy fence must order the op's accesses after those of threads.
+inline bool usesAsyncProxy(mlir::Operation *op) {
+  return getAsyncUnit(op) >= AsyncUnit::Tma;
+}
+
 /// The `arith` op by which `combiner` combines two elements of that type.
 mlir::arith::AtomicRMWKind getArithKind(Combiner combiner, mlir::Type element);
 
 } // namespace tile
+
+#include "tile/Dialect/Tile/IR/TileInterfaces.h.inc"
 
 #define GET_OP_CLASSES
 #include "tile/Dialect/Tile/IR/TileOps.h.inc"

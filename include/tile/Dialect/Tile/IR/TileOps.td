@@ -6,9 +6,10 @@
 include "mlir/IR/OpAsmInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 include "tile/Dialect/Tile/IR/TileAttrs.td"
+include "tile/Dialect/Tile/IR/TileInterfaces.td"
 
 def Tile_GridOp : Tile_Op<"grid", [
-    RecursiveMemoryEffects, SingleBlock, NoTerminator]> {
+    RecursiveMemoryEffects, SingleBlock, NoTerminator, Tile_RunsOnDevice]> {
   let summary = "a parallel loop over tiles, which becomes one launch";
   let description = [{
     Each index runs from zero up to its bound, in constant positive steps; a
@@ -48,7 +49,7 @@ def Tile_AllocOp : Tile_Op<"alloc"> {
   let description = [{
     The contents are undefined at first, and the buffer lasts to the end of the
     enclosing region. The compiler fills in `slots` when it makes the buffer a
-    ring (see `tile.slot`), and `offset` when it places it.
+    ring (see `tile_gpu.slot`), and `offset` when it places it.
 
     A buffer in `#tile.tmem` is a matrix of a type that tcgen05 multiplies or
     sums. Its `datapath` is inferred if it is left out: `D` is for products of
@@ -82,7 +83,9 @@ def Tile_AllocOp : Tile_Op<"alloc"> {
   let hasVerifier = 1;
 }
 
-def Tile_CopyOp : Tile_Op<"copy", [AttrSizedOperandSegments]> {
+def Tile_CopyOp : Tile_Op<"copy", [
+    AttrSizedOperandSegments, Tile_AccessOpInterface,
+    DeclareOpInterfaceMethods<Tile_AsyncOpInterface>]> {
   let summary = "moves a tile from one memref to another";
   let description = [{
     A side with no indices is taken whole, and gives the tile its shape; if
@@ -133,11 +136,13 @@ def Tile_CopyOp : Tile_Op<"copy", [AttrSizedOperandSegments]> {
     ::llvm::ArrayRef<int64_t> getTileShape();
     TileWindow getSourceWindow();
     TileWindow getTargetWindow();
+    TileWindow getWindow() { return getSourceWindow(); }
   }];
 }
 
 def Tile_LoadOp : Tile_Op<"load", [
-    AttrSizedOperandSegments, AllElementTypesMatch<["source", "result"]>]> {
+    AttrSizedOperandSegments, AllElementTypesMatch<["source", "result"]>,
+    Tile_AccessOpInterface]> {
   let summary = "reads a tile into registers";
   let description = [{
     Takes one signed index for each axis of the memref, or none for all zeros.
@@ -179,7 +184,7 @@ def Tile_LoadOp : Tile_Op<"load", [
 }
 
 def Tile_StoreOp : Tile_Op<"store", [
-    AllElementTypesMatch<["value", "target"]>]> {
+    AllElementTypesMatch<["value", "target"]>, Tile_AccessOpInterface]> {
   let summary = "writes a tile from registers";
   let description = [{
     Indices and `dims` work as in `tile.load`. An element outside the memref
@@ -216,7 +221,8 @@ def Tile_StoreOp : Tile_Op<"store", [
 
 class Tile_ProductOp<string mnemonic, Type accumulator, list<Trait> traits>
     : Tile_Op<mnemonic, traits # [
-        DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+        DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
+        Tile_ProductOpInterface]> {
   dag productArguments = (ins Tile_FirstOperand:$a, Tile_Operand:$b,
                               accumulator:$c, Optional<Tile_Mask>:$mask,
                               UnitAttr:$transpose_a, UnitAttr:$transpose_b,
@@ -234,8 +240,9 @@ class Tile_ProductOp<string mnemonic, Type accumulator, list<Trait> traits>
   let extraClassDeclaration = productDeclarations;
 }
 
-def Tile_GemmOp : Tile_ProductOp<"gemm", Tile_Tensor,
-                                 [AllTypesMatch<["c", "result"]>]> {
+def Tile_GemmOp : Tile_ProductOp<"gemm", Tile_Tensor, [
+    AllTypesMatch<["c", "result"]>,
+    DeclareOpInterfaceMethods<Tile_AsyncOpInterface>]> {
   let summary = "a matrix product, added to an accumulator";
   let description = [{
     Returns `a * b + c`, where `a` is M x K and `b` is K x N, or the other way
@@ -279,10 +286,6 @@ def Tile_GemmOp : Tile_ProductOp<"gemm", Tile_Tensor,
     int64_t getM() { return getC().getType().getDimSize(0); }
     int64_t getN() { return getC().getType().getDimSize(1); }
     int64_t getK() { return getA().getType().getDimSize(getKDim(0)); }
-    /// Which coordinate of `a` (operand 0) or `b` (1) is summed over.
-    int getKDim(unsigned operand) {
-      return operand == 0 ? !getTransposeA() : getTransposeB();
-    }
   }];
 }
 

@@ -14,7 +14,7 @@ def Tile_ViewAttr : Tile_Attr<"View", "view"> {
 def Tile_LocatedAttr : Tile_Attr<"Located", "located"> {
   let summary = "where each element of a tile lies in global memory";
   let description = [{
-    Both maps take the tile's coordinates, and the symbols of `tile.locate`.
+    Both maps take the tile's coordinates, and the symbols of `tile_gpu.locate`.
     `position` gives the coordinates in the memref. `guards` gives pairs of a
     value and its limit, and an element exists if each value is at least zero
     and below its limit. Only the first `cuts` guards can fail for part of a
@@ -70,53 +70,6 @@ def Tile_ViewOp : Tile_Op<"view", [
   let extraClassDeclaration = [{
     ::mlir::Value getViewSource() { return getSource(); }
     ::llvm::SmallVector<::mlir::OpFoldResult> getMixedSizes();
-  }];
-}
-
-def Tile_LocateOp : Tile_Op<"locate", [Pure, ViewLikeOpInterface]> {
-  let summary = "one tile of a view, with its maps composed";
-  let description = [{
-    The result has the tile's shape, and its `#tile.located` says where each
-    element lies in `source`.
-
-    ```mlir
-    %tile = tile.locate %x[%i] : memref<8xf32> -> memref<4xf32, #tile.located<
-      position = affine_map<(d0)[s0] -> (d0 * 2 + s0)>,
-      guards = affine_map<(d0)[s0] -> (d0 * 2 + s0, 8)>,
-      index_bits = 32, offset_bits = 32>>
-    ```
-  }];
-  let arguments = (ins Tile_MemRef:$source, Variadic<Index>:$symbols);
-  let results = (outs Tile_MemRef:$result);
-  let assemblyFormat = [{
-    $source `[` $symbols `]` attr-dict `:` type($source) `->` type($result)
-  }];
-  let hasVerifier = 1;
-  let extraClassDeclaration = [{
-    ::mlir::Value getViewSource() { return getSource(); }
-  }];
-}
-
-def Tile_Im2colMapOp : Tile_Op<"im2col_map", [NoMemoryEffect]> {
-  let summary = "describes an image to TMA, for loads in im2col mode";
-  let description = [{
-    `axes` lists the memref's channels, its spatial axes from the innermost,
-    and its batch. Along a spatial axis of size `n`, a load walks in `steps`
-    from `lower` to `n - 1 + upper`. `box` is its channels and its pixels.
-
-    ```mlir
-    %map = tile.im2col_map %x axes [3, 2, 1, 0] lower [-1, -1] upper [%u, %u]
-      steps [1, 1] box [64, 128] swizzle 128 : memref<8x56x56x64xf16>
-    ```
-  }];
-  let arguments = (ins Tile_MemRef:$memref, DenseI64ArrayAttr:$axes,
-                       DenseI64ArrayAttr:$lower, Variadic<Index>:$upper,
-                       DenseI64ArrayAttr:$steps, DenseI64ArrayAttr:$box,
-                       I64Attr:$swizzle);
-  let results = (outs Tile_TensorMapType:$result);
-  let assemblyFormat = [{
-    $memref `axes` $axes `lower` $lower `upper` ` ` `[` $upper `]` `steps` $steps
-    `box` $box `swizzle` $swizzle attr-dict `:` type($memref)
   }];
 }
 

@@ -1,4 +1,4 @@
-//===- Passes.h - The passes that decide how a program runs -----*- C++ -*-===//
+//===- Passes.h - The rewrites that need no target --------------*- C++ -*-===//
 
 #ifndef TILE_DIALECT_TILE_TRANSFORMS_PASSES_H
 #define TILE_DIALECT_TILE_TRANSFORMS_PASSES_H

@@ -1,0 +1,29 @@
+//===- SharedMemory.h - Where a launch's buffers go in shared memory ------===//
+
+#ifndef TILE_DIALECT_TILEGPU_ANALYSIS_SHAREDMEMORY_H
+#define TILE_DIALECT_TILEGPU_ANALYSIS_SHAREDMEMORY_H
+
+#include "tile/Dialect/TileGPU/IR/TileGPUOps.h"
+#include "llvm/ADT/MapVector.h"
+
+namespace tile {
+
+/// Places the buffers and channels of a launch. Buffers that are never live
+/// together share bytes.
+struct SharedMemoryPlan {
+  explicit SharedMemoryPlan(LaunchOp launch);
+
+  /// For each `tile.alloc` and `tile_gpu.channel`.
+  llvm::MapVector<mlir::Operation *, int64_t> offsets;
+  int64_t bytes = 0;
+};
+
+/// Places buffers of tensor memory, which take that many columns each, by the
+/// same rule. Returns the columns that they need together.
+int64_t placeColumns(LaunchOp launch,
+                     llvm::ArrayRef<std::pair<AllocOp, int64_t>> columns,
+                     llvm::MapVector<mlir::Operation *, int64_t> &offsets);
+
+} // namespace tile
+
+#endif // TILE_DIALECT_TILEGPU_ANALYSIS_SHAREDMEMORY_H

@@ -1,0 +1,8 @@
+set(LLVM_TARGET_DEFINITIONS TileGPU.td)
+mlir_tablegen(TileGPUDialect.h.inc -gen-dialect-decls -dialect=tile_gpu)
+mlir_tablegen(TileGPUDialect.cpp.inc -gen-dialect-defs -dialect=tile_gpu)
+mlir_tablegen(TileGPUTypes.h.inc -gen-typedef-decls -typedefs-dialect=tile_gpu)
+mlir_tablegen(TileGPUTypes.cpp.inc -gen-typedef-defs -typedefs-dialect=tile_gpu)
+mlir_tablegen(TileGPUOps.h.inc -gen-op-decls)
+mlir_tablegen(TileGPUOps.cpp.inc -gen-op-defs)
+tile_add_tablegen_target(TileGPUDialectGenerated)

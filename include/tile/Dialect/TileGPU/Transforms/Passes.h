@@ -1,0 +1,20 @@
+//===- Passes.h - The passes that decide how a program runs -----*- C++ -*-===//
+
+#ifndef TILE_DIALECT_TILEGPU_TRANSFORMS_PASSES_H
+#define TILE_DIALECT_TILEGPU_TRANSFORMS_PASSES_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/Pass.h"
+#include "tile/Dialect/TileGPU/IR/TileGPUOps.h"
+
+namespace tile {
+
+#define GEN_PASS_DECL
+#include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
+
+#define GEN_PASS_REGISTRATION
+#include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
+
+} // namespace tile
+
+#endif // TILE_DIALECT_TILEGPU_TRANSFORMS_PASSES_H

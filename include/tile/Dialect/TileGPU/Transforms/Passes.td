@@ -1,0 +1,285 @@
+//===- Passes.td - The passes that decide how a program runs --------------===//
+
+#ifndef TILE_DIALECT_TILEGPU_TRANSFORMS_PASSES_TD
+#define TILE_DIALECT_TILEGPU_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class TileGPU_Pass<string flag> : Pass<flag, "::mlir::ModuleOp"> {
+  let dependentDialects = ["::tile::TileGPUDialect"];
+}
+
+//===--- Dispatch ---------------------------------------------------------===//
+
+def PackNibblesPass : TileGPU_Pass<"tile-pack-nibbles"> {
+  let summary = "Rewrites i4 in terms of bytes";
+  let description = [{
+    A grid sees each memref of i4 as its `tile_gpu.bytes`, so copies move bytes by
+    any instruction. A load becomes one of bytes and a `tile_gpu.unpack`, which takes
+    in a conversion that follows it. No later pass meets i4.
+  }];
+}
+
+def MakeVariantsPass : TileGPU_Pass<"tile-make-variants"> {
+  let summary = "Copies each program for the facts that make it fast";
+  let description = [{
+    The first variant needs aligned arguments and sizes that fit in 32 bits,
+    the next ones less, and the last only what the program states and what its
+    pinned instructions need. An argument whose elements move one at a time
+    never needs to be aligned.
+  }];
+}
+
+def SplitReductionsPass : TileGPU_Pass<"tile-split-reductions"> {
+  let summary = "Shares a long sum of products among blocks";
+  let description = [{
+    Applies to a loop with `tile.split`, and to one without where static sizes
+    show few tiles and a long sum. One grid writes partial sums to workspace. A
+    second adds them in a fixed order and runs the rest of the body, on smaller
+    tiles if that is elementwise. A loop that cannot be split stays whole.
+  }];
+}
+
+def RepackOperandsPass : TileGPU_Pass<"tile-repack-operands"> {
+  let summary = "Copies operands with awkward rows into aligned workspace";
+  let description = [{
+    Rows that do not start on multiples of 16 bytes rule out TMA and wide
+    `cp.async`, and tensor cores read 8-bit and tf32 operands only along K. If
+    a grid reads such an operand several times, a launch before it copies the
+    operand once into rows that suit.
+  }];
+}
+
+def DispatchPass : TileGPU_Pass<"tile-dispatch"> {
+  let summary = "Chooses the warps, and each product's instruction";
+  let description = [{
+    Wraps each grid in a `tile_gpu.launch`. Each family of instructions is legal or
+    says why not, and the fastest legal one is recorded as `via`. Copies that
+    can only go through registers become loads and stores. An operand with odd
+    rows gets a buffer whose rows are as odd, which `cp.async` can fill.
+
+    A masked product becomes a plain one with zeros for what is hidden. Where
+    the mask may hide anything and B is not finite, a loop of FMAs replaces it.
+  }];
+}
+
+//===--- Transfers --------------------------------------------------------===//
+
+def StageStoresPass : TileGPU_Pass<"tile-stage-stores"> {
+  let summary = "Sends `staged` stores out through shared memory and TMA";
+  let description = [{
+    Each warp writes and sends its own boxes, a chunk of the tile at a time, so
+    no warp waits for another and the stores overlap the next tile.
+  }];
+}
+
+def PredicateTailsPass : TileGPU_Pass<"tile-predicate-tails"> {
+  let summary = "Settles each access's instruction, width and guards";
+  let description = [{
+    A copy becomes `cp.async` if it can move 4, 8 or 16 bytes at a time and
+    fills with zeros, and otherwise a load and a store.
+  }];
+}
+
+def PlanIndexedAccessesPass : TileGPU_Pass<"tile-plan-indexed-accesses"> {
+  let summary = "Settles the width and guards of gathers, scatters and atomics";
+  let description = [{
+    A gather that is only stored to shared memory becomes a `tile.gather_copy`,
+    if `cp.async` can do it.
+  }];
+}
+
+def PeelInteriorPass : TileGPU_Pass<"tile-peel-interior"> {
+  let summary = "Gives interior tiles a path without guards";
+  let description = [{
+    An innermost loop first runs a copy of its body that has no guards, for as
+    long as all its tiles lie inside. Other accesses branch on the same test.
+  }];
+}
+
+//===--- Layouts ----------------------------------------------------------===//
+
+def InferLayoutsPass : TileGPU_Pass<"tile-infer-layouts"> {
+  let summary = "Gives each register tile a layout";
+  let description = [{
+    Starts from pins, accumulators, operands and coalesced global accesses, in
+    that order, and spreads each choice through the ops that relate layouts.
+    Cheap values are recomputed for each use, and other conflicts get a
+    `tile.convert_layout`.
+  }];
+}
+
+def SplitGemmsPass : TileGPU_Pass<"tile-split-gemms"> {
+  let summary = "Feeds products from registers, a slice of K at a time";
+  let description = [{
+    `mma.sync` and FMA take their operands in registers. Each slice is loaded or
+    converted in the layout that the instruction needs.
+  }];
+}
+
+def MaterializeScratchPass : TileGPU_Pass<"tile-materialize-scratch"> {
+  let summary = "Routes what crosses warps through shared memory";
+  let description = [{
+    Splits reductions that cross warps, and turns each conversion or slice that
+    registers and shuffles cannot do into stores and loads, in several rounds
+    if shared memory is short.
+  }];
+}
+
+def AssignBufferLayoutsPass : TileGPU_Pass<"tile-assign-buffer-layouts"> {
+  let summary = "Gives each shared buffer a layout";
+  let description = [{
+    Among swizzled and padded layouts, takes the one whose accesses need the
+    fewest instructions and bank cycles.
+  }];
+}
+
+//===--- Schedule ---------------------------------------------------------===//
+
+def PairProductsPass : TileGPU_Pass<"tile-pair-products"> {
+  let summary = "Lets two blocks share each tcgen05 instruction";
+  let description = [{
+    Applies where neighbouring tiles multiply by the same B, in a loop that does
+    nothing else. Each block then loads and keeps only half of B.
+  }];
+}
+
+def SpecializeWarpsPass : TileGPU_Pass<"tile-specialize-warps"> {
+  let summary = "Gives TMA loads to a producer warp, and pairs blocks";
+  let description = [{
+    The producer fills rings of buffers ahead of the warps that compute. Rings
+    have the depth that `tile.stages` asks for, or more where memory is spare.
+    Blocks that read the same tiles form clusters and fetch them once.
+  }];
+}
+
+def OverlapEpiloguesPass : TileGPU_Pass<"tile-overlap-epilogues"> {
+  let summary = "Gives tcgen05 products a warp, and two accumulators";
+  let description = [{
+    Applies where one loop only multiplies what the producer delivers. The new
+    warp runs that loop for the next tile while the others store this one.
+  }];
+}
+
+def PipelineLoopsPass : TileGPU_Pass<"tile-pipeline-loops"> {
+  let summary = "Runs a loop's copies ahead, into rings of buffers";
+  let description = [{
+    Applies to loops with `tile.stages`. A copy that cannot run ahead stays
+    where it is, and a ring that does not fit in shared memory gets fewer
+    slots. The first operands of the next iteration's products are loaded
+    before the last product of this one.
+  }];
+}
+
+def AwaitCopiesPass : TileGPU_Pass<"tile-await-copies"> {
+  let summary = "Waits for the `cp.async` copies outside pipelines";
+  let description = [{
+    Neighbouring copies share one wait, as late as their data allows.
+  }];
+}
+
+def SkewProductsPass : TileGPU_Pass<"tile-skew-products"> {
+  let summary = "Hides the arithmetic between two products behind others";
+  let description = [{
+    Where a loop computes an operand of its last wgmma from an earlier one's
+    result, the last moves into the next iteration. The two then start together,
+    and warpgroups take turns to start them, so the tensor cores have work while
+    a group computes.
+  }];
+}
+
+def OverlapGemmsPass : TileGPU_Pass<"tile-overlap-gemms"> {
+  let summary = "Lets each wgmma run until its result or its buffers are needed";
+  let description = [{
+    A product whose result only feeds the next iteration's stays in flight
+    across the loop's end, and its slots are released an iteration later.
+  }];
+}
+
+def OverlapLaunchesPass : TileGPU_Pass<"tile-overlap-launches"> {
+  let summary = "Lets each launch set up while the last one's writes drain";
+  let description = [{
+    From sm_90 on. A launch sets up its blocks as soon as those of the one
+    before it have ended, and then waits until their writes are visible. If it
+    started sooner, its blocks would crowd on the first multiprocessors to come
+    free.
+  }];
+}
+
+def OrderTmemPass : TileGPU_Pass<"tile-order-tmem"> {
+  let summary = "Lets each tcgen05 product run until it is needed";
+  let description = [{
+    A loop that only adds to one accumulator never waits for it: the tensor
+    core releases each slot when it has read it.
+  }];
+}
+
+def RetryBlocksPass : TileGPU_Pass<"tile-retry-blocks"> {
+  let summary = "Lets a block start again if a mask hid what is not finite";
+  let description = [{
+    The first attempt multiplies as if zeros hid every term. Where that is
+    wrong, a sum is not finite, and the block repeats its tiles with care.
+    Blocks that share loads cannot, and take care from the start.
+  }];
+}
+
+def DeferStoresPass : TileGPU_Pass<"tile-defer-stores"> {
+  let summary = "Stores each tile while the next one is being multiplied";
+  let description = [{
+    If a persistent block has the registers to hold a finished tile beside a new
+    accumulator, the tile's staged stores move into the first iterations of the
+    next tile's product loop, where the warps would otherwise only wait.
+  }];
+}
+
+//===--- Memory -----------------------------------------------------------===//
+
+def AllocateTmemPass : TileGPU_Pass<"tile-allocate-tmem"> {
+  let summary = "Puts the accumulators of tcgen05 in tensor memory";
+  let description = [{
+    An accumulator stays there along a chain of products, and across the loops
+    that carry it. Each buffer gets a datapath and columns, which dead buffers
+    give up, and its views become addresses.
+  }];
+}
+
+def AllocateSharedPass : TileGPU_Pass<"tile-allocate-shared"> {
+  let summary = "Places buffers in shared memory, reusing dead ones";
+}
+
+def InsertBarriersPass : TileGPU_Pass<"tile-insert-barriers"> {
+  let summary = "Separates conflicting accesses by barriers";
+  let description = [{
+    Covers shared and global memory within one iteration of a grid, and shared
+    memory between a persistent block's iterations.
+  }];
+}
+
+//===--- Grid -------------------------------------------------------------===//
+
+def NarrowIndicesPass : TileGPU_Pass<"tile-narrow-indices"> {
+  let summary = "Computes indices in 32 bits where they are proved to fit";
+}
+
+def DistributeGridsPass : TileGPU_Pass<"tile-distribute-grids"> {
+  let summary = "Shares each grid's iterations among blocks";
+  let description = [{
+    Grids that multiply are walked in bands, so that the blocks that run
+    together share operands in L2. A grid with more tiles than the hardware has
+    blocks takes several launches.
+  }];
+}
+
+def MultiplyReciprocalsPass : TileGPU_Pass<"tile-multiply-reciprocals"> {
+  let summary = "Multiplies where a loop divides by the same number each time";
+  let description = [{
+    The reciprocal is computed where the divisor is, which is on the host for
+    the sizes of arguments. LLVM does the same for constants.
+  }];
+}
+
+def OutlineKernelsPass : TileGPU_Pass<"tile-outline-kernels"> {
+  let summary = "Moves each launch into a function of its own";
+}
+
+#endif // TILE_DIALECT_TILEGPU_TRANSFORMS_PASSES_TD

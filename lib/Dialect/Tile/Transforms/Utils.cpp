@@ -1,0 +1,129 @@
+//===- Utils.cpp - What rewrites of tile IR share -------------------------===//
+
+#include "tile/Dialect/Tile/Transforms/Utils.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/Remarks.h"
+
+using namespace mlir;
+using namespace tile;
+
+static remark::RemarkOpts getRemarkOptions(Operation *op) {
+  auto function = op->getParentOfType<func::FuncOp>();
+  return remark::RemarkOpts::name(op->getName().stripDialect())
+      .category("tile")
+      .function(function ? function.getName() : "");
+}
+
+void tile::explainChoice(Operation *op, const Twine &text) {
+  remark::passed(op->getLoc(), getRemarkOptions(op))
+      << remark::add("{0}", text.str());
+}
+
+void tile::explainRefusal(Operation *op, const Twine &text) {
+  remark::missed(op->getLoc(), getRemarkOptions(op))
+      << remark::add("{0}", text.str());
+}
+
+void tile::eraseDeadOps(Operation *root) {
+  SmallVector<Operation *> ops = collect<Operation *>(root);
+  for (Operation *op : llvm::reverse(ops)) {
+    // An op with regions is kept: its contents are later in this list.
+    if (op != root && op->getNumRegions() == 0 && isOpTriviallyDead(op))
+      op->erase();
+  }
+}
+
+/// The most ops that are copied to make a cheap tile again.
+static constexpr int kMaxRecomputedOps = 16;
+
+/// How many ops it takes to make a tile again in any layout, from scalars and
+/// smaller tiles. Above the limit, it may be an underestimate.
+static int countRecomputedOps(Value tile, int budget = kMaxRecomputedOps) {
+  Operation *op = tile.getDefiningOp();
+  if (isa_and_present<arith::ConstantOp, tensor::SplatOp, IotaOp, BroadcastOp>(
+          op))
+    return 1;
+  if (!op || !op->hasTrait<OpTrait::Elementwise>() || op->getNumResults() != 1)
+    return kMaxRecomputedOps + 1;
+  int count = 1;
+  for (Value operand : op->getOperands())
+    if (isa<TensorType>(operand.getType()))
+      count += count > budget ? kMaxRecomputedOps
+                              : countRecomputedOps(operand, budget - count);
+  return count;
+}
+
+bool tile::isCheapTile(Value value) {
+  return isa<TensorType>(value.getType()) &&
+         countRecomputedOps(value) <= kMaxRecomputedOps;
+}
+
+Value tile::recompute(OpBuilder &builder, Value value, IRMapping &mapping,
+                      function_ref<bool(Value)> isStale) {
+  if (!mapping.contains(value) && isStale(value))
+    cloneWithInputs(builder, value.getDefiningOp(), mapping, isStale);
+  return mapping.lookupOrDefault(value);
+}
+
+Operation *tile::cloneWithInputs(OpBuilder &builder, Operation *op,
+                                 IRMapping &mapping,
+                                 function_ref<bool(Value)> isStale) {
+  op->walk([&](Operation *nested) {
+    for (Value operand : nested->getOperands())
+      recompute(builder, operand, mapping, isStale);
+  });
+  return builder.clone(*op, mapping);
+}
+
+Value tile::createInteger(OpBuilder &builder, Location loc, Type type,
+                          int64_t value) {
+  return arith::ConstantOp::create(builder, loc,
+                                   builder.getIntegerAttr(type, value));
+}
+
+Value tile::convertElements(OpBuilder &builder, Location loc, Value tensor,
+                            Type element) {
+  auto type = cast<RankedTensorType>(tensor.getType());
+  Type from = type.getElementType();
+  if (from == element)
+    return tensor;
+  Type to = type.clone(element);
+  bool widens = element.getIntOrFloatBitWidth() > from.getIntOrFloatBitWidth();
+  // Anything but zero is true, and a truth value counts as 1.
+  if (element.isInteger(1)) {
+    Value zero =
+        arith::ConstantOp::create(builder, loc, builder.getZeroAttr(type));
+    if (isa<FloatType>(from))
+      return arith::CmpFOp::create(builder, loc, arith::CmpFPredicate::UNE,
+                                   tensor, zero);
+    return arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::ne, tensor,
+                                 zero);
+  }
+  if (from.isInteger(1) && isa<FloatType>(element))
+    return arith::UIToFPOp::create(builder, loc, to, tensor);
+  if (from.isInteger(1))
+    return arith::ExtUIOp::create(builder, loc, to, tensor);
+  if (isa<IntegerType>(from)) {
+    if (isa<FloatType>(element))
+      return arith::SIToFPOp::create(builder, loc, to, tensor);
+    if (widens)
+      return arith::ExtSIOp::create(builder, loc, to, tensor);
+    return arith::TruncIOp::create(builder, loc, to, tensor);
+  }
+  if (isa<IntegerType>(element))
+    return arith::FPToSIOp::create(builder, loc, to, tensor);
+  if (widens)
+    return arith::ExtFOp::create(builder, loc, to, tensor);
+  // Between floats of one width, f32 holds the value exactly on the way.
+  if (element.getIntOrFloatBitWidth() == from.getIntOrFloatBitWidth())
+    tensor = convertElements(builder, loc, tensor, builder.getF32Type());
+  return arith::TruncFOp::create(builder, loc, to, tensor);
+}
+
+bool tile::isZero(Value value) {
+  return matchPattern(value, m_Zero()) || matchPattern(value, m_PosZeroFloat());
+}

@@ -1,0 +1,3 @@
+tile_add_library(TileGPUAnalysis
+  SharedMemory.cpp
+  MLIR LINK TileAnalysis TileGPUDialect)

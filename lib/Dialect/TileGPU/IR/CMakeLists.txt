@@ -1,0 +1,3 @@
+tile_add_library(TileGPUDialect
+  TileGPUOps.cpp
+  MLIR LINK TileDialect)

@@ -1,0 +1,100 @@
+//===- Dispatch.cpp - Chooses warps and instruction families --------------===//
+
+#include "Dispatch/GemmFamilies.h"
+#include "Dispatch/MaskedProducts.h"
+#include "PassSupport.h"
+#include "Transfers/CopyFamilies.h"
+#include "Transfers/StaggeredRows.h"
+
+#include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/TileGPU/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace tile;
+
+namespace tile {
+#define GEN_PASS_DEF_DISPATCHPASS
+#include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
+} // namespace tile
+
+/// Four warps, or more if a tile would crowd their registers.
+static FailureOr<int64_t> chooseWarps(GridOp grid) {
+  // Tiles on their way to shared memory need room beside the accumulator.
+  Facts facts;
+  bool stagesInRegisters =
+      llvm::any_of(collect<CopyOp>(grid), [&](CopyOp copy) {
+        std::optional<BufferFill> fill = BufferFill::match(copy);
+        return fill && getStages(copy) > 1 &&
+               (!getTarget(grid).hasCpAsync() ||
+                (isTooNarrowToOverlap(*fill, facts) &&
+                 !wantsStagger(copy, facts)));
+      });
+  int64_t accumulatorRegisters = stagesInRegisters ? 64 : 128;
+  constexpr int64_t mostWarps = 16;
+  std::optional<int64_t> required = grid.getWarps();
+  int64_t warps = 4;
+  WalkResult result = grid.walk([&](Operation *op) -> WalkResult {
+    for (Type type : op->getResultTypes()) {
+      auto tensor = dyn_cast<RankedTensorType>(type);
+      if (!tensor)
+        continue;
+      int64_t words = tensor.getNumElements() * getElementBytes(tensor) / 4;
+      while (warps < mostWarps &&
+             words > warps * kWarpSize * accumulatorRegisters)
+        warps *= 2;
+      LayoutAttr pin = getLayoutAttr(tensor);
+      if (!pin)
+        continue;
+      int64_t pinned = pin.getValue().getSize(Axis::Warp);
+      if (pinned != required.value_or(std::min(pinned, kMaxWarps)))
+        return op->emitError()
+               << "this layout is for " << pinned << " warps, but the grid has "
+               << required.value_or(kMaxWarps);
+      required = pinned;
+    }
+    return success();
+  });
+  if (result.wasInterrupted())
+    return failure();
+  return required.value_or(warps);
+}
+
+/// `warned` has the places of the products that have had a warning, in any
+/// variant of their program.
+static LogicalResult dispatch(GridOp grid, DenseSet<Location> &warned) {
+  FailureOr<int64_t> warps = chooseWarps(grid);
+  if (failed(warps))
+    return failure();
+  OpBuilder builder(grid);
+  auto launch = LaunchOp::create(builder, grid.getLoc(), *warps);
+  grid->moveBefore(launch.getBody(), launch.getBody()->end());
+  grid.removeWarpsAttr();
+  explainChoice(grid, "grid uses " + Twine(*warps) + " warps");
+
+  Facts facts;
+  staggerOperands(launch, facts);
+  expandMasks(grid, facts);
+  for (GemmOp gemm : collect<GemmOp>(grid)) {
+    bool isPinned = gemm.getVia().has_value();
+    if (failed(dispatchGemm(gemm, facts)))
+      return failure();
+    if (!isPinned && gemm.getVia() == GemmFamily::Fma &&
+        warned.insert(gemm.getLoc()).second)
+      warnIfMendable(gemm);
+  }
+  for (GemmOp gemm : collect<GemmOp>(grid))
+    placeTcgen05Operand(gemm, facts);
+  return dispatchCopies(launch, facts);
+}
+
+namespace {
+struct DispatchPass : tile::impl::DispatchPassBase<DispatchPass> {
+  void runOnOperation() override {
+    DenseSet<Location> warned;
+    for (GridOp grid : collect<GridOp>(getOperation()))
+      if (!grid->getParentOfType<LaunchOp>() && failed(dispatch(grid, warned)))
+        return signalPassFailure();
+  }
+};
+} // namespace

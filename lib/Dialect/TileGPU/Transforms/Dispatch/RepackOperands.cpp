@@ -1,0 +1,385 @@
+//===- RepackOperands.cpp - Copies awkward operands once ------------------===//
+
+#include "Dispatch/RepackOperands.h"
+
+#include "Dispatch/CopyLaunch.h"
+#include "Dispatch/Rereading.h"
+#include "PassSupport.h"
+#include "Transfers/CopyFamilies.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "tile/Dialect/Tile/Analysis/Access.h"
+#include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/Tile/Transforms/ViewSupport.h"
+#include "tile/Dialect/TileGPU/Transforms/Passes.h"
+#include "tile/Layout/Shared.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace tile;
+
+namespace tile {
+#define GEN_PASS_DEF_REPACKOPERANDSPASS
+#include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
+} // namespace tile
+
+/// Repacking reads and writes an operand once, at the speed of memory. It pays
+/// if the grid would read it the slow way at least this often.
+static constexpr int64_t kLeastReuse = 3;
+/// The launch costs more than it saves, unless the operand has this many
+/// elements or the grid reads this many of it.
+static constexpr int64_t kLeastElements = int64_t{1} << 16;
+static constexpr int64_t kLeastElementsRead = int64_t{1} << 17;
+
+namespace {
+/// How an operand is to lie in workspace.
+struct Packing {
+  /// The memref's axes, with the contiguous one last.
+  Coordinates order;
+  /// That one is not contiguous now.
+  bool transposes;
+  /// A tile takes no longer pieces of a row.
+  int64_t pieceBytes;
+};
+} // namespace
+
+/// Where products read the buffer that a copy fills, or a part of it.
+static SmallVector<OpOperand *> getProductUses(CopyOp copy) {
+  SmallVector<OpOperand *> uses;
+  for (Value alias : getAliases(copy.getTarget()))
+    for (OpOperand &use : alias.getUses())
+      if (isa<GemmOp>(use.getOwner()))
+        uses.push_back(&use);
+  return uses;
+}
+
+/// The tile's coordinate along which a product wants the copy's rows to run, if
+/// the copy feeds one on tensor cores.
+static std::optional<int> getWantedDim(CopyOp copy, int given) {
+  for (OpOperand *use : getProductUses(copy)) {
+    auto gemm = cast<GemmOp>(use->getOwner());
+    int64_t bytes = getElementBytes(copy.getTarget().getType());
+    if (bytes > 2 && !gemm.getTf32())
+      continue;
+    // Tensor cores transpose 16-bit elements, and tcgen05 whole lines of any.
+    bool transposes =
+        bytes == 2 ||
+        (getTarget(copy).hasTensorMemory() &&
+         copy.getTileShape()[given] * bytes % kCacheLineBytes == 0);
+    return transposes ? given : gemm.getKDim(use->getOperandNumber());
+  }
+  return std::nullopt;
+}
+
+static bool isWorthRepacking(CopyOp copy, GridOp grid, Facts &facts) {
+  std::optional<double> reads = estimateReads(copy, grid, facts);
+  if (!reads)
+    return false;
+  double elements = countElements(getViewedMemRef(copy.getSource()), facts);
+  // Narrow loads of a tile that a loop multiplies many times would hold up all
+  // of that.
+  bool feedsLoop = llvm::any_of(getProductUses(copy), [&](OpOperand *use) {
+    return getLoopDepth(use->getOwner()) > getLoopDepth(copy);
+  });
+  return (feedsLoop || *reads >= kLeastReuse * elements) &&
+         (elements >= kLeastElements || *reads >= kLeastElementsRead);
+}
+
+static bool hasAlignedRows(Value memref, int64_t inner, Facts &facts) {
+  MemRefFacts known = facts.getMemRef(memref);
+  int64_t unit = kVectorBytes / getElementBytes(memref.getType());
+  return facts.getAlignment(memref) >= kVectorBytes &&
+         known.strides[inner].getValue() == 1 &&
+         llvm::all_of(llvm::seq(std::ssize(known.strides)), [&](int64_t axis) {
+           return axis == inner || known.strides[axis].isMultipleOf(unit);
+         });
+}
+
+/// True if some launch may find the rows aligned, although no fact says so.
+static bool mayHaveAlignedRows(Value memref, int64_t inner, Facts &facts) {
+  MemRefFacts known = facts.getMemRef(memref);
+  int64_t unit = kVectorBytes / getElementBytes(memref.getType());
+  return llvm::all_of(llvm::seq(std::ssize(known.strides)), [&](int64_t axis) {
+    std::optional<int64_t> stride = known.strides[axis].getValue();
+    return !stride || (axis == inner ? *stride == 1 : *stride % unit == 0);
+  });
+}
+
+namespace {
+/// Lets a launch take an operand as it is if its rows are aligned after all. A
+/// variant is then taken for another argument's sake.
+class Bypass {
+public:
+  Bypass(OpBuilder &outer, Location loc, Value memref, ArrayRef<int64_t> order);
+
+  Value choose(OpFoldResult ifAligned, OpFoldResult otherwise);
+  /// The source or `workspace`, whose sizes are `padded` if it is used.
+  Value chooseMemRef(Value workspace, ArrayRef<OpFoldResult> padded);
+
+private:
+  Value get(OpFoldResult value) {
+    return getValueOrCreateConstantIndexOp(builder, builder.getLoc(), value);
+  }
+  /// `value`, rounded down in a way that shows its divisor to the facts.
+  Value roundDown(Value value, int64_t unit);
+
+  ImplicitLocOpBuilder builder;
+  memref::ExtractStridedMetadataOp source;
+  /// In the workspace's order, and valid if the rows are aligned.
+  SmallVector<Value> strides;
+  Value rowSize;
+  Value isAligned;
+};
+} // namespace
+
+Bypass::Bypass(OpBuilder &outer, Location loc, Value memref,
+               ArrayRef<int64_t> order)
+    : builder(loc, outer),
+      source(memref::ExtractStridedMetadataOp::create(builder, memref)) {
+  int64_t bytes = getElementBytes(memref.getType());
+  Value address = builder.createOrFold<arith::AddIOp>(
+      memref::ExtractAlignedPointerAsIndexOp::create(builder, memref),
+      builder.createOrFold<arith::MulIOp>(source.getOffset(),
+                                          get(builder.getIndexAttr(bytes))));
+  auto isEqual = [&](Value a, Value b) {
+    return builder.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::eq, a, b);
+  };
+  isAligned = isEqual(address, roundDown(address, kVectorBytes));
+  for (int64_t axis : order) {
+    Value stride = get(source.getConstifiedMixedStrides()[axis]);
+    strides.push_back(axis == order.back()
+                          ? get(builder.getIndexAttr(1))
+                          : roundDown(stride, kVectorBytes / bytes));
+    isAligned = builder.createOrFold<arith::AndIOp>(
+        isAligned, isEqual(stride, strides.back()));
+  }
+  rowSize = get(memref::getMixedSize(builder, loc, memref, order.back()));
+}
+
+Value Bypass::roundDown(Value value, int64_t unit) {
+  Value factor = get(builder.getIndexAttr(unit));
+  return builder.createOrFold<arith::MulIOp>(
+      builder.createOrFold<arith::DivSIOp>(value, factor), factor);
+}
+
+Value Bypass::choose(OpFoldResult ifAligned, OpFoldResult otherwise) {
+  Value first = get(ifAligned);
+  return builder.createOrFold<arith::SelectOp>(isAligned, first,
+                                               get(otherwise));
+}
+
+Value Bypass::chooseMemRef(Value workspace, ArrayRef<OpFoldResult> padded) {
+  SmallVector<OpFoldResult> sizes(padded);
+  sizes.back() = getAsOpFoldResult(choose(rowSize, padded.back()));
+  SmallVector<OpFoldResult> chosen(sizes.size());
+  Value dense = get(builder.getIndexAttr(1));
+  for (size_t axis : llvm::reverse(llvm::seq(sizes.size()))) {
+    chosen[axis] = getAsOpFoldResult(choose(strides[axis], dense));
+    dense = builder.createOrFold<arith::MulIOp>(dense, get(padded[axis]));
+  }
+  chosen.back() = builder.getIndexAttr(1);
+  Value spare = memref::ExtractStridedMetadataOp::create(builder, workspace)
+                    .getBaseBuffer();
+  Value base = choose(source.getBaseBuffer(), spare);
+  Value offset = choose(source.getOffset(), builder.getIndexAttr(0));
+  return memref::AssumeAlignmentOp::create(
+      builder,
+      memref::ReinterpretCastOp::create(builder, base, OpFoldResult(offset),
+                                        sizes, chosen)
+          .getResult(),
+      kVectorBytes);
+}
+
+/// Has `launch` copy `source` into workspace, in which every row is aligned
+/// and padded with zeros. Returns a view of it like `source`, with its axes
+/// reordered.
+static Value repack(OpBuilder &builder, Location loc, Value source,
+                    const Packing &packing, CopyLaunch &launch, Facts &facts) {
+  const auto &[order, transposes, pieceBytes] = packing;
+  auto type = cast<MemRefType>(source.getType());
+  int64_t rank = type.getRank();
+  int64_t elementBytes = getElementBytes(type);
+  SmallVector<OpFoldResult> sizes =
+      applyPermutation(memref::getMixedSizes(builder, loc, source), order);
+
+  // No piece straddles a cache line.
+  int64_t rowBytes = std::clamp<int64_t>(facts.get(sizes.back()).max,
+                                         kVectorBytes / elementBytes,
+                                         pieceBytes / elementBytes) *
+                     elementBytes;
+  Value unit = arith::ConstantIndexOp::create(
+      builder, loc,
+      static_cast<int64_t>(llvm::PowerOf2Ceil(rowBytes)) / elementBytes);
+  SmallVector<OpFoldResult> padded = sizes;
+  padded.back() = getAsOpFoldResult(builder.createOrFold<arith::MulIOp>(
+      loc,
+      builder.createOrFold<arith::CeilDivUIOp>(
+          loc, getValueOrCreateConstantIndexOp(builder, loc, sizes.back()),
+          unit),
+      unit));
+  std::optional<Bypass> bypass;
+  SmallVector<OpFoldResult> allocated = padded;
+  if (mayHaveAlignedRows(source, order.back(), facts) && !transposes) {
+    bypass.emplace(builder, loc, source, order);
+    // An empty workspace takes no memory, and its copy no tiles.
+    allocated.front() = bypass->choose(builder.getIndexAttr(0), padded.front());
+  }
+  Value workspace =
+      memref::AllocOp::create(builder, loc, allocated, type.getElementType());
+  launch.add(builder, loc, source, workspace, order, transposes, facts);
+  if (bypass)
+    workspace = bypass->chooseMemRef(workspace, padded);
+
+  auto view = memref::SubViewOp::create(
+      builder, loc, workspace,
+      SmallVector<OpFoldResult>(rank, builder.getIndexAttr(0)), sizes,
+      SmallVector<OpFoldResult>(rank, builder.getIndexAttr(1)));
+  view->setDiscardableAttr(kZeroPaddedAttr, builder.getUnitAttr());
+  return view;
+}
+
+/// How the memref behind a window suits a product, if it lacks such rows.
+static std::optional<Packing> findPacking(CopyOp copy, Facts &facts) {
+  TileWindow window = copy.getSourceWindow();
+  TypedValue<MemRefType> memref = getViewedMemRef(window.memref);
+  bool isRemapped = memref != window.memref;
+  int given = WindowAnalysis(window, facts).dim;
+
+  auto findAxis = [&](int dim) {
+    return getVectorOfView(
+               window, dim,
+               std::gcd(window.shape[dim],
+                        kVectorBytes / getElementBytes(memref.getType())),
+               facts)
+        .findAxisOf(dim);
+  };
+  std::optional<int> wanted = getWantedDim(copy, given);
+  if (!wanted)
+    return std::nullopt;
+  // A view's rows are the pixels of an image more often than not, and no order
+  // of the image makes those contiguous.
+  if (isRemapped && findAxis(1))
+    wanted = 1;
+  std::optional<int64_t> inner =
+      isRemapped ? findAxis(*wanted) : window.dims[*wanted];
+  if (!inner || hasAlignedRows(memref, *inner, facts) ||
+      memref.getType().getRank() < 2)
+    return std::nullopt;
+
+  // A window that may start anywhere along the new rows would gain nothing.
+  if (!isRemapped && *wanted != given &&
+      !facts.get(window.getIndex(*inner))
+           .isMultipleOf(kVectorBytes / getElementBytes(memref.getType())))
+    return std::nullopt;
+
+  Coordinates order;
+  for (int64_t axis : llvm::seq(memref.getType().getRank()))
+    if (axis != inner && (isRemapped || !llvm::is_contained(window.dims, axis)))
+      order.push_back(axis);
+  if (!isRemapped)
+    order.push_back(window.dims[1 - *wanted]);
+  order.push_back(*inner);
+  if (!isRemapped)
+    return Packing{order, *wanted != given, kCacheLineBytes};
+  // A pixel's channels may be few, so they are padded no further than needed.
+  return Packing{
+      order, *inner != memref.getType().getRank() - 1,
+      std::max(kVectorBytes, std::gcd(window.shape[*wanted] *
+                                          getElementBytes(memref.getType()),
+                                      kCacheLineBytes))};
+}
+
+/// The window of `packed`, whose axes are in `order`, that holds the same.
+static TileWindow getRepacked(OpBuilder &builder, const TileWindow &window,
+                              Value packed, ArrayRef<int64_t> order) {
+  if (!isView(window.getType())) {
+    SmallVector<int64_t> places = invertPermutationVector(order);
+    return {packed, applyPermutation(ArrayRef(window.indices), order),
+            window.shape,
+            Coordinates{places[window.dims[0]], places[window.dims[1]]}};
+  }
+  SmallVector<ViewOp> steps;
+  for (auto step = window.memref.getDefiningOp<ViewOp>(); step;
+       step = step.getSource().getDefiningOp<ViewOp>())
+    steps.push_back(step);
+  Value view = packed;
+  for (ViewOp step : llvm::reverse(steps)) {
+    AffineMap map = step.getMap();
+    if (view == packed)
+      map = AffineMap::get(map.getNumDims(), map.getNumSymbols(),
+                           applyPermutation(map.getResults(), order),
+                           map.getContext());
+    view = ViewOp::create(builder, step.getLoc(), step.getType(), view,
+                          step.getSizes(), step.getSymbols(), map);
+  }
+  return {view, window.indices, window.shape, ArrayRef(window.dims)};
+}
+
+static bool canRepack(CopyOp copy, GridOp grid) {
+  TileWindow window = copy.getSourceWindow();
+  Value memref = getViewedMemRef(window.memref);
+  return !copy.getVia() && BufferFill::match(copy) && getStages(copy) != 1 &&
+         window.shape.size() == 2 && !window.indices.empty() &&
+         !copy.getTargetWindow().getDimsAttr() &&
+         copy.getTarget().getType().getRank() == 2 &&
+         window.getType().getElementType() ==
+             getElementTypeOrSelf(copy.getTarget()) &&
+         isKnownToHost(memref, grid) && !isWrittenIn(memref, grid);
+}
+
+bool tile::isRepackedIfOdd(CopyOp copy, Facts &facts) {
+  auto grid = copy->getParentOfType<GridOp>();
+  return getTarget(copy).hasCpAsync() && canRepack(copy, grid) &&
+         getWantedDim(copy, /*given=*/1) && isWorthRepacking(copy, grid, facts);
+}
+
+static void repackOperands(GridOp grid) {
+  Facts facts;
+  std::map<std::pair<void *, Coordinates>, Value> repacked;
+  CopyLaunch launch;
+  for (CopyOp copy : collect<CopyOp>(grid)) {
+    TileWindow window = copy.getSourceWindow();
+    Value memref = getViewedMemRef(window.memref);
+    auto found =
+        canRepack(copy, grid) ? findPacking(copy, facts) : std::nullopt;
+    if (!found)
+      continue;
+    if (!isWorthRepacking(copy, grid, facts)) {
+      explainRefusal(
+          copy, "operand is not repacked: it is small, or read too few times");
+      continue;
+    }
+    explainChoice(copy, "operand is repacked once into aligned rows");
+
+    const Coordinates &order = found->order;
+    OpBuilder builder(grid);
+    Value &packed = repacked[{memref.getAsOpaquePointer(), order}];
+    if (!packed)
+      packed = repack(builder, copy.getLoc(), memref, *found, launch, facts);
+
+    builder.setInsertionPoint(copy);
+    CopyOp::create(builder, copy.getLoc(),
+                   getRepacked(builder, window, packed, order),
+                   copy.getTargetWindow(), copy.getFill());
+    copy.erase();
+  }
+  OpBuilder builder(grid);
+  launch.build(builder);
+}
+
+namespace {
+struct RepackOperandsPass
+    : tile::impl::RepackOperandsPassBase<RepackOperandsPass> {
+  void runOnOperation() override {
+    if (!getTarget(getOperation()).hasCpAsync())
+      return;
+    for (GridOp grid : collect<GridOp>(getOperation()))
+      if (!grid->getParentOfType<LaunchOp>())
+        repackOperands(grid);
+  }
+};
+} // namespace

@@ -1,0 +1,99 @@
+//===- SplitLegality.cpp - Whether a sum may be split among blocks --------===//
+
+#include "Dispatch/SplitReduction.h"
+
+#include "PassSupport.h"
+#include "mlir/IR/Matchers.h"
+#include "tile/Dialect/Tile/Analysis/Dependences.h"
+
+using namespace mlir;
+using namespace tile;
+
+/// True if the loop only adds products to what `carried` starts with.
+static bool onlyAccumulates(scf::ForOp loop, BlockArgument carried) {
+  Value sum = carried;
+  while (sum.hasOneUse()) {
+    OpOperand &use = *sum.use_begin();
+    if (&use == loop.getTiedLoopYieldedValue(carried))
+      return true;
+    auto gemm = dyn_cast<GemmOp>(use.getOwner());
+    auto inner = dyn_cast<scf::ForOp>(use.getOwner());
+    if (gemm && &use == &gemm.getCMutable())
+      sum = gemm.getResult();
+    else if (inner &&
+             onlyAccumulates(inner, inner.getTiedLoopRegionIterArg(&use)))
+      sum = inner.getTiedLoopResult(&use);
+    else
+      return false;
+  }
+  return false;
+}
+
+static bool overwritesAll(Operation *op, Value buffer) {
+  if (auto copy = dyn_cast<CopyOp>(op))
+    return copy.getTarget() == buffer && copy.getTargetWindow().isWhole();
+  auto store = dyn_cast<StoreOp>(op);
+  return store && store.getTarget() == buffer && store.getWindow().isWhole();
+}
+
+/// True if `first`, or an op after it, may see what `buffer` held before it.
+static bool isLiveAt(Operation *first, Value buffer) {
+  for (Operation *op = first; op; op = op->getNextNode()) {
+    if (llvm::is_contained(getMemoryUses(op), MemoryUse{buffer, false}))
+      return true;
+    if (overwritesAll(op, buffer))
+      return false;
+  }
+  return false;
+}
+
+/// True if a pinned copy may be possible only because its index is known to
+/// stay below a size. The bounds of a part no longer show that.
+static bool mayRelyOnBound(CopyOp copy) {
+  Value fill = copy.getFill();
+  return copy.getVia().value_or(CopyFamily::Registers) !=
+             CopyFamily::Registers &&
+         ((copy.getVia() == CopyFamily::Tma &&
+           isView(copy.getSource().getType())) ||
+          (fill && !matchPattern(fill, m_Zero()) &&
+           !matchPattern(fill, m_PosZeroFloat())));
+}
+
+StringRef tile::findObstacleToSplit(GridOp grid, scf::ForOp loop) {
+  if (loop->getParentOp() != grid)
+    return "the loop is not at the top level of its grid";
+  if (!loop.getInductionVar().getType().isIndex() || loop.getUnsignedCmp())
+    return "the loop does not count a signed index";
+  if (loop.getNumResults() == 0)
+    return "the loop carries no sum";
+  for (BlockArgument carried : loop.getRegionIterArgs()) {
+    if (!isa<RankedTensorType>(carried.getType()) ||
+        !onlyAccumulates(loop, carried))
+      return "the loop carries a value that is not just a sum of products";
+    if (getLayoutAttr(carried.getType()))
+      return "the accumulator's layout is pinned";
+  }
+
+  if (grid.walk([](PrintOp) { return WalkResult::interrupt(); })
+          .wasInterrupted())
+    return "the grid prints";
+  if (llvm::any_of(collect<CopyOp>(loop), mayRelyOnBound))
+    return "a pinned copy in the loop may rely on its bound";
+
+  // Every part runs what comes before the loop, and so does the second launch.
+  for (Operation &op :
+       llvm::make_range(grid.getBody()->begin(), ++loop->getIterator()))
+    for (const MemoryUse &use : getMemoryUses(&op))
+      if (use.isWrite && !use.isShared())
+        return "global memory is written in or before the loop";
+
+  for (const MemoryUse &use : getMemoryUses(loop)) {
+    if (!use.isWrite || !loop.isDefinedOutsideOfLoop(use.root))
+      continue;
+    if (isLiveAt(&loop.getBody()->front(), use.root))
+      return "an iteration may read shared memory that an earlier one wrote";
+    if (isLiveAt(loop->getNextNode(), use.root))
+      return "shared memory that the loop writes is read after it";
+  }
+  return {};
+}

@@ -1,0 +1,90 @@
+//===- OutlineKernels.cpp - Moves each launch into a function -------------===//
+
+#include "PassSupport.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/RegionUtils.h"
+#include "tile/Dialect/TileGPU/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace tile;
+
+namespace tile {
+#define GEN_PASS_DEF_OUTLINEKERNELSPASS
+#include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
+} // namespace tile
+
+/// PTX names have only letters, digits and underscores.
+static std::string getKernelName(LaunchOp launch) {
+  std::string name = launch->getParentOfType<func::FuncOp>().getName().str();
+  std::replace_if(
+      name.begin(), name.end(), [](char c) { return !llvm::isAlnum(c); }, '_');
+  return (name.empty() || !llvm::isAlpha(name.front()) ? "tile_" : "") + name +
+         "_kernel";
+}
+
+static void outline(LaunchOp launch, SymbolTable &kernels) {
+  Location loc = launch.getLoc();
+  llvm::SetVector<Value> captured;
+  getUsedValuesDefinedAbove(launch.getRegion(), captured);
+  SmallVector<Value> arguments;
+  for (Value value : captured) {
+    if (!matchPattern(value, m_Constant())) {
+      arguments.push_back(value);
+      continue;
+    }
+    Operation *constant =
+        OpBuilder::atBlockBegin(launch.getBody()).clone(*value.getDefiningOp());
+    replaceAllUsesInRegionWith(value, constant->getResult(0),
+                               launch.getRegion());
+  }
+
+  OpBuilder builder(launch);
+  auto kernel = func::FuncOp::create(
+      loc, getKernelName(launch),
+      builder.getFunctionType(ValueRange(arguments).getTypes(), {}));
+  auto symbol =
+      SymbolRefAttr::get(builder.getStringAttr(kKernelsModuleName),
+                         {FlatSymbolRefAttr::get(kernels.insert(kernel))});
+  CallKernelOp::create(
+      builder, loc, symbol, launch.getBlocks(), arguments, launch.getThreads(),
+      launch.getSharedBytes(), launch.getClusterSize(), launch.getPersistent(),
+      /*starts_early=*/!launch.getOps<AwaitLaunchesOp>().empty());
+
+  Block *body = kernel.addEntryBlock();
+  launch.getBlocksMutable().clear();
+  launch->moveBefore(body, body->end());
+  for (auto [value, parameter] :
+       llvm::zip_equal(arguments, body->getArguments()))
+    replaceAllUsesInRegionWith(value, parameter, launch.getRegion());
+  builder.setInsertionPointToEnd(body);
+  func::ReturnOp::create(builder, loc);
+}
+
+namespace {
+struct OutlineKernelsPass
+    : tile::impl::OutlineKernelsPassBase<OutlineKernelsPass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    // A variant goes by its attribute, so a program of this name can yield it.
+    SymbolTable symbols(module);
+    if (Operation *namesake = symbols.lookup(kKernelsModuleName))
+      if (failed(symbols.renameToUnique(namesake, {&symbols})))
+        return signalPassFailure();
+    OwningOpRef<ModuleOp> holder =
+        ModuleOp::create(module.getLoc(), kKernelsModuleName);
+    SymbolTable kernels(*holder);
+    if (failed(forEachLaunch(module, Decided::Accesses,
+                             [&](LaunchOp launch) -> LogicalResult {
+                               if (!launch.getBlocks())
+                                 return launch.emitOpError(
+                                     "needs --tile-distribute-grids first");
+                               outline(launch, kernels);
+                               return success();
+                             })))
+      return signalPassFailure();
+    module.push_back(holder.release());
+    eraseDeadOps(module);
+  }
+};
+} // namespace

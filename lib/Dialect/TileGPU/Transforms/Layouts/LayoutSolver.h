@@ -1,0 +1,70 @@
+//===- LayoutSolver.h - Chooses the layouts of register tiles ---*- C++ -*-===//
+
+#ifndef TILE_LIB_DIALECT_TILEGPU_TRANSFORMS_LAYOUTS_LAYOUTSOLVER_H
+#define TILE_LIB_DIALECT_TILEGPU_TRANSFORMS_LAYOUTS_LAYOUTSOLVER_H
+
+#include "tile/Dialect/Tile/Analysis/Facts.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/TileGPU/IR/TileGPUOps.h"
+#include "llvm/ADT/EquivalenceClasses.h"
+
+namespace tile {
+
+/// Gives one layout to each class of tiles that elementwise ops, accumulation
+/// and control flow tie together. Tiles with different pins stay in different
+/// classes. It changes no IR.
+class LayoutSolver {
+public:
+  explicit LayoutSolver(LaunchOp launch);
+
+  void solve();
+
+  llvm::ArrayRef<mlir::Value> getTiles() const { return tiles; }
+  const Layout &get(mlir::Value tile) const;
+
+  /// The accumulator layout that a gemm works in: its class's if it can.
+  Layout getAccumulatorLayout(GemmOp gemm) const;
+
+  /// The layout that suits an access to global memory.
+  Layout getCoalescedLayout(const TileWindow &window);
+
+private:
+  void formClasses();
+  void findRelations();
+  LayoutAttr lookup(mlir::Value tile) const;
+  /// Gives the tile's class this layout unless it has one, and spreads it.
+  void offer(mlir::Value tile, const Layout &layout);
+  /// The same, unless the layout would crowd the registers for no reason.
+  void suggest(mlir::Value tile, const Layout &layout);
+  /// Carries the choices so far through the ops that relate layouts.
+  void spread();
+  void spreadThrough(mlir::Operation *op);
+  void spreadThroughJoin(JoinOp join);
+  void offerToOperands(GemmOp gemm);
+
+  LaunchOp launch;
+  const Target &target;
+  int64_t warps;
+  Facts facts;
+  llvm::SmallVector<mlir::Value> tiles;
+  llvm::EquivalenceClasses<mlir::Value> classes;
+  /// These three are keyed by a class's leader.
+  llvm::DenseMap<mlir::Value, LayoutAttr> layouts;
+  llvm::DenseMap<mlir::Value, llvm::SmallVector<mlir::Operation *>> relations;
+  /// Products whose rows are reduced or multiplied again, and their consumers.
+  llvm::DenseSet<mlir::Value> wantWholeRows;
+  llvm::SmallVector<mlir::Operation *> worklist;
+  bool isSpreading = false;
+};
+
+/// The layout that an op's only tile operand needs, given its result's.
+/// Nothing if any layout will do.
+std::optional<Layout> getSourceLayout(mlir::Operation *op,
+                                      const Layout &result);
+
+/// True if an op works on tile operands that all have one layout.
+bool needsEqualLayouts(mlir::Operation *op);
+
+} // namespace tile
+
+#endif // TILE_LIB_DIALECT_TILEGPU_TRANSFORMS_LAYOUTS_LAYOUTSOLVER_H

@@ -1,0 +1,86 @@
+//===- RetryBlocks.cpp - Repeats a block whose first attempt failed -------===//
+
+#include "PassSupport.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "tile/Dialect/TileGPU/Transforms/Passes.h"
+#include "llvm/ADT/MapVector.h"
+
+using namespace mlir;
+using namespace tile;
+
+namespace tile {
+#define GEN_PASS_DEF_RETRYBLOCKSPASS
+#include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
+} // namespace tile
+
+/// Leaves in `root` only what the first attempt does, or only the second.
+static void keepAttempt(Operation *root, bool isFirst) {
+  IRRewriter rewriter(root->getContext());
+  for (FirstAttemptOp attempt : collect<FirstAttemptOp>(root)) {
+    rewriter.setInsertionPoint(attempt);
+    rewriter.replaceOpWithNewOp<arith::ConstantOp>(
+        attempt, rewriter.getBoolAttr(isFirst));
+  }
+  // A branch comes after those that it holds, and those that decide it.
+  for (scf::IfOp branch : collect<scf::IfOp>(root)) {
+    std::optional<int64_t> condition =
+        getConstantIntValue(branch.getCondition());
+    if (!condition || branch.getNumResults() == 0)
+      continue;
+    Block *arm = *condition ? branch.thenBlock() : branch.elseBlock();
+    Operation *yield = arm->getTerminator();
+    rewriter.inlineBlockBefore(arm, branch);
+    rewriter.replaceOp(branch, yield->getOperands());
+    rewriter.eraseOp(yield);
+  }
+  if (!isFirst)
+    for (ExpectFiniteOp check : collect<ExpectFiniteOp>(root))
+      check.erase();
+  eraseDeadOps(root);
+}
+
+/// Follows a role's work by a second copy. A loop round one copy would cost the
+/// first attempt its overlap and its uniform registers.
+static void repeatIfNeeded(ArrayRef<Operation *> work) {
+  ImplicitLocOpBuilder b(work.back()->getLoc(), work.back()->getContext());
+  b.setInsertionPointAfter(work.back());
+  auto retry = scf::IfOp::create(b, MustRetryOp::create(b, b.getI1Type()));
+  b.setInsertionPointToStart(retry.thenBlock());
+  for (Operation *part : work) {
+    keepAttempt(b.clone(*part), /*isFirst=*/false);
+    keepAttempt(part, /*isFirst=*/true);
+  }
+}
+
+static LogicalResult retryBlocks(LaunchOp launch) {
+  if (collect<FirstAttemptOp>(launch).empty())
+    return success();
+  if (launch.getClusterSize() > 1) {
+    explainRefusal(launch, "a masked product inspects B in each tile where it "
+                           "hides something, since its block is one of a pair");
+    keepAttempt(launch, /*isFirst=*/false);
+    return success();
+  }
+  explainChoice(launch, "masked products assume finite values, and a block "
+                        "that meets others starts again");
+  // Every warp is in one role, and votes once. A role has a copy of the grid
+  // for each of its warps that works alone.
+  llvm::MapVector<Block *, SmallVector<Operation *>> workOfRole;
+  for (Operation *part : collect<GridOp>(launch)) {
+    while (!isa<LaunchOp, RolesOp>(part->getParentOp()))
+      part = part->getParentOp();
+    workOfRole[part->getBlock()].push_back(part);
+  }
+  for (const auto &[role, work] : workOfRole)
+    repeatIfNeeded(work);
+  return success();
+}
+
+namespace {
+struct RetryBlocksPass : tile::impl::RetryBlocksPassBase<RetryBlocksPass> {
+  void runOnOperation() override {
+    if (failed(forEachLaunch(getOperation(), Decided::Accesses, retryBlocks)))
+      signalPassFailure();
+  }
+};
+} // namespace

@@ -1,0 +1,217 @@
+//===- CopyFamilies.cpp - Which instructions can move a launch's tiles ----===//
+
+#include "Transfers/CopyFamilies.h"
+
+#include "PassSupport.h"
+#include "Transfers/StaggeredRows.h"
+#include "Transfers/TmaLegality.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "tile/Dialect/Tile/Analysis/Access.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/Tile/Analysis/SharedView.h"
+#include "tile/Layout/Shared.h"
+
+using namespace mlir;
+using namespace tile;
+
+int64_t tile::getStages(Operation *op) {
+  for (; op; op = op->getParentOp())
+    if (auto stages = op->getAttrOfType<IntegerAttr>(kStagesAttr))
+      return static_cast<int64_t>(stages.getValue().getZExtValue());
+  return 1;
+}
+
+int64_t tile::countSlots(AllocOp buffer) {
+  int64_t slots = 1;
+  for (Operation *user : buffer->getUsers())
+    if (!hasSingleEffect<MemoryEffects::Read>(user))
+      slots = std::max(slots, getStages(user));
+  return static_cast<int64_t>(buffer.getSlots().value_or(slots));
+}
+
+int64_t tile::countSpareBytes(LaunchOp launch) {
+  int64_t spare = getTarget(launch).sharedBytes;
+  for (AllocOp buffer : collect<AllocOp>(launch))
+    spare -= std::min<int64_t>(countSlots(buffer), 2) *
+             getBufferBytes(buffer.getType());
+  return spare;
+}
+
+bool tile::isTooNarrowToOverlap(const BufferFill &fill, Facts &facts) {
+  return WindowAnalysis(fill.source, facts).interiorWidth *
+             getElementBytes(fill.source.getType()) <
+         kLeastCpAsyncBytes;
+}
+
+static void useTma(CopyOp copy, const Panels &panels) {
+  Value buffer = isSharedMemRef(copy.getSource().getType()) ? copy.getSource()
+                                                            : copy.getTarget();
+  setBufferLayout(buffer, panels.getLayout(copy.getTileShape(),
+                                           getElementBytes(buffer.getType())));
+  copy.setVia(CopyFamily::Tma);
+  explainChoice(copy, "copy uses TMA");
+}
+
+/// Checks that a launch gains from, and has room for, warps that only load.
+static llvm::Error checkProducer(LaunchOp launch, Facts &facts) {
+  constexpr int64_t spareRegisters = 40;
+  auto warps = static_cast<int64_t>(launch.getWarps());
+  SmallVector<GemmOp> gemms = collect<GemmOp>(launch);
+  if (llvm::none_of(gemms, [](GemmOp gemm) { return getStages(gemm) > 1; }))
+    return refuse("it pays only beside a product in a pipelined loop");
+  // Only more blocks hide the latency of the loads that stay with the
+  // consumers.
+  auto isNarrow = [&](const BufferFill &fill) {
+    return isView(fill.source.getType())
+               ? isTooNarrowToOverlap(fill, facts)
+               : WindowAnalysis(fill.source, facts).interiorWidth *
+                         getElementBytes(fill.source.getType()) <
+                     kVectorBytes;
+  };
+  int64_t narrowBytes = 0;
+  int64_t wideBytes = 0;
+  launch.walk([&](Operation *op) {
+    std::optional<BufferFill> fill = BufferFill::match(op);
+    if (fill && getStages(op) > 1)
+      (isNarrow(*fill) ? narrowBytes : wideBytes) +=
+          computeProduct(fill->source.shape) *
+          getElementBytes(fill->source.getType());
+  });
+
+  if (narrowBytes >= wideBytes && narrowBytes > 0)
+    return refuse("most of the loop's bytes need narrow loads, which a "
+                  "producer would not hide");
+  if (warps % 4 != 0 || warps > 16)
+    return refuse("a producer joins only 4, 8, 12 or 16 warps");
+  int64_t limit = getTarget(launch).hasSetMaxRegisters()
+                      ? getRoleRegisters(warps, 1)[0]
+                      : getRegisterLimit((warps + 1) * kWarpSize);
+  for (GemmOp gemm : gemms)
+    if (gemm.getM() * gemm.getN() * getElementBytes(gemm.getType()) / 4 /
+                (warps * kWarpSize) +
+            spareRegisters >
+        limit)
+      return refuse("a producer would leave the accumulator too few registers");
+  // ptxas must fit each wgmma in the registers that the kernel starts with.
+  for (GemmOp gemm : gemms)
+    if (gemm.getVia() == GemmFamily::Wgmma &&
+        countRegisters(getInstruction(gemm, getTarget(gemm)).c,
+                       gemm.getType()) +
+                32 >
+            getRegisterLimit((warps + 4) * kWarpSize))
+      return refuse("a producer would leave one wgmma too few registers");
+  return llvm::Error::success();
+}
+
+static llvm::Expected<Panels>
+checkProducedCopy(CopyOp copy, const BufferFill &fill, Facts &facts) {
+  llvm::Expected<Panels> panels = checkTmaCopy(copy, facts);
+  if (!panels)
+    return panels;
+  if (llvm::Error error =
+          checkProducer(copy->getParentOfType<LaunchOp>(), facts))
+    return error;
+  if (const char *reason = fill.whyNotAhead(copy->getParentOfType<GridOp>()))
+    return refuse("a producer cannot issue it: {0}", reason);
+  return panels;
+}
+
+/// Nothing waits for a store that goes out in the background, so nothing else
+/// may touch its memory.
+static llvm::Error checkStagedStore(StoreOp store, LaunchOp launch,
+                                    Facts &facts) {
+  if (llvm::Error error =
+          checkTensorMap(store.getWindow(), /*isStore=*/true, launch, facts)
+              .takeError())
+    return error;
+  SmallVector<MemoryUse> uses = getMemoryUses(store);
+  if (getLoopDepth(store) > 0 ||
+      llvm::any_of(collect<Operation *>(launch), [&](Operation *op) {
+        return op != store && op->getNumRegions() == 0 &&
+               conflict(uses, getMemoryUses(op));
+      }))
+    return refuse("its memory is accessed more than once");
+  return llvm::Error::success();
+}
+
+/// True if a copy into shared memory is too large to pass through registers in
+/// one piece, as it would once layouts are fixed and cp.async is refused.
+static bool needsPieces(CopyOp copy, Facts &facts) {
+  int64_t threads = getWarps(copy) * kWarpSize;
+  if (copy.getVia() || computeProduct(copy.getTileShape()) *
+                               getElementBytes(copy.getSource().getType()) <=
+                           threads * getRegisterLimit(threads) * 4)
+    return false;
+  TileWindow target = copy.getTargetWindow();
+  MemRefFacts buffer = facts.getMemRef(target.memref);
+  for (auto [axis, extent] : llvm::zip_equal(target.dims, target.shape))
+    if (extent > buffer.sizes[axis].max)
+      return true;
+  return !getTarget(copy).hasCpAsync() || !fillsWithZeros(copy, facts) ||
+         (isTooNarrowToOverlap(*BufferFill::match(copy), facts) &&
+          !isStaggered(copy, facts));
+}
+
+static LogicalResult dispatchOtherCopy(CopyOp copy, Facts &facts) {
+  MemRefType source = copy.getSource().getType();
+  MemRefType target = copy.getTarget().getType();
+  const char *reason = nullptr;
+  if (!isGlobalMemRef(source) || !isSharedMemRef(target))
+    reason = "copies only from global to shared memory";
+  else if (source.getElementType() != target.getElementType())
+    reason = "cannot convert elements";
+  if (reason && copy.getVia() == CopyFamily::CpAsync)
+    return copy.emitError() << "cp.async " << reason;
+  if (reason || copy.getVia() == CopyFamily::Registers ||
+      needsPieces(copy, facts)) {
+    explainChoice(copy, "copy goes through registers");
+    expandCopy(copy);
+  }
+  return success();
+}
+
+LogicalResult tile::dispatchCopies(LaunchOp launch, Facts &facts) {
+  SmallVector<CopyOp> copies = collect<CopyOp>(launch);
+  for (CopyOp copy : copies) {
+    if (copy.getVia() != CopyFamily::Tma)
+      continue;
+    llvm::Expected<Panels> panels = checkTmaCopy(copy, facts);
+    if (!panels)
+      return copy.emitError() << "TMA cannot do this copy: "
+                              << llvm::toString(panels.takeError());
+    useTma(copy, *panels);
+  }
+
+  for (CopyOp copy : copies) {
+    std::optional<BufferFill> fill = BufferFill::match(copy);
+    if (fill && getTarget(launch).hasTma() &&
+        copy.getVia().value_or(CopyFamily::Tma) == CopyFamily::Tma) {
+      llvm::Expected<Panels> panels = checkProducedCopy(copy, *fill, facts);
+      if (panels) {
+        launch.setPersistent(true);
+        if (!copy.getVia())
+          useTma(copy, *panels);
+      } else {
+        explainRefusal(copy, (copy.getVia() ? "copy does not run ahead: "
+                                            : "copy cannot use TMA: ") +
+                                 llvm::toString(panels.takeError()));
+      }
+    }
+    if (copy.getVia() != CopyFamily::Tma &&
+        failed(dispatchOtherCopy(copy, facts)))
+      return failure();
+  }
+
+  if (!launch.getPersistent())
+    return success();
+  for (StoreOp store : collect<StoreOp>(launch)) {
+    if (!isGlobalMemRef(store.getTarget().getType()))
+      continue;
+    if (llvm::Error error = checkStagedStore(store, launch, facts))
+      explainRefusal(store, "store cannot use TMA: " +
+                                llvm::toString(std::move(error)));
+    else
+      store.setStaged(true);
+  }
+  return success();
+}

@@ -1,0 +1,239 @@
+//===- PeelInterior.cpp - A path without guards for interior tiles --------===//
+
+#include "PassSupport.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/PatternMatch.h"
+#include "tile/Dialect/Tile/IR/IndexedAccess.h"
+#include "tile/Dialect/TileGPU/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace tile;
+
+namespace tile {
+#define GEN_PASS_DEF_PEELINTERIORPASS
+#include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
+} // namespace tile
+
+static AccessAttr getAccess(Operation *op) {
+  return cast<AccessOpInterface>(op).getAccessAttr();
+}
+
+/// The window of a guarded access to global memory that some tile could pass
+/// without its guards.
+static std::optional<TileWindow> getGuardedWindow(Operation *op) {
+  std::optional<TileWindow> window;
+  if (auto access = dyn_cast<AccessOpInterface>(op);
+      access && !IndexedAccess::match(op))
+    window = access.getWindow();
+  if (!window || !isGlobalMemRef(window->getType()) ||
+      getLocatedAttr(window->getType()) || !getAccess(op).isGuarded() ||
+      window->shape.empty())
+    return std::nullopt;
+  for (auto [axis, extent] : llvm::zip_equal(window->dims, window->shape))
+    if (!window->getType().isDynamicDim(axis) &&
+        window->getType().getDimSize(axis) < extent)
+      return std::nullopt;
+  return window;
+}
+
+static Value createInteriorTest(OpBuilder &builder, Operation *op,
+                                const TileWindow &window) {
+  auto extents =
+      llvm::map_to_vector(llvm::seq(window.getType().getRank()),
+                          [&](int64_t axis) { return window.getExtent(axis); });
+  return InBoundsOp::create(builder, op->getLoc(), builder.getI1Type(),
+                            window.memref, window.indices, extents,
+                            getAccess(op));
+}
+
+static void dropGuards(Operation *op) {
+  AccessAttr access = getAccess(op);
+  cast<AccessOpInterface>(op).setAccessAttr(
+      AccessAttr::get(op->getContext(), access.getDim(),
+                      access.getInteriorWidth(), access.getInteriorWidth(),
+                      access.getMatrix(), {}, {}, access.getRealigned()));
+}
+
+namespace {
+
+/// Puts a loop without guards in front of one that has them. The first runs for
+/// as long as no guard would fail, and the second does what is left.
+class LoopPeeler {
+public:
+  explicit LoopPeeler(scf::ForOp loop) : loop(loop), rewriter(loop) {}
+  /// Returns false if nothing could be gained.
+  bool run();
+
+private:
+  bool isKnownAtStart(Value value);
+  Value computeAtStart(Value value);
+  Value createCondition(ArrayRef<Operation *> ops);
+
+  scf::ForOp loop;
+  IRRewriter rewriter;
+  DenseMap<Value, bool> knownAtStart;
+  IRMapping atStart;
+};
+
+} // namespace
+
+/// True if `value` can be computed before an iteration, whether or not it runs.
+bool LoopPeeler::isKnownAtStart(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!op || !loop->isAncestor(op))
+    return true;
+  if (auto found = knownAtStart.find(value); found != knownAtStart.end())
+    return found->second;
+  bool known =
+      op->getNumRegions() == 0 && isPure(op) &&
+      llvm::all_of(op->getOperands(), [&](Value operand) {
+        return !isa<TensorType>(operand.getType()) && isKnownAtStart(operand);
+      });
+  return knownAtStart[value] = known;
+}
+
+Value LoopPeeler::computeAtStart(Value value) {
+  return recompute(rewriter, value, atStart, [&](Value input) {
+    return !loop.isDefinedOutsideOfLoop(input);
+  });
+}
+
+Value LoopPeeler::createCondition(ArrayRef<Operation *> ops) {
+  Value condition = arith::CmpIOp::create(
+      rewriter, loop.getLoc(),
+      loop.getUnsignedCmp() ? arith::CmpIPredicate::ult
+                            : arith::CmpIPredicate::slt,
+      atStart.lookup(loop.getInductionVar()), loop.getUpperBound());
+  for (Operation *op : ops) {
+    Value holds;
+    if (std::optional<TileWindow> window = getGuardedWindow(op)) {
+      window->memref =
+          cast<TypedValue<MemRefType>>(computeAtStart(window->memref));
+      for (Value &index : window->indices)
+        index = computeAtStart(index);
+      holds = createInteriorTest(rewriter, op, *window);
+    } else {
+      holds = computeAtStart(cast<scf::IfOp>(op).getCondition());
+    }
+    condition =
+        arith::AndIOp::create(rewriter, loop.getLoc(), condition, holds);
+  }
+  return condition;
+}
+
+bool LoopPeeler::run() {
+  auto isKnown = [&](Value value) { return isKnownAtStart(value); };
+  SmallVector<Operation *> ops;
+  loop.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    // What stands under the program's own conditions may seldom run.
+    if (auto branch = dyn_cast<scf::IfOp>(op)) {
+      if (!op->hasAttr(kSteadyAttr) || !isKnown(branch.getCondition()))
+        return WalkResult::skip();
+      ops.push_back(op);
+    } else if (std::optional<TileWindow> window = getGuardedWindow(op)) {
+      if (isKnown(window->memref) && llvm::all_of(window->indices, isKnown))
+        ops.push_back(op);
+    }
+    return WalkResult::advance();
+  });
+  if (ops.empty())
+    return false;
+
+  auto inits = llvm::to_vector(llvm::concat<Value>(
+      loop->getOperands().take_front(), loop.getInitArgs()));
+  auto buildTest = [&](OpBuilder &, Location loc, ValueRange arguments) {
+    atStart.map(loop.getBody()->getArguments(), arguments);
+    scf::ConditionOp::create(rewriter, loc, createCondition(ops), arguments);
+  };
+  auto buildBody = [&](OpBuilder &, Location loc, ValueRange arguments) {
+    IRMapping mapping;
+    mapping.map(loop.getBody()->getArguments(), arguments);
+    for (Operation &op : loop.getBody()->without_terminator())
+      rewriter.clone(op, mapping);
+    SmallVector<Value> next = {
+        arith::AddIOp::create(rewriter, loc, arguments[0], loop.getStep())};
+    for (Value value : loop.getYieldedValues())
+      next.push_back(mapping.lookupOrDefault(value));
+    scf::YieldOp::create(rewriter, loc, next);
+
+    for (Operation *op : llvm::reverse(ops)) {
+      auto branch = dyn_cast<scf::IfOp>(mapping.lookup(op));
+      if (!branch) {
+        dropGuards(mapping.lookup(op));
+        continue;
+      }
+      scf::YieldOp yield = branch.thenYield();
+      rewriter.inlineBlockBefore(branch.thenBlock(), branch);
+      rewriter.replaceOp(branch, yield.getOperands());
+      rewriter.eraseOp(yield);
+    }
+  };
+  auto interior = scf::WhileOp::create(rewriter, loop.getLoc(),
+                                       ValueRange(inits).getTypes(), inits,
+                                       buildTest, buildBody);
+  loop.setLowerBound(interior.getResult(0));
+  loop.getInitArgsMutable().assign(interior.getResults().drop_front());
+  return true;
+}
+
+/// Branches between an access and a copy of it without guards.
+static void branchOnInterior(Operation *op, const TileWindow &window) {
+  OpBuilder builder(op);
+  auto branch = scf::IfOp::create(builder, op->getLoc(), op->getResultTypes(),
+                                  createInteriorTest(builder, op, window),
+                                  /*addThenBlock=*/true, /*addElseBlock=*/true);
+  for (Block *block : {branch.thenBlock(), branch.elseBlock()}) {
+    builder.setInsertionPointToStart(block);
+    scf::YieldOp::create(builder, op->getLoc(),
+                         builder.clone(*op)->getResults());
+  }
+  dropGuards(&branch.thenBlock()->front());
+  op->replaceAllUsesWith(branch);
+  op->erase();
+}
+
+static LogicalResult peelInterior(LaunchOp launch) {
+  SmallVector<Operation *> ops = collect<Operation *>(launch);
+  DenseSet<Operation *> edgeLoops;
+  // Peeling a loop of loops would double them too, for little.
+  auto holdsLongLoop = [](scf::ForOp loop) {
+    return loop.getBody()
+        ->walk([](LoopLikeOpInterface inner) {
+          return inner->walk([](Operation *op) {
+            return getGuardedWindow(op) || op->hasAttr(kSteadyAttr) ||
+                           isa<InBoundsOp>(op)
+                       ? WalkResult::interrupt()
+                       : WalkResult::advance();
+          });
+        })
+        .wasInterrupted();
+  };
+  for (scf::ForOp loop : collect<scf::ForOp>(launch))
+    if (!holdsLongLoop(loop) && LoopPeeler(loop).run())
+      edgeLoops.insert(loop);
+
+  for (Operation *op : ops) {
+    std::optional<TileWindow> window = getGuardedWindow(op);
+    if (!window)
+      continue;
+    // A pipeline's ends and an edge loop run too seldom to be worth more code,
+    // unless the guards also narrow the access.
+    Operation *parent = op->getParentOp();
+    if ((!isa<CopyOp>(op) &&
+         getAccess(op).getWidth() < getAccess(op).getInteriorWidth()) ||
+        !(edgeLoops.contains(parent) || parent->hasAttr(kSteadyAttr)))
+      branchOnInterior(op, *window);
+  }
+  eraseDeadOps(launch);
+  return success();
+}
+
+namespace {
+struct PeelInteriorPass : tile::impl::PeelInteriorPassBase<PeelInteriorPass> {
+  void runOnOperation() override {
+    if (failed(forEachLaunch(getOperation(), Decided::Accesses, peelInterior)))
+      signalPassFailure();
+  }
+};
+} // namespace
