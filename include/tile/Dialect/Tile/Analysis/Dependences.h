@@ -49,13 +49,14 @@ bool conflict(llvm::ArrayRef<MemoryUse> a, llvm::ArrayRef<MemoryUse> b);
 bool isWrittenIn(mlir::Value memref, mlir::Operation *scope);
 
 /// The scalar ops inside `scope` that some values are computed by, which can
-/// therefore run early or on another warp.
+/// therefore run early or on another warp. An index tile counts as scalars if
+/// each of its elements is computed or loaded by itself.
 class ScalarSlice {
 public:
   explicit ScalarSlice(mlir::Operation *scope) : scope(scope) {}
 
-  /// Adds all that `value` depends on. Fails if that includes a tile, or memory
-  /// that the scope writes.
+  /// Adds all that `value` depends on. Fails if that includes any other tile,
+  /// or memory that the scope writes.
   mlir::LogicalResult add(mlir::Value value);
   /// Adds the bounds and conditions that decide when `op` runs.
   mlir::LogicalResult addControlOf(mlir::Operation *op);

@@ -26,6 +26,8 @@ constexpr llvm::StringLiteral kArchAttr = "tile.arch";
 constexpr llvm::StringLiteral kStagesAttr = "tile.stages";
 /// On an `scf.for`: how many blocks share the sum that it computes.
 constexpr llvm::StringLiteral kSplitAttr = "tile.split";
+/// On a `tile.grid`: how many of its blocks share a multiprocessor.
+constexpr llvm::StringLiteral kOccupancyAttr = "tile.occupancy";
 /// On a product: how many bits of its sum it must keep.
 constexpr llvm::StringLiteral kPrecisionAttr = "tile.precision";
 /// The precision with which fp8 sums may stay in the tensor core.
@@ -42,6 +44,7 @@ constexpr llvm::StringLiteral kVariantOfAttr = "tile.variant_of";
 constexpr llvm::StringLiteral kKernelsModuleName = "kernels";
 
 constexpr int64_t kMaxStages = 32;
+constexpr int64_t kMaxOccupancy = 16;
 constexpr int64_t kMaxSplit = 256;
 constexpr int64_t kMaxWarps = 32;
 

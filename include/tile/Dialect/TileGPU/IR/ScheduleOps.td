@@ -85,6 +85,23 @@ def TileGPU_SingleThreadOp : TileGPU_Op<"single_thread", [
   let assemblyFormat = "`warp` $warp $region attr-dict";
 }
 
+def TileGPU_OnWarpsOp : TileGPU_Op<"on_warps", [
+    RecursiveMemoryEffects, SingleBlock, NoTerminator, NoRegionArguments]> {
+  let summary = "runs a region on some neighbouring warps of a role";
+  let description = [{
+    The tiles in the region are laid out over its `count` warps. No barrier may
+    stand in it.
+
+    ```mlir
+    tile_gpu.on_warps 8 count 2 {
+    }
+    ```
+  }];
+  let arguments = (ins I64Attr:$first, I64Attr:$count);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$first `count` $count $region attr-dict";
+}
+
 def TileGPU_SlotOp : TileGPU_Op<"slot", [
     Pure, ViewLikeOpInterface, AllTypesMatch<["ring", "result"]>]> {
   let summary = "one buffer of a ring";
@@ -132,7 +149,8 @@ def TileGPU_ProxyFenceOp : TileGPU_Op<"proxy_fence"> {
   let summary = "orders a thread's accesses to shared memory before those of TMA";
   let description = [{
     It stands in a branch that reads a slot, so that a later `tile_gpu.release`
-    needs no fence when the branch is not taken.
+    needs no fence when the branch is not taken. After a `tile_gpu.receive` it
+    shows the tensor cores what `cp.async` has brought.
 
     ```mlir
     tile_gpu.proxy_fence
@@ -345,7 +363,8 @@ def TileGPU_ChannelOp : TileGPU_Op<"channel"> {
     Each slot has a "full" and an "empty" barrier, at `offset` in shared
     memory. A slot is empty once `warps` warps in each of `blocks` blocks have
     released it. `tile_gpu.acquire`, `tile_gpu.receive` and `tile_gpu.release` each go
-    round the slots in order, with a cursor of their own.
+    round the slots in order, with a cursor of their own. A slot is full only
+    once each of `copy_warps` warps has also run `tile_gpu.signal_copies`.
 
     A `pair` of blocks shares one thread that multiplies, in the first block.
     Copies and warps of both signal that block, and the tensor core both.
@@ -355,7 +374,8 @@ def TileGPU_ChannelOp : TileGPU_Op<"channel"> {
     ```
   }];
   let arguments = (ins I64Attr:$slots, I64Attr:$warps, I64Attr:$blocks,
-                       OptionalAttr<I64Attr>:$offset, UnitAttr:$pair);
+                       OptionalAttr<I64Attr>:$offset, UnitAttr:$pair,
+                       DefaultValuedAttr<I64Attr, "0">:$copy_warps);
   let results = (outs TileGPU_ChannelType:$result);
   let assemblyFormat = [{
     `slots` $slots `warps` $warps `blocks` $blocks (`offset` $offset^)?
@@ -366,15 +386,35 @@ def TileGPU_ChannelOp : TileGPU_Op<"channel"> {
 def TileGPU_AcquireOp : TileGPU_Op<"acquire"> {
   let summary = "waits for the next slot to be empty";
   let description = [{
-    The slot is full once `tile_gpu.tma_load` has brought `bytes` bytes.
+    The slot is full once `tile_gpu.tma_load` has brought `bytes` bytes. One
+    thread runs the op, or else whole warps, of which `leader` issues the loads.
 
     ```mlir
     %slot = tile_gpu.acquire %channel bytes 16384
     ```
   }];
-  let arguments = (ins TileGPU_ChannelType:$channel, I64Attr:$bytes);
+  let arguments = (ins TileGPU_ChannelType:$channel, I64Attr:$bytes,
+                       OptionalAttr<I64Attr>:$leader);
+  let builders = [OpBuilder<(ins "::mlir::Type":$type, "::mlir::Value":$channel,
+                                 "uint64_t":$bytes), [{
+    build($_builder, $_state, type, channel, bytes, /*leader=*/nullptr);
+  }]>];
   let results = (outs I32:$slot);
   let assemblyFormat = "$channel `bytes` $bytes attr-dict";
+}
+
+def TileGPU_SignalCopiesOp : TileGPU_Op<"signal_copies"> {
+  let summary = "lets a slot wait for this warp's `cp.async` copies";
+  let description = [{
+    Each thread arrives on the slot's "full" barrier once the copies that it has
+    started so far have landed. It does not wait for that.
+
+    ```mlir
+    tile_gpu.signal_copies %channel[%slot]
+    ```
+  }];
+  let arguments = (ins TileGPU_ChannelType:$channel, I32:$slot);
+  let assemblyFormat = "$channel `[` $slot `]` attr-dict";
 }
 
 def TileGPU_ReceiveOp : TileGPU_Op<"receive"> {

@@ -20,6 +20,14 @@ def PackNibblesPass : TileGPU_Pass<"tile-pack-nibbles"> {
   }];
 }
 
+def ChooseStagesPass : TileGPU_Pass<"tile-choose-stages"> {
+  let summary = "Gives a depth to the loops that load and ask for none";
+  let description = [{
+    Applies to an innermost loop that reads global memory in each iteration,
+    unless it or a loop around it has `tile.stages`.
+  }];
+}
+
 def MakeVariantsPass : TileGPU_Pass<"tile-make-variants"> {
   let summary = "Copies each program for the facts that make it fast";
   let description = [{
@@ -70,6 +78,15 @@ def StageStoresPass : TileGPU_Pass<"tile-stage-stores"> {
   let description = [{
     Each warp writes and sends its own boxes, a chunk of the tile at a time, so
     no warp waits for another and the stores overlap the next tile.
+  }];
+}
+
+def PrefetchLoadsPass : TileGPU_Pass<"tile-prefetch-loads"> {
+  let summary = "Routes a pipelined loop's loads through shared memory";
+  let description = [{
+    A load of a tile, a vector or a scalar becomes a copy into a buffer and a
+    load from there, so that it runs ahead with the loop's other copies. A load
+    that `cp.async` cannot do, or that gives an address, stays as it is.
   }];
 }
 
@@ -145,10 +162,12 @@ def PairProductsPass : TileGPU_Pass<"tile-pair-products"> {
 }
 
 def SpecializeWarpsPass : TileGPU_Pass<"tile-specialize-warps"> {
-  let summary = "Gives TMA loads to a producer warp, and pairs blocks";
+  let summary = "Gives copies to a producer, and pairs blocks";
   let description = [{
-    The producer fills rings of buffers ahead of the warps that compute. Rings
-    have the depth that `tile.stages` asks for, or more where memory is spare.
+    The producer fills rings of buffers ahead of the warps that compute, by TMA
+    and `cp.async`. All rings share one budget. They have the depth that
+    `tile.stages` asks for, less if that does not fit, or more where memory is
+    spare.
     Blocks that read the same tiles form clusters and fetch them once.
   }];
 }
@@ -167,7 +186,8 @@ def PipelineLoopsPass : TileGPU_Pass<"tile-pipeline-loops"> {
     Applies to loops with `tile.stages`. A copy that cannot run ahead stays
     where it is, and a ring that does not fit in shared memory gets fewer
     slots. The first operands of the next iteration's products are loaded
-    before the last product of this one.
+    before the last product of this one. Loads into registers start an
+    iteration early, and those that give a copy's address one before the copy.
   }];
 }
 
