@@ -63,6 +63,19 @@ config.substitutions += [
         f"-Wl,-rpath,'{config.binary_dir}/lib' {config.sanitizer_flags}",
     ),
 ]
+# The passes that must run before the one under test, by what they decide.
+passes: list[str] = []
+for decided, names in [
+    ("rules", "normalize pack-nibbles enforce-rules"),
+    ("instructions", "fold-views dispatch allocate-tmem"),
+    ("registers", "infer-layouts stage-stores split-gemms materialize-scratch"),
+    ("accesses", "assign-buffer-layouts predicate-tails plan-indexed-accesses"),
+    ("schedule", "specialize-warps pipeline-loops await-copies"),
+    ("barriers", "allocate-shared insert-barriers retry-blocks"),
+    ("waits", "order-tmem"),
+]:
+    passes += [f"--tile-{name}" for name in names.split()]
+    config.substitutions.append((f"%{{{decided}}}", " ".join(passes)))
 # What links an instrumented library must bring the sanitizers' runtime.
 config.environment["LDFLAGS"] = config.sanitizer_flags
 if config.test_data:

@@ -96,7 +96,7 @@ Result<Compilation> tile::compile(const Source &source,
       failed(runStages(module, *target, stage, result)))
     return (*parsed)->takeError();
   result.warnings = (*parsed)->takeDiagnostics();
-  result.explanation = explanation.str();
+  result.explanation = explanation.str(module);
   return result;
 }
 

@@ -2,6 +2,7 @@
 
 #include "Explanation.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Remarks.h"
 #include "tile/Compiler/Frontend.h"
 
@@ -46,9 +47,11 @@ LogicalResult Explanation::listenTo(MLIRContext &context) {
        .failed = category});
 }
 
-std::string Explanation::str() const {
+std::string Explanation::str(ModuleOp module) const {
   std::string text;
-  for (const auto &[variant, lines] : linesOfVariant)
-    text += "variant " + variant + ":\n" + llvm::join(lines, "\n") + "\n";
+  for (auto variant : module.getOps<func::FuncOp>())
+    if (auto lines = linesOfVariant.lookup(variant.getName()); !lines.empty())
+      text += "variant " + variant.getName().str() + ":\n" +
+              llvm::join(lines, "\n") + "\n";
   return text;
 }

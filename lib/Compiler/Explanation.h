@@ -3,8 +3,7 @@
 #ifndef TILE_LIB_COMPILER_EXPLANATION_H
 #define TILE_LIB_COMPILER_EXPLANATION_H
 
-#include "mlir/IR/MLIRContext.h"
-#include "llvm/ADT/MapVector.h"
+#include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/StringMap.h"
 
 #include <string>
@@ -16,13 +15,12 @@ public:
   /// Turns remarks on. No pass may run in `context` once this object is gone.
   mlir::LogicalResult listenTo(mlir::MLIRContext &context);
 
-  /// The remarks of each variant, in the order in which they were made.
-  std::string str() const;
+  /// The remarks of each variant, in the order in which a launch tries those of
+  /// `module`: the one for aligned arguments comes first.
+  std::string str(mlir::ModuleOp module) const;
 
 private:
-  llvm::MapVector<std::string, llvm::SmallVector<std::string, 0>,
-                  llvm::StringMap<unsigned>>
-      linesOfVariant;
+  llvm::StringMap<llvm::SmallVector<std::string, 0>> linesOfVariant;
 };
 
 } // namespace tile

@@ -1,5 +1,5 @@
 // RUN: tile-opt %s --split-input-file --verify-diagnostics \
-// RUN:   --tile-check-program=arch=sm_75 %{accesses} --tile-allocate-shared
+// RUN:   --tile-check-program=arch=sm_75 %{schedule} --tile-allocate-shared
 
 !buffer = memref<160x128xf32, #tile.shared>
 func.func @f(%x: memref<8x128xf32>) {

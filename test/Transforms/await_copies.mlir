@@ -1,4 +1,4 @@
-// RUN: tile-opt %s --tile-check-program=arch=sm_80 %{accesses} --tile-await-copies \
+// RUN: tile-opt %s --tile-check-program=arch=sm_80 %{accesses} --tile-specialize-warps --tile-await-copies \
 // RUN:   | FileCheck %s --implicit-check-not=tile_gpu.await_copies
 // RUN: tile-run %s --device=sim --check --arch=sm_80
 

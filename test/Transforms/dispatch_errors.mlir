@@ -1,11 +1,12 @@
 // RUN: tile-opt %s --split-input-file --verify-diagnostics \
-// RUN:   --tile-check-program=arch=sm_90 --tile-dispatch
+// RUN:   --tile-check-program=arch=sm_90 %{rules} --tile-dispatch
 
 #one_warp = #tile.layout<[32], lane = [d0 mod 32]>
 func.func @f() {
   tile.grid () to () step () warps 4 {
     // expected-error @below {{this layout is for 1 warps, but the grid has 4}}
     %v = tile.iota dim 0 : tensor<32xi32, #one_warp>
+    tile.print "v", %v : tensor<32xi32, #one_warp>
   }
   return
 }

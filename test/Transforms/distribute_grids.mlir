@@ -1,4 +1,4 @@
-// DEFINE: %{distribute} = %{schedule} --tile-distribute-grids
+// DEFINE: %{distribute} = %{waits} --tile-distribute-grids
 // RUN: tile-opt %s --tile-check-program=arch=sm_80 %{distribute} \
 // RUN:   | FileCheck %s --implicit-check-not=tile.grid
 // RUN: tile-run %s --device=sim --check --arch=sm_80 --entry=fixed

@@ -1,4 +1,4 @@
-// RUN: tile-opt %s --tile-enforce-rules --split-input-file --verify-diagnostics | FileCheck %s
+// RUN: tile-opt %s --tile-check-program %{rules} --split-input-file --verify-diagnostics | FileCheck %s
 
 // What facts prove costs nothing.
 // CHECK-LABEL: func @proven
@@ -42,6 +42,8 @@ func.func @chosen_scalar(%x: memref<4xf32>, %y: !one, %c: i1) {
     %one = memref.subview %x[%i] [1] [1] : memref<4xf32> to !one
     // expected-error @below {{cannot take a memref of rank 0 that is not sure to fit its parent}}
     %chosen = arith.select %c, %one, %y : !one
+    %v = tile.load %chosen : !one -> tensor<f32>
+    tile.print "v", %v : tensor<f32>
   }
   return
 }
@@ -56,6 +58,8 @@ func.func @fixed_size_of_a_part() {
     %part = memref.subview %buffer[0] [%i] [1] : !buffer to !part
     // expected-error @below {{takes a fixed size from a part of a buffer that may be smaller}}
     %four = memref.subview %part[0] [4] [1] : !part to memref<4xf32, strided<[1]>, #tile.shared>
+    %v = tile.load %four : memref<4xf32, strided<[1]>, #tile.shared> -> tensor<4xf32>
+    tile.print "v", %v : tensor<4xf32>
   }
   return
 }
@@ -70,6 +74,8 @@ func.func @cast_of_a_part() {
     %part = memref.subview %buffer[0] [%i] [1] : !buffer to !part
     // expected-error @below {{promises a size that only the device knows}}
     %four = memref.cast %part : !part to memref<4xf32, strided<[1]>, #tile.shared>
+    %v = tile.load %four : memref<4xf32, strided<[1]>, #tile.shared> -> tensor<4xf32>
+    tile.print "v", %v : tensor<4xf32>
   }
   return
 }
@@ -82,6 +88,8 @@ func.func @hidden_stride(%x: !spaced, %y: !spaced, %c: i1) {
     %chosen = arith.select %c, %x, %y : !spaced
     // expected-error @below {{promises a stride that control flow hides}}
     %dense = memref.cast %chosen : !spaced to memref<4xf32>
+    %v = tile.load %dense : memref<4xf32> -> tensor<4xf32>
+    tile.print "v", %v : tensor<4xf32>
   }
   return
 }

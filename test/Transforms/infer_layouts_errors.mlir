@@ -1,10 +1,11 @@
 // RUN: tile-opt %s --split-input-file --verify-diagnostics \
-// RUN:   --tile-check-program=arch=sm_80 --tile-dispatch --tile-infer-layouts
+// RUN:   --tile-check-program=arch=sm_80 %{instructions} --tile-infer-layouts
 
 func.func @f(%x: memref<256x256xf32>) {
   tile.grid () to () step () warps 4 {
     // expected-error @below {{needs 512 registers in each thread, but the limit with 4 warps is 255}}
     %v = tile.load %x : memref<256x256xf32> -> tensor<256x256xf32>
+    tile.store %v, %x : tensor<256x256xf32>, memref<256x256xf32>
   }
   return
 }

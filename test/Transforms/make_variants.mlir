@@ -1,4 +1,5 @@
-// RUN: tile-opt %s --tile-check-program=arch=sm_80 --tile-make-variants | FileCheck %s
+// RUN: tile-opt %s --tile-check-program=arch=sm_80 --tile-normalize --tile-pack-nibbles \
+// RUN:   --tile-make-variants | FileCheck %s
 
 // Each launch takes another variant.
 // DEFINE: %{check} = tile-run %s --device=sim --check --arch=sm_80 --general

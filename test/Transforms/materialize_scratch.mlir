@@ -1,5 +1,5 @@
 // RUN: tile-opt %s --tile-check-program=arch=sm_75 %{instructions} --tile-infer-layouts \
-// RUN:   --tile-materialize-scratch | FileCheck %s
+// RUN:   --tile-split-gemms --tile-materialize-scratch | FileCheck %s
 // RUN: tile-run %s --device=sim --check --arch=sm_75 --entry=across_warps
 // RUN: tile-run %s --device=sim --check --arch=sm_75 --entry=rounds
 

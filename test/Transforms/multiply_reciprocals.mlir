@@ -1,4 +1,4 @@
-// RUN: tile-opt %s --tile-check-program %{instructions} --tile-multiply-reciprocals | FileCheck %s
+// RUN: tile-opt %s --tile-check-program %{waits} --tile-multiply-reciprocals | FileCheck %s
 // RUN: tile-compile %s | FileCheck %s --check-prefix=PTX
 // RUN: tile-run %s --device=sim --check --arg zeros:40x2 --arg 1
 // RUN: tile-run %s --device=sim --check --arg zeros:40x2 --arg 7

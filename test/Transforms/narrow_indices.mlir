@@ -1,4 +1,4 @@
-// DEFINE: %{opt} = tile-opt %s --tile-check-program %{instructions} --tile-narrow-indices
+// DEFINE: %{opt} = tile-opt %s --tile-check-program %{waits} --tile-narrow-indices
 // DEFINE: %{check} = tile-run %s --device=sim --check --arch=sm_80 --arg zeros:2
 
 // 46340 is the largest number whose square fits.

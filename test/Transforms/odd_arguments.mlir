@@ -32,7 +32,7 @@
 
 // An operand that is read once is never repacked, and has a variant instead.
 // RUN: %{run} --entry=once --arg random:64x128 --arg zeros:64x63 | FileCheck %s --check-prefix=ONCE
-// RUN: tile-opt %s --inline --tile-check-program --tile-make-variants | FileCheck %s --check-prefix=FEW --implicit-check-not=_staged
+// RUN: tile-opt %s --inline --tile-check-program --tile-normalize --tile-pack-nibbles --tile-make-variants | FileCheck %s --check-prefix=FEW --implicit-check-not=_staged
 // ONCE: ran once_staged
 // ONCE-NOT: width 2
 // FEW: func @paged_staged

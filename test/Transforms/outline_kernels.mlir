@@ -1,4 +1,4 @@
-// RUN: tile-opt %s --tile-check-program=arch=sm_80 %{schedule} --tile-distribute-grids \
+// RUN: tile-opt %s --tile-check-program=arch=sm_80 %{waits} --tile-distribute-grids \
 // RUN:   --tile-outline-kernels | FileCheck %s
 // RUN: tile-run %s --device=sim --check --arch=sm_80
 

@@ -1,5 +1,4 @@
-// DEFINE: %{overlap} = --tile-check-program=arch=sm_90 %{schedule} --tile-allocate-shared \
-// DEFINE:   --tile-insert-barriers --tile-overlap-gemms
+// DEFINE: %{overlap} = --tile-check-program=arch=sm_90 %{barriers} --tile-overlap-gemms
 // RUN: tile-opt %s %{overlap} | FileCheck %s
 // RUN: tile-run %s --device=sim --check --arch=sm_90 --entry=beside
 // RUN: tile-run %s --device=sim --check --arch=sm_90 --entry=overwritten

@@ -1,4 +1,4 @@
-// DEFINE: %{overlap} = %{schedule} --tile-overlap-launches
+// DEFINE: %{overlap} = %{barriers} --tile-overlap-launches
 // RUN: tile-opt %s --tile-check-program=arch=sm_90 %{overlap} \
 // RUN:   | FileCheck %s --implicit-check-not=await_launches
 // RUN: tile-opt %s --tile-check-program=arch=sm_80 %{overlap} \

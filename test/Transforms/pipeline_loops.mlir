@@ -1,5 +1,5 @@
 // DEFINE: %{arch} = sm_80
-// DEFINE: %{opt} = tile-opt %s --tile-check-program=arch=%{arch} %{accesses} --tile-pipeline-loops
+// DEFINE: %{opt} = tile-opt %s --tile-check-program=arch=%{arch} %{accesses} --tile-specialize-warps --tile-pipeline-loops
 // DEFINE: %{check} = tile-run %s --device=sim --check --arch=%{arch} --explain
 
 // Trip counts below, at and above the depth.

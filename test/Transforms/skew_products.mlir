@@ -1,5 +1,4 @@
-// DEFINE: %{opt} = tile-opt %s --tile-check-program %{schedule} --tile-allocate-shared \
-// DEFINE:   --tile-insert-barriers --tile-skew-products --tile-overlap-gemms
+// DEFINE: %{opt} = tile-opt %s --tile-check-program %{barriers} --tile-skew-products --tile-overlap-gemms
 // DEFINE: %{check} = tile-run %s --device=sim --arch=sm_90 --resident-blocks=2 --check \
 // DEFINE:   --explain --arg integers:640x32 --arg integers:640x32 \
 // DEFINE:   --arg integers:640x32 --arg zeros:640x32

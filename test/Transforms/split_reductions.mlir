@@ -1,4 +1,4 @@
-// RUN: tile-opt %s --tile-check-program=arch=sm_80 --tile-split-reductions --canonicalize \
+// RUN: tile-opt %s --tile-check-program=arch=sm_80 %{rules} --tile-split-reductions --canonicalize \
 // RUN:   | FileCheck %s --implicit-check-not=tile.split
 
 // DEFINE: %{check} = tile-run %s --device=sim --check --arch

@@ -1,5 +1,4 @@
-// RUN: tile-opt %s --tile-check-program=arch=sm_80 --tile-normalize --tile-fold-views \
-// RUN:   %{accesses} | FileCheck %s
+// RUN: tile-opt %s --tile-check-program=arch=sm_80 %{accesses} | FileCheck %s
 // RUN: tile-run %s --entry=flat --device=sim --arch=sm_80 --check
 // RUN: tile-run %s --entry=short --device=sim --arch=sm_80 --check
 // RUN: tile-run %s --entry=cut --device=sim --arch=sm_80 --check

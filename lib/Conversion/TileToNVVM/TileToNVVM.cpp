@@ -190,15 +190,10 @@ static LogicalResult convertKernels(ModuleOp kernels) {
 namespace {
 struct ConvertTileToNVVMPass
     : tile::impl::ConvertTileToNVVMPassBase<ConvertTileToNVVMPass> {
-  void runOnOperation() override {
-    auto kernels = getOperation().lookupSymbol<ModuleOp>(kKernelsModuleName);
-    if (!kernels) {
-      emitError(getOperation().getLoc(),
-                "this module needs --tile-outline-kernels first");
-      return signalPassFailure();
-    }
-    if (failed(convertKernels(kernels)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    // --symbol-dce removes it if there are no kernels.
+    auto kernels = module.lookupSymbol<ModuleOp>(kKernelsModuleName);
+    return kernels ? convertKernels(kernels) : success();
   }
 };
 } // namespace

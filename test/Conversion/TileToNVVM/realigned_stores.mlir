@@ -1,5 +1,4 @@
-// DEFINE: %{plan} = tile-opt %s --tile-check-program=arch=sm_80 --tile-dispatch \
-// DEFINE:   --tile-infer-layouts --tile-assign-buffer-layouts --tile-predicate-tails
+// DEFINE: %{plan} = tile-opt %s --tile-check-program=arch=sm_80 %{accesses}
 // DEFINE: %{check} = tile-run %s --device=sim --check --arch=sm_80 --explain
 
 // Each warp has two rows of five pieces, which take six instructions each.

@@ -3,8 +3,7 @@
 #ifndef TILE_CONVERSION_TILETONVVM_PASSES_H
 #define TILE_CONVERSION_TILETONVVM_PASSES_H
 
-#include "mlir/IR/BuiltinOps.h"
-#include "mlir/Pass/Pass.h"
+#include "tile/Dialect/Tile/Transforms/PhasePass.h"
 
 namespace tile {
 

@@ -5,7 +5,8 @@
 
 include "mlir/Pass/PassBase.td"
 
-def ConvertTileToNVVMPass : Pass<"convert-tile-to-nvvm", "::mlir::ModuleOp"> {
+def ConvertTileToNVVMPass
+    : PassBase<"convert-tile-to-nvvm", "::tile::PhasePass"> {
   let summary = "Turns outlined kernels into the LLVM and NVVM dialects";
   let description = [{
     Carries out what earlier passes wrote into the IR, and decides nothing. A

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
+#include "tile/Dialect/Tile/IR/Phases.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -24,8 +25,9 @@ bool tile::isCompilerAttribute(OperationName op, StringRef name) {
   static constexpr StringLiteral decisions[] = {
       "access", "in_flight", "instruction", "layout", "offset",
       "padded", "partial",   "slots",       "staged"};
-  return llvm::is_contained(
-             {kArchAttr, kSteadyAttr, kVariantOfAttr, kZeroPaddedAttr}, name) ||
+  return llvm::is_contained({kArchAttr, kPhaseAttr, kSteadyAttr, kVariantOfAttr,
+                             kZeroPaddedAttr},
+                            name) ||
          (isTileOp(op) && llvm::is_contained(decisions, name) &&
           llvm::is_contained(op.getAttributeNames(), name));
 }
@@ -41,13 +43,18 @@ static Names getDialectNames(StringRef op) {
   return {};
 }
 
+/// A name without its prefix, if that is ours or one slip of the hand from it.
+static StringRef getStem(StringRef name) {
+  StringRef ours = kPrefix.drop_back();
+  auto [prefix, stem] = name.split('.');
+  if (!stem.empty() && (prefix.edit_distance_insensitive(ours) <= 1 ||
+                        std::ranges::is_permutation(prefix, ours)))
+    return stem;
+  return name.consume_front_insensitive(ours) ? name.ltrim("._") : name;
+}
+
 /// The one of `known` that `name` is most likely a misspelling of, if any.
 static StringRef findNearest(StringRef name, ArrayRef<StringRef> known) {
-  auto getStem = [](StringRef text) {
-    if (text.consume_front_insensitive("tile"))
-      text = text.ltrim("._");
-    return text;
-  };
   name = getStem(name);
   StringRef nearest;
   double least = 0.5;
@@ -112,10 +119,15 @@ std::string tile::describeFlagWithValue(StringRef name) {
       "attribute '{0}' takes no value: write {{{0}}, or leave it out", name);
 }
 
-/// True if some dialect's verifier, or a host, answers for the name.
+/// True if some dialect's verifier, or a host, answers for the name. A prefix
+/// that is nearly ours is misspelt if what follows is nearly one of our names.
 static bool hasNamespace(StringRef name) {
+  if (name.starts_with_insensitive(kPrefix))
+    return name.starts_with(kPrefix);
+  Names ours = {kStagesAttr, kSplitAttr, kPrecisionAttr, kVersionAttr};
+  llvm::append_range(ours, ArgumentFacts::getNames());
   return name.contains('.') &&
-         name.starts_with(kPrefix) == name.starts_with_insensitive(kPrefix);
+         (getStem(name) == name || findNearest(name, ours).empty());
 }
 
 /// Checks the names in a list that has a dictionary for each `owner`.

@@ -5,6 +5,7 @@ tile_add_library(TileDialect
   GridOp.cpp
   IndexedOps.cpp
   MemoryOps.cpp
+  Phases.cpp
   RegisterOps.cpp
   Rules.cpp
   SourceRules.cpp

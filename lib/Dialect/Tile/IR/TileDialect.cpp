@@ -15,6 +15,7 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/InliningUtils.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
+#include "tile/Dialect/Tile/IR/Phases.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 #include "tile/Target/Target.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -125,6 +126,8 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
     return checkVersion(version.getValue().getLimitedValue(),
                         [&] { return op->emitError(); });
   }
+  if (name == kPhaseAttr && isa<ModuleOp>(op))
+    return verifyPhase(cast<ModuleOp>(op));
   if (name == kStagesAttr)
     return verifyLoopCount(kMaxStages);
   if (name == kSplitAttr)

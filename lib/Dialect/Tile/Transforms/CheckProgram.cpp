@@ -266,12 +266,7 @@ namespace {
 struct CheckProgramPass : tile::impl::CheckProgramPassBase<CheckProgramPass> {
   using Base::Base;
 
-  void runOnOperation() override {
-    if (failed(check(getOperation())))
-      signalPassFailure();
-  }
-
-  LogicalResult check(ModuleOp module) {
+  LogicalResult run(ModuleOp module) override {
     llvm::Expected<const Target &> target = Target::lookup(arch);
     if (!target)
       return emitError(module.getLoc()) << llvm::toString(target.takeError());

@@ -140,16 +140,16 @@ static LogicalResult enforceRulesOf(Operation *op, Facts &facts) {
 
 namespace {
 struct EnforceRulesPass : tile::impl::EnforceRulesPassBase<EnforceRulesPass> {
-  void runOnOperation() override {
+  LogicalResult run(ModuleOp module) override {
     // Each op may rely on the rules of those around it and before it.
     SmallVector<Operation *> ops;
-    getOperation().walk<WalkOrder::PreOrder>(
-        [&](Operation *op) { ops.push_back(op); });
+    module.walk<WalkOrder::PreOrder>([&](Operation *op) { ops.push_back(op); });
     Facts facts;
     for (Operation *op : ops)
       if (failed(enforceRulesOf(op, facts)))
-        return signalPassFailure();
-    eraseDeadOps(getOperation());
+        return failure();
+    eraseDeadOps(module);
+    return success();
   }
 };
 } // namespace

@@ -136,9 +136,9 @@ bool Folder::run() {
 
 namespace {
 struct FoldViewsPass : tile::impl::FoldViewsPassBase<FoldViewsPass> {
-  void runOnOperation() override {
+  LogicalResult run(ModuleOp module) override {
     Facts facts;
-    SmallVector<WindowUse, 0> uses = WindowUse::collectViews(getOperation());
+    SmallVector<WindowUse, 0> uses = WindowUse::collectViews(module);
     // Digits are joined if they are kept, and may vanish if they are not.
     for (const WindowUse &use : uses)
       for (unsigned keptDigits : {~0U, 0U, 1U, 2U})
@@ -147,7 +147,8 @@ struct FoldViewsPass : tile::impl::FoldViewsPassBase<FoldViewsPass> {
           break;
         }
     if (!uses.empty())
-      eraseDeadOps(getOperation());
+      eraseDeadOps(module);
+    return success();
   }
 };
 } // namespace

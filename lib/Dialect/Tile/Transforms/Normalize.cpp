@@ -250,19 +250,20 @@ static LogicalResult replaceTokens(GridOp grid) {
 
 namespace {
 struct NormalizePass : tile::impl::NormalizePassBase<NormalizePass> {
-  void runOnOperation() override {
-    splitSteppedSubviews(getOperation());
-    foldSizesOfViews(getOperation());
-    foldKnownIntegers(getOperation());
-    for (GridOp grid : collect<GridOp>(getOperation())) {
+  LogicalResult run(ModuleOp module) override {
+    splitSteppedSubviews(module);
+    foldSizesOfViews(module);
+    foldKnownIntegers(module);
+    for (GridOp grid : collect<GridOp>(module)) {
       sinkIntoGrid(grid);
       rewriteScalarAccesses(grid);
       expandShorthands(grid);
       grid.walk(widenLoop);
       if (failed(replaceTokens(grid)))
-        return signalPassFailure();
+        return failure();
     }
-    eraseDeadOps(getOperation());
+    eraseDeadOps(module);
+    return success();
   }
 };
 } // namespace

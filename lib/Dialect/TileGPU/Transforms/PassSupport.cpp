@@ -4,51 +4,16 @@
 
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
-#include "tile/Dialect/Tile/IR/IndexedAccess.h"
 
 using namespace mlir;
 using namespace tile;
 
-/// The flag of the pass that `op` still needs, or nothing.
-static StringRef getMissingPass(Operation *op, Decided needed) {
-  auto gemm = dyn_cast<GemmOp>(op);
-  if (isa<GemmAsyncOp>(op) || (gemm && !gemm.getInstruction()))
-    return "tile-dispatch";
-  for (Type type : op->getResultTypes()) {
-    if (needed >= Decided::Registers && isa<TensorType>(type) &&
-        !getLayoutAttr(type))
-      return "tile-infer-layouts";
-    if (needed >= Decided::Buffers && isSharedMemRef(type) &&
-        !getLayoutAttr(type))
-      return "tile-assign-buffer-layouts";
-  }
-  if (auto copy = dyn_cast<CopyOp>(op);
-      needed >= Decided::Accesses && copy && copy.getVia() == CopyFamily::Tma)
-    return "tile-specialize-warps";
-  if (auto access = dyn_cast<AccessOpInterface>(op);
-      needed >= Decided::Accesses && access && !access.getAccessAttr())
-    return IndexedAccess::match(op) ? "tile-plan-indexed-accesses"
-                                    : "tile-predicate-tails";
-  return {};
-}
-
 LogicalResult
-tile::forEachLaunch(ModuleOp module, Decided needed,
+tile::forEachLaunch(ModuleOp module,
                     function_ref<LogicalResult(LaunchOp)> rewrite) {
-  for (GridOp grid : collect<GridOp>(module))
-    if (!grid->getParentOfType<LaunchOp>())
-      return grid.emitOpError("needs --tile-dispatch first");
-  for (LaunchOp launch : collect<LaunchOp>(module)) {
-    WalkResult checked = launch.walk([&](Operation *op) -> WalkResult {
-      StringRef pass = getMissingPass(op, needed);
-      if (pass.empty())
-        return success();
-      return op->emitOpError() << "needs --" << pass << " first";
-    });
-    if (checked.wasInterrupted() || failed(rewrite(launch)))
-      return failure();
-  }
-  return success();
+  return success(llvm::all_of(collect<LaunchOp>(module), [&](LaunchOp launch) {
+    return succeeded(rewrite(launch));
+  }));
 }
 
 int tile::getLoopDepth(Operation *op) {

@@ -10,13 +10,9 @@
 
 namespace tile {
 
-/// What earlier passes have written into a launch. Each includes those before.
-enum class Decided : uint8_t { Instructions, Registers, Buffers, Accesses };
-
-/// Runs `rewrite` on each launch until one fails. A launch that lacks `needed`
-/// is an error that names the pass to run first.
+/// Runs `rewrite` on each launch until one fails.
 mlir::LogicalResult
-forEachLaunch(mlir::ModuleOp module, Decided needed,
+forEachLaunch(mlir::ModuleOp module,
               llvm::function_ref<mlir::LogicalResult(LaunchOp)> rewrite);
 
 /// How many `scf` loops enclose `op` within its launch.

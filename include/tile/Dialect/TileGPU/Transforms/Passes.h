@@ -3,8 +3,7 @@
 #ifndef TILE_DIALECT_TILEGPU_TRANSFORMS_PASSES_H
 #define TILE_DIALECT_TILEGPU_TRANSFORMS_PASSES_H
 
-#include "mlir/IR/BuiltinOps.h"
-#include "mlir/Pass/Pass.h"
+#include "tile/Dialect/Tile/Transforms/PhasePass.h"
 #include "tile/Dialect/TileGPU/IR/TileGPUOps.h"
 
 namespace tile {

@@ -5,7 +5,7 @@
 
 include "mlir/Pass/PassBase.td"
 
-class TileGPU_Pass<string flag> : Pass<flag, "::mlir::ModuleOp"> {
+class TileGPU_Pass<string flag> : PassBase<flag, "::tile::PhasePass"> {
   let dependentDialects = ["::tile::TileGPUDialect"];
 }
 

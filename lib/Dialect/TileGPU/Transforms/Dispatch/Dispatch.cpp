@@ -81,7 +81,7 @@ static LogicalResult dispatch(GridOp grid, DenseSet<Location> &warned) {
       return failure();
     if (!isPinned && gemm.getVia() == GemmFamily::Fma &&
         warned.insert(gemm.getLoc()).second)
-      warnIfMendable(gemm);
+      warnIfMendable(gemm, facts);
   }
   for (GemmOp gemm : collect<GemmOp>(grid))
     placeTcgen05Operand(gemm, facts);
@@ -90,11 +90,12 @@ static LogicalResult dispatch(GridOp grid, DenseSet<Location> &warned) {
 
 namespace {
 struct DispatchPass : tile::impl::DispatchPassBase<DispatchPass> {
-  void runOnOperation() override {
+  LogicalResult run(ModuleOp module) override {
     DenseSet<Location> warned;
-    for (GridOp grid : collect<GridOp>(getOperation()))
-      if (!grid->getParentOfType<LaunchOp>() && failed(dispatch(grid, warned)))
-        return signalPassFailure();
+    for (GridOp grid : collect<GridOp>(module))
+      if (failed(dispatch(grid, warned)))
+        return failure();
+    return success();
   }
 };
 } // namespace

@@ -441,12 +441,12 @@ LogicalResult tile::dispatchGemm(GemmOp gemm, Facts &facts) {
 }
 
 /// What keeps a product off mma.sync, if its author can change that.
-static std::optional<std::string> findMendableObstacle(GemmOp gemm) {
+static std::optional<std::string> findMendableObstacle(GemmOp gemm,
+                                                       Facts &facts) {
   // How A lies is given by the problem, and Volta cannot turn it cheaply.
   if (gemm.getTransposeA() && !getTarget(gemm).hasLdmatrix())
     return std::nullopt;
   if (!getMmas(gemm, getProductTypes(gemm)).empty()) {
-    Facts facts;
     Product product{gemm, getTarget(gemm), facts};
     return llvm::toString(chooseMma(product).takeError());
   }
@@ -469,8 +469,8 @@ static std::optional<std::string> findMendableObstacle(GemmOp gemm) {
   return llvm::formatv("the accumulator is {0}, and not {1}", sum, usual);
 }
 
-void tile::warnIfMendable(GemmOp gemm) {
-  if (std::optional<std::string> obstacle = findMendableObstacle(gemm))
+void tile::warnIfMendable(GemmOp gemm, Facts &facts) {
+  if (std::optional<std::string> obstacle = findMendableObstacle(gemm, facts))
     emitWarning(gemm.getLoc())
         << "this product runs by FMA, far slower than on tensor cores: "
         << *obstacle << " ('via fma' says that this is meant)";

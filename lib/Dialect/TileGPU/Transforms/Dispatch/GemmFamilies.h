@@ -14,7 +14,7 @@ mlir::LogicalResult dispatchGemm(GemmOp gemm, Facts &facts);
 
 /// Warns of a product that uses FMA, if tensor cores would take it after a
 /// change to its shape, its operands' places or its types.
-void warnIfMendable(GemmOp gemm);
+void warnIfMendable(GemmOp gemm, Facts &facts);
 
 /// Sends a tcgen05 product's A from registers to tensor or shared memory. It
 /// comes after all products are dispatched, whose accumulators matter more.

@@ -240,11 +240,12 @@ static void makeVariants(func::FuncOp general, SymbolTable &symbols) {
 
 namespace {
 struct MakeVariantsPass : tile::impl::MakeVariantsPassBase<MakeVariantsPass> {
-  void runOnOperation() override {
-    SymbolTable symbols(getOperation());
-    for (func::FuncOp function : collect<func::FuncOp>(getOperation()))
+  LogicalResult run(ModuleOp module) override {
+    SymbolTable symbols(module);
+    for (func::FuncOp function : collect<func::FuncOp>(module))
       if (function.isPublic() && !function->hasAttr(kVariantOfAttr))
         makeVariants(function, symbols);
+    return success();
   }
 };
 } // namespace

@@ -527,11 +527,12 @@ LogicalResult Packer::run() {
 
 namespace {
 struct PackNibblesPass : tile::impl::PackNibblesPassBase<PackNibblesPass> {
-  void runOnOperation() override {
-    for (GridOp grid : collect<GridOp>(getOperation()))
+  LogicalResult run(ModuleOp module) override {
+    for (GridOp grid : collect<GridOp>(module))
       if (failed(Packer(grid).run()))
-        return signalPassFailure();
-    eraseDeadOps(getOperation());
+        return failure();
+    eraseDeadOps(module);
+    return success();
   }
 };
 } // namespace

@@ -374,12 +374,10 @@ static void repackOperands(GridOp grid) {
 namespace {
 struct RepackOperandsPass
     : tile::impl::RepackOperandsPassBase<RepackOperandsPass> {
-  void runOnOperation() override {
-    if (!getTarget(getOperation()).hasCpAsync())
-      return;
-    for (GridOp grid : collect<GridOp>(getOperation()))
-      if (!grid->getParentOfType<LaunchOp>())
-        repackOperands(grid);
+  LogicalResult run(ModuleOp module) override {
+    if (getTarget(module).hasCpAsync())
+      llvm::for_each(collect<GridOp>(module), repackOperands);
+    return success();
   }
 };
 } // namespace

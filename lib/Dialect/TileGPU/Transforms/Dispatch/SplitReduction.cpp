@@ -337,8 +337,9 @@ static void splitGrid(GridOp grid) {
 namespace {
 struct SplitReductionsPass
     : tile::impl::SplitReductionsPassBase<SplitReductionsPass> {
-  void runOnOperation() override {
-    llvm::for_each(collect<GridOp>(getOperation()), splitGrid);
+  LogicalResult run(ModuleOp module) override {
+    llvm::for_each(collect<GridOp>(module), splitGrid);
+    return success();
   }
 };
 } // namespace

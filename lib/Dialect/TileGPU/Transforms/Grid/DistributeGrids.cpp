@@ -323,10 +323,8 @@ static LogicalResult distributeGrids(LaunchOp launch) {
 namespace {
 struct DistributeGridsPass
     : tile::impl::DistributeGridsPassBase<DistributeGridsPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Instructions,
-                             distributeGrids)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, distributeGrids);
   }
 };
 } // namespace

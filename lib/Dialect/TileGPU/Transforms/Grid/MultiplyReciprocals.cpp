@@ -92,10 +92,8 @@ static LogicalResult multiplyReciprocals(LaunchOp launch) {
 namespace {
 struct MultiplyReciprocalsPass
     : tile::impl::MultiplyReciprocalsPassBase<MultiplyReciprocalsPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Instructions,
-                             multiplyReciprocals)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, multiplyReciprocals);
   }
 };
 } // namespace

@@ -78,10 +78,8 @@ static LogicalResult narrowIndices(LaunchOp launch) {
 namespace {
 struct NarrowIndicesPass
     : tile::impl::NarrowIndicesPassBase<NarrowIndicesPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Instructions,
-                             narrowIndices)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, narrowIndices);
   }
 };
 } // namespace

@@ -64,27 +64,20 @@ static void outline(LaunchOp launch, SymbolTable &kernels) {
 namespace {
 struct OutlineKernelsPass
     : tile::impl::OutlineKernelsPassBase<OutlineKernelsPass> {
-  void runOnOperation() override {
-    ModuleOp module = getOperation();
+  LogicalResult run(ModuleOp module) override {
     // A variant goes by its attribute, so a program of this name can yield it.
     SymbolTable symbols(module);
     if (Operation *namesake = symbols.lookup(kKernelsModuleName))
       if (failed(symbols.renameToUnique(namesake, {&symbols})))
-        return signalPassFailure();
+        return failure();
     OwningOpRef<ModuleOp> holder =
         ModuleOp::create(module.getLoc(), kKernelsModuleName);
     SymbolTable kernels(*holder);
-    if (failed(forEachLaunch(module, Decided::Accesses,
-                             [&](LaunchOp launch) -> LogicalResult {
-                               if (!launch.getBlocks())
-                                 return launch.emitOpError(
-                                     "needs --tile-distribute-grids first");
-                               outline(launch, kernels);
-                               return success();
-                             })))
-      return signalPassFailure();
+    for (LaunchOp launch : collect<LaunchOp>(module))
+      outline(launch, kernels);
     module.push_back(holder.release());
     eraseDeadOps(module);
+    return success();
   }
 };
 } // namespace

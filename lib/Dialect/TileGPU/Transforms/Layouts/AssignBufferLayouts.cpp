@@ -138,10 +138,8 @@ static LogicalResult assignBufferLayouts(LaunchOp launch) {
 namespace {
 struct AssignBufferLayoutsPass
     : tile::impl::AssignBufferLayoutsPassBase<AssignBufferLayoutsPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Registers,
-                             assignBufferLayouts)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, assignBufferLayouts);
   }
 };
 } // namespace

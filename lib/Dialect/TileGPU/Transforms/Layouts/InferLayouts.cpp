@@ -269,10 +269,8 @@ static LogicalResult inferLayouts(LaunchOp launch) {
 
 namespace {
 struct InferLayoutsPass : tile::impl::InferLayoutsPassBase<InferLayoutsPass> {
-  void runOnOperation() override {
-    if (failed(
-            forEachLaunch(getOperation(), Decided::Instructions, inferLayouts)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, inferLayouts);
   }
 };
 } // namespace

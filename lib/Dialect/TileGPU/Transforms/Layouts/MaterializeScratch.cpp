@@ -234,10 +234,8 @@ static LogicalResult materializeScratch(LaunchOp launch) {
 namespace {
 struct MaterializeScratchPass
     : tile::impl::MaterializeScratchPassBase<MaterializeScratchPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Registers,
-                             materializeScratch)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, materializeScratch);
   }
 };
 } // namespace

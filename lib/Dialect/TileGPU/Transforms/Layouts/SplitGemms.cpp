@@ -174,9 +174,8 @@ static LogicalResult splitGemms(LaunchOp launch) {
 
 namespace {
 struct SplitGemmsPass : tile::impl::SplitGemmsPassBase<SplitGemmsPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Registers, splitGemms)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, splitGemms);
   }
 };
 } // namespace

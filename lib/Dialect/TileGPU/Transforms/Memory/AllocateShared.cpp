@@ -33,10 +33,8 @@ static LogicalResult allocateShared(LaunchOp launch) {
 namespace {
 struct AllocateSharedPass
     : tile::impl::AllocateSharedPassBase<AllocateSharedPass> {
-  void runOnOperation() override {
-    if (failed(
-            forEachLaunch(getOperation(), Decided::Accesses, allocateShared)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, allocateShared);
   }
 };
 } // namespace

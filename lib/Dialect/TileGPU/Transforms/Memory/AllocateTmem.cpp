@@ -229,10 +229,8 @@ static LogicalResult allocateTmem(LaunchOp launch) {
 
 namespace {
 struct AllocateTmemPass : tile::impl::AllocateTmemPassBase<AllocateTmemPass> {
-  void runOnOperation() override {
-    if (failed(
-            forEachLaunch(getOperation(), Decided::Instructions, allocateTmem)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, allocateTmem);
   }
 };
 } // namespace

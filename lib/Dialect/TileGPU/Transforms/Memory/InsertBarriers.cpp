@@ -170,10 +170,8 @@ static LogicalResult insertBarriers(LaunchOp launch) {
 namespace {
 struct InsertBarriersPass
     : tile::impl::InsertBarriersPassBase<InsertBarriersPass> {
-  void runOnOperation() override {
-    if (failed(
-            forEachLaunch(getOperation(), Decided::Accesses, insertBarriers)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, insertBarriers);
   }
 };
 } // namespace

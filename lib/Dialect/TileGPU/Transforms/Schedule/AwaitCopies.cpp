@@ -54,9 +54,8 @@ static LogicalResult awaitCopies(LaunchOp launch) {
 
 namespace {
 struct AwaitCopiesPass : tile::impl::AwaitCopiesPassBase<AwaitCopiesPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Accesses, awaitCopies)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, awaitCopies);
   }
 };
 } // namespace

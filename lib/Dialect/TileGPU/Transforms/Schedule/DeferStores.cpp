@@ -197,9 +197,8 @@ static LogicalResult deferStores(LaunchOp launch) {
 
 namespace {
 struct DeferStoresPass : tile::impl::DeferStoresPassBase<DeferStoresPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Accesses, deferStores)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, deferStores);
   }
 };
 } // namespace

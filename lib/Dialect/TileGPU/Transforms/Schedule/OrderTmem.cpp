@@ -94,9 +94,8 @@ static LogicalResult orderTmem(LaunchOp launch) {
 
 namespace {
 struct OrderTmemPass : tile::impl::OrderTmemPassBase<OrderTmemPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Accesses, orderTmem)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, orderTmem);
   }
 };
 } // namespace

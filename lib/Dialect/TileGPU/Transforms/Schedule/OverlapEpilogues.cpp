@@ -187,10 +187,8 @@ static LogicalResult overlapEpilogues(LaunchOp launch) {
 namespace {
 struct OverlapEpiloguesPass
     : tile::impl::OverlapEpiloguesPassBase<OverlapEpiloguesPass> {
-  void runOnOperation() override {
-    if (failed(
-            forEachLaunch(getOperation(), Decided::Buffers, overlapEpilogues)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, overlapEpilogues);
   }
 };
 } // namespace

@@ -221,9 +221,8 @@ static LogicalResult overlapGemms(LaunchOp launch) {
 
 namespace {
 struct OverlapGemmsPass : tile::impl::OverlapGemmsPassBase<OverlapGemmsPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Accesses, overlapGemms)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, overlapGemms);
   }
 };
 } // namespace

@@ -33,10 +33,8 @@ static LogicalResult overlapLaunches(LaunchOp launch) {
 namespace {
 struct OverlapLaunchesPass
     : tile::impl::OverlapLaunchesPassBase<OverlapLaunchesPass> {
-  void runOnOperation() override {
-    if (failed(
-            forEachLaunch(getOperation(), Decided::Accesses, overlapLaunches)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, overlapLaunches);
   }
 };
 } // namespace

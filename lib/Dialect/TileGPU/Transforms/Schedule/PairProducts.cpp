@@ -142,9 +142,8 @@ static LogicalResult pairProducts(LaunchOp launch) {
 
 namespace {
 struct PairProductsPass : tile::impl::PairProductsPassBase<PairProductsPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Buffers, pairProducts)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, pairProducts);
   }
 };
 } // namespace

@@ -436,9 +436,8 @@ static LogicalResult pipelineLoops(LaunchOp launch) {
 namespace {
 struct PipelineLoopsPass
     : tile::impl::PipelineLoopsPassBase<PipelineLoopsPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Accesses, pipelineLoops)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, pipelineLoops);
   }
 };
 } // namespace

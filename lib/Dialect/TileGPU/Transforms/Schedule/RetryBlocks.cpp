@@ -78,9 +78,8 @@ static LogicalResult retryBlocks(LaunchOp launch) {
 
 namespace {
 struct RetryBlocksPass : tile::impl::RetryBlocksPassBase<RetryBlocksPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Accesses, retryBlocks)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, retryBlocks);
   }
 };
 } // namespace

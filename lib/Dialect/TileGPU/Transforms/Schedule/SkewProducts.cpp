@@ -293,9 +293,8 @@ static LogicalResult skewProducts(LaunchOp launch) {
 
 namespace {
 struct SkewProductsPass : tile::impl::SkewProductsPassBase<SkewProductsPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Accesses, skewProducts)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, skewProducts);
   }
 };
 } // namespace

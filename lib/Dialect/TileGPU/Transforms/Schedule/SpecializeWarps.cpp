@@ -464,10 +464,8 @@ static LogicalResult specializeWarps(LaunchOp launch) {
 namespace {
 struct SpecializeWarpsPass
     : tile::impl::SpecializeWarpsPassBase<SpecializeWarpsPass> {
-  void runOnOperation() override {
-    if (failed(
-            forEachLaunch(getOperation(), Decided::Buffers, specializeWarps)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, specializeWarps);
   }
 };
 } // namespace

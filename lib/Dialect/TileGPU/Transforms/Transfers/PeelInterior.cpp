@@ -231,9 +231,8 @@ static LogicalResult peelInterior(LaunchOp launch) {
 
 namespace {
 struct PeelInteriorPass : tile::impl::PeelInteriorPassBase<PeelInteriorPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Accesses, peelInterior)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, peelInterior);
   }
 };
 } // namespace

@@ -94,10 +94,8 @@ static LogicalResult planIndexedAccesses(LaunchOp launch) {
 namespace {
 struct PlanIndexedAccessesPass
     : tile::impl::PlanIndexedAccessesPassBase<PlanIndexedAccessesPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Buffers,
-                             planIndexedAccesses)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, planIndexedAccesses);
   }
 };
 } // namespace

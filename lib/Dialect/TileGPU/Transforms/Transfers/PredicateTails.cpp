@@ -123,9 +123,8 @@ static LogicalResult predicateTails(LaunchOp launch) {
 namespace {
 struct PredicateTailsPass
     : tile::impl::PredicateTailsPassBase<PredicateTailsPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Buffers, predicateTails)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, predicateTails);
   }
 };
 } // namespace

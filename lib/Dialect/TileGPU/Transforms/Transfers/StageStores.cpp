@@ -103,9 +103,8 @@ static LogicalResult stageStores(LaunchOp launch) {
 
 namespace {
 struct StageStoresPass : tile::impl::StageStoresPassBase<StageStoresPass> {
-  void runOnOperation() override {
-    if (failed(forEachLaunch(getOperation(), Decided::Registers, stageStores)))
-      signalPassFailure();
+  LogicalResult run(ModuleOp module) override {
+    return forEachLaunch(module, stageStores);
   }
 };
 } // namespace
