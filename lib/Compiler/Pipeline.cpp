@@ -30,6 +30,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createStageStoresPass());
   manager.addPass(createSplitGemmsPass());
   manager.addPass(createCSEPass());
+  manager.addPass(createPrefetchLoadsPass());
   manager.addPass(createMaterializeScratchPass());
 
   manager.addPass(createAssignBufferLayoutsPass());

@@ -47,6 +47,13 @@ static void lowerSingleThread(SingleThreadOp op, Emitter &emitter) {
                });
 }
 
+static void lowerOnWarps(OnWarpsOp op, Emitter &emitter) {
+  Int warp = emitter.getUniformWarp();
+  int64_t first = op.getFirstAttr().getInt();
+  emitter.when((first - 1 < warp) & (warp < first + op.getCountAttr().getInt()),
+               [&] { inlineHere(emitter, op.getRegion()); });
+}
+
 static void lowerBarrier(BarrierOp op, Operands<BarrierOp>, Emitter &emitter) {
   if (op.getGlobalFence())
     NVVM::FenceProxyOp::create(emitter, NVVM::ProxyKind::async,
@@ -118,6 +125,8 @@ void tile::expandRoles(Operation *kernel) {
       lowerRoles(roles, emitter);
     else if (auto single = dyn_cast<SingleThreadOp>(op))
       lowerSingleThread(single, emitter);
+    else if (auto some = dyn_cast<OnWarpsOp>(op))
+      lowerOnWarps(some, emitter);
     else
       return;
     op->erase();

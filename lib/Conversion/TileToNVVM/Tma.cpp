@@ -149,8 +149,10 @@ static Values lowerChannel(ChannelOp op, Operands<ChannelOp>,
   Channel channel(emitter, values);
   emitter.when(equals(emitter.getThreadIndex(), 0), [&] {
     for (int64_t slot : llvm::seq(channel.slots)) {
-      NVVM::MBarrierInitOp::create(emitter, channel.getFull(slot),
-                                   emitter.i32(1), Value());
+      NVVM::MBarrierInitOp::create(
+          emitter, channel.getFull(slot),
+          emitter.i32(1 + static_cast<int64_t>(op.getCopyWarps()) * kWarpSize),
+          Value());
       NVVM::MBarrierInitOp::create(
           emitter, channel.getEmpty(slot),
           emitter.i32(op.getWarpsAttr().getInt() * channel.blocks), Value());
@@ -177,13 +179,26 @@ static Values lowerAcquire(AcquireOp op, Operands<AcquireOp> operands,
   // The first block of a pair expects the bytes of both.
   int64_t blocks = channel.isPair ? 2 : 1;
   Value full = channel.getFull(slot);
-  emitter.when(equals(getRank(emitter, blocks), 0), [&] {
+  Int announces = equals(getRank(emitter, blocks), 0);
+  if (IntegerAttr leader = op.getLeaderAttr()) {
+    announces &= equals(emitter.getUniformWarp(), leader.getInt());
+    announces &= emitter.elect();
+  }
+  emitter.when(announces, [&] {
     NVVM::MBarrierArriveExpectTxOp::create(
         emitter, TypeRange(), full,
         emitter.i32(blocks * op.getBytesAttr().getInt()),
         NVVM::MemScopeKind::CTA, /*relaxed=*/false, Value());
   });
   return {emitter.i32(slot)};
+}
+
+static void lowerSignalCopies(SignalCopiesOp, Operands<SignalCopiesOp> operands,
+                              Emitter &emitter) {
+  Channel channel(emitter, operands.getChannel());
+  NVVM::CpAsyncMBarrierArriveOp::create(
+      emitter, channel.getFull(emitter.wrap(operands.getSlot().front())),
+      /*noinc=*/true);
 }
 
 static Values lowerReceive(ReceiveOp, Operands<ReceiveOp> operands,
@@ -390,6 +405,7 @@ static void lowerAwaitStores(AwaitStoresOp op, Operands<AwaitStoresOp>,
 void tile::addTmaLowerings(Lowerings &lowerings) {
   lowerings.add(lowerChannel);
   lowerings.add(lowerAcquire);
+  lowerings.add(lowerSignalCopies);
   lowerings.add(lowerReceive);
   lowerings.add(lowerRelease);
   lowerings.add(lowerAwaitRelease);

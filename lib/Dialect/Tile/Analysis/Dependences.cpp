@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
 #include "tile/Dialect/Tile/IR/IndexedAccess.h"
 
@@ -153,22 +154,44 @@ LogicalResult ScalarSlice::addControlOf(Operation *op) {
   return addControlOf(parent);
 }
 
+static bool isTile(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && tensor.getRank() > 0;
+}
+
+/// True if any thread could make any element of `op`'s result by itself.
+static bool needsNoOtherThread(Operation *op) {
+  if (auto gather = dyn_cast<GatherOp>(op))
+    return gather.getType().getShape() == gather.getRows().getType().getShape();
+  if (isa<LoadOp, IotaOp, BroadcastOp, ConvertLayoutOp, tensor::SplatOp,
+          arith::ConstantOp>(op))
+    return true;
+  return (op->hasTrait<OpTrait::Elementwise>() && op->getNumResults() == 1) ||
+         (llvm::none_of(op->getOperandTypes(), isTile) &&
+          llvm::none_of(op->getResultTypes(), isTile));
+}
+
 LogicalResult ScalarSlice::add(Value value) {
   if (!scope->isAncestor(value.getParentRegion()->getParentOp()) ||
       !values.insert(value).second)
     return success();
-  auto tensor = dyn_cast<RankedTensorType>(value.getType());
-  if ((tensor && tensor.getRank() > 0) || isSharedMemRef(value.getType()))
+  if (isSharedMemRef(value.getType()))
     return failure();
 
   Operation *op = value.getDefiningOp();
   if (op && op->getNumRegions() == 0) {
+    if (!needsNoOtherThread(op))
+      return failure();
     ops.insert(op);
-    auto load = dyn_cast<LoadOp>(op);
-    if (load ? isWrittenIn(load.getSource(), scope) : !isMemoryEffectFree(op))
+    if (isa<LoadOp, GatherOp>(op) ? isWrittenIn(op->getOperand(0), scope)
+                                  : !isMemoryEffectFree(op))
       return failure();
     return success(succeeded(addOperandsOf(op)) && succeeded(addControlOf(op)));
   }
+  // Only the scope itself may carry a tile.
+  if (isTile(value.getType()) &&
+      (op || value.getParentRegion()->getParentOp() != scope))
+    return failure();
   Block *block = op ? &op->getRegion(0).front() : value.getParentBlock();
   if (!block->empty() && failed(addControlOf(&block->front())))
     return failure();

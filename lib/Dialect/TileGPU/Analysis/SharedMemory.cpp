@@ -4,6 +4,7 @@
 
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
 
 using namespace mlir;
 using namespace tile;
@@ -116,6 +117,17 @@ SharedMemoryPlan::SharedMemoryPlan(LaunchOp launch) {
            barrierBytes, numbers.at(launch)});
   });
   bytes = place(buffers, numbers, offsets);
+}
+
+int64_t tile::getSharedLimit(const Target &target, int64_t blocks) {
+  constexpr int64_t granule = 128;
+  return (target.sharedBytes - (blocks - 1) * Target::kReservedSharedBytes) /
+         blocks / granule * granule;
+}
+
+int64_t tile::getSharedLimit(LaunchOp launch) {
+  return getSharedLimit(getTarget(launch),
+                        static_cast<int64_t>(launch.getBlocksPerSm()));
 }
 
 int64_t tile::placeColumns(LaunchOp launch,

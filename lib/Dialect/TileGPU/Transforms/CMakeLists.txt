@@ -1,4 +1,5 @@
 tile_add_library(TileGPUTransforms
+  Dispatch/ChooseStages.cpp
   Dispatch/CopyLaunch.cpp
   Dispatch/Dispatch.cpp
   Dispatch/GemmFamilies.cpp
@@ -32,6 +33,7 @@ tile_add_library(TileGPUTransforms
   PassSupport.cpp
   Schedule/AwaitCopies.cpp
   Schedule/DeferStores.cpp
+  Schedule/EarlyLoads.cpp
   Schedule/OrderTmem.cpp
   Schedule/OverlapEpilogues.cpp
   Schedule/OverlapGemms.cpp
@@ -40,16 +42,19 @@ tile_add_library(TileGPUTransforms
   Schedule/PipelineLoops.cpp
   Schedule/ProductLoop.cpp
   Schedule/RetryBlocks.cpp
+  Schedule/Rings.cpp
   Schedule/Skeleton.cpp
   Schedule/SkewProducts.cpp
   Schedule/SpecializeWarps.cpp
   Transfers/CopyFamilies.cpp
   Transfers/ExpandCopy.cpp
   Transfers/Im2col.cpp
+  Transfers/IndexTiles.cpp
   Transfers/LocateViews.cpp
   Transfers/PeelInterior.cpp
   Transfers/PlanIndexedAccesses.cpp
   Transfers/PredicateTails.cpp
+  Transfers/PrefetchLoads.cpp
   Transfers/StageStores.cpp
   Transfers/StaggeredRows.cpp
   Transfers/TmaLegality.cpp

@@ -4,6 +4,7 @@
 #define TILE_DIALECT_TILEGPU_ANALYSIS_SHAREDMEMORY_H
 
 #include "tile/Dialect/TileGPU/IR/TileGPUOps.h"
+#include "tile/Target/Target.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace tile {
@@ -17,6 +18,11 @@ struct SharedMemoryPlan {
   llvm::MapVector<mlir::Operation *, int64_t> offsets;
   int64_t bytes = 0;
 };
+
+/// The shared memory that each of `blocks` blocks on a multiprocessor can have.
+int64_t getSharedLimit(const Target &target, int64_t blocks);
+/// The same, at the occupancy that a launch has been given so far.
+int64_t getSharedLimit(LaunchOp launch);
 
 /// Places buffers of tensor memory, which take that many columns each, by the
 /// same rule. Returns the columns that they need together.

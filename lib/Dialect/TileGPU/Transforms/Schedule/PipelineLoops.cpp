@@ -12,12 +12,13 @@
 //===----------------------------------------------------------------------===//
 
 #include "PassSupport.h"
+#include "Schedule/EarlyLoads.h"
+#include "Schedule/Rings.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/PatternMatch.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
-#include "tile/Dialect/TileGPU/Analysis/SharedMemory.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
 using namespace mlir;
@@ -27,6 +28,11 @@ namespace tile {
 #define GEN_PASS_DEF_PIPELINELOOPSPASS
 #include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
 } // namespace tile
+
+/// What the operands of products and the addresses take.
+static constexpr int64_t kOperandRegisters = 100;
+/// A load of no more than this is always worth holding.
+static constexpr int64_t kFewRegisters = 4;
 
 namespace {
 
@@ -47,7 +53,9 @@ public:
 
 private:
   void findFills();
-  bool makeRings();
+  void makeRings();
+  void startLoadsEarly();
+  void dropUnusedScalars();
   int64_t countHeldRegisters();
   SmallVector<LoadOp> findFirstOperands();
 
@@ -96,59 +104,83 @@ private:
 
 } // namespace
 
+/// A load fills whole registers, however narrow it is.
+static int64_t countLoadRegisters(Operation *load) {
+  Value tile = load->getResult(0);
+  return std::max(countRegisters(getLayout(tile), tile.getType()),
+                  getLayout(tile).getSize(Axis::Register) /
+                      cast<AccessOpInterface>(load).getAccessAttr().getWidth());
+}
+
+/// The registers that each thread has at `op`.
+static int64_t countRegistersOfRole(Operation *op) {
+  if (auto roles = op->getParentOfType<RolesOp>();
+      roles && roles.getRegisters())
+    return roles.getRegisters()->front();
+  auto launch = op->getParentOfType<LaunchOp>();
+  return getRegisterLimit(launch.getThreads() *
+                          launch.getBlocksPerSmAttr().getInt());
+}
+
 void Pipeliner::findFills() {
-  ScalarSlice needed(loop);
   for (Operation &op : *loop.getBody()) {
     std::optional<BufferFill> fill = BufferFill::match(&op);
     if (!fill)
       continue;
-    const char *reason = fill->whyNotAhead(loop);
-    ScalarSlice slice(loop);
-    if (!reason && succeeded(fill->addInputs(slice)) &&
-        llvm::any_of(*loop.getBody(), [&](Operation &other) {
-          return other.getNumRegions() > 0 && slice.contains(&other);
-        }))
-      reason = "where it reads comes out of nested control flow";
-    if (reason) {
+    if (const char *reason = whyNotPipelined(*fill, loop)) {
       explainRefusal(&op, Twine("copy is not pipelined: ") + reason);
       continue;
     }
-    (void)fill->addInputs(needed);
     hasAsyncFills |= !fill->getTile();
     fills.push_back(std::move(*fill));
   }
-  for (auto [index, carried] : llvm::enumerate(loop.getRegionIterArgs()))
-    if (needed.contains(carried))
-      scalars.push_back(index);
 }
 
-/// Gives the buffers as many of the slots as fit. False if two do not.
-bool Pipeliner::makeRings() {
-  auto launch = loop->getParentOfType<LaunchOp>();
-  int64_t asked = stages;
-  // Registers hold a tile for only one iteration, however many slots there are.
-  if (!hasAsyncFills)
-    stages = 2;
-  auto setSlots = [&](std::optional<uint64_t> slots) {
-    for (const BufferFill &fill : fills) {
-      auto ring = fill.target.memref.getDefiningOp<AllocOp>();
-      if (loop->isAncestor(ring))
-        ring->moveBefore(loop);
-      ring.setSlots(slots);
-    }
-  };
-  for (; stages > 1; --stages) {
-    setSlots(stages);
-    if (SharedMemoryPlan(launch).bytes <= getTarget(loop).sharedBytes)
-      break;
+void Pipeliner::makeRings() {
+  for (const BufferFill &fill : fills) {
+    auto ring = fill.target.memref.getDefiningOp<AllocOp>();
+    if (loop->isAncestor(ring))
+      ring->moveBefore(loop);
+    ring.setSlots(stages);
   }
-  if (stages == 1)
-    setSlots(std::nullopt);
-  if (stages < (hasAsyncFills ? asked : 2))
-    explainRefusal(loop, Twine(asked) + " stages do not fit in shared memory");
   explainChoice(loop, "loop is pipelined in " + Twine(stages) + " stages" +
                           (hasAsyncFills ? "" : ", through registers"));
-  return stages > 1;
+}
+
+/// Starts the loads that stay in registers an iteration before they are needed,
+/// which for an address is before the fill that it serves.
+void Pipeliner::startLoadsEarly() {
+  SmallVector<Operation *> reads = llvm::map_to_vector(
+      fills, [](const BufferFill &fill) { return fill.getRead(); });
+  SmallVector<Operation *> others;
+  ScalarSlice addresses(loop);
+  for (const BufferFill &fill : fills)
+    (void)fill.addInputs(addresses);
+  loop.getBody()->walk([&](Operation *op) {
+    if (isGlobalLoad(op) && op->getParentOfType<scf::ForOp>() == loop &&
+        !llvm::is_contained(reads, op) && !addresses.contains(op))
+      others.push_back(op);
+  });
+
+  int64_t spare = countRegistersOfRole(loop) - countHeldRegisters() -
+                  (collect<GemmOp>(loop).empty() ? 0 : kOperandRegisters);
+  SmallVector<Operation *> loads = findAddressLoads(loop, reads);
+  for (Operation *load : others) {
+    int64_t needed = countLoadRegisters(load);
+    const char *reason = whyNotEarly(load, loop);
+    // The old value is still in use, and so is what is computed from it.
+    if (!reason && needed > kFewRegisters && 4 * needed > spare)
+      reason = "there are too few registers to hold it";
+    if (reason) {
+      explainRefusal(load, Twine("load is not prefetched: ") + reason);
+      continue;
+    }
+    spare -= 4 * needed;
+    loads.push_back(load);
+  }
+  for (Operation *load : loads)
+    explainChoice(load, "load starts an iteration early");
+  loop = loadEarly(loop, loads);
 }
 
 /// What the loop carries, and what its fills would hold during an iteration.
@@ -157,14 +189,9 @@ int64_t Pipeliner::countHeldRegisters() {
   for (Value carried : loop.getRegionIterArgs())
     if (isa<TensorType>(carried.getType()))
       count += countRegisters(getLayout(carried), carried.getType());
-  // A load fills whole registers, however narrow it is.
   for (const BufferFill &fill : fills)
-    if (Value tile = fill.getTile())
-      count += std::max(countRegisters(getLayout(tile), tile.getType()),
-                        getLayout(tile).getSize(Axis::Register) /
-                            cast<AccessOpInterface>(fill.getRead())
-                                .getAccessAttr()
-                                .getWidth());
+    if (fill.getTile())
+      count += countLoadRegisters(fill.getRead());
   return count;
 }
 
@@ -388,22 +415,38 @@ void Pipeliner::rewriteBody(ValueRange added) {
                      yielded);
   for (auto [load, operand] : llvm::zip_equal(firstOperands, operands))
     rewriter.replaceOp(load, operand);
-  for (auto [fill, view] : llvm::zip_equal(fills, views)) {
+  for (const BufferFill &fill : fills)
     for (Operation *op : llvm::reverse(fill.ops))
       rewriter.eraseOp(op);
+  for (auto [fill, view] : llvm::zip_equal(fills, views))
     fill.target.memref.replaceUsesWithIf(
         view, [](OpOperand &use) { return !isa<SlotOp>(use.getOwner()); });
-  }
+}
+
+/// The fills have their own copies of the scalars, so the loop may no longer
+/// need to load the ones that it had.
+void Pipeliner::dropUnusedScalars() {
+  eraseDeadOps(loop);
+  for (unsigned index : scalars)
+    if (Value carried = loop.getRegionIterArg(index);
+        carried.use_empty() && loop.getResult(index).use_empty())
+      loop.getBody()->getTerminator()->setOperand(index, carried);
 }
 
 void Pipeliner::run() {
   findFills();
-  if (fills.empty() || !makeRings())
+  startLoadsEarly();
+  if (fills.empty())
     return;
-  // Operands and addresses take the rest.
-  constexpr int64_t workingRegisters = 100;
+  makeRings();
+  ScalarSlice needed(loop);
+  for (const BufferFill &fill : fills)
+    (void)fill.addInputs(needed);
+  for (auto [index, carried] : llvm::enumerate(loop.getRegionIterArgs()))
+    if (needed.contains(carried))
+      scalars.push_back(index);
   hasSpareRegisters =
-      countHeldRegisters() + workingRegisters <=
+      countHeldRegisters() + kOperandRegisters <=
       getRegisterLimit(loop->getParentOfType<LaunchOp>().getThreads());
   if (hasSpareRegisters)
     firstOperands = findFirstOperands();
@@ -413,6 +456,7 @@ void Pipeliner::run() {
   loop = cast<scf::ForOp>(**loop.replaceWithAdditionalIterOperands(
       rewriter, carried, /*replaceInitOperandUsesInLoop=*/false));
   rewriteBody(loop.getRegionIterArgs().take_back(carried.size()));
+  dropUnusedScalars();
   // The last barrier followed every read, and only empty groups are left.
   rewriter.setInsertionPointAfter(loop);
   if (hasAsyncFills)

@@ -37,6 +37,16 @@ int64_t tile::countSpareBytes(LaunchOp launch) {
   return spare;
 }
 
+int64_t tile::getWidestCpAsync(const TileWindow &window,
+                               const WindowAnalysis &memory) {
+  if (!memory.isContiguous)
+    return 1;
+  // The instruction can cut a vector short at its end, but not at its start.
+  return llvm::is_contained(memory.below, window.dims[memory.dim])
+             ? memory.width
+             : memory.interiorWidth;
+}
+
 bool tile::isTooNarrowToOverlap(const BufferFill &fill, Facts &facts) {
   return WindowAnalysis(fill.source, facts).interiorWidth *
              getElementBytes(fill.source.getType()) <

@@ -3,6 +3,7 @@
 #ifndef TILE_LIB_DIALECT_TILEGPU_TRANSFORMS_TRANSFERS_COPYFAMILIES_H
 #define TILE_LIB_DIALECT_TILEGPU_TRANSFORMS_TRANSFERS_COPYFAMILIES_H
 
+#include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Facts.h"
 #include "tile/Dialect/TileGPU/IR/TileGPUOps.h"
@@ -10,6 +11,10 @@
 namespace tile {
 
 constexpr int64_t kLeastCpAsyncBytes = 4;
+
+/// The most elements of a window of global memory that one `cp.async` can read.
+int64_t getWidestCpAsync(const TileWindow &window,
+                         const WindowAnalysis &memory);
 
 /// True if global memory alone rules out every asynchronous instruction.
 bool isTooNarrowToOverlap(const BufferFill &fill, Facts &facts);

@@ -2,6 +2,7 @@
 
 #include "PassSupport.h"
 #include "Transfers/CopyFamilies.h"
+#include "Transfers/IndexTiles.h"
 #include "mlir/IR/Matchers.h"
 #include "tile/Dialect/Tile/Analysis/IndexedAnalysis.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
@@ -62,14 +63,20 @@ static void useCpAsync(GatherOp gather, StoreOp store) {
   gather.erase();
 }
 
-static void plan(Operation *op, Value tile, Facts &facts) {
+void tile::planIndexedAccess(Operation *op, Facts &facts) {
   WindowAnalysis memory = analyzeIndexedAccess(op, facts);
-  int64_t width = std::gcd(
-      memory.width, getLayout(tile).getRunLength(Axis::Register, memory.dim));
+  int64_t width =
+      std::gcd(memory.width, getLayout(IndexedAccess::match(op)->tile)
+                                 .getRunLength(Axis::Register, memory.dim));
   cast<AccessOpInterface>(op).setAccessAttr(
       AccessAttr::get(op->getContext(), memory.dim, width, width,
                       /*matrix=*/0, memory.below, memory.above,
                       /*realigned=*/false));
+}
+
+static void plan(Operation *op, Value tile, Facts &facts) {
+  planIndexedAccess(op, facts);
+  int64_t width = cast<AccessOpInterface>(op).getAccessAttr().getWidth();
   auto atomic = dyn_cast<AtomicOp>(op);
   bool loops = atomic && AtomicInstruction::get(atomic).operation.empty();
   explainChoice(op, llvm::formatv("{0} moves {1} bytes at a time{2}",

@@ -35,14 +35,10 @@ getCpAsyncWidth(CopyOp copy, const WindowAnalysis &source, Facts &facts) {
     return llvm::createStringError(
         "cp.async needs a tile that is sure to lie inside its buffer");
 
-  // The instruction can cut a vector short at its end, but not at its start.
   TileWindow window = copy.getSourceWindow();
-  int64_t width = 1;
-  if (source.isContiguous && buffer.dim == source.dim)
-    width = std::gcd(buffer.width,
-                     llvm::is_contained(source.below, window.dims[source.dim])
-                         ? source.width
-                         : source.interiorWidth);
+  int64_t width = buffer.dim == source.dim
+                      ? std::gcd(buffer.width, getWidestCpAsync(window, source))
+                      : 1;
   int64_t bytes = width * getElementBytes(window.getType());
   if (bytes < kLeastCpAsyncBytes)
     return llvm::createStringError(
