@@ -14,6 +14,7 @@
 #include "tile/Dialect/Tile/IR/AttributeRules.h"
 #include "tile/Dialect/Tile/IR/SourceRules.h"
 #include "tile/Dialect/Tile/IR/TileDialect.h"
+#include "tile/Dialect/Tile/Transforms/ExpandIndexOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -46,8 +47,11 @@ ParsedSource::ParsedSource()
 Result<std::unique_ptr<ParsedSource>>
 ParsedSource::parse(const Source &source) {
   Result<std::unique_ptr<ParsedSource>> parsed = parseIR(source);
-  if (parsed && failed(checkSource((*parsed)->getModule())))
+  if (!parsed)
+    return parsed;
+  if (failed(checkSource((*parsed)->getModule())))
     return (*parsed)->takeError();
+  expandIndexOps((*parsed)->getModule());
   return parsed;
 }
 

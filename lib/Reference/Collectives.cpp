@@ -14,6 +14,13 @@ static ArrayRef<int64_t> getShape(Value tile) {
   return cast<ShapedType>(tile.getType()).getShape();
 }
 
+Data Frame::getElements(ValueRange tiles, size_t place) const {
+  return llvm::map_to_vector<2>(tiles, [&](Value tile) -> Datum {
+    return std::make_shared<const Tile>(
+        Tile{getElementTypeOrSelf(tile), {getTile(tile).elements[place]}});
+  });
+}
+
 /// Combines neighbours in pairs until one is left.
 void Frame::executeCombine(CombineOp combine) {
   if (combine.getPartial())
@@ -26,10 +33,7 @@ void Frame::executeCombine(CombineOp combine) {
   for (size_t line = 0; line < results.front().size(); ++line) {
     std::vector<Data> parts(lines.length);
     for (auto [index, part] : llvm::enumerate(parts))
-      for (Value source : combine.getSources())
-        part.push_back(std::make_shared<const Tile>(
-            Tile{getElementTypeOrSelf(source),
-                 {getTile(source).elements[lines.locate(line, index)]}}));
+      part = getElements(combine.getSources(), lines.locate(line, index));
     for (size_t step = 1; step < parts.size(); step *= 2)
       for (size_t i = 0; i + step < parts.size(); i += 2 * step) {
         llvm::append_range(parts[i], parts[i + step]);
@@ -39,6 +43,28 @@ void Frame::executeCombine(CombineOp combine) {
       }
     for (auto [result, datum] : llvm::zip_equal(results, parts.front()))
       result[line] = std::get<0>(datum)->elements.front();
+  }
+}
+
+void Frame::executeRegionScan(AssociativeScanOp scan) {
+  if (scan.getShifted())
+    return fail("is shifted, which only the compiler's passes give a meaning");
+  Lines lines(getShape(scan.getResult(0)), scan.getDim());
+  auto results = llvm::map_to_vector(
+      scan.getResults(), [&](Value result) { return define(result); });
+  for (size_t line = 0; line * lines.length < results.front().size(); ++line) {
+    Data sums;
+    for (size_t step = 0; step < lines.length; ++step) {
+      size_t place = lines.locate(
+          line, scan.getReverse() ? lines.length - 1 - step : step);
+      llvm::append_range(sums, getElements(scan.getSources(), place));
+      if (step > 0)
+        runRegion(scan.getCombiner(), sums);
+      if (fault)
+        return;
+      for (auto [result, datum] : llvm::zip_equal(results, sums))
+        result[place] = std::get<0>(datum)->elements.front();
+    }
   }
 }
 
@@ -95,6 +121,7 @@ bool Frame::executeCollective(Operation *op) {
   TypeSwitch<Operation *>(op)
       .Case([&](CombineOp combine) { executeCombine(combine); })
       .Case([&](ScanOp scan) { executeScan(scan); })
+      .Case([&](AssociativeScanOp scan) { executeRegionScan(scan); })
       .Case([&](PrintOp print) { executePrint(print); })
       .Case([&](ReshapeOp reshape) {
         if (reshape.getPadded())

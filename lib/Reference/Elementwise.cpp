@@ -2,6 +2,7 @@
 
 #include "Frame.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/IR/Rules.h"
 #include "llvm/ADT/APSInt.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -58,6 +59,17 @@ static APInt toDivisor(Int y) {
   return y.isZero() ? APInt(y.getBitWidth(), 1) : y;
 }
 
+/// A negative power divides 1, and so does a power of zero.
+static APInt integerPower(Int x, Int n) {
+  APInt one(x.getBitWidth(), 1);
+  if (n.isNegative())
+    return x.isAllOnes() && n[0] ? x : APInt(x.getBitWidth(), x.abs().ule(1));
+  APInt power = one;
+  for (unsigned bit = n.getActiveBits(); bit-- > 0;)
+    power *= power * (n[bit] ? x : one);
+  return power;
+}
+
 #define REAL(NAME, RESULT)                                                     \
   {NAME, [](double x, double y) -> double { return RESULT; }}
 #define INTEGER(NAME, RESULT)                                                  \
@@ -105,6 +117,15 @@ static RealFunction findRealFunction(StringRef name) {
       REAL("tan", std::tan(x)),
       REAL("atan", std::atan(x)),
       REAL("atan2", std::atan2(x, y)),
+      REAL("asin", std::asin(x)),
+      REAL("acos", std::acos(x)),
+      REAL("asinh", std::asinh(x)),
+      REAL("acosh", std::acosh(x)),
+      REAL("atanh", std::atanh(x)),
+      REAL("cbrt", static_cast<double>(std::cbrt(static_cast<long double>(x)))),
+      REAL("erfc", std::erfc(x)),
+      REAL("sincos", std::sin(x)),
+      REAL("sincos#1", std::cos(x)),
       REAL("isnan", std::isnan(x)),
       REAL("isinf", std::isinf(x)),
       REAL("isfinite", std::isfinite(x)),
@@ -144,6 +165,7 @@ static IntegerFunction findIntegerFunction(StringRef name) {
       INTEGER("trunci", x),
       INTEGER("bitcast", x),
       INTEGER("absi", x.abs()),
+      {"ipowi", integerPower},
       INTEGER("ctlz", APInt(64, x.countl_zero())),
       INTEGER("cttz", APInt(64, x.countr_zero())),
       INTEGER("ctpop", APInt(64, x.popcount())),
@@ -239,6 +261,23 @@ static Kernel findKernel(OpResult result) {
               encodeReal(to, to == ElementType::F64
                                  ? std::fma(real(x), real(y), real(z))
                                  : addToOdd(real(x) * real(y), real(z)))};
+        };
+      })
+      .Case([&](FPowIOp power) {
+        return [=, counts = getElementType(power.getRhs())](Bits x, Bits n,
+                                                            Bits) {
+          auto count = static_cast<long double>(
+              llvm::SignExtend64(n, getBitWidth(counts)));
+          auto result = static_cast<double>(std::pow(real(x), count));
+          return Element{encodeReal(
+              to, getBitWidth(to) == 8 ? keepOverflowFinite(result, real(x), 0)
+                                       : result)};
+        };
+      })
+      .Case([&](IsNormalOp) {
+        auto type = cast<FloatType>(getElementTypeOrSelf(op->getOperand(0)));
+        return [=, &format = type.getFloatSemantics()](Bits x, Bits, Bits) {
+          return Element{APFloat(format, APInt(width, x)).isNormal()};
         };
       })
       .Case([&](ClampFOp) {
@@ -386,7 +425,8 @@ void Frame::executeScan(ScanOp scan) {
   MutableArrayRef<Element> result = define(scan);
   for (size_t line = 0; line * lines.length < source.size(); ++line)
     for (size_t index = 0; index < lines.length; ++index) {
-      size_t place = lines.locate(line, index);
+      size_t place = lines.locate(
+          line, scan.getReverse() ? lines.length - 1 - index : index);
       Element before = index == 0 ? identity : sum.get();
       sum.add(index, source[place]);
       result[place] = scan.getExclusive() ? before : sum.get();

@@ -150,6 +150,13 @@ struct Run {
   /// Held for the whole of each `tile.atomic`, and of each `tile.print`.
   std::mutex atomicMutex;
   std::mutex printMutex;
+
+  /// The present grid has a `tile.atomic_rmw`. Its iterations then run one at a
+  /// time, so that what they return is the same in every run.
+  bool isSerial = false;
+  /// The iterations that have released, and the last one to acquire.
+  llvm::DenseSet<uint64_t> releasers;
+  uint64_t acquirer = 0;
 };
 
 /// The values of one call, or of one iteration of a grid.
@@ -214,12 +221,17 @@ private:
   // Collectives.cpp.
   bool executeCollective(mlir::Operation *op);
   void executeCombine(CombineOp combine);
+  void executeRegionScan(AssociativeScanOp scan);
+  /// The scalars at one place of several tiles.
+  Data getElements(mlir::ValueRange tiles, size_t place) const;
   void executePrint(PrintOp print);
 
   // Tiles.cpp.
   bool executeOnTiles(mlir::Operation *op);
   template <typename ProductOp>
   void executeProduct(ProductOp op);
+  void executeDynamicSlice(DynamicSliceOp slice);
+  void executeAssume(AssumeOp assume);
 
   // Views.cpp.
   bool executeOnViews(mlir::Operation *op);
@@ -253,6 +265,7 @@ private:
   void gatherRows(mlir::Operation *op, llvm::MutableArrayRef<Element> tile);
   void executeScatter(ScatterOp scatter);
   void executeAtomic(AtomicOp atomic);
+  void executeAtomicRMW(AtomicRMWOp atomic);
   /// Both leave alone the elements that lie outside the memref.
   void read(const TileWindow &window, llvm::MutableArrayRef<Element> tile);
   void write(const TileWindow &window, llvm::ArrayRef<Element> tile);

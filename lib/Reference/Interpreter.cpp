@@ -202,6 +202,21 @@ bool Frame::executeControlFlow(Operation *op) {
   return isKnown;
 }
 
+/// True if `root`, or a helper that it calls, has a `tile.atomic_rmw`.
+static bool fetchesAtomically(Operation *root, const SymbolTable &symbols) {
+  SetVector<Operation *> scopes;
+  scopes.insert(root);
+  bool fetches = false;
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
+  for (size_t next = 0; next < scopes.size(); ++next)
+    scopes[next]->walk([&](Operation *op) {
+      fetches |= isa<AtomicRMWOp>(op);
+      if (auto call = dyn_cast<func::CallOp>(op))
+        scopes.insert(symbols.lookup(call.getCalleeAttr().getAttr()));
+    });
+  return fetches;
+}
+
 void Frame::executeGrid(GridOp grid) {
   if (iteration)
     return fail("cannot run inside another grid");
@@ -241,8 +256,9 @@ void Frame::executeGrid(GridOp grid) {
       }
     }
   };
+  run.isSerial = fetchesAtomically(grid, run.symbols);
   int64_t threads = std::min<int64_t>(
-      total,
+      run.isSerial ? 1 : total,
       llvm::hardware_concurrency(run.options.threads).compute_thread_count());
   {
     std::vector<std::jthread> others;

@@ -30,8 +30,10 @@ std::shared_ptr<std::byte> reference::allocateZeros(int64_t count,
 
 /// Records an access to an element, and tells if it is free of races. A record
 /// has the first iteration that came, whether others have, and what they did.
-static bool record(uint64_t &history, uint64_t iteration, uint64_t firstOfGrid,
+/// An acquire counts as seeing all that any iteration with a release has done.
+static bool record(uint64_t &history, uint64_t iteration, const Run &run,
                    Touch touch) {
+  uint64_t firstOfGrid = run.firstIterationOfGrid;
   constexpr unsigned ownerShift = 8;
   constexpr uint64_t bySeveral = 1 << (ownerShift - 1);
   std::atomic_ref shared(history);
@@ -42,9 +44,10 @@ static bool record(uint64_t &history, uint64_t iteration, uint64_t firstOfGrid,
     uint64_t next = iteration << ownerShift |
                     (isAlike || owner < firstOfGrid ? touch : kWrite);
     if (owner >= firstOfGrid && (owner != iteration || (old & bySeveral))) {
-      if (!isAlike)
+      if (!isAlike &&
+          !(run.acquirer == iteration && run.releasers.contains(owner)))
         return false;
-      next = old | bySeveral;
+      next = (owner << ownerShift) | bySeveral | (isAlike ? touch : kWrite);
     }
     if (next == old ||
         shared.compare_exchange_weak(old, next, std::memory_order_relaxed))
@@ -66,8 +69,7 @@ void Frame::forEachInside(const TileWindow &window, Touch touch,
   if (iteration && buffer.touches)
     records = reinterpret_cast<uint64_t *>(buffer.touches.get());
   auto visitOne = [&](int64_t ordinal, int64_t position) {
-    if (!records ||
-        record(records[position], iteration, run.firstIterationOfGrid, touch))
+    if (!records || record(records[position], iteration, run, touch))
       visit(ordinal, position);
     else
       fail("races with another iteration of the grid: both touch an element, "
@@ -197,13 +199,41 @@ void Frame::executeAtomic(AtomicOp atomic) {
                            getElementTypeOrSelf(atomic.getTarget()));
   std::scoped_lock lock(run.atomicMutex);
   forEachInside(*IndexedAccess::match(atomic),
-                kAtomic + static_cast<Touch>(kind),
+                kAtomic + (run.isSerial ? 0 : static_cast<Touch>(kind)),
                 [&](int64_t ordinal, int64_t position) {
                   Element element = tile[ordinal];
                   element.bits = convertBits(from, type, element.bits);
                   put(buffer, type, position,
                       combine(fetch(buffer, type, position), element));
                 });
+}
+
+void Frame::executeAtomicRMW(AtomicRMWOp atomic) {
+  const Buffer &buffer = *getView(atomic.getTarget()).buffer;
+  ElementType type = getElementType(atomic);
+  ArrayRef<Element> tile = getTile(atomic.getValue()).elements;
+  MutableArrayRef<Element> olds = define(atomic);
+  Combination combine = [](Element, Element value) { return value; };
+  if (std::optional<Combiner> combiner = atomic.getCombiner())
+    combine = findCombination(*combiner, type);
+  if (atomic.acquires())
+    run.acquirer = iteration;
+  forEachInside(*IndexedAccess::match(atomic), kAtomic,
+                [&](int64_t ordinal, int64_t position) {
+                  Element old = olds[ordinal] = fetch(buffer, type, position);
+                  Element updated = combine(old, tile[ordinal]);
+                  if (atomic.getExpected()) {
+                    Element expected =
+                        getTile(atomic.getExpected()).elements[ordinal];
+                    if (!old.isDefined || !expected.isDefined)
+                      updated = kUndefined;
+                    else if (old.bits != expected.bits)
+                      updated = old;
+                  }
+                  put(buffer, type, position, updated);
+                });
+  if (atomic.releases())
+    run.releasers.insert(iteration);
 }
 
 bool Frame::executeOnMemory(Operation *op) {
@@ -248,6 +278,7 @@ bool Frame::executeOnMemory(Operation *op) {
       })
       .Case([&](ScatterOp scatter) { executeScatter(scatter); })
       .Case([&](AtomicOp atomic) { executeAtomic(atomic); })
+      .Case([&](AtomicRMWOp atomic) { executeAtomicRMW(atomic); })
       .Case([&](memref::LoadOp load) {
         read({load.getMemRef(), load.getIndices(), {}}, define(load));
       })

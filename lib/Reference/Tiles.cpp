@@ -43,13 +43,15 @@ namespace {
 /// integer is held as unsigned, so that sums wrap.
 template <typename Number>
 struct Matrix {
-  Matrix(ArrayRef<Element> tile, Value value, bool isTransposed)
-      : Matrix(tile, cast<ShapedType>(value.getType()).getShape(),
-               getElementType(value), isTransposed) {}
-  Matrix(ArrayRef<Element> tile, ArrayRef<int64_t> shape, ElementType type,
+  /// The one at `index` of a batch that has the shape of `like`.
+  Matrix(ArrayRef<Element> batch, int64_t index, Value like, ElementType type,
          bool isTransposed) {
+    ArrayRef<int64_t> shape =
+        cast<ShapedType>(like.getType()).getShape().take_back(2);
     rows = shape[isTransposed];
     columns = shape[!isTransposed];
+    ArrayRef<Element> tile =
+        batch.slice(index * rows * columns, rows * columns);
     numbers.resize(tile.size());
     undefinedRows.resize(rows);
     undefined.resize(tile.size());
@@ -129,19 +131,26 @@ void Frame::executeProduct(ProductOp op) {
     if (op.getClear())
       llvm::fill(result->elements, Element());
   ElementType type = getElementType(op.getC());
-  std::optional<Matrix<uint64_t>> mask;
+  auto a = getOperand(op.getA());
+  auto b = getOperand(op.getB());
+  SmallVector<Element, 1> seen;
   if (op.getMask()) {
-    ShapedType shape = op.getA().getType();
-    auto elements = getOperand(op.getMask());
-    elements.resize(shape.getNumElements(), Element(elements.front()));
-    mask.emplace(elements, shape.getShape(), ElementType::I1,
-                 op.getTransposeA());
+    seen = getOperand(op.getMask());
+    seen.resize(a.size(), Element(seen.front()));
   }
+  MutableArrayRef<Element> sums = result->elements;
+  int64_t each = llvm::product_of(op.getC().getType().getShape().take_back(2));
   auto multiply = [&]<typename Number>(Number) {
-    accumulate<Number>({getOperand(op.getA()), op.getA(), op.getTransposeA()},
-                       {getOperand(op.getB()), op.getB(), op.getTransposeB()},
-                       {result->elements, op.getC(), false}, mask, type,
-                       result->elements);
+    for (int64_t i : llvm::seq(std::ssize(sums) / each)) {
+      std::optional<Matrix<uint64_t>> mask;
+      if (op.getMask())
+        mask.emplace(seen, i, op.getA(), ElementType::I1, op.getTransposeA());
+      accumulate<Number>(
+          {a, i, op.getA(), getElementType(op.getA()), op.getTransposeA()},
+          {b, i, op.getB(), getElementType(op.getB()), op.getTransposeB()},
+          {sums, i, op.getC(), type, false}, mask, type,
+          sums.slice(i * each, each));
+    }
   };
   if (isFloat(type))
     multiply(0.0);
@@ -150,6 +159,37 @@ void Frame::executeProduct(ProductOp op) {
   if (isInPlace)
     write(TileWindow::getWhole(op.getC()), result->elements);
   set(op->getResult(0), result);
+}
+
+void Frame::executeDynamicSlice(DynamicSliceOp slice) {
+  ArrayRef<Element> source = getTile(slice.getSource()).elements;
+  MutableArrayRef<Element> result = define(slice);
+  // What is left of the part after clipping it to the source.
+  Coordinates shape(slice.getType().getShape());
+  ArrayRef<int64_t> limits = slice.getSource().getType().getShape();
+  Strided to = Strided::getRowMajor(shape);
+  Strided from = Strided::getRowMajor(limits);
+  for (auto [dim, value] : llvm::enumerate(slice.getOffsets())) {
+    int64_t offset = std::clamp(getInteger(value), -shape[dim], limits[dim]);
+    int64_t first = std::max<int64_t>(offset, 0);
+    from.offset += first * from.strides[dim];
+    to.offset += (first - offset) * to.strides[dim];
+    shape[dim] = std::min(offset + shape[dim], limits[dim]) - first;
+  }
+  forEachPair(shape, to, from,
+              [&](int64_t place, int64_t at) { result[place] = source[at]; });
+}
+
+void Frame::executeAssume(AssumeOp assume) {
+  int64_t value = getInteger(assume.getValue());
+  int64_t divisor = assume.getDivisor();
+  auto [least, most] = assume.getQuotientRange();
+  int64_t allowed =
+      std::clamp(llvm::divideFloorSigned(value, divisor), least, most) *
+      divisor;
+  if (allowed != value)
+    failIfChecked(assume.getValue(), "is false of " + Twine(value));
+  define(assume).front().bits = encodeInteger(getElementType(assume), allowed);
 }
 
 bool Frame::executeOnTiles(Operation *op) {
@@ -225,6 +265,8 @@ bool Frame::executeOnTiles(Operation *op) {
           from.offset = linearize(slice.getOffsets(), from.strides);
         });
       })
+      .Case([&](DynamicSliceOp slice) { executeDynamicSlice(slice); })
+      .Case([&](AssumeOp assume) { executeAssume(assume); })
       .Case([&](ConvertLayoutOp convert) {
         rearrange(convert, [](Strided &) {});
       })

@@ -57,7 +57,8 @@ static double getCombinerNoise(Combiner combiner, Value value, int64_t terms) {
 }
 
 /// A region that only compares and selects gives the same in any order.
-static double getRegionNoise(CombineOp op) {
+template <typename OpT>
+static double getRegionNoise(OpT op) {
   double epsilon = 0;
   op.getBody()->walk([&](Operation *nested) {
     if (isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp,
@@ -94,7 +95,14 @@ static double getOwnNoise(Operation *op, double terms) {
             along.getCombiner(), along,
             along.getSource().getType().getDimSize(along.getDim()));
       })
-      .Case(getRegionNoise)
+      .Case<CombineOp, AssociativeScanOp>(
+          [](auto along) { return getRegionNoise(along); })
+      .Case([&](AtomicRMWOp atomic) {
+        return atomic.getCombiner()
+                   ? getCombinerNoise(*atomic.getCombiner(), atomic,
+                                      static_cast<int64_t>(terms))
+                   : 0;
+      })
       .Case<math::AbsFOp, math::CeilOp, math::CopySignOp, math::FloorOp,
             math::FmaOp, math::RoundEvenOp, math::RoundOp, math::SqrtOp,
             math::TruncOp>([](auto) { return 0; })
@@ -112,7 +120,8 @@ static double getOwnNoise(Operation *op, double terms) {
 static bool computes(Operation *user) {
   if (auto copy = dyn_cast<CopyOp>(user))
     return getEpsilonOf(copy.getSource()) != getEpsilonOf(copy.getTarget());
-  return isa<ProductOpInterface, ReduceOp, ScanOp, AtomicOp>(user) ||
+  return isa<ProductOpInterface, ReduceOp, ScanOp, AtomicOp, AtomicRMWOp>(
+             user) ||
          isa<arith::ArithDialect, math::MathDialect>(user->getDialect());
 }
 
@@ -204,6 +213,8 @@ SmallVector<double> tile::estimateNoise(func::FuncOp program,
     SmallVector<Value> outputs(op->getResults());
     if (auto atomic = dyn_cast<AtomicOp>(op))
       outputs = {atomic.getTarget()};
+    else if (auto fetch = dyn_cast<AtomicRMWOp>(op))
+      outputs.push_back(fetch.getTarget());
     else if (auto product = dyn_cast<GemmAsyncOp>(op);
              product && isTmemRef(product.getC().getType()))
       outputs = {product.getC()};

@@ -10,6 +10,8 @@ using namespace tile;
 using namespace tile::fuzz;
 
 Bounded ProgramBuilder::makeScan(Shape shape, Type type) {
+  if (random.percent(35))
+    return makeRegionScan(shape, type);
   auto dim = static_cast<uint32_t>(random.between(0, std::ssize(shape) - 1));
   Bounded source = makeTensor(shape, type);
   Combiner combiner = pickCombiner(source, shape[dim]);
@@ -21,8 +23,63 @@ Bounded ProgramBuilder::makeScan(Shape shape, Type type) {
                          combiner) &&
       random.percent(40);
   return {ScanOp::create(b, source.value.getType(), combiner, source.value, dim,
-                         isExclusive),
+                         isExclusive, /*reverse=*/random.percent(40)),
           source.bound};
+}
+
+/// The last value so far that is not zero, which shows operands that are
+/// swapped, and a count of the elements, in which any padding would show.
+Bounded ProgramBuilder::makeRegionScan(Shape shape, Type type) {
+  using namespace arith;
+  auto dim = static_cast<uint32_t>(random.between(0, std::ssize(shape) - 1));
+  Bounded values = makeTensor(shape, type);
+  auto counts = RankedTensorType::get(shape, b.getI32Type());
+  charge(shape, counts, 10);
+  SmallVector<Value> sources = {values.value, getSplat(counts, 1)};
+  auto op =
+      AssociativeScanOp::create(b, ValueRange(sources).getTypes(), sources, dim,
+                                /*reverse=*/random.percent(50));
+
+  OpBuilder::InsertionGuard guard(b);
+  Block *body = b.createBlock(&op.getCombiner());
+  for (Type element :
+       {type, counts.getElementType(), type, counts.getElementType()})
+    body->addArgument(element, b.getLoc());
+  ValueRange x = body->getArguments().take_front(2);
+  ValueRange y = body->getArguments().take_back(2);
+  Value zero = getSplat(type, 0);
+  Value isBlank = type.isFloat()
+                      ? Value(CmpFOp::create(b, CmpFPredicate::OEQ, y[0], zero))
+                      : CmpIOp::create(b, CmpIPredicate::eq, y[0], zero);
+  YieldOp::create(b, ValueRange{SelectOp::create(b, isBlank, x[0], y[0]),
+                                AddIOp::create(b, x[1], y[1])});
+  if (random.percent(70))
+    return {op.getResult(0), values.bound};
+  return {op.getResult(1), static_cast<double>(shape[dim])};
+}
+
+/// The largest of a few products of that shape.
+Bounded ProgramBuilder::makeBatchedProduct(Shape shape, Type type) {
+  int64_t batch = random.between(1, 3);
+  int64_t k = random.oneOf({3, 16});
+  bool transposesB = random.percent(50);
+  auto makeOperand = [&](Shape sizes) {
+    return random.percent(50) ? makeBuffer(sizes, b.getF16Type())
+                              : limit(makeTensor(sizes, b.getF16Type())).value;
+  };
+  Value left = makeOperand({batch, shape[0], k});
+  Value right = makeOperand(
+      {batch, transposesB ? shape[1] : k, transposesB ? k : shape[1]});
+  auto sums =
+      RankedTensorType::get({batch, shape[0], shape[1]}, b.getF32Type());
+  charge(sums.getShape(), sums, k);
+  auto product = GemmOp::create(b, TypeRange(sums),
+                                ValueRange{left, right, getSplat(sums, 0)});
+  product.setTransposeB(transposesB);
+  Value largest =
+      ReduceOp::create(b, sums.clone(shape), Combiner::MaximumF, product, 0);
+  return convert(
+      {largest, static_cast<double>(k * kMemoryBound * kMemoryBound)}, type);
 }
 
 /// The largest value and its first place, and a count of the elements, in which

@@ -134,11 +134,35 @@ void ProgramBuilder::buildAtomic(Bounded tensor) {
                 random.percent(75)
             ? Add
             : random.oneOf({MaximumF, MinimumF, MaxNumF, MinNumF});
+  if (!rows && random.percent(50))
+    return buildAtomicRMW(convert(tensor, type), combiner);
   updateOutput(span, type, /*mayShare=*/true, [&](const TileWindow &target) {
     AtomicOp::create(b, combiner, tensor.value, target.memref, target.indices,
                      rows, target.getDimsAttr(),
                      /*access=*/nullptr);
   });
+}
+
+/// Stores the old values, which are fixed only where no other iteration comes.
+void ProgramBuilder::buildAtomicRMW(Bounded tensor, Combiner combiner) {
+  Shape shape = cast<ShapedType>(tensor.value.getType()).getShape();
+  Type type = tensor.getElementType();
+  CombinerAttr combines =
+      random.percent(50) ? b.getAttr<CombinerAttr>(combiner) : nullptr;
+  // Floats that are equal may differ in the sign of a zero.
+  Value expected = !combines && type.isInteger() && random.percent(60)
+                       ? limit(makeTensor(shape, type)).value
+                       : Value();
+  auto order = static_cast<MemoryOrder>(
+      random.between(0, getMaxEnumValForMemoryOrder()));
+  Value old;
+  updateOutput(shape, type, /*mayShare=*/false, [&](const TileWindow &target) {
+    old = AtomicRMWOp::create(b, tensor.value.getType(), combines, tensor.value,
+                              target.memref, target.indices, /*rows=*/nullptr,
+                              expected, order, target.getDimsAttr(),
+                              /*access=*/nullptr);
+  });
+  StoreOp::create(b, old, makeOwned(shape, type).window);
 }
 
 /// Calls `update` on memory that nothing else reads: a part of a global memref,

@@ -249,6 +249,7 @@ private:
   mlir::Value loadInteger(mlir::Type type);
   mlir::Value makeInteger(mlir::Type type, int depth);
   mlir::Value makeIntegerOp(mlir::Type type, int depth);
+  mlir::Value makeAssumed(mlir::Value value);
   mlir::Value makeIntegerLoop(mlir::Type type, int depth);
   mlir::Value makeMisfit(int64_t size, mlir::Type type);
   void buildIntegers();
@@ -261,6 +262,8 @@ private:
 
   // Collectives.cpp.
   Bounded makeScan(Shape shape, mlir::Type type);
+  Bounded makeRegionScan(Shape shape, mlir::Type type);
+  Bounded makeBatchedProduct(Shape shape, mlir::Type type);
   Bounded makeArgmax(Shape shape, mlir::Type type);
   Bounded makeReshape(Shape shape, mlir::Type type);
   Coordinates pickParts(int64_t size);
@@ -275,6 +278,7 @@ private:
   void buildGatherCopy(mlir::Value buffer, Hints hints);
   void buildScatter(Bounded tensor);
   void buildAtomic(Bounded tensor);
+  void buildAtomicRMW(Bounded tensor, Combiner combiner);
   void updateOutput(Shape shape, mlir::Type type, bool mayShare,
                     llvm::function_ref<void(const TileWindow &)> update);
 

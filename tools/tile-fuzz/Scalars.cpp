@@ -6,6 +6,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "ProgramBuilder.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -55,9 +57,36 @@ Value ProgramBuilder::loadInteger(Type type) {
   return type.isIndex() ? IndexCastOp::create(b, type, loaded) : loaded;
 }
 
+/// Something that may well be false, of a value that no launch can check.
+Value ProgramBuilder::makeAssumed(Value value) {
+  Type type = value.getType();
+  Value unseen = AddIOp::create(b, value, loadInteger(type));
+  int64_t divisor = random.oneOf({1, 2, 3, 8, 12});
+  auto pickBound = [&](int64_t sign) {
+    return random.percent(50)
+               ? b.getI64IntegerAttr(sign * random.between(0, 40))
+               : nullptr;
+  };
+  IntegerAttr min = pickBound(-1);
+  IntegerAttr max = pickBound(1);
+  return AssumeOp::create(b, type, unseen, min, max,
+                          b.getI64IntegerAttr(divisor));
+}
+
 Value ProgramBuilder::makeIntegerOp(Type type, int depth) {
   Value x = makeInteger(type, depth - 1);
+  if (random.percent(8))
+    return makeAssumed(x);
   Value y = makeInteger(type, random.percent(50) ? 0 : depth - 1);
+  if (type.isIndex() && random.percent(10)) {
+    AffineExpr sum = b.getAffineDimExpr(0) + b.getAffineDimExpr(1);
+    int64_t by = random.between(1, 9);
+    return affine::AffineApplyOp::create(
+        b,
+        AffineMap::get(
+            2, 0, random.oneOf({sum % by, sum.floorDiv(by), sum.ceilDiv(by)})),
+        ValueRange{x, index::XOrOp::create(b, x, y)});
+  }
   auto create = [&](std::initializer_list<StringRef> names) {
     StringAttr name = b.getStringAttr("arith." + random.oneOf(names));
     return b.OpBuilder::create(b.getLoc(), name, {x, y}, type)->getResult(0);

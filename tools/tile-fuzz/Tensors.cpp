@@ -214,7 +214,8 @@ Bounded ProgramBuilder::makeFunction(Shape shape, Type type) {
   x = arith::MinNumFOp::create(b, math::AbsFOp::create(b, x), real(6));
   x = math::FmaOp::create(b, x, real(0.25), real(0.25));
   x = createOneOf<math::ExpOp, math::Exp2Op, math::LogOp, math::RsqrtOp,
-                  math::TanhOp, math::ErfOp>(b, random, x);
+                  math::TanhOp, math::ErfOp, math::AsinhOp, math::AtanOp,
+                  math::CbrtOp, math::ErfcOp>(b, random, x);
   x = math::FloorOp::create(b, math::FmaOp::create(b, x, real(8), real(0.3F)));
   return convert({x, 47}, type);
 }
@@ -332,6 +333,18 @@ Bounded ProgramBuilder::makeRearrangement(Shape shape, Type type) {
                                             : random.between(0, more);
           return SliceOp::create(b, result, makeSource(), offsets);
         }},
+       {rank > 0 ? 1 : 0,
+        [&]() -> Value {
+          from[random.between(0, rank - 1)] += random.between(0, 9);
+          SmallVector<Value> offsets;
+          for (int64_t size : from)
+            offsets.push_back(random.percent(50)
+                                  ? loadInteger(b.getIndexType())
+                                  : makeSize(random.between(0, size / 2)));
+          return DynamicSliceOp::create(b, result, makeSource(), offsets);
+        }},
+       {rank == 2 && !type.isInteger(4) ? 1 : 0,
+        [&] { return (source = makeBatchedProduct(shape, type)).value; }},
        {1, [&]() -> Value {
           return ConvertLayoutOp::create(b, result, makeSource());
         }}});

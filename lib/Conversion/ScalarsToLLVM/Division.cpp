@@ -89,4 +89,25 @@ Scalar floatRemainder(Scalar x, Scalar y) {
   return rest.withSignOf(x);
 }
 
+Scalar integerPow(Scalar x, Scalar n) {
+  Scalar isNegative = n < 0;
+  // Only the parity of a negative power matters.
+  Scalar power = powBySquaring(x, n.unless(isNegative, n & 1));
+  return power.unless(isNegative & x.ne(-1),
+                      x.like(0).unless(x.eq(0) | x.eq(1), 1));
+}
+
+Scalar reciprocal(Scalar x) {
+  return x.isF64() ? x.like(1) / x
+                   : x.call("llvm.nvvm.rcp.approx.ftz.f", x.getType());
+}
+
+Scalar divideQuickly(Scalar x, Scalar y) {
+  if (x.isF64())
+    return x / y;
+  Scalar inverse = reciprocal(y);
+  Scalar quotient = x * inverse;
+  return (-quotient).fma(y, x).fma(inverse, quotient);
+}
+
 } // namespace tile::scalars

@@ -2,6 +2,7 @@
 
 #include "Formulas.h"
 #include "Polynomial.h"
+#include "mlir/IR/Matchers.h"
 
 #include <cmath>
 #include <numbers>
@@ -87,11 +88,15 @@ Scalar exp(Scalar x, bool fast) {
     return expOfSum(x, x.like(0));
   if (fast)
     return exp2(x * log2e, fast);
+  // The power of two, clamped to +-126, lands biased in the low bits of a sum.
+  // The rest is then small, unless the result is zero or infinite anyway.
+  constexpr double rounder = 0x1.8p23;
+  Scalar biased = x.fma(log2e / 252, 0.5)
+                      .call("llvm.nvvm.saturate.f", x.getType())
+                      .fma(252, rounder + 1);
   auto [high, low] = splitConstant(x, log2e, 0);
-  Sum power = multiplyExactly(x, high);
-  // Far from 1 only where the result is zero or infinite anyway.
-  Scalar correction = x.fma(low, power.low).fma(ln2, 1);
-  return exp2(power.high) * correction.apply<MaxNumOp>(0.5).apply<MinNumOp>(2);
+  Scalar rest = x.fma(low, x.fma(high, x.like(rounder + 127) - biased));
+  return exp2(rest, /*fast=*/true) * (biased.bits() << 23).asFloat(x.getType());
 }
 
 Scalar expm1(Scalar x) {
@@ -148,7 +153,8 @@ Scalar log1p(Scalar x) {
   Scalar sum = x + 1;
   Scalar result = log(sum);
   Scalar lost = x - (sum - 1);
-  return result.unless(result.abs() < kInfinity, result + lost / sum)
+  return result
+      .unless(result.abs() < kInfinity, lost.fma(reciprocal(sum), result))
       .unless(x.eq(0), x);
 }
 
@@ -209,6 +215,58 @@ Scalar pow(Scalar x, Scalar y, bool fast) {
       .unless(x.eq(1) | y.eq(0), 1);
 }
 
+Scalar powBySquaring(Scalar x, Scalar n) {
+  if (APInt bits; matchPattern(n, m_ConstantInt(&bits))) {
+    Scalar power = x.like(1);
+    for (unsigned bit = bits.getActiveBits(); bit-- > 0;)
+      power = bits[bit] ? power * power * x : power * power;
+    return power;
+  }
+  return repeatWhile(
+      {x.like(1), x, n.resize(std::max(n.getWidth(), 32U))},
+      [](const Scalars &state) { return state[2].ne(0); },
+      [](const Scalars &state) -> Scalars {
+        return {state[0].unless((state[2] & 1).ne(0), state[0] * state[1]),
+                state[1] * state[1], state[2] >> 1};
+      })[0];
+}
+
+Scalar powi(Scalar x, Scalar n, bool fast) {
+  // Up to here, the roundings add up to no more than those of `pow`.
+  constexpr int64_t mostExact = 3;
+  constexpr int64_t mostFast = 64;
+  if (APInt count; matchPattern(n, m_ConstantInt(&count)) &&
+                   count.isNonNegative() &&
+                   count.sle(fast ? mostFast : mostExact))
+    return powBySquaring(x, n);
+  if (x.isF64()) {
+    // A huge power loses its parity in the conversion.
+    Scalar result = pow(x.abs(), n.cast<SIToFPOp>(x.getType()), fast);
+    return result.unless((n & 1).ne(0), result.withSignOf(x));
+  }
+  Scalar wide = x.cast<FPExtOp>(x.getBuilder().getF64Type());
+  Scalar power = powBySquaring(wide, n.unless(n < 0, -n));
+  return power.unless(n < 0, reciprocal(power)).cast<FPTruncOp>(x.getType());
+}
+
+Scalar sqrtQuickly(Scalar x) {
+  if (x.isF64())
+    return x.apply<SqrtOp>();
+  Scalar inverse = rsqrt(x, /*fast=*/true);
+  Scalar root = x * inverse;
+  return (-root).fma(root, x).fma(inverse * 0.5, root).unless(x.eq(0), x);
+}
+
+Scalar cbrt(Scalar x) {
+  Scalar a = x.abs();
+  Scalar logarithm =
+      x.isF64() ? log2(a) : a.call("llvm.nvvm.lg2.approx.f", x.getType());
+  Scalar root = exp2(logarithm * (1.0 / 3), /*fast=*/true);
+  // One step of Newton's method.
+  root = (divideQuickly(a, root * root) - root).fma(1.0 / 3, root);
+  return x.unless((a > 0) & (a < kInfinity), root.withSignOf(x));
+}
+
 Scalar rsqrt(Scalar x, bool fast) {
   if (x.isF64())
     return x.like(1) / x.apply<SqrtOp>();
@@ -225,14 +283,14 @@ static Scalar halfExp(Scalar x) {
 
 Scalar sinh(Scalar x) {
   Scalar e = expm1(x.abs());
-  return ((e + e / (e + 1)) * 0.5)
+  return ((e + divideQuickly(e, e + 1)) * 0.5)
       .unless(x.abs() > 80, halfExp(x.abs()))
       .withSignOf(x);
 }
 
 Scalar cosh(Scalar x) {
   Scalar e = exp(x.abs());
-  return e.fma(0.5, x.like(0.5) / e).unless(x.abs() > 80, halfExp(x.abs()));
+  return ((e + reciprocal(e)) * 0.5).unless(x.abs() > 80, halfExp(x.abs()));
 }
 
 Scalar tanh(Scalar x, bool fast, const Target &target) {
@@ -241,8 +299,51 @@ Scalar tanh(Scalar x, bool fast, const Target &target) {
     op.setFastmathFlags(FastmathFlags::afn);
     return {x.getBuilder(), op};
   }
-  Scalar e = expm1(x.abs().atMost(20) * 2);
-  return (e / (e + 2)).withSignOf(x);
+  static const Polynomial tail(
+      [](Real square) {
+        // Lambert's continued fraction for tanh(r) / r, less its first term.
+        Real rest = 25;
+        for (int k = 23; k >= 3; k -= 2)
+          rest = k + square / rest;
+        return -1 / (rest + square);
+      },
+      0, 0.36L, 4);
+  Scalar a = x.abs();
+  if (x.isF64()) {
+    Scalar e = expm1(a.atMost(20) * 2);
+    return (e / (e + 2)).withSignOf(x);
+  }
+  // The errors of the two approximations shrink with the distance from 1.
+  Scalar far = reciprocal(exp2(a * (2 * log2e), /*fast=*/true) + 1).fma(-2, 1);
+  Scalar square = a * a;
+  return far.unless(a < 0.6, (square * tail(square)).fma(a, a)).withSignOf(x);
+}
+
+/// `log(1 + near)`, or the logarithm of `2 a` where that is the same and `near`
+/// may have overflowed.
+static Scalar logOfAboutTwice(Scalar a, Scalar near) {
+  Scalar isLarge = a > 0x1p28;
+  return log1p(near.unless(isLarge, a - 1)) + a.like(0).unless(isLarge, ln2);
+}
+
+Scalar asinh(Scalar x) {
+  Scalar a = x.abs();
+  Scalar near = a + divideQuickly(a * a, sqrtQuickly(a.fma(a, 1)) + 1);
+  return logOfAboutTwice(a, near).withSignOf(x);
+}
+
+Scalar acosh(Scalar x) {
+  Scalar above = x - 1;
+  return logOfAboutTwice(x, above + sqrtQuickly(above.fma(above, above * 2)))
+      .unless(x < 1, kNaN);
+}
+
+Scalar atanh(Scalar x) {
+  Scalar a = x.abs();
+  return (log1p(divideQuickly(a * 2, x.like(1) - a)) * 0.5)
+      .unless(a.eq(1), kInfinity)
+      .unless(a > 1, kNaN)
+      .withSignOf(x);
 }
 
 // The coefficients minimise the largest error of the whole formula. The first
@@ -273,6 +374,24 @@ Scalar erf(Scalar x) {
       x.isF64() ? toSix(a.apply<MinNumOp>(6)) : toFour(a.apply<MinNumOp>(4));
   Scalar far = (x.like(1) - exp2(power, /*fast=*/true)).withSignOf(x);
   return x.fma(nearZero(x * x), x).unless(a >= 1, far);
+}
+
+Scalar erfc(Scalar x) {
+  // In terms of t = (a - 4) / (a + 4), erfc(a) e^(a^2) (1 + 2 a) is nearly
+  // constant. Beyond the limit, the result is zero even in f64.
+  constexpr double limit = 27.3;
+  static const Polynomial scaled(
+      [](Real t) {
+        Real a = 4 * (1 + t) / (1 - t);
+        return std::erfc(a) * std::exp(a * a) * (1 + 2 * a) - 1;
+      },
+      -1, (limit - 4) / (limit + 4), 1);
+  Scalar a = x.abs().atMost(limit);
+  Scalar factor =
+      divideQuickly(scaled(divideQuickly(a - 4, a + 4)) + 1, a.fma(2, 1));
+  Sum square = multiplyExactly(a, a);
+  Scalar result = (-square.low).fma(factor, factor) * exp(-square.high);
+  return result.unless(x < 0, x.like(2) - result);
 }
 
 } // namespace tile::scalars

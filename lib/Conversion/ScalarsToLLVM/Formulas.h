@@ -28,6 +28,13 @@ enum class Rounding : uint8_t { TowardZero, Down, Up };
 Scalar divide(Scalar x, Scalar y, bool isSigned, Rounding rounding);
 Scalar remainder(Scalar x, Scalar y, bool isSigned);
 Scalar floatRemainder(Scalar x, Scalar y);
+/// A negative power is the quotient of 1 by the positive one.
+Scalar integerPow(Scalar x, Scalar n);
+/// `x / y` to within an ulp, with no branch. In f32, both `y` and the quotient
+/// must be finite, and `y` between 2^-126 and 2^126 in magnitude.
+Scalar divideQuickly(Scalar x, Scalar y);
+/// In f32, the hardware's approximation, which flushes subnormal numbers.
+Scalar reciprocal(Scalar x);
 /// A count of the width or more, as an unsigned number, shifts all bits out.
 Scalar shiftLeft(Scalar x, Scalar count);
 Scalar shiftRight(Scalar x, Scalar count, bool isSigned);
@@ -44,11 +51,22 @@ Scalar log2(Scalar x, bool fast = false);
 Scalar log10(Scalar x, bool fast = false);
 Scalar log1p(Scalar x);
 Scalar pow(Scalar x, Scalar y, bool fast);
+/// A float to the power of a signed integer.
+Scalar powi(Scalar x, Scalar n, bool fast);
+/// Multiplies up `x^n`, for an unsigned `n`.
+Scalar powBySquaring(Scalar x, Scalar n);
 Scalar rsqrt(Scalar x, bool fast);
+/// To within an ulp and with no branch, of an `x` that is zero or normal.
+Scalar sqrtQuickly(Scalar x);
+Scalar cbrt(Scalar x);
 Scalar sinh(Scalar x);
 Scalar cosh(Scalar x);
 Scalar tanh(Scalar x, bool fast, const Target &target);
+Scalar asinh(Scalar x);
+Scalar acosh(Scalar x);
+Scalar atanh(Scalar x);
 Scalar erf(Scalar x);
+Scalar erfc(Scalar x);
 /// `erf(scale * a)` to within 10^-6, for an f32 `a` that is not negative.
 Scalar approximateErf(Scalar a, double scale);
 
@@ -56,7 +74,11 @@ Scalar approximateErf(Scalar a, double scale);
 
 Scalar sin(Scalar x, bool fast);
 Scalar cos(Scalar x, bool fast);
+Scalars sincos(Scalar x, bool fast);
 Scalar tan(Scalar x);
+Scalar asin(Scalar x);
+Scalar acos(Scalar x);
+Scalar atan(Scalar x);
 Scalar atan2(Scalar y, Scalar x);
 
 } // namespace tile::scalars

@@ -50,7 +50,7 @@ private:
   Scalar getRaw(unsigned index);
   /// An operand in its working type.
   Scalar get(unsigned index);
-  void replaceWith(Scalar result);
+  void replaceWith(ArrayRef<Scalar> results);
   std::optional<Scalar> expandArith();
   std::optional<Scalar> expandMath();
   Scalar expandFastErf();
@@ -78,6 +78,13 @@ static bool hasInstruction(Operation *op) {
              math::CountLeadingZerosOp, math::CountTrailingZerosOp,
              math::CtPopOp, math::FloorOp, math::FmaOp, math::RoundEvenOp,
              math::RoundOp, math::SqrtOp, math::TruncOp>(op);
+}
+
+static bool mayApproximate(Operation *op) {
+  auto flags = dyn_cast<arith::ArithFastMathInterface>(op);
+  return flags && flags.getFastMathFlagsAttr() &&
+         bitEnumContainsAll(flags.getFastMathFlagsAttr().getValue(),
+                            arith::FastMathFlags::afn);
 }
 
 LogicalResult Expander::checkSupported() {
@@ -126,12 +133,14 @@ Scalar Expander::get(unsigned index) {
   return convertFloat(getRaw(index), type, getWorkingType(type), target);
 }
 
-void Expander::replaceWith(Scalar result) {
-  Type type = op->getResult(0).getType();
-  if (result.isFloat())
-    result = convertFloat(result, result.getType(), type, target);
-  op->getResult(0).replaceAllUsesWith(
-      result.cast<UnrealizedConversionCastOp>(type));
+void Expander::replaceWith(ArrayRef<Scalar> results) {
+  for (auto [old, given] : llvm::zip_equal(op->getResults(), results)) {
+    Scalar result = given.isFloat() ? convertFloat(given, given.getType(),
+                                                   old.getType(), target)
+                                    : given;
+    old.replaceAllUsesWith(
+        result.cast<UnrealizedConversionCastOp>(old.getType()));
+  }
   op->erase();
 }
 
@@ -185,10 +194,7 @@ Scalar Expander::expandFastErf() {
 
 std::optional<Scalar> Expander::expandMath() {
   using namespace math;
-  auto flags = dyn_cast<arith::ArithFastMathInterface>(op);
-  bool fast = flags && flags.getFastMathFlagsAttr() &&
-              bitEnumContainsAll(flags.getFastMathFlagsAttr().getValue(),
-                                 arith::FastMathFlags::afn);
+  bool fast = mayApproximate(op);
   auto isInClass = [&](llvm::FPClassTest classes) {
     Scalar x = get(0);
     return x.create<LLVM::IsFPClass>(builder.getI1Type(), Value(x), classes);
@@ -214,9 +220,22 @@ std::optional<Scalar> Expander::expandMath() {
       .Case([&](CosOp) { return cos(get(0), fast); })
       .Case([&](TanOp) { return tan(get(0)); })
       .Case([&](Atan2Op) { return atan2(get(0), get(1)); })
-      .Case([&](AtanOp) {
-        Scalar y = get(0);
-        return atan2(y, y.like(1));
+      .Case([&](AtanOp) { return atan(get(0)); })
+      .Case([&](AsinOp) { return asin(get(0)); })
+      .Case([&](AcosOp) { return acos(get(0)); })
+      .Case([&](AsinhOp) { return asinh(get(0)); })
+      .Case([&](AcoshOp) { return acosh(get(0)); })
+      .Case([&](AtanhOp) { return atanh(get(0)); })
+      .Case([&](CbrtOp) { return cbrt(get(0)); })
+      .Case([&](ErfcOp) { return erfc(get(0)); })
+      .Case([&](FPowIOp) { return powi(get(0), get(1), fast); })
+      .Case([&](IPowIOp) { return integerPow(get(0), get(1)); })
+      .Case([&](IsNormalOp test) {
+        // The working type may have a wider range.
+        APFloat least = APFloat::getSmallestNormalized(
+            cast<FloatType>(test.getOperand().getType()).getFloatSemantics());
+        Scalar a = get(0).abs();
+        return (a >= least.convertToDouble()) & (a < kInfinity);
       })
       .Case([&](FmaOp fma) -> std::optional<Scalar> {
         if (getWorkingType(fma.getType()) == fma.getType())
@@ -237,11 +256,13 @@ std::optional<Scalar> Expander::expandMath() {
 Scalar Expander::keepOverflowFinite(Scalar result) {
   using namespace math;
   if (!isFp8(op->getResult(0).getType()) ||
-      !isa<ExpOp, Exp2Op, ExpM1Op, SinhOp, CoshOp, PowFOp>(op))
+      !isa<ExpOp, Exp2Op, ExpM1Op, SinhOp, CoshOp, PowFOp, FPowIOp>(op))
     return result;
   Scalar isFinite = get(0).abs() < kInfinity;
+  if (isa<PowFOp, FPowIOp>(op))
+    isFinite = isFinite & get(0).ne(0);
   if (isa<PowFOp>(op))
-    isFinite = isFinite & get(0).ne(0) & (get(1).abs() < kInfinity);
+    isFinite = isFinite & (get(1).abs() < kInfinity);
   constexpr float largest = std::numeric_limits<float>::max();
   return result.unless(isFinite, result.atMost(largest).atLeast(-largest));
 }
@@ -263,6 +284,10 @@ LogicalResult Expander::run() {
     return success();
   if (failed(checkSupported()))
     return failure();
+  if (isa<math::SincosOp>(op)) {
+    replaceWith(sincos(get(0), mayApproximate(op)));
+    return success();
+  }
   bool isMath = isa<math::MathDialect>(op->getDialect());
   if (std::optional<Scalar> result = isMath ? expandMath() : expandArith()) {
     replaceWith(keepOverflowFinite(*result));

@@ -152,13 +152,49 @@ Scalar cos(Scalar x, bool fast) {
   return sinInQuadrant(reduced[0], reduced[1] + 1);
 }
 
-Scalar tan(Scalar x) {
+Scalars sincos(Scalar x, bool fast) {
+  if (fast && !x.isF64())
+    return {sin(x, fast), cos(x, fast)};
   Scalars reduced = reduce(x);
-  Scalar sine = sinInQuadrant(reduced[0], reduced[1]);
-  return timesSignOf(sine / sinInQuadrant(reduced[0], reduced[1] + 1), x);
+  return {timesSignOf(sinInQuadrant(reduced[0], reduced[1]), x),
+          sinInQuadrant(reduced[0], reduced[1] + 1)};
 }
 
-Scalar atan2(Scalar y, Scalar x) {
+Scalar tan(Scalar x) {
+  Scalars both = sincos(x, /*fast=*/false);
+  return divideQuickly(both[0], both[1]).unless(x.eq(0), x);
+}
+
+/// Up to 1/2 the arcsine of `x`, and beyond that half the arccosine of `|x|`.
+static Scalar asinOfReduced(Scalar x) {
+  static const Polynomial tail(
+      [](Real square) {
+        Real sum = 0;
+        for (int k = 81; k >= 3; k -= 2)
+          sum = (1 + sum * square) * (k - 2) * (k - 2) / (k * (k - 1));
+        return sum;
+      },
+      0, 0.25L, 2);
+  Scalar isFar = x.abs() > 0.5;
+  Scalar square = (x * x).unless(isFar, x.abs().fma(-0.5, 0.5));
+  Scalar root = x.unless(isFar, sqrtQuickly(square));
+  return (square * tail(square)).fma(root, root);
+}
+
+Scalar asin(Scalar x) {
+  Scalar angle = asinOfReduced(x);
+  return angle.unless(x.abs() > 0.5, angle.fma(-2, pi / 2)).withSignOf(x);
+}
+
+Scalar acos(Scalar x) {
+  Scalar angle = asinOfReduced(x);
+  return (x.like(pi / 2) - angle)
+      .unless(x > 0.5, angle * 2)
+      .unless(x < -0.5, angle.fma(-2, pi));
+}
+
+/// The arctangent of a `ratio` from 0 to 1, or of its inverse if it `isSteep`.
+static Scalar atanOfRatio(Scalar ratio, Scalar isSteep) {
   static const Polynomial tail(
       [](Real square) {
         // Euler's series for atan(r) / r, less its first term.
@@ -169,15 +205,28 @@ Scalar atan2(Scalar y, Scalar x) {
         return ((1 + sum) * 2 / 3 / (1 + square) - 1) / (1 + square);
       },
       0, 1, 1, 0.5);
+  Scalar square = ratio * ratio;
+  Scalar angle = (ratio * square).fma(tail(square), ratio);
+  return angle.unless(isSteep, ratio.like(pi / 2) - angle);
+}
+
+Scalar atan(Scalar x) {
+  Scalar a = x.abs();
+  return atanOfRatio(a.unless(a > 1, reciprocal(a)), a > 1).withSignOf(x);
+}
+
+Scalar atan2(Scalar y, Scalar x) {
   Scalar isSteep = y.abs() > x.abs();
   Scalar shorter = y.abs().unless(isSteep, x.abs());
   Scalar longer = x.abs().unless(isSteep, y.abs());
-  Scalar ratio = (shorter / longer)
+  Scalar scale = x.like(1)
+                     .unless(longer < 0x1p-64, 0x1p64)
+                     .unless(longer > 0x1p64, 0x1p-8);
+  Scalar ratio = divideQuickly(shorter * scale, longer * scale)
+                     .unless(longer.eq(kInfinity) & (shorter < longer), 0)
                      .unless(shorter.eq(longer), 1)
                      .unless(longer.eq(0) & shorter.eq(0), 0);
-  Scalar square = ratio * ratio;
-  Scalar angle = (ratio * square).fma(tail(square), ratio);
-  angle = angle.unless(isSteep, x.like(pi / 2) - angle);
+  Scalar angle = atanOfRatio(ratio, isSteep);
   return angle.unless(x.bits() < 0, x.like(pi) - angle).withSignOf(y);
 }
 

@@ -10,7 +10,8 @@ using Line = SmallVector<int64_t>;
 
 /// A thread's registers, in lines that differ only along `dim` and are in its
 /// order. Lines are numbered as the registers of a layout without `dim`.
-static SmallVector<Line> getLines(const Layout &layout, int dim) {
+static SmallVector<Line> getLines(const Layout &layout, int dim,
+                                  bool isReversed = false) {
   Layout reduced = layout.withoutDim(dim);
   SmallVector<Line> lines(reduced.getSize(Axis::Register));
   for (int64_t reg : llvm::seq(layout.getSize(Axis::Register))) {
@@ -20,10 +21,43 @@ static SmallVector<Line> getLines(const Layout &layout, int dim) {
   }
   for (Line &line : lines)
     llvm::sort(line, [&](int64_t a, int64_t b) {
+      if (isReversed)
+        std::swap(a, b);
       return layout.getCoordinates(Axis::Register, a)[dim] <
              layout.getCoordinates(Axis::Register, b)[dim];
     });
   return lines;
+}
+
+static SmallVector<Values>
+unpackAll(Emitter &emitter, ArrayRef<ValueRange> lowered, TypeRange types) {
+  SmallVector<Values> tiles;
+  for (auto [registers, type] : llvm::zip_equal(lowered, types))
+    tiles.push_back(emitter.unpack(registers, type));
+  return tiles;
+}
+
+static SmallVector<Values> packAll(Emitter &emitter, SmallVector<Values> tiles,
+                                   TypeRange types) {
+  for (auto [scalars, type] : llvm::zip_equal(tiles, types))
+    scalars = emitter.pack(scalars, type);
+  return tiles;
+}
+
+static Values getElements(ArrayRef<Values> tiles, int64_t reg) {
+  return llvm::map_to_vector(
+      tiles, [&](const Values &scalars) { return scalars[reg]; });
+}
+
+static Values applyRegion(Emitter &emitter, Block &body, ValueRange first,
+                          ValueRange second) {
+  IRMapping mapping;
+  mapping.map(body.getArguments(), llvm::concat<Value>(first, second));
+  for (Operation &nested : body.without_terminator())
+    emitter.clone(nested, mapping);
+  return llvm::map_to_vector(
+      body.getTerminator()->getOperands(),
+      [&](Value yielded) { return mapping.lookupOrDefault(yielded); });
 }
 
 namespace {
@@ -70,7 +104,9 @@ private:
                   : (a ? a : b);
   }
   Value orIdentity(Value sum) {
-    return sum ? sum : createIdentity(emitter, kind, element);
+    return sum ? sum
+               : arith::ConstantOp::create(
+                     emitter, getIdentityAttr(op.getCombiner(), element));
   }
   /// The sum of all before each of `parts`, which `digits` tell apart.
   Values sumBefore(ArrayRef<Value> parts, ArrayRef<Digit> digits);
@@ -82,6 +118,36 @@ private:
   Int lane;
 };
 
+/// Lowers a `tile.associative_scan` a digit at a time. With no identity, and an
+/// order to keep, Kogge and Stone's scan of lanes is cheaper than a butterfly.
+class RegionScanner {
+public:
+  RegionScanner(AssociativeScanOp op, Emitter &emitter)
+      : op(op), emitter(emitter),
+        lane(emitter.getThread(getLayout(op.getResult(0))).lane) {}
+
+  SmallVector<Values> run(ArrayRef<ValueRange> lowered);
+
+private:
+  /// The combination of some elements, in the threads where there are any.
+  struct Prefix {
+    Values values;
+    Int exists;
+  };
+  using Prefixes = SmallVector<Prefix, 0>;
+
+  Prefix merge(const Prefix &first, const Prefix &second);
+  Values shuffle(NVVM::ShflKind kind, ValueRange values, const Int &operand);
+  /// What the lane has that the scan has met `steps` earlier along `digit`.
+  Prefix lookBack(const Prefix &own, const Digit &digit, int64_t steps);
+  /// Scans `parts`, which all exist and which `digits` tell apart.
+  Prefixes scan(Prefixes parts, ArrayRef<Digit> digits, bool isExclusive);
+
+  AssociativeScanOp op;
+  Emitter &emitter;
+  Int lane;
+};
+
 } // namespace
 
 Values Reducer::combine(ValueRange earlier, ValueRange later,
@@ -89,23 +155,15 @@ Values Reducer::combine(ValueRange earlier, ValueRange later,
   Int isReal = layout.isPadded(dim) ? start < layout.getShape()[dim] : 1;
   if (isReal.is(0))
     return earlier;
-  IRMapping mapping;
-  mapping.map(op.getBody()->getArguments(),
-              llvm::concat<Value>(earlier, later));
-  for (Operation &nested : op.getBody()->without_terminator())
-    emitter.clone(nested, mapping);
-  Values results;
-  for (auto [yielded, old] :
-       llvm::zip_equal(op.getBody()->getTerminator()->getOperands(), earlier))
-    results.push_back(
-        emitter.choose(isReal, mapping.lookupOrDefault(yielded), old));
+  Values results = applyRegion(emitter, *op.getBody(), earlier, later);
+  for (auto [result, old] : llvm::zip_equal(results, earlier))
+    result = emitter.choose(isReal, result, old);
   return results;
 }
 
 Values Reducer::reduceRegisters(ArrayRef<int64_t> line) {
   if (line.size() == 1)
-    return llvm::map_to_vector(
-        sources, [&](const Values &scalars) { return scalars[line.front()]; });
+    return getElements(sources, line.front());
   size_t half = line.size() / 2;
   Values earlier = reduceRegisters(line.take_front(half));
   Values later = reduceRegisters(line.drop_front(half));
@@ -114,39 +172,36 @@ Values Reducer::reduceRegisters(ArrayRef<int64_t> line) {
                      layout.getCoordinates(Axis::Register, line[half])[dim]);
 }
 
+/// Only the first lane meets its operands in their order. The others take its
+/// result, and so agree to the bit.
 Values Reducer::reduceLanes(Values own) {
-  Int start = first;
-  for (const Digit &digit : layout.getDigits(Axis::Lane))
-    for (int64_t step = 1; digit.dim == dim && step < digit.size; step *= 2) {
-      // Both lanes take the operands in one order, and so agree to the bit.
-      Int bit = thread.lane / (digit.weight * step) % 2;
-      Int isLater = equals(bit, 1);
-      Values earlier;
-      Values later;
-      for (Value value : own) {
-        Value other =
-            emitter.shuffle(NVVM::ShflKind::bfly, value, digit.weight * step);
-        earlier.push_back(emitter.choose(isLater, other, value));
-        later.push_back(emitter.choose(isLater, value, other));
-      }
-      start = start - bit * (digit.stride * step);
-      own = combine(earlier, later, start + digit.stride * step);
-    }
-  return own;
+  Int leader = thread.lane;
+  bool isShared = false;
+  auto shuffle = [&](NVVM::ShflKind kind, const Int &operand) {
+    return llvm::map_to_vector(own, [&](Value value) {
+      return emitter.shuffle(kind, value, operand);
+    });
+  };
+  for (const Digit &digit : layout.getDigits(Axis::Lane)) {
+    if (digit.dim != dim)
+      continue;
+    for (int64_t step = 1; step < digit.size; step *= 2)
+      own = combine(own, shuffle(NVVM::ShflKind::bfly, digit.weight * step),
+                    first + digit.stride * step);
+    leader = leader - thread.lane / digit.weight % digit.size * digit.weight;
+    isShared = true;
+  }
+  return isShared ? shuffle(NVVM::ShflKind::idx, leader) : own;
 }
 
 SmallVector<Values> Reducer::run(ArrayRef<ValueRange> lowered) {
-  for (auto [registers, type] :
-       llvm::zip_equal(lowered, op.getSources().getTypes()))
-    sources.push_back(emitter.unpack(registers, type));
+  sources = unpackAll(emitter, lowered, op.getSources().getTypes());
   SmallVector<Values> results(sources.size());
   for (const Line &line : getLines(layout, dim))
     for (auto [scalars, scalar] :
          llvm::zip_equal(results, reduceLanes(reduceRegisters(line))))
       scalars.push_back(scalar);
-  for (auto [scalars, type] : llvm::zip_equal(results, op.getResultTypes()))
-    scalars = emitter.pack(scalars, type);
-  return results;
+  return packAll(emitter, results, op.getResultTypes());
 }
 
 Values Scanner::sumBefore(ArrayRef<Value> parts, ArrayRef<Digit> digits) {
@@ -168,7 +223,8 @@ Values Scanner::sumBefore(ArrayRef<Value> parts, ArrayRef<Digit> digits) {
       Value more = combine(other, before[index]);
       Value same = orIdentity(before[index]);
       before[index] = emitter.choose(
-          equals(lane / (digit.weight * step) % 2, 1), more, same);
+          equals(lane / (digit.weight * step) % 2, op.getReverse() ? 0 : 1),
+          more, same);
       total = combine(total, other);
     }
   }
@@ -182,7 +238,7 @@ Values Scanner::run(ValueRange lowered) {
   const Layout &layout = getLayout(op);
   auto dim = static_cast<int>(op.getDim());
   Values scalars = emitter.unpack(lowered, op.getType());
-  for (const Line &line : getLines(layout, dim))
+  for (const Line &line : getLines(layout, dim, op.getReverse()))
     for (auto [reg, before] :
          llvm::zip_equal(line, sumBefore(gather(scalars, line),
                                          layout.getDigitsOfDim(dim))))
@@ -191,14 +247,91 @@ Values Scanner::run(ValueRange lowered) {
   return emitter.pack(scalars, op.getType());
 }
 
-Value tile::createIdentity(Emitter &emitter, arith::AtomicRMWKind kind,
-                           Type element) {
-  if (element.isIndex())
-    return arith::IndexCastOp::create(
-        emitter, element, createIdentity(emitter, kind, emitter.getI64Type()));
-  bool lacksInfinity = isa<Float8E4M3FNType>(element);
-  return arith::getIdentityValue(kind, element, emitter, emitter.getLoc(),
-                                 lacksInfinity);
+RegionScanner::Prefix RegionScanner::merge(const Prefix &first,
+                                           const Prefix &second) {
+  if (first.exists.is(0) || second.exists.is(0))
+    return first.exists.is(0) ? second : first;
+  Values merged =
+      applyRegion(emitter, *op.getBody(), first.values, second.values);
+  for (auto [both, a, b] : llvm::zip_equal(merged, first.values, second.values))
+    both =
+        emitter.choose(first.exists, emitter.choose(second.exists, both, a), b);
+  return {merged, select(first.exists, 1, second.exists)};
+}
+
+Values RegionScanner::shuffle(NVVM::ShflKind kind, ValueRange values,
+                              const Int &operand) {
+  return llvm::map_to_vector(values, [&](Value value) {
+    return emitter.shuffle(kind, value, operand);
+  });
+}
+
+RegionScanner::Prefix
+RegionScanner::lookBack(const Prefix &own, const Digit &digit, int64_t steps) {
+  Int place = lane / digit.weight % digit.size;
+  if (op.getReverse())
+    return {shuffle(NVVM::ShflKind::down, own.values, steps * digit.weight),
+            place < digit.size - steps};
+  return {shuffle(NVVM::ShflKind::up, own.values, steps * digit.weight),
+          Int(steps - 1) < place};
+}
+
+RegionScanner::Prefixes
+RegionScanner::scan(Prefixes parts, ArrayRef<Digit> digits, bool isExclusive) {
+  // Any warps that are left along the coordinate hold only padding.
+  auto isDone = [](ArrayRef<Digit> left) {
+    return left.empty() || left.front().axis == Axis::Warp;
+  };
+  if (isDone(digits))
+    return isExclusive ? Prefixes(parts.size()) : parts;
+
+  const Digit &digit = digits.front();
+  size_t perTotal = digit.axis == Axis::Register ? digit.size : 1;
+  Prefixes totals(parts.size() / perTotal);
+  for (auto [index, part] : llvm::enumerate(parts)) {
+    Prefix &total = totals[index / perTotal];
+    Prefix before = std::exchange(total, merge(total, part));
+    if (digit.axis == Axis::Register) {
+      part = isExclusive ? before : total;
+      continue;
+    }
+    for (int64_t steps = 1; steps < digit.size; steps *= 2)
+      total = merge(lookBack(total, digit, steps), total);
+    part = isExclusive ? lookBack(total, digit, 1) : total;
+    if (isDone(digits.drop_front()))
+      continue;
+    Int first = lane - lane / digit.weight % digit.size * digit.weight;
+    total.values = shuffle(
+        NVVM::ShflKind::idx, total.values,
+        first + (op.getReverse() ? 0 : (digit.size - 1) * digit.weight));
+  }
+  Prefixes outer = scan(totals, digits.drop_front(), /*isExclusive=*/true);
+  for (auto [index, part] : llvm::enumerate(parts))
+    part = merge(outer[index / perTotal], part);
+  return parts;
+}
+
+SmallVector<Values> RegionScanner::run(ArrayRef<ValueRange> lowered) {
+  const Layout &layout = getLayout(op.getResult(0));
+  auto dim = static_cast<int>(op.getDim());
+  SmallVector<Values> tiles =
+      unpackAll(emitter, lowered, op.getSources().getTypes());
+  for (const Line &line : getLines(layout, dim, op.getReverse())) {
+    Prefixes parts;
+    for (int64_t reg : line)
+      parts.push_back({getElements(tiles, reg), 1});
+    for (auto [reg, prefix] : llvm::zip_equal(
+             line, scan(parts, layout.getDigitsOfDim(dim), op.getShifted())))
+      for (auto [scalars, value] : llvm::zip(tiles, prefix.values))
+        scalars[reg] = value;
+  }
+  return packAll(emitter, tiles, op.getResultTypes());
+}
+
+static SmallVector<Values> lowerRegionScan(AssociativeScanOp op,
+                                           Operands<AssociativeScanOp> operands,
+                                           Emitter &emitter) {
+  return RegionScanner(op, emitter).run(operands.getSources());
 }
 
 static SmallVector<Values>
@@ -214,4 +347,5 @@ static Values lowerScan(ScanOp op, Operands<ScanOp> operands,
 void tile::addCombineLowerings(Lowerings &lowerings) {
   lowerings.add(lowerCombine);
   lowerings.add(lowerScan);
+  lowerings.add(lowerRegionScan);
 }

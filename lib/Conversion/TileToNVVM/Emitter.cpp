@@ -252,10 +252,10 @@ Values Emitter::fromWords(ValueRange words, Type element) {
 }
 
 Value Emitter::shuffle(NVVM::ShflKind kind, Value scalar, const Int &operand) {
+  int64_t lastLane = kind == NVVM::ShflKind::up ? 0 : kWarpSize - 1;
   auto move = [&](Value word) -> Value {
     return NVVM::ShflOp::create(*this, getI32Type(), i32(kAllLanes), word,
-                                i32(operand), i32(kWarpSize - 1), kind,
-                                UnitAttr());
+                                i32(operand), i32(lastLane), kind, UnitAttr());
   };
   Value word = toWords(scalar).front();
   int64_t bytes = getElementBytes(word.getType());

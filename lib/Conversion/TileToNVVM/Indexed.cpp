@@ -134,20 +134,20 @@ static void lowerGatherCopy(GatherCopyOp op, Operands<GatherCopyOp> operands,
       });
 }
 
-/// Visits the address, the elements and the predicate of each write.
-static void
-forEachWrite(Emitter &emitter, Operation *op, ValueRange value,
-             const Whereabouts &lowered,
-             function_ref<void(Value, const Values &, const Int &)> write) {
+/// Visits the vector, the elements and the predicate of each write.
+static void forEachWrite(
+    Emitter &emitter, Operation *op, ValueRange value,
+    const Whereabouts &lowered,
+    function_ref<void(const Vector &, const Values &, const Int &)> write) {
   Value tile = op->getOperand(0);
   Values scalars = emitter.unpack(value, tile.getType());
-  forEachVector(
-      emitter, op, lowered, getLayout(tile), [&](const Vector &vector) {
-        Int predicate =
-            vector.isFirstReplica & vector.isInTile & vector.isInMemory;
-        if (!predicate.is(0))
-          write(vector.address, gather(scalars, vector.registers), predicate);
-      });
+  forEachVector(emitter, op, lowered, getLayout(tile),
+                [&](const Vector &vector) {
+                  Int predicate = vector.isFirstReplica & vector.isInTile &
+                                  vector.isInMemory;
+                  if (!predicate.is(0))
+                    write(vector, gather(scalars, vector.registers), predicate);
+                });
 }
 
 static void lowerScatter(ScatterOp op, Operands<ScatterOp> operands,
@@ -155,8 +155,8 @@ static void lowerScatter(ScatterOp op, Operands<ScatterOp> operands,
   forEachWrite(
       emitter, op, operands.getValue(),
       {operands.getTarget(), operands.getIndices(), operands.getRows()},
-      [&](Value address, const Values &elements, const Int &predicate) {
-        VectorAccess(emitter, address, emitter.toWords(elements))
+      [&](const Vector &vector, const Values &elements, const Int &predicate) {
+        VectorAccess(emitter, vector.address, emitter.toWords(elements))
             .store(predicate);
       });
 }
@@ -176,10 +176,22 @@ static std::string getReductionType(arith::AtomicRMWKind kind, Type element,
          bits;
 }
 
-/// Swaps the combination into one word until no other thread has come between.
-/// A word that would not change, as is usual for a maximum, is only read.
-static void compareAndSwap(Emitter &emitter, arith::AtomicRMWKind kind,
-                           Value address, const Values &elements) {
+/// How `atom` and `red` spell an operation on such elements.
+static std::string getOperation(Operation *op, Type element) {
+  StringRef operation = AtomicInstruction::get(op)->operation;
+  return (operation +
+          (operation == "add" && element.isFloat(16) ? ".noftz" : ""))
+      .str();
+}
+
+/// Swaps the combination into one word until no other thread has come between,
+/// and returns what the word held. Without a combiner the elements replace it.
+/// Unless there is an order to keep, a word that would not change, as is usual
+/// for a maximum, is only read.
+static Value swapInLoop(Emitter &emitter, std::optional<Combiner> combiner,
+                        MemoryOrder order, Value address,
+                        const Values &elements) {
+  Type type = elements.front().getType();
   VectorAccess word(emitter, address, emitter.toWords(elements));
   Value initial = word.loadRelaxed();
   auto loop = scf::WhileOp::create(emitter, initial.getType(), initial, nullptr,
@@ -187,41 +199,43 @@ static void compareAndSwap(Emitter &emitter, arith::AtomicRMWKind kind,
   OpBuilder::InsertionGuard guard(emitter);
   emitter.setInsertionPointToStart(loop.getBeforeBody());
   Value expected = loop.getBeforeArguments().front();
-  Values combined;
-  for (auto [old, element] : llvm::zip_equal(
-           emitter.fromWords(expected, elements.front().getType()), elements))
-    combined.push_back(
-        arith::getReductionOp(kind, emitter, emitter.getLoc(), old, element));
+  Values combined = elements;
+  if (combiner)
+    for (auto [old, element] :
+         llvm::zip_equal(emitter.fromWords(expected, type), combined))
+      element = arith::getReductionOp(getArithKind(*combiner, type), emitter,
+                                      emitter.getLoc(), old, element);
   auto differs = [&](Value other) -> Value {
     return LLVM::ICmpOp::create(emitter, LLVM::ICmpPredicate::ne, other,
                                 expected);
   };
   Value wanted = emitter.toWords(combined).front();
-  Value found =
-      word.compareAndSwap(expected, wanted, emitter.wrap(differs(wanted)));
+  Value found = word.compareAndSwap(
+      expected, wanted, stringifyMemoryOrder(order),
+      order == MemoryOrder::Relaxed ? emitter.wrap(differs(wanted)) : 1);
   scf::ConditionOp::create(emitter, differs(found), found);
   emitter.setInsertionPointToStart(loop.getAfterBody());
   scf::YieldOp::create(emitter, loop.getAfterArguments());
+  return loop.getResult(0);
 }
 
 static void lowerAtomic(AtomicOp op, Operands<AtomicOp> operands,
                         Emitter &emitter) {
   Type element = op.getTarget().getType().getElementType();
   arith::AtomicRMWKind kind = getArithKind(op.getCombiner(), element);
-  std::string operation = AtomicInstruction::get(op).operation.str();
+  std::string operation = getOperation(op, element);
   bool loops = operation.empty();
-  if (element.isF16() || element.isBF16())
-    operation += ".noftz";
   forEachWrite(
       emitter, op, operands.getValue(),
       {operands.getTarget(), operands.getIndices(), operands.getRows()},
-      [&](Value address, const Values &elements, const Int &predicate) {
+      [&](const Vector &vector, const Values &elements, const Int &predicate) {
         if (loops)
           emitter.when(predicate, [&] {
-            compareAndSwap(emitter, kind, address, elements);
+            swapInLoop(emitter, op.getCombiner(), MemoryOrder::Relaxed,
+                       vector.address, elements);
           });
         else
-          VectorAccess(emitter, address, emitter.toWords(elements))
+          VectorAccess(emitter, vector.address, emitter.toWords(elements))
               .reduce(operation,
                       getReductionType(kind, element, std::ssize(elements)),
                       predicate);
@@ -231,9 +245,65 @@ static void lowerAtomic(AtomicOp op, Operands<AtomicOp> operands,
     emitter.syncWarp();
 }
 
+/// Only the first of the threads that hold an element learns its old value.
+static Values lowerAtomicRMW(AtomicRMWOp op, Operands<AtomicRMWOp> operands,
+                             Emitter &emitter) {
+  Type element = op.getType().getElementType();
+  std::string operation = getOperation(op, element);
+  StringRef order = stringifyMemoryOrder(op.getOrder());
+  Values expected;
+  if (op.getExpected())
+    expected = emitter.unpack(operands.getExpected(), op.getType());
+
+  auto fetch = [&](const Vector &vector, const Values &elements,
+                   const Int &predicate) -> Values {
+    Values words = emitter.toWords(elements);
+    VectorAccess access(emitter, vector.address, words);
+    if (op.getExpected())
+      return {access.compareAndSwap(
+          emitter.toWords(gather(expected, vector.registers)).front(),
+          words.front(), order, predicate)};
+    if (!operation.empty())
+      return access.fetch(
+          operation,
+          op.getCombiner()
+              ? getReductionType(getArithKind(*op.getCombiner(), element),
+                                 element, std::ssize(elements))
+              : "b" + std::to_string(element.getIntOrFloatBitWidth()),
+          order, predicate);
+    auto branch =
+        scf::IfOp::create(emitter, words.front().getType(),
+                          emitter.i1(predicate), /*withElseRegion=*/true);
+    OpBuilder::InsertionGuard guard(emitter);
+    emitter.setInsertionPointToStart(branch.thenBlock());
+    scf::YieldOp::create(emitter,
+                         swapInLoop(emitter, op.getCombiner(), op.getOrder(),
+                                    vector.address, elements));
+    emitter.setInsertionPointToStart(branch.elseBlock());
+    scf::YieldOp::create(emitter, words);
+    return branch.getResults();
+  };
+
+  Values olds(getLayout(op).getSize(Axis::Register), emitter.getZero(element));
+  forEachWrite(
+      emitter, op, operands.getValue(),
+      {operands.getTarget(), operands.getIndices(), operands.getRows()},
+      [&](const Vector &vector, const Values &elements, const Int &predicate) {
+        for (auto [reg, old] :
+             llvm::zip_equal(vector.registers,
+                             emitter.fromWords(
+                                 fetch(vector, elements, predicate), element)))
+          olds[reg] = emitter.choose(predicate, old, olds[reg]);
+      });
+  if (operation.empty())
+    emitter.syncWarp();
+  return emitter.pack(olds, op.getType());
+}
+
 void tile::addIndexedLowerings(Lowerings &lowerings) {
   lowerings.add(lowerGather);
   lowerings.add(lowerGatherCopy);
   lowerings.add(lowerScatter);
   lowerings.add(lowerAtomic);
+  lowerings.add(lowerAtomicRMW);
 }

@@ -87,10 +87,6 @@ private:
 /// Turns the regions that only some threads run into branches.
 void expandRoles(mlir::Operation *kernel);
 
-/// The value that `kind` combines with any other without changing it.
-mlir::Value createIdentity(Emitter &emitter, mlir::arith::AtomicRMWKind kind,
-                           mlir::Type element);
-
 void addCombineLowerings(Lowerings &lowerings);
 void addCpAsyncLowerings(Lowerings &lowerings);
 void addElementwiseLowerings(Lowerings &lowerings);

@@ -124,7 +124,8 @@ static Values lowerReduce(ReduceOp op, Operands<ReduceOp> operands,
   Int first = emitter.getThread(source).getCoordinates(source)[dim];
   Value identity;
   if (source.isPadded(dim))
-    identity = createIdentity(emitter, op.getArithKind(), element);
+    identity = arith::ConstantOp::create(
+        emitter, getIdentityAttr(op.getCombiner(), element));
   SmallVector<Values> terms(result.getSize(Axis::Register));
   for (auto [reg, scalar] : llvm::enumerate(scalars)) {
     Coordinates coordinates =

@@ -56,6 +56,13 @@ Values VectorAccess::load(const Int &predicate) {
                                      emitter, loaded, emitter.i32(index));
                                });
   }
+  return update(llvm::formatv("ld.{0} {1}, [${2}];", getSuffix(), getWordList(),
+                              2 * words.size())
+                    .str(),
+                predicate);
+}
+
+Values VectorAccess::update(StringRef text, const Int &predicate) {
   std::string constraints;
   for (size_t i = 0; i < words.size(); ++i)
     constraints += {'=', getWordConstraint(), ','};
@@ -63,9 +70,7 @@ Values VectorAccess::load(const Int &predicate) {
     constraints += std::to_string(i) + ",";
   Values operands = getAsmOperands(predicate);
   Values loaded = emitter.inlinePtx(
-      llvm::formatv("@${0} ld.{1} {2}, [${3}];", 2 * words.size() + 1,
-                    getSuffix(), getWordList(), 2 * words.size())
-          .str(),
+      llvm::formatv("@${0} {1}", 2 * words.size() + 1, text).str(),
       constraints + getAddressConstraint() + ",b", operands,
       ValueRange(operands).take_front(words.size()).getTypes());
   if (bits == 8)
@@ -107,6 +112,15 @@ void VectorAccess::reduce(StringRef operation, StringRef type,
         predicate);
 }
 
+Values VectorAccess::fetch(StringRef operation, StringRef type, StringRef order,
+                           const Int &predicate) {
+  return update(llvm::formatv("atom.{0}.gpu.{1}.{2}{3}.{4} {5}, [${6}], {5};",
+                              order, getSpace(), operation, getVector(), type,
+                              getWordList(), 2 * words.size())
+                    .str(),
+                predicate);
+}
+
 Value VectorAccess::loadRelaxed() {
   return emitter
       .inlinePtx(
@@ -117,11 +131,11 @@ Value VectorAccess::loadRelaxed() {
 }
 
 Value VectorAccess::compareAndSwap(Value expected, Value wanted,
-                                   const Int &predicate) {
+                                   StringRef order, const Int &predicate) {
   return emitter
       .inlinePtx(
-          llvm::formatv("@$4 atom.relaxed.gpu.{0}.cas.b{1} $0, [$3], $0, $2;",
-                        getSpace(), bits)
+          llvm::formatv("@$4 atom.{0}.gpu.{1}.cas.b{2} $0, [$3], $0, $2;",
+                        order, getSpace(), bits)
               .str(),
           llvm::formatv("={0},0,{0},{1},b", getWordConstraint(),
                         getAddressConstraint())

@@ -22,11 +22,16 @@ public:
   void reduce(llvm::StringRef operation, llvm::StringRef type,
               const Int &predicate);
 
+  /// The same by `atom`, with that order. It returns what it found, or the
+  /// words where the predicate fails.
+  Values fetch(llvm::StringRef operation, llvm::StringRef type,
+               llvm::StringRef order, const Int &predicate);
+
   /// These two take one word, which other threads may be updating. The second
   /// returns what it found, or `expected` where the predicate fails.
   mlir::Value loadRelaxed();
   mlir::Value compareAndSwap(mlir::Value expected, mlir::Value wanted,
-                             const Int &predicate);
+                             llvm::StringRef order, const Int &predicate);
 
 private:
   bool isShared() const {
@@ -48,6 +53,8 @@ private:
   mlir::Value getAddress();
   /// The words, the address and the predicate, as inline PTX takes them.
   Values getAsmOperands(const Int &predicate);
+  /// An instruction that replaces the words, which are $0 and up.
+  Values update(llvm::StringRef text, const Int &predicate);
   /// An instruction that takes the address and then the words.
   void write(llvm::StringRef opcode, const Int &predicate);
 

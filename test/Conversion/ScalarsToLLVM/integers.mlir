@@ -88,3 +88,13 @@ func.func @arithmetic(
   }
   return
 }
+
+func.func @powers(%ipowi_out: !array) {
+  %c0 = arith.constant 0 : index
+  tile.grid (%i) to (${COUNT}) step (1) warps 8 {
+    %x, %y = func.call @operands(%i) : (index) -> (!tile, !tile)
+    %ipowi = math.ipowi %x, %y : !tile
+    tile.store %ipowi, %ipowi_out[%i, %c0, %c0] : !tile, !array
+  }
+  return
+}

@@ -73,3 +73,57 @@ func.func @trigonometry(
   }
   return
 }
+
+func.func @inverses(
+    %asin_out: !array {fuzz.ulps = 3},
+    %acos_out: !array {fuzz.ulps = 3},
+    %asinh_out: !array {fuzz.ulps = 4},
+    %acosh_out: !array {fuzz.ulps = 4},
+    %atanh_out: !array {fuzz.ulps = 4},
+    %cbrt_out: !array {fuzz.ulps = 2},
+    %erfc_out: !array {fuzz.ulps = 8}) {
+  %c0 = arith.constant 0 : index
+  tile.grid (%i) to (${COUNT}) step (1) warps 8 {
+    %x, %y = func.call @operands(%i) : (index) -> (!tile, !tile)
+    %asin = math.asin %x : !tile
+    tile.store %asin, %asin_out[%i, %c0, %c0] : !tile, !array
+    %acos = math.acos %x : !tile
+    tile.store %acos, %acos_out[%i, %c0, %c0] : !tile, !array
+    %asinh = math.asinh %x : !tile
+    tile.store %asinh, %asinh_out[%i, %c0, %c0] : !tile, !array
+    %acosh = math.acosh %x : !tile
+    tile.store %acosh, %acosh_out[%i, %c0, %c0] : !tile, !array
+    %atanh = math.atanh %x : !tile
+    tile.store %atanh, %atanh_out[%i, %c0, %c0] : !tile, !array
+    %cbrt = math.cbrt %x : !tile
+    tile.store %cbrt, %cbrt_out[%i, %c0, %c0] : !tile, !array
+    %erfc = math.erfc %x : !tile
+    tile.store %erfc, %erfc_out[%i, %c0, %c0] : !tile, !array
+  }
+  return
+}
+
+!counts = tensor<16x16xi32>
+func.func @others(
+    %sin_out: !array {fuzz.ulps = 3},
+    %cos_out: !array {fuzz.ulps = 3},
+    %power_out: !array {fuzz.ulps = 2},
+    %cube_out: !array {fuzz.ulps = 2},
+    %normal_out: memref<${COUNT}x16x16xi1>) {
+  %c0 = arith.constant 0 : index
+  tile.grid (%i) to (${COUNT}) step (1) warps 8 {
+    %x, %y = func.call @operands(%i) : (index) -> (!tile, !tile)
+    %sin, %cos = math.sincos %x : !tile
+    tile.store %sin, %sin_out[%i, %c0, %c0] : !tile, !array
+    tile.store %cos, %cos_out[%i, %c0, %c0] : !tile, !array
+    %n = arith.fptosi %y : !tile to !counts
+    %power = math.fpowi %x, %n : !tile, !counts
+    tile.store %power, %power_out[%i, %c0, %c0] : !tile, !array
+    %three = arith.constant dense<3> : !counts
+    %cube = math.fpowi %x, %three : !tile, !counts
+    tile.store %cube, %cube_out[%i, %c0, %c0] : !tile, !array
+    %normal = math.isnormal %x : !tile
+    tile.store %normal, %normal_out[%i, %c0, %c0] : tensor<16x16xi1>, memref<${COUNT}x16x16xi1>
+  }
+  return
+}

@@ -168,3 +168,19 @@ func.func @precision_of_a_sum(%a: tensor<4x4xf32>) {
   %0 = arith.addf %a, %a {tile.precision = "fast"} : tensor<4x4xf32>
   return
 }
+
+// -----
+
+func.func @batch_sizes(%a: tensor<2x4x4xf32>, %b: tensor<4x4xf32>) {
+  // expected-error @below {{needs operands with the accumulator's batch sizes, [2]}}
+  %0 = tile.gemm %a, %b, %a : tensor<2x4x4xf32>, tensor<4x4xf32>, tensor<2x4x4xf32>
+  return
+}
+
+// -----
+
+func.func @batch_in_tensor_memory(%a: tensor<2x64x64xf32>, %c: memref<2x64x64xf32, #tile.tmem>) {
+  // expected-error @below {{cannot take a batch in tensor memory}}
+  %0 = tile.gemm_async %a, %a, %c : tensor<2x64x64xf32>, tensor<2x64x64xf32>, memref<2x64x64xf32, #tile.tmem>
+  return
+}

@@ -77,3 +77,27 @@ func.func @f(%x: memref<4x8xi4>) {
   %0 = tile_gpu.bytes %x axis 2 : memref<4x8xi4> -> memref<4x4xi8>
   return
 }
+
+// -----
+
+func.func @combiner_and_expected(%v: tensor<i32>, %x: memref<i32>) {
+  // expected-error @below {{takes a combiner or an expected value, but not both}}
+  %0 = tile.atomic_rmw <add> %v, %x expected %v : tensor<i32>, memref<i32>
+  return
+}
+
+// -----
+
+func.func @exchange_of_bytes(%v: tensor<i8>, %x: memref<i8>) {
+  // expected-error @below {{needs a memref whose elements have at least 16 bits}}
+  %0 = tile.atomic_rmw %v, %x : tensor<i8>, memref<i8>
+  return
+}
+
+// -----
+
+func.func @rmw_converts(%v: tensor<i32>, %x: memref<f32>) {
+  // expected-error @below {{all of {value, target} have same element type}}
+  %0 = tile.atomic_rmw <add> %v, %x : tensor<i32>, memref<f32>
+  return
+}

@@ -54,3 +54,14 @@ func.func @collectives(%v: tensor<4x8xf32>, %i: index) {
   %6 = arith.addi %i, %i : index
   return
 }
+
+// CHECK-LABEL: func.func @scan_flags
+// CHECK-NEXT: tile.scan <add> %{{.*}} dim 0 {exclusive} :
+// CHECK-NEXT: tile.scan <add> %{{.*}} dim 0 {reverse} :
+// CHECK-NEXT: tile.scan <add> %{{.*}} dim 0 {exclusive, reverse} :
+func.func @scan_flags(%v: tensor<8xi32>) {
+  %0 = tile.scan <add> %v dim 0 {exclusive} : tensor<8xi32> -> tensor<8xi32>
+  %1 = tile.scan <add> %v dim 0 {reverse} : tensor<8xi32> -> tensor<8xi32>
+  %2 = tile.scan <add> %v dim 0 {exclusive, reverse} : tensor<8xi32> -> tensor<8xi32>
+  return
+}

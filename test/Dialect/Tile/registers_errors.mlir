@@ -311,3 +311,57 @@ func.func @f(%v: tensor<4x8xi8>) {
   %0 = tile_gpu.unpack %v dim 1 : tensor<4x8xi8> -> tensor<8x8xf16>
   return
 }
+
+// -----
+
+func.func @scan_shape(%v: tensor<8xi32>) {
+  // expected-error @below {{expects a result of shape [8]}}
+  %0 = tile.associative_scan %v dim 0 : tensor<8xi32> -> tensor<4xi32> {
+  ^bb0(%a: i32, %b: i32):
+    tile.yield %a : i32
+  }
+  return
+}
+
+// -----
+
+func.func @scan_region(%v: tensor<8xi32>) {
+  // expected-error @below {{needs a region that takes ('i32') twice}}
+  %0 = tile.associative_scan %v dim 0 : tensor<8xi32> -> tensor<8xi32> {
+  ^bb0(%a: i32):
+    tile.yield %a : i32
+  }
+  return
+}
+
+// -----
+
+func.func @dynamic_slice_rank(%v: tensor<8x8xi32>, %i: index) {
+  // expected-error @below {{needs an offset and a size for each coordinate}}
+  %0 = tile.dynamic_slice %v[%i] : tensor<8x8xi32> -> tensor<1x8xi32>
+  return
+}
+
+// -----
+
+func.func @assume_nothing(%n: i32) {
+  // expected-error @below {{states nothing: it needs min, max or multiple_of}}
+  %0 = tile.assume %n : i32
+  return
+}
+
+// -----
+
+func.func @assume_impossible(%n: i32) {
+  // expected-error @below {{is true of no value of type 'i32'}}
+  %0 = tile.assume %n min 1 max 7 multiple_of 8 : i32
+  return
+}
+
+// -----
+
+func.func @assume_huge_divisor(%n: i8) {
+  // expected-error @below {{has a divisor that 'i8' cannot hold}}
+  %0 = tile.assume %n multiple_of 256 : i8
+  return
+}

@@ -72,7 +72,7 @@ llvm::SetVector<Value> tile::getAliases(Value memref) {
   return aliases;
 }
 
-SmallVector<MemoryUse> tile::getMemoryUses(Operation *op) {
+static SmallVector<MemoryUse> getDeclaredUses(Operation *op) {
   SmallVector<MemoryUse> uses;
   op->walk([&](MemoryEffectOpInterface nested) {
     SmallVector<MemoryEffects::EffectInstance> effects;
@@ -87,6 +87,22 @@ SmallVector<MemoryUse> tile::getMemoryUses(Operation *op) {
           uses.push_back(use);
     }
   });
+  return uses;
+}
+
+SmallVector<MemoryUse> tile::getMemoryUses(Operation *op) {
+  SmallVector<MemoryUse> uses = getDeclaredUses(op);
+  // An atomic with an order stands for what other iterations write, and so no
+  // access to such memory may pass it.
+  auto grid = op->getParentOfType<GridOp>();
+  auto isOrdered = [](AtomicRMWOp atomic) {
+    return WalkResult(success(atomic.getOrder() == MemoryOrder::Relaxed));
+  };
+  if (grid && !uses.empty() && op->walk(isOrdered).wasInterrupted())
+    for (const MemoryUse &use : getDeclaredUses(grid))
+      if (use.isWrite && isGlobalMemRef(use.root.getType()) &&
+          !llvm::is_contained(uses, use))
+        uses.push_back(use);
   return uses;
 }
 

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Interfaces/InferIntRangeInterface.h"
 #include "tile/Dialect/Tile/IR/Rules.h"
+#include "tile/Dialect/Tile/IR/TileOps.h"
 
 #include <numeric>
 
@@ -156,6 +157,19 @@ static Fact getShifted(Operation *op, const Fact &x, Fact count) {
   });
 }
 
+static Fact getAssumed(AssumeOp assume, const Fact &x) {
+  int64_t divisor = assume.getDivisor();
+  auto [least, most] = assume.getQuotientRange();
+  auto round = [&](int64_t value) {
+    return std::clamp(llvm::divideFloorSigned(value, divisor), least, most) *
+           divisor;
+  };
+  Fact fact{round(x.min), round(x.max), divisor};
+  return x.isMultipleOf(divisor) && fact.min == x.min && fact.max == x.max
+             ? x
+             : fact;
+}
+
 /// Asks the op itself, which knows of ranges but not of divisors.
 static Fact inferRange(OpResult result, ArrayRef<Fact> operands) {
   Fact fact = getAnyValue(result.getType());
@@ -188,6 +202,8 @@ Fact tile::applyArithmetic(OpResult result, ArrayRef<Fact> operands) {
     return wrap(x * y, type);
   if (isa<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp>(op))
     return wrap(x, type);
+  if (auto assume = dyn_cast<AssumeOp>(op))
+    return getAssumed(assume, x);
   if (isa<arith::SelectOp>(op))
     return operands[1].join(operands[2]);
   if (isa<arith::RemSIOp, arith::RemUIOp>(op))

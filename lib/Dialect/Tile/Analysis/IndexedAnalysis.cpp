@@ -32,10 +32,10 @@ static StringRef getIntegerOperation(arith::AtomicRMWKind kind) {
   }
 }
 
-AtomicInstruction AtomicInstruction::get(AtomicOp atomic) {
-  MemRefType memref = atomic.getTarget().getType();
+static AtomicInstruction getCombining(Operation *atomic, Combiner combiner,
+                                      MemRefType memref) {
   Type element = memref.getElementType();
-  arith::AtomicRMWKind kind = getArithKind(atomic.getCombiner(), element);
+  arith::AtomicRMWKind kind = getArithKind(combiner, element);
   int64_t bytes = getElementBytes(element);
   int64_t perWord = bytes == 2 ? 2 : 1;
   if (isa<IntegerType>(element))
@@ -48,6 +48,20 @@ AtomicInstruction AtomicInstruction::get(AtomicOp atomic) {
   return {"add", isWide && isGlobalMemRef(memref) && !element.isF64()
                      ? kVectorBytes / bytes
                      : perWord};
+}
+
+std::optional<AtomicInstruction> AtomicInstruction::get(Operation *op) {
+  if (auto atomic = dyn_cast<AtomicOp>(op))
+    return getCombining(op, atomic.getCombiner(), atomic.getTarget().getType());
+  auto atomic = dyn_cast<AtomicRMWOp>(op);
+  if (!atomic)
+    return std::nullopt;
+  if (std::optional<Combiner> combiner = atomic.getCombiner())
+    return getCombining(op, *combiner, atomic.getTarget().getType());
+  if (atomic.getExpected())
+    return AtomicInstruction{"cas", 1};
+  return AtomicInstruction{getElementBytes(atomic.getType()) == 2 ? "" : "exch",
+                           1};
 }
 
 WindowAnalysis tile::analyzeIndexedAccess(Operation *op, Facts &facts) {
@@ -67,9 +81,9 @@ WindowAnalysis tile::analyzeIndexedAccess(Operation *op, Facts &facts) {
     }
     memory.dim = std::max(0, memory.dim + access.getRowRank() - 1);
   }
-  if (auto atomic = dyn_cast<AtomicOp>(op))
+  if (std::optional<AtomicInstruction> atomic = AtomicInstruction::get(op))
     for (int64_t *width : {&memory.width, &memory.interiorWidth})
-      *width = std::gcd(*width, AtomicInstruction::get(atomic).width);
+      *width = std::gcd(*width, atomic->width);
   return memory;
 }
 

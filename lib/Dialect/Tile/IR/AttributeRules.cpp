@@ -24,9 +24,9 @@ static bool isTileOp(OperationName op) {
 bool tile::isCompilerAttribute(OperationName op, StringRef name) {
   static constexpr StringLiteral decisions[] = {
       "access", "in_flight", "instruction", "layout", "offset",
-      "padded", "partial",   "slots",       "staged"};
-  return llvm::is_contained({kArchAttr, kPhaseAttr, kSteadyAttr, kVariantOfAttr,
-                             kZeroPaddedAttr},
+      "padded", "partial",   "shifted",     "slots",  "staged"};
+  return llvm::is_contained({kArchAttr, kPhaseAttr, kStagedAttr, kSteadyAttr,
+                             kVariantOfAttr, kZeroPaddedAttr},
                             name) ||
          (isTileOp(op) && llvm::is_contained(decisions, name) &&
           llvm::is_contained(op.getAttributeNames(), name));

@@ -1,6 +1,7 @@
 //===- GemmOps.cpp - Matrix products --------------------------------------===//
 
 #include "tile/Dialect/Tile/IR/TileOps.h"
+#include "llvm/Support/InterleavedRange.h"
 
 using namespace mlir;
 using namespace tile;
@@ -25,10 +26,18 @@ static LogicalResult verifyProduct(ProductOp op) {
   ShapedType b = op.getB().getType();
   ShapedType c = op.getC().getType();
   for (ShapedType type : {a, b, c})
-    if (type.getRank() != 2 || !type.hasStaticShape() ||
+    if (type.getRank() < 2 || !type.hasStaticShape() ||
         llvm::is_contained(type.getShape(), 0))
       return op.emitOpError()
              << "multiplies matrices of static, positive sizes, not " << type;
+  ArrayRef<int64_t> batch = c.getShape().drop_back(2);
+  for (ShapedType type : {a, b})
+    if (type.getShape().drop_back(2) != batch)
+      return op.emitOpError()
+             << "needs operands with the accumulator's batch sizes, [" << batch
+             << "], not " << type;
+  if (!batch.empty() && (isTmemRef(a) || isTmemRef(c)))
+    return op.emitOpError("cannot take a batch in tensor memory");
 
   if ((isTmemRef(a) || isTmemRef(c)) &&
       op.getVia().value_or(GemmFamily::Tcgen05) != GemmFamily::Tcgen05)
@@ -37,24 +46,27 @@ static LogicalResult verifyProduct(ProductOp op) {
     return op.emitOpError(
         "cannot transpose an A in tensor memory: its rows must lie along K");
 
-  int64_t m = a.getDimSize(op.getTransposeA());
-  int64_t aK = a.getDimSize(!op.getTransposeA());
-  int64_t bK = b.getDimSize(op.getTransposeB());
-  int64_t n = b.getDimSize(!op.getTransposeB());
+  auto getSize = [&](ShapedType type, int dim) {
+    return type.getShape().take_back(2)[dim];
+  };
+  int64_t m = getSize(a, op.getTransposeA());
+  int64_t aK = getSize(a, !op.getTransposeA());
+  int64_t bK = getSize(b, op.getTransposeB());
+  int64_t n = getSize(b, !op.getTransposeB());
   if (aK != bK)
     return op.emitOpError()
            << "operands disagree on K: a is " << m << "x" << aK << " and b is "
            << bK << "x" << n << ", after any transposition";
-  if (c.getDimSize(0) != m || c.getDimSize(1) != n)
+  if (getSize(c, 0) != m || getSize(c, 1) != n)
     return op.emitOpError()
            << "the product is " << m << "x" << n << ", but the accumulator is "
-           << c.getDimSize(0) << "x" << c.getDimSize(1);
+           << getSize(c, 0) << "x" << getSize(c, 1);
   if (Value mask = op.getMask())
     if (auto type = dyn_cast<ShapedType>(mask.getType());
         type && type.getShape() != a.getShape())
       return op.emitOpError()
-             << "needs a mask with the shape of a, " << a.getDimSize(0) << "x"
-             << a.getDimSize(1) << ", not " << type;
+             << "needs a mask with the shape of a, "
+             << llvm::interleaved(a.getShape(), "x").str() << ", not " << type;
 
   Type aElement = a.getElementType();
   Type bElement = b.getElementType();

@@ -40,7 +40,7 @@ std::optional<IndexedAccess> IndexedAccess::match(Operation *op) {
         return describe(scatter, scatter.getTarget(), scatter.getValue(),
                         &scatter.getRowsMutable());
       })
-      .Case([](AtomicOp atomic) {
+      .Case<AtomicOp, AtomicRMWOp>([](auto atomic) {
         return describe(atomic, atomic.getTarget(), atomic.getValue(),
                         atomic.getRows() ? &atomic.getRowsMutable()[0]
                                          : nullptr);
@@ -101,14 +101,34 @@ LogicalResult ScatterOp::verify() {
   return verifyAccess(*this, getValue(), getRows());
 }
 
-LogicalResult AtomicOp::verify() {
+template <typename OpT>
+static LogicalResult verifyAtomic(OpT op) {
   constexpr unsigned leastBits = 16;
-  Type element = getTarget().getType().getElementType();
+  Type element = op.getTarget().getType().getElementType();
   if (element.getIntOrFloatBitWidth() < leastBits)
-    return emitOpError() << "needs a memref whose elements have at least "
-                         << leastBits << " bits, not " << element;
+    return op.emitOpError() << "needs a memref whose elements have at least "
+                            << leastBits << " bits, not " << element;
+  if (std::optional<Combiner> combiner = op.getCombiner();
+      combiner && failed(verifyCombiner(op, *combiner, element)))
+    return failure();
+  return verifyAccess(op, op.getValue(), op.getRows());
+}
+
+LogicalResult AtomicOp::verify() {
   if (getValue().getType().getElementType().isIndex())
     return emitOpError("takes integers or floats: cast the index tile first");
-  return success(succeeded(verifyCombiner(*this, getCombiner(), element)) &&
-                 succeeded(verifyAccess(*this, getValue(), getRows())));
+  return verifyAtomic(*this);
+}
+
+void AtomicOp::setStaged(bool staged) {
+  if (staged)
+    (*this)->setDiscardableAttr(kStagedAttr, UnitAttr::get(getContext()));
+  else
+    (*this)->removeDiscardableAttr(kStagedAttr);
+}
+
+LogicalResult AtomicRMWOp::verify() {
+  if (getCombiner() && getExpected())
+    return emitOpError("takes a combiner or an expected value, but not both");
+  return verifyAtomic(*this);
 }

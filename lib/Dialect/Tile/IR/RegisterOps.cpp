@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/InferIntRangeInterface.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 #include "tile/Dialect/Tile/IR/Verifiers.h"
 
@@ -55,6 +56,18 @@ arith::AtomicRMWKind tile::getArithKind(Combiner combiner, Type element) {
   }
 }
 
+TypedAttr tile::getIdentityAttr(Combiner combiner, Type element) {
+  OpBuilder builder(element.getContext());
+  TypedAttr identity = arith::getIdentityValueAttr(
+      getArithKind(combiner, element),
+      element.isIndex() ? builder.getI64Type() : element, builder,
+      builder.getUnknownLoc(),
+      /*useOnlyFiniteValue=*/isa<Float8E4M3FNType>(element));
+  if (element.isIndex())
+    return builder.getIndexAttr(cast<IntegerAttr>(identity).getInt());
+  return identity;
+}
+
 LogicalResult tile::verifyCombiner(Operation *op, Combiner combiner,
                                    Type element) {
   bool combinesFloats =
@@ -93,12 +106,22 @@ LogicalResult TransposeOp::verify() {
                      applyPermutation(shape, getOrder()));
 }
 
+template <typename OpT>
+static LogicalResult verifySliceRank(OpT op) {
+  RankedTensorType source = op.getSource().getType();
+  if (op.getType().getRank() == source.getRank() &&
+      std::ssize(op.getOffsets()) == source.getRank())
+    return success();
+  return op.emitOpError()
+         << "needs an offset and a size for each coordinate of " << source;
+}
+
+LogicalResult DynamicSliceOp::verify() { return verifySliceRank(*this); }
+
 LogicalResult SliceOp::verify() {
   RankedTensorType source = getSource().getType();
-  if (getType().getRank() != source.getRank() ||
-      std::ssize(getOffsets()) != source.getRank())
-    return emitOpError() << "needs an offset and a size for each coordinate of "
-                         << source;
+  if (failed(verifySliceRank(*this)))
+    return failure();
   for (auto [offset, size, limit] :
        llvm::zip_equal(getOffsets(), getType().getShape(), source.getShape()))
     if (offset < 0 || offset > limit - size)
@@ -114,36 +137,90 @@ LogicalResult ConvertLayoutOp::verify() {
 
 LogicalResult IotaOp::verify() { return verifyDim(*this, getType(), getDim()); }
 
-LogicalResult CombineOp::verify() {
-  if (getSources().empty() || getSources().size() != getNumResults())
-    return emitOpError("needs at least one source, and a result for each");
-  auto first = cast<ShapedType>(getSources().front().getType());
+/// Checks that the sources of an op with a combiner region have one shape, and
+/// each a result that `verifyResult` accepts.
+static LogicalResult verifySources(
+    Operation *op, StringRef verb,
+    function_ref<LogicalResult(ShapedType, ShapedType)> verifyResult) {
+  if (op->getNumOperands() == 0 || op->getNumOperands() != op->getNumResults())
+    return op->emitOpError("needs at least one source, and a result for each");
+  auto first = cast<ShapedType>(op->getOperandTypes().front());
   for (auto [source, result] :
-       llvm::zip_equal(getSources().getTypes(), getResultTypes())) {
-    if (failed(verifyShape(*this, "source", cast<ShapedType>(source),
+       llvm::zip_equal(op->getOperandTypes(), op->getResultTypes())) {
+    if (failed(verifyShape(op, "source", cast<ShapedType>(source),
                            first.getShape())) ||
-        failed(getPartial()
-                   ? verifyDim(*this, cast<ShapedType>(result), getDim())
-                   : verifyDroppedDim(*this, "result", cast<ShapedType>(result),
-                                      first, getDim())))
+        failed(verifyResult(first, cast<ShapedType>(result))))
       return failure();
     if (getElementTypeOrSelf(source) != getElementTypeOrSelf(result))
-      return emitOpError() << "cannot reduce " << source << " to " << result;
+      return op->emitOpError()
+             << "cannot " << verb << " " << source << " to " << result;
   }
   return success();
 }
 
-LogicalResult CombineOp::verifyRegions() {
-  auto elements = llvm::map_to_vector(
-      getResultTypes(), [](Type type) { return getElementTypeOrSelf(type); });
-  if (!llvm::equal(getBody()->getArgumentTypes(),
+static LogicalResult verifyCombinerRegion(Operation *op) {
+  Block &body = op->getRegion(0).front();
+  auto elements = llvm::map_to_vector(op->getResultTypes(), [](Type type) {
+    return getElementTypeOrSelf(type);
+  });
+  if (!llvm::equal(body.getArgumentTypes(),
                    llvm::concat<Type>(elements, elements)))
-    return emitOpError() << "needs a region that takes (" << elements
-                         << ") twice";
-  auto yield = dyn_cast<YieldOp>(getBody()->back());
+    return op->emitOpError()
+           << "needs a region that takes (" << elements << ") twice";
+  auto yield = dyn_cast<YieldOp>(body.back());
   if (!yield || !llvm::equal(yield.getOperandTypes(), elements))
-    return emitOpError() << "needs a region that ends in a tile.yield of ("
-                         << elements << ")";
+    return op->emitOpError() << "needs a region that ends in a tile.yield of ("
+                             << elements << ")";
+  return success();
+}
+
+LogicalResult CombineOp::verify() {
+  return verifySources(
+      *this, "reduce", [&](ShapedType source, ShapedType result) {
+        return getPartial() ? verifyDim(*this, result, getDim())
+                            : verifyDroppedDim(*this, "result", result, source,
+                                               getDim());
+      });
+}
+
+LogicalResult CombineOp::verifyRegions() { return verifyCombinerRegion(*this); }
+
+LogicalResult AssociativeScanOp::verify() {
+  return verifySources(
+      *this, "scan", [&](ShapedType source, ShapedType result) {
+        return success(
+            succeeded(verifyDim(*this, source, getDim())) &&
+            succeeded(verifyShape(*this, "result", result, source.getShape())));
+      });
+}
+
+LogicalResult AssociativeScanOp::verifyRegions() {
+  return verifyCombinerRegion(*this);
+}
+
+// Stored bytecode has one slot for flags, which holds `exclusive` or nothing. A
+// reverse scan puts a Boolean there, which says whether it is exclusive.
+void ScanOp::writeProperties(DialectBytecodeWriter &writer) {
+  writer.writeAttribute(getCombinerAttr());
+  writer.writeAttribute(getDimAttr());
+  writer.writeOptionalAttribute(
+      getReverse() ? Attribute(BoolAttr::get(getContext(), getExclusive()))
+                   : getExclusiveAttr());
+}
+
+LogicalResult ScanOp::readProperties(DialectBytecodeReader &reader,
+                                     OperationState &state) {
+  auto &properties = state.getOrAddProperties<Properties>();
+  Attribute flags;
+  if (failed(reader.readAttribute(properties.combiner)) ||
+      failed(reader.readAttribute(properties.dim)) ||
+      failed(reader.readOptionalAttribute(flags)))
+    return failure();
+  auto reverse = dyn_cast_if_present<BoolAttr>(flags);
+  if (reverse)
+    properties.reverse = UnitAttr::get(state.getContext());
+  if (reverse ? reverse.getValue() : flags != nullptr)
+    properties.exclusive = UnitAttr::get(state.getContext());
   return success();
 }
 
@@ -212,6 +289,30 @@ LogicalResult SplitOp::verify() {
 
 SmallVector<Coordinates> SplitOp::getOffsets() {
   return getPartOffsets(getResultTypes(), getDim());
+}
+
+std::pair<int64_t, int64_t> AssumeOp::getQuotientRange() {
+  unsigned bits = ConstantIntRanges::getStorageBitwidth(getType());
+  int64_t least = llvm::minIntN(bits);
+  int64_t most = llvm::maxIntN(bits);
+  if (getMin())
+    least = std::max(least, getMinAttr().getInt());
+  if (getMax())
+    most = std::min(most, getMaxAttr().getInt());
+  return {llvm::divideCeilSigned(least, getDivisor()),
+          llvm::divideFloorSigned(most, getDivisor())};
+}
+
+LogicalResult AssumeOp::verify() {
+  if (!getMin() && !getMax() && !getMultipleOf())
+    return emitOpError("states nothing: it needs min, max or multiple_of");
+  if (getDivisor() >
+      llvm::maxIntN(ConstantIntRanges::getStorageBitwidth(getType())))
+    return emitOpError() << "has a divisor that " << getType()
+                         << " cannot hold";
+  if (auto [least, most] = getQuotientRange(); least > most)
+    return emitOpError() << "is true of no value of type " << getType();
+  return success();
 }
 
 Value PrintOp::getTile() {

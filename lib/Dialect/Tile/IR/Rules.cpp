@@ -29,7 +29,7 @@ bool tile::isShift(Operation *op) {
 
 /// True of the ops in a grid that the host can repeat.
 static bool isIntegerArithmetic(Operation *op) {
-  return isa<memref::DimOp>(op) ||
+  return isa<memref::DimOp, AssumeOp>(op) ||
          (isa_and_present<arith::ArithDialect>(op->getDialect()) &&
           llvm::all_of(
               llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes()),

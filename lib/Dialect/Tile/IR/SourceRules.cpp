@@ -2,8 +2,11 @@
 
 #include "tile/Dialect/Tile/IR/SourceRules.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Index/IR/IndexDialect.h"
+#include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -17,19 +20,20 @@ using namespace mlir;
 using namespace tile;
 
 static bool isCommonOp(Operation *op) {
-  return isa_and_present<arith::ArithDialect, math::MathDialect>(
-             op->getDialect()) ||
+  return isa_and_present<arith::ArithDialect, index::IndexDialect,
+                         math::MathDialect>(op->getDialect()) ||
          isa<scf::ForOp, scf::IfOp, scf::WhileOp, scf::YieldOp,
              scf::ConditionOp, memref::DimOp, memref::SubViewOp, memref::CastOp,
              tensor::SplatOp, func::CallOp, func::ReturnOp, IotaOp, BroadcastOp,
-             ViewOp>(op);
+             ViewOp, AssumeOp, affine::AffineApplyOp, affine::AffineMinOp,
+             affine::AffineMaxOp>(op);
 }
 
 bool tile::isDeviceOp(Operation *op) {
   return isa<AllocOp, AccessOpInterface, GemmOp, GemmAsyncOp, WaitOp, ReduceOp,
              TransposeOp, SliceOp, ConvertLayoutOp, CombineOp, YieldOp, ScanOp,
-             ReshapeOp, JoinOp, SplitOp, PrintOp, tensor::ExtractOp,
-             memref::LoadOp, memref::StoreOp>(op);
+             AssociativeScanOp, DynamicSliceOp, ReshapeOp, JoinOp, SplitOp,
+             PrintOp, tensor::ExtractOp, memref::LoadOp, memref::StoreOp>(op);
 }
 
 bool tile::isHostOp(Operation *op) {
@@ -51,7 +55,7 @@ static StringRef getAdvice(StringRef op) {
              "; use scf.if, scf.for or scf.while")
       .Case("memref.copy", "; use tile.copy")
       .Case("memref.alloca", "; use tile.alloc")
-      .EndsWith("atomic_rmw", "; use tile.atomic")
+      .EndsWith("atomic_rmw", "; use tile.atomic or tile.atomic_rmw")
       .StartsWith("linalg.", "; --convert-linalg-to-tile imports it")
       .StartsWith("tile_gpu.", ": only the compiler may write it")
       .Default("");
@@ -62,6 +66,11 @@ static LogicalResult checkKind(Operation *op) {
     return isa<func::FuncOp>(op)
                ? success()
                : op->emitOpError("cannot stand outside a func.func");
+  if (isa<index::CastSOp, index::CastUOp>(op) &&
+      !llvm::all_of(
+          llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes()),
+          [](Type type) { return type.isSignlessIntOrIndex(); }))
+    return op->emitOpError("needs an integer type without a sign, such as i32");
   if (isCommonOp(op) || isDeviceOp(op) || isHostOp(op))
     return success();
   return op->emitOpError("is not part of the tile language")

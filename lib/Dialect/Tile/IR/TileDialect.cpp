@@ -3,9 +3,11 @@
 #include "tile/Dialect/Tile/IR/TileDialect.h"
 
 #include "mlir/Bytecode/BytecodeImplementation.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Index/IR/IndexDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -141,6 +143,7 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
     return success();
   }
   if ((name == kSteadyAttr && isa<scf::IfOp>(op)) ||
+      (name == kStagedAttr && isa<AtomicOp>(op)) ||
       (name == kZeroPaddedAttr && isa<memref::SubViewOp>(op)))
     return success();
   if (name == kArchAttr || name == kVariantOfAttr) {
@@ -168,8 +171,9 @@ LogicalResult TileDialect::verifyRegionArgAttribute(Operation *op, unsigned,
 }
 
 void tile::registerProgramDialects(DialectRegistry &registry) {
-  registry.insert<TileDialect, arith::ArithDialect, cf::ControlFlowDialect,
-                  func::FuncDialect, math::MathDialect, memref::MemRefDialect,
+  registry.insert<TileDialect, affine::AffineDialect, arith::ArithDialect,
+                  cf::ControlFlowDialect, func::FuncDialect,
+                  index::IndexDialect, math::MathDialect, memref::MemRefDialect,
                   scf::SCFDialect, tensor::TensorDialect>();
   func::registerInlinerExtension(registry);
 }

@@ -3,6 +3,7 @@
 #include "tile/Dialect/Tile/IR/TileOps.h"
 
 #include "mlir/IR/Builders.h"
+#include "mlir/IR/DialectImplementation.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/IR/IndexedAccess.h"
 
@@ -49,6 +50,24 @@ static ParseResult parseFillType(OpAsmParser &parser,
 }
 
 static void printFillType(OpAsmPrinter &, Operation *, Value, Type, Type) {}
+
+/// `<add>`, or nothing.
+static ParseResult parseOptionalCombiner(OpAsmParser &parser,
+                                         CombinerAttr &combiner) {
+  if (failed(parser.parseOptionalLess()))
+    return success();
+  FailureOr<Combiner> kind = FieldParser<Combiner>::parse(parser);
+  if (failed(kind))
+    return failure();
+  combiner = CombinerAttr::get(parser.getContext(), *kind);
+  return parser.parseGreater();
+}
+
+static void printOptionalCombiner(OpAsmPrinter &printer, Operation *,
+                                  CombinerAttr combiner) {
+  if (combiner)
+    printer << " <" << stringifyCombiner(combiner.getValue()) << '>';
+}
 
 /// `via family` and the attribute dictionary of one of `Ops`, in either order.
 template <typename... Ops, typename FamilyAttr>

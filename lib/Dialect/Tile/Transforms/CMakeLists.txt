@@ -1,6 +1,8 @@
 tile_add_library(TileTransforms
   CheckProgram.cpp
   EnforceRules.cpp
+  ExpandIndexOps.cpp
+  ExpandParts.cpp
   FitViews.cpp
   FoldViews.cpp
   Normalize.cpp

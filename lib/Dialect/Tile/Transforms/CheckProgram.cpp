@@ -12,6 +12,7 @@
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/IR/SourceRules.h"
+#include "tile/Dialect/Tile/Transforms/ExpandIndexOps.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 #include "tile/Dialect/Tile/Transforms/Utils.h"
 #include "tile/Target/Target.h"
@@ -29,6 +30,7 @@ namespace tile {
 
 static constexpr int64_t kMaxTileElements = int64_t{1} << 22;
 static constexpr int64_t kMaxRank = 8;
+static constexpr int64_t kMaxBatch = 256;
 
 static bool isSupportedScalar(Type type) {
   if (type.isSignlessInteger())
@@ -190,7 +192,8 @@ static LogicalResult checkPlace(Operation *op) {
   if (inGrid ? isHostOp(op) : isDeviceOp(op))
     return op->emitOpError() << "must stand " << (inGrid ? "outside" : "inside")
                              << " a tile.grid";
-  if (op->getParentOfType<CombineOp>() && !canStandInCombiner(op))
+  if (isa<CombineOp, AssociativeScanOp>(op->getParentOp()) &&
+      !canStandInCombiner(op))
     return op->emitOpError("cannot stand in a combiner, which holds only arith "
                            "and math ops on scalars");
   return checkHints(op);
@@ -225,6 +228,12 @@ static LogicalResult checkOp(Operation *op) {
       return op->emitOpError("needs a positive step");
   if (auto copy = dyn_cast<CopyOp>(op))
     return checkTileShape(op, copy.getTileShape());
+  if (isa<GemmOp, GemmAsyncOp>(op) &&
+      llvm::product_of(
+          cast<ShapedType>(op->getOperandTypes()[0]).getShape().drop_back(2)) >
+          kMaxBatch)
+    return op->emitOpError() << "multiplies at most " << kMaxBatch
+                             << " matrices at once: use a loop for more";
   if (auto extract = dyn_cast<tensor::ExtractOp>(op);
       extract && !extract.getIndices().empty())
     return op->emitOpError("takes only a tile of rank 0: reduce it first");
@@ -277,8 +286,10 @@ struct CheckProgramPass : tile::impl::CheckProgramPassBase<CheckProgramPass> {
     // The canonicaliser never runs: it merges roundings, which changes results.
     OpPassManager inliner(ModuleOp::getOperationName());
     inliner.addPass(createInlinerPass({}, [](OpPassManager &) {}));
-    if (failed(checkSource(module, /*maySpecialize=*/true)) ||
-        failed(runPipeline(inliner, module)))
+    if (failed(checkSource(module, /*maySpecialize=*/true)))
+      return failure();
+    expandIndexOps(module);
+    if (failed(runPipeline(inliner, module)))
       return failure();
     module->setAttr(kArchAttr, name);
     // What is left of a helper is refused where it is called.

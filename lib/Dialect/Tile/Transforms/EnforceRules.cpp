@@ -108,6 +108,57 @@ static void checkRightOperand(Operation *op, Facts &facts) {
                   "division by zero: the divisor is {}");
 }
 
+/// Replaces the op by arithmetic that makes it true of any value, and from
+/// which facts follow.
+static void enforceAssumption(AssumeOp assume, Facts &facts) {
+  Value value = assume.getValue();
+  Type type = value.getType();
+  Fact known = facts.get(value);
+  int64_t divisor = assume.getDivisor();
+  auto [least, most] = assume.getQuotientRange();
+  bool mayBeBelow = known.min < least * divisor;
+  bool mayBeAbove = llvm::divideFloorSigned(known.max, divisor) > most;
+  bool mayBeBetween = !known.isMultipleOf(divisor);
+
+  if (isCheckedAtLaunch(assume, value)) {
+    RuleCheck check(assume, /*atLaunch=*/true);
+    Value given = check.get(value);
+    if (mayBeBelow && assume.getMin())
+      check.require(given, Predicate::sge,
+                    check.getConstant(type, least * divisor),
+                    "an assumption is false: {} is less than {}");
+    if (mayBeAbove)
+      check.require(given, Predicate::sle,
+                    check.getConstant(type, most * divisor),
+                    "an assumption is false: {} is more than {}");
+    if (mayBeBetween) {
+      Value rest =
+          check.apply<arith::RemSIOp>(given, check.getConstant(type, divisor));
+      check.require(
+          given, Predicate::eq, check.apply<arith::SubIOp>(given, rest),
+          "an assumption is false: {} is not a multiple of " + Twine(divisor));
+    }
+  }
+
+  ImplicitLocOpBuilder builder(assume.getLoc(), assume);
+  auto constant = [&](int64_t number) {
+    return createInteger(builder, assume.getLoc(), type, number);
+  };
+  if (mayBeBelow)
+    value = arith::MaxSIOp::create(builder, value, constant(least * divisor));
+  if (mayBeAbove)
+    value = arith::MinSIOp::create(builder, value, constant(most * divisor));
+  if (mayBeBetween) {
+    if (llvm::isPowerOf2_64(divisor))
+      value = arith::ShRSIOp::create(builder, value,
+                                     constant(llvm::Log2_64(divisor)));
+    else
+      value = arith::FloorDivSIOp::create(builder, value, constant(divisor));
+    value = arith::MulIOp::create(builder, value, constant(divisor));
+  }
+  assume.replaceAllUsesWith(value);
+}
+
 static LogicalResult enforceRulesOf(Operation *op, Facts &facts) {
   // The plan checks the loops, subviews and casts of the host.
   bool isInGrid = op->getParentOfType<GridOp>() != nullptr;
@@ -126,6 +177,10 @@ static LogicalResult enforceRulesOf(Operation *op, Facts &facts) {
       })
       .Case<memref::SubViewOp, memref::CastOp>([&](auto view) {
         return isInGrid ? enforceRules(view, facts) : success();
+      })
+      .Case([&](AssumeOp assume) {
+        enforceAssumption(assume, facts);
+        return success();
       })
       .Case([&](ViewOp view) {
         enforceRules(view, facts);

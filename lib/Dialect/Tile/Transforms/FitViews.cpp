@@ -158,7 +158,7 @@ static LogicalResult replaceByOpen(Value fixed, Value open) {
     for (Operation *user : value.getUsers()) {
       if (auto copy = dyn_cast<CopyOp>(user))
         copy.setShape(llvm::to_vector(copy.getTileShape()));
-      else if (gainsAxis && !isa<LoadOp, StoreOp, AtomicOp>(user))
+      else if (gainsAxis && !isa<LoadOp, StoreOp, AtomicOp, AtomicRMWOp>(user))
         return user->emitOpError(
             "cannot take a memref of rank 0 that is not sure to fit its "
             "parent: keep an axis of size 1");

@@ -1,5 +1,6 @@
 //===- Normalize.cpp - Rewrites a program into fewer forms ----------------===//
 
+#include "ExpandParts.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -160,6 +161,7 @@ static void expandShorthands(GridOp grid) {
                                               offsets));
     rewriter.eraseOp(split);
   }
+  llvm::for_each(collect<DynamicSliceOp>(grid), expandDynamicSlice);
   for (GatherCopyOp copy : collect<GatherCopyOp>(grid)) {
     rewriter.setInsertionPoint(copy);
     TileWindow target = TileWindow::getWhole(copy.getTarget());
@@ -261,6 +263,7 @@ struct NormalizePass : tile::impl::NormalizePassBase<NormalizePass> {
       grid.walk(widenLoop);
       if (failed(replaceTokens(grid)))
         return failure();
+      llvm::for_each(collect<GemmOp>(grid), expandBatch);
     }
     eraseDeadOps(module);
     return success();

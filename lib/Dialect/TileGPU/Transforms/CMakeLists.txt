@@ -13,6 +13,7 @@ tile_add_library(TileGPUTransforms
   Dispatch/SplitLegality.cpp
   Dispatch/SplitReduction.cpp
   Dispatch/SubdivideGrid.cpp
+  Dispatch/WidenOperands.cpp
   Grid/Clusters.cpp
   Grid/DistributeGrids.cpp
   Grid/MultiplyReciprocals.cpp
@@ -29,6 +30,7 @@ tile_add_library(TileGPUTransforms
   Memory/AllocateShared.cpp
   Memory/AllocateTmem.cpp
   Memory/InsertBarriers.cpp
+  Memory/SeparateScratch.cpp
   Memory/TmemAccumulators.cpp
   PassSupport.cpp
   Schedule/AwaitCopies.cpp

@@ -8,11 +8,12 @@
 
 namespace tile {
 
-/// How a target updates memory for a `tile.atomic`.
+/// How a target updates memory for a `tile.atomic` or a `tile.atomic_rmw`.
 struct AtomicInstruction {
-  static AtomicInstruction get(AtomicOp atomic);
+  /// Nothing for any other op.
+  static std::optional<AtomicInstruction> get(mlir::Operation *op);
 
-  /// As `red` spells it, such as "add". Empty where only a loop around
+  /// As `atom` spells it, such as "add". Empty where only a loop around
   /// `atom.cas` will do.
   llvm::StringRef operation;
   /// The most elements that one instruction updates.

@@ -7,7 +7,8 @@
 
 namespace tile {
 
-/// A view of a `tile.gather`, `gather_copy`, `scatter` or `atomic`.
+/// A view of a `tile.gather`, `gather_copy`, `scatter`, `atomic` or
+/// `atomic_rmw`.
 struct IndexedAccess {
   static std::optional<IndexedAccess> match(mlir::Operation *op);
 

@@ -50,6 +50,13 @@ def Tile_CombinerAttr : EnumAttr<Tile_Dialect, Tile_Combiner, "combiner"> {
   let assemblyFormat = "`<` $value `>`";
 }
 
+def Tile_MemoryOrder : Tile_Enum<"MemoryOrder", "order of an atomic", [
+  ["Relaxed", "relaxed"], ["Acquire", "acquire"], ["Release", "release"],
+  ["AcqRel", "acq_rel"]
+]>;
+def Tile_MemoryOrderAttr
+    : EnumAttr<Tile_Dialect, Tile_MemoryOrder, "memory_order">;
+
 def Tile_LayoutAttr : Tile_Attr<"Layout", "layout"> {
   let summary = "a map between a tile's coordinates and hardware axes";
   let description = [{

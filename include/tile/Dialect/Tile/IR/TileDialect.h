@@ -32,6 +32,11 @@ constexpr llvm::StringLiteral kOccupancyAttr = "tile.occupancy";
 constexpr llvm::StringLiteral kPrecisionAttr = "tile.precision";
 /// The precision with which fp8 sums may stay in the tensor core.
 constexpr llvm::StringLiteral kFastPrecision = "fast";
+/// On a product: pins of its place in the schedule of its loop.
+constexpr llvm::StringLiteral kDelayAttr = "tile.delay";
+constexpr llvm::StringLiteral kOrderAttr = "tile.order";
+/// On a `tile.atomic`: it goes out through TMA.
+constexpr llvm::StringLiteral kStagedAttr = "tile.staged";
 /// On an `scf.if`: its condition holds in all but a loop's last iterations.
 constexpr llvm::StringLiteral kSteadyAttr = "tile.steady";
 /// On a subview that is all of its source but for zeros at the ends of the

@@ -162,6 +162,67 @@ def Tile_AtomicOp : Tile_IndexedOp<"atomic", [AttrSizedOperandSegments]> {
     `:` type($value) `,` type($target) (`,` type($rows)^)?
   }];
   let hasVerifier = 1;
+  // Stored bytecode fixes the op's properties, so this flag is not among them.
+  let extraClassDeclaration = [{
+    TileWindow getWindow();
+    bool getStaged() { return (*this)->hasAttr(kStagedAttr); }
+    void setStaged(bool staged);
+  }];
+}
+
+def Tile_AtomicRMWOp : Tile_IndexedOp<"atomic_rmw", [
+    AttrSizedOperandSegments, AllTypesMatch<["value", "result"]>,
+    AllElementTypesMatch<["value", "target"]>,
+    OptionalTypesMatchWith<"expected has the value's type", "value", "expected",
+                           "$_self">]> {
+  let summary = "updates memory atomically, and returns what it held";
+  let description = [{
+    Addresses memory as `tile.atomic` does. With a combiner it combines the
+    value into memory, and without one it stores it. With `expected` it stores
+    only where memory has those bits. An element outside the memref gives zero.
+
+    With `order release`, all that the iteration did before is visible to one
+    that reads the update with `order acquire`, from then on. `acq_rel` is both,
+    and the default, `relaxed`, is neither. An iteration may wait only for one
+    that it knows to have started, such as the holder of a lock.
+
+    ```mlir
+    func.func @tickets(%next: memref<i32>, %y: memref<i32>) {
+      tile.grid () to () step () {
+        %one = arith.constant dense<1> : tensor<i32>
+        %mine = tile.atomic_rmw <add> %one, %next order acq_rel
+          : tensor<i32>, memref<i32>
+        tile.store %mine, %y : tensor<i32>, memref<i32>
+      }
+      return
+    }
+    ```
+  }];
+  let arguments = (ins OptionalAttr<Tile_CombinerAttr>:$combiner,
+                       Tile_Tensor:$value,
+                       Arg<Tile_MemRef, "", [MemRead, MemWrite]>:$target,
+                       Variadic<Index>:$indices, Optional<Tile_IndexTile>:$rows,
+                       Optional<Tile_Tensor>:$expected,
+                       DefaultValuedAttr<Tile_MemoryOrderAttr,
+                                         "::tile::MemoryOrder::Relaxed">:$order,
+                       OptionalAttr<DenseI64ArrayAttr>:$dims,
+                       OptionalAttr<Tile_AccessAttr>:$access);
+  let results = (outs Tile_Tensor:$result);
+  let assemblyFormat = [{
+    `` custom<OptionalCombiner>($combiner)
+    $value `,` $target `` custom<Window>($indices, $dims)
+    (`rows` $rows^)? (`expected` $expected^)? (`order` $order^)? attr-dict
+    `:` type($value) `,` type($target) (`,` type($rows)^)?
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    TileWindow getWindow();
+    bool acquires() {
+      return getOrder() == MemoryOrder::Acquire ||
+             getOrder() == MemoryOrder::AcqRel;
+    }
+    bool releases() { return getOrder() >= MemoryOrder::Release; }
+  }];
 }
 
 #endif // TILE_DIALECT_TILE_IR_TILEINDEXEDOPS_TD

@@ -70,6 +70,8 @@ inline bool usesAsyncProxy(mlir::Operation *op) {
 
 /// The `arith` op by which `combiner` combines two elements of that type.
 mlir::arith::AtomicRMWKind getArithKind(Combiner combiner, mlir::Type element);
+/// The element that `combiner` combines with any other without changing it.
+mlir::TypedAttr getIdentityAttr(Combiner combiner, mlir::Type element);
 
 } // namespace tile
 

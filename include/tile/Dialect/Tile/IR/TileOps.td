@@ -257,6 +257,9 @@ def Tile_GemmOp : Tile_ProductOp<"gemm", Tile_Tensor, [
     products, so their partial sums are added to an f32 accumulator every 128
     terms or fewer. `tile.precision = "fast"` leaves the whole sum to them.
 
+    Operands of a higher rank are batches: all three have the same leading
+    sizes, and the last two coordinates are the matrices'.
+
     A `mask` has the shape of `a`, or is one `i1` for all of it. The terms of
     the elements that it hides are left out, even if either factor is infinite
     or NaN.

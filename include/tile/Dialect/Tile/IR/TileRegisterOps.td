@@ -6,8 +6,19 @@
 include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "tile/Dialect/Tile/IR/TileOps.td"
 
-def Tile_CombineOp : Tile_Op<"combine", [
+class Tile_CombinerRegionOp<string mnemonic> : Tile_Op<mnemonic, [
     RecursiveMemoryEffects, RecursivelySpeculatable, SingleBlock]> {
+  let results = (outs Variadic<Tile_Tensor>:$results);
+  let regions = (region SizedRegion<1>:$combiner);
+  let assemblyFormat = [{
+    $sources `dim` $dim attr-dict `:` type($sources) `->` type($results)
+    $combiner
+  }];
+  let hasVerifier = 1;
+  let hasRegionVerifier = 1;
+}
+
+def Tile_CombineOp : Tile_CombinerRegionOp<"combine"> {
   let summary = "reduces several tiles together, by a region";
   let description = [{
     The sources have one shape, and the results that shape without `dim`. The
@@ -44,19 +55,48 @@ def Tile_CombineOp : Tile_Op<"combine", [
   }];
   let arguments = (ins Variadic<Tile_Tensor>:$sources, I32Attr:$dim,
                        UnitAttr:$partial);
-  let results = (outs Variadic<Tile_Tensor>:$results);
-  let regions = (region SizedRegion<1>:$combiner);
-  let assemblyFormat = [{
-    $sources `dim` $dim attr-dict `:` type($sources) `->` type($results)
-    $combiner
+}
+
+def Tile_AssociativeScanOp : Tile_CombinerRegionOp<"associative_scan"> {
+  let summary = "scans several tiles together, by a region";
+  let description = [{
+    Each element becomes the combination of all before it along `dim`, and
+    itself; with `reverse`, of all after it. The region is like that of
+    `tile.combine`, and takes first the elements that the scan meets first. It
+    should be associative, but need not be commutative.
+
+    The compiler's own scans may be `shifted`: an element then leaves itself
+    out, and the first is unspecified.
+
+    ```mlir
+    !row = tensor<200xi32>
+    // h[t] = a[t] * h[t - 1] + b[t]
+    func.func @recurrence(%a: memref<200xi32>, %b: memref<200xi32>) {
+      tile.grid () to () step () {
+        %gates = tile.load %a : memref<200xi32> -> !row
+        %inputs = tile.load %b : memref<200xi32> -> !row
+        %gains, %h = tile.associative_scan %gates, %inputs dim 0
+            : !row, !row -> !row, !row {
+        ^bb0(%a0: i32, %b0: i32, %a1: i32, %b1: i32):
+          %gain = arith.muli %a0, %a1 : i32
+          %kept = arith.muli %b0, %a1 : i32
+          %sum = arith.addi %kept, %b1 : i32
+          tile.yield %gain, %sum : i32, i32
+        }
+        tile.store %h, %b : !row, memref<200xi32>
+      }
+      return
+    }
+    ```
   }];
-  let hasVerifier = 1;
-  let hasRegionVerifier = 1;
+  let arguments = (ins Variadic<Tile_Tensor>:$sources, I32Attr:$dim,
+                       UnitAttr:$reverse, UnitAttr:$shifted);
 }
 
 def Tile_YieldOp : Tile_Op<"yield", [
-    Pure, ReturnLike, Terminator, HasParent<"CombineOp">]> {
-  let summary = "ends the region of `tile.combine`";
+    Pure, ReturnLike, Terminator,
+    ParentOneOf<["CombineOp", "AssociativeScanOp"]>]> {
+  let summary = "ends a combiner's region";
   let description = [{
     ```mlir
     func.func @largest_magnitude(%x: memref<100xf32>, %y: memref<f32>) {
@@ -84,8 +124,8 @@ def Tile_ScanOp : Tile_RearrangeOp<"scan"> {
   let description = [{
     Each element becomes the combination of itself and all before it along
     `dim`. With `exclusive` it leaves itself out, and the first becomes the
-    combiner's identity. Combiners are those of `tile.reduce`, and the order is
-    unspecified.
+    combiner's identity. With `reverse` the scan starts at the end. Combiners
+    are those of `tile.reduce`, and the order is unspecified.
 
     ```mlir
     func.func @offsets(%counts: memref<200xi32>, %starts: memref<200xi32>) {
@@ -100,9 +140,35 @@ def Tile_ScanOp : Tile_RearrangeOp<"scan"> {
     ```
   }];
   let arguments = (ins Tile_CombinerAttr:$combiner, Tile_Tensor:$source,
-                       I32Attr:$dim, UnitAttr:$exclusive);
+                       I32Attr:$dim, UnitAttr:$exclusive, UnitAttr:$reverse);
   let assemblyFormat = [{
     $combiner $source `dim` $dim attr-dict `:` type($source) `->` type($result)
+  }];
+  let useCustomPropertiesEncoding = 1;
+}
+
+def Tile_DynamicSliceOp : Tile_RearrangeOp<"dynamic_slice"> {
+  let summary = "a part of a tile, at offsets that are known at run time";
+  let description = [{
+    The part has the result's shape. Offsets are signed, and an element outside
+    the source reads as zero.
+
+    ```mlir
+    func.func @pick(%x: memref<8x64xf32>, %y: memref<8x64xf32>) {
+      %c0 = arith.constant 0 : index
+      tile.grid (%i) to (8) step (1) {
+        %v = tile.load %x : memref<8x64xf32> -> tensor<8x64xf32>
+        %row = tile.dynamic_slice %v[%i, %c0]
+          : tensor<8x64xf32> -> tensor<1x64xf32>
+        tile.store %row, %y[%i, %c0] : tensor<1x64xf32>, memref<8x64xf32>
+      }
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Tile_Tensor:$source, Variadic<Index>:$offsets);
+  let assemblyFormat = [{
+    $source `[` $offsets `]` attr-dict `:` type($source) `->` type($result)
   }];
 }
 
@@ -186,6 +252,50 @@ def Tile_SplitOp : Tile_Op<"split", [Pure]> {
   let extraClassDeclaration = [{
     /// Where each part starts in the source.
     ::llvm::SmallVector<Coordinates> getOffsets();
+  }];
+}
+
+def Tile_AssumeOp : Tile_Op<"assume", [
+    Pure, AllTypesMatch<["value", "result"]>]> {
+  let summary = "states the range and a divisor of an integer";
+  let description = [{
+    The result is the value, of which the compiler now knows that it lies from
+    `min` to `max`, as a signed number, and is a multiple of `multiple_of`. Each
+    is optional. That can remove guards and widen accesses, as the facts of
+    arguments do.
+
+    A false assumption fails the launch if the host can compute the value.
+    Otherwise the result is the greatest allowed value that is not above it, or
+    else the least allowed one.
+
+    ```mlir
+    func.func @page(%table: memref<1xi32>, %x: memref<256xf32>,
+                    %y: memref<64xf32>) {
+      %c0 = arith.constant 0 : index
+      tile.grid () to () step () {
+        %entry = memref.load %table[%c0] : memref<1xi32>
+        %start = tile.assume %entry min 0 max 192 multiple_of 64 : i32
+        %i = arith.index_cast %start : i32 to index
+        %v = tile.load %x[%i] : memref<256xf32> -> tensor<64xf32>
+        tile.store %v, %y : tensor<64xf32>, memref<64xf32>
+      }
+      return
+    }
+    ```
+  }];
+  let arguments = (ins AnyTypeOf<[I8, I16, I32, I64, Index]>:$value,
+    OptionalAttr<I64Attr>:$min, OptionalAttr<I64Attr>:$max,
+    OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$multiple_of);
+  let results = (outs AnyTypeOf<[I8, I16, I32, I64, Index]>:$result);
+  let assemblyFormat = [{
+    $value oilist(`min` $min | `max` $max | `multiple_of` $multiple_of)
+    attr-dict `:` type($value)
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    int64_t getDivisor() { return getMultipleOf().value_or(1); }
+    /// The least and the greatest allowed value, each divided by the divisor.
+    std::pair<int64_t, int64_t> getQuotientRange();
   }];
 }
 

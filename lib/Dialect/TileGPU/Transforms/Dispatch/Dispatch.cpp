@@ -2,6 +2,7 @@
 
 #include "Dispatch/GemmFamilies.h"
 #include "Dispatch/MaskedProducts.h"
+#include "Dispatch/WidenOperands.h"
 #include "PassSupport.h"
 #include "Transfers/CopyFamilies.h"
 #include "Transfers/StaggeredRows.h"
@@ -73,6 +74,7 @@ static LogicalResult dispatch(GridOp grid, DenseSet<Location> &warned) {
   explainChoice(grid, "grid uses " + Twine(*warps) + " warps");
 
   Facts facts;
+  llvm::for_each(collect<GemmOp>(grid), widenOperands);
   staggerOperands(launch, facts);
   expandMasks(grid, facts);
   for (GemmOp gemm : collect<GemmOp>(grid)) {

@@ -463,9 +463,8 @@ static std::optional<std::string> findMendableObstacle(GemmOp gemm,
   if (getMmas(gemm, getProductTypes(wider, wider, usual, gemm.getTf32()))
           .empty())
     return std::nullopt;
-  if (a != b && getMmas(gemm, getProductTypes(a, b, usual, false)).empty())
-    return llvm::formatv("A is {0} and B is {1}; convert both to {2}", a, b,
-                         wider);
+  if (usual == sum)
+    return llvm::formatv("k = {0} is not a multiple of 8", gemm.getK());
   return llvm::formatv("the accumulator is {0}, and not {1}", sum, usual);
 }
 

@@ -24,7 +24,8 @@ bool tile::isRepeatable(GridOp grid) {
   ScalarSlice slice(grid);
   auto isIndependent = [&](Operation *op) {
     if (isa<AtomicOp, ScatterOp, PrintOp>(op) ||
-        (!isa<CombineOp>(op->getParentOp()) && failed(slice.addControlOf(op))))
+        (!isa<CombineOp, AssociativeScanOp>(op->getParentOp()) &&
+         failed(slice.addControlOf(op))))
       return false;
     return !isa<StoreOp, CopyOp>(op) ||
            llvm::all_of(op->getOperands(), [&](Value operand) {

@@ -195,6 +195,9 @@ static void satisfy(Operation *op, Facts &facts) {
         requireLayout(op->getOpOperand(0),
                       *getSourceLayout(op, getLayout(op->getResult(0))));
       })
+      .Case([&](AssociativeScanOp) {
+        produceLayout(op, getLayout(op->getResult(0)));
+      })
       .Case(satisfyReshape)
       .Case(satisfyUnpack)
       .Case([&](PrintOp print) {
@@ -208,8 +211,9 @@ static void satisfy(Operation *op, Facts &facts) {
           coalesce(op, facts);
       })
       .Case([&](LoadOp) { coalesce(op, facts); })
-      .Case<GatherOp, ScatterOp, AtomicOp>([&](auto) {
-        coalesce(op, facts);
+      .Case<GatherOp, ScatterOp, AtomicOp, AtomicRMWOp>([&](auto) {
+        if (!isa<AtomicRMWOp>(op))
+          coalesce(op, facts);
         if (IndexedAccess access = *IndexedAccess::match(op); access.rows)
           satisfyRows(access);
       });
@@ -224,7 +228,7 @@ static LogicalResult checkRegisters(LaunchOp launch) {
       if (isa<TensorType>(tile.getType()))
         needed += countRegisters(getLayout(tile), tile.getType());
     // The results of a combiner are done with line by line, and not carried.
-    if (needed <= limit || isa<CombineOp>(op))
+    if (needed <= limit || isa<CombineOp, AssociativeScanOp>(op))
       return success();
     return op->emitError() << "needs " << needed
                            << " registers in each thread, but the limit with "

@@ -78,7 +78,8 @@ static std::optional<Layout> getResultLayout(Operation *op,
 }
 
 bool tile::needsEqualLayouts(Operation *op) {
-  return op->hasTrait<OpTrait::Elementwise>() || isa<CombineOp, ScanOp>(op);
+  return op->hasTrait<OpTrait::Elementwise>() ||
+         isa<CombineOp, ScanOp, AssociativeScanOp>(op);
 }
 
 LayoutSolver::LayoutSolver(LaunchOp launch)
@@ -98,6 +99,9 @@ void LayoutSolver::formClasses() {
         tied = llvm::to_vector_of<Value>(op->getResults());
       else if (auto gemm = dyn_cast<GemmOp>(op))
         tied = {gemm.getC()};
+      else if (auto atomic = dyn_cast<AtomicRMWOp>(op))
+        tied = {atomic.getValue(),
+                atomic.getExpected() ? atomic.getExpected() : tile};
       for (Value other : llvm::make_filter_range(tied, isTile))
         classes.unionSets(tile, other);
     }
@@ -112,7 +116,10 @@ void LayoutSolver::formClasses() {
     if (!needsEqualLayouts(op))
       return;
     Value anchor = isa<CombineOp>(op) ? op->getOperand(0) : op->getResult(0);
-    for (Value operand : llvm::make_filter_range(op->getOperands(), isTile)) {
+    SmallVector<Value> others(op->getOperands());
+    if (isa<AssociativeScanOp>(op))
+      llvm::append_range(others, op->getResults());
+    for (Value operand : llvm::make_filter_range(others, isTile)) {
       LayoutAttr own = pins.lookup(classes.getLeaderValue(operand));
       LayoutAttr other = pins.lookup(classes.getLeaderValue(anchor));
       if (!own || !other || own == other)
@@ -135,13 +142,13 @@ void LayoutSolver::findRelations() {
             wantWholeRows.insert_range(
                 std::array{getLeader(gemm.getA()), getLeader(gemm)});
         })
-        .Case<ReduceOp, CombineOp, ScanOp>([&](auto along) {
+        .Case<ReduceOp, CombineOp, ScanOp, AssociativeScanOp>([&](auto along) {
           if (along.getDim() == 1)
             wantWholeRows.insert(getLeader(op->getOperand(0)));
         });
     if (isa<ReduceOp, CombineOp, BroadcastOp, TransposeOp, SliceOp,
             ConvertLayoutOp, ReshapeOp, JoinOp, UnpackOp, GatherOp, ScatterOp,
-            AtomicOp>(op))
+            AtomicOp, AtomicRMWOp>(op))
       for (Value value :
            llvm::concat<Value>(op->getOperands(), op->getResults()))
         if (isTile(value))

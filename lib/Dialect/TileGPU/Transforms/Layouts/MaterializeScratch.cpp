@@ -1,6 +1,7 @@
 //===- MaterializeScratch.cpp - Crosses warps through shared memory -------===//
 
 #include "Layouts/CrossWarps.h"
+#include "Memory/SeparateScratch.h"
 #include "PassSupport.h"
 #include "Transfers/CopyFamilies.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -204,9 +205,78 @@ static SmallVector<Coordinates> getResultOffsets(Operation *op) {
   return offsets;
 }
 
+/// Of the threads that hold an element, only the first updates memory, and
+/// stores what it has found for the others.
+static void shareOldValues(AtomicRMWOp atomic) {
+  if (llvm::none_of(getLayout(atomic).getDigits(),
+                    [](const Digit &digit) { return digit.isReplicated(); }))
+    return;
+  OpBuilder builder(atomic->getBlock(), std::next(atomic->getIterator()));
+  Value buffer = stageInShared(builder, atomic.getLoc(), atomic);
+  Operation *store = *buffer.user_begin();
+  atomic.getResult().replaceAllUsesExcept(
+      LoadOp::create(builder, atomic.getLoc(), TileWindow::getWhole(buffer),
+                     atomic.getType().getEncoding()),
+      store);
+}
+
+/// Moves a load from scratch, and what needs it, past a later store to other
+/// scratch, so that one barrier serves both. It does not if that would pass any
+/// real work, or if the store needs the load.
+static void delayPast(LoadOp load, Operation *store) {
+  llvm::SetVector<Operation *> delayed;
+  delayed.insert(load);
+  for (Operation &op : llvm::make_range(std::next(load->getIterator()),
+                                        std::next(store->getIterator()))) {
+    if (isa<RegionBranchOpInterface, GemmOp>(op))
+      return;
+    auto needsDelayed = [&](Operation *nested) {
+      return WalkResult(
+          success(llvm::none_of(nested->getOperands(), [&](Value operand) {
+            return delayed.contains(operand.getDefiningOp());
+          })));
+    };
+    if (!op.walk(needsDelayed).wasInterrupted())
+      continue;
+    if (!isMemoryEffectFree(&op))
+      return;
+    delayed.insert(&op);
+  }
+  for (Operation *op : llvm::reverse(delayed))
+    op->moveAfter(store);
+}
+
+/// Lets the small exchanges of a block that are independent share a barrier.
+static void batchExchanges(LaunchOp launch, ArrayRef<AllocOp> others) {
+  llvm::SmallPtrSet<Operation *, 8> isOther(others.begin(), others.end());
+  SmallVector<std::pair<Operation *, LoadOp>> exchanges;
+  for (AllocOp buffer : collect<AllocOp>(launch)) {
+    if (isOther.contains(buffer) || !buffer.getResult().hasNUses(2) ||
+        getBufferBytes(buffer.getType()) > kSmallScratchBytes)
+      continue;
+    auto users = llvm::to_vector(buffer->getUsers());
+    if (users[1]->isBeforeInBlock(users[0]))
+      std::swap(users[0], users[1]);
+    if (auto load = dyn_cast<LoadOp>(users[1]))
+      exchanges.emplace_back(users[0], load);
+  }
+  // From the back, each load joins those that have been delayed before.
+  Operation *lastStore = nullptr;
+  for (auto [store, load] : llvm::reverse(exchanges)) {
+    if (lastStore && lastStore->getBlock() == load->getBlock() &&
+        load->isBeforeInBlock(lastStore))
+      delayPast(load, lastStore);
+    if (!lastStore || load->getPrevNode() != lastStore)
+      lastStore = store;
+  }
+}
+
 static LogicalResult materializeScratch(LaunchOp launch) {
   SmallVector<AllocOp> buffers = collect<AllocOp>(launch);
   splitAmongWarps(launch);
+  for (AtomicRMWOp atomic : collect<AtomicRMWOp>(launch))
+    if (!atomic.use_empty())
+      shareOldValues(atomic);
   for (ReshapeOp op : collect<ReshapeOp>(launch))
     if (!op.getPadded() && !isReshape(getLayout(op.getSource()), getLayout(op)))
       reshapeThroughShared(op, getScratchBudget(op, buffers));
@@ -228,6 +298,7 @@ static LogicalResult materializeScratch(LaunchOp launch) {
     else if (shuffles && !isa<SliceOp>(op))
       explainChoice(op, "layout conversion uses shuffles");
   }
+  batchExchanges(launch, buffers);
   return success();
 }
 

@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Memory/SeparateScratch.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
@@ -162,6 +163,7 @@ void BarrierInserter::visit(Block &block, Outstanding &state) {
 }
 
 static LogicalResult insertBarriers(LaunchOp launch) {
+  separateScratch(launch);
   Outstanding state;
   BarrierInserter(launch).visit(*launch.getBody(), state);
   return success();

@@ -77,8 +77,8 @@ void tile::planIndexedAccess(Operation *op, Facts &facts) {
 static void plan(Operation *op, Value tile, Facts &facts) {
   planIndexedAccess(op, facts);
   int64_t width = cast<AccessOpInterface>(op).getAccessAttr().getWidth();
-  auto atomic = dyn_cast<AtomicOp>(op);
-  bool loops = atomic && AtomicInstruction::get(atomic).operation.empty();
+  std::optional<AtomicInstruction> atomic = AtomicInstruction::get(op);
+  bool loops = atomic && atomic->operation.empty();
   explainChoice(op, llvm::formatv("{0} moves {1} bytes at a time{2}",
                                   op->getName().stripDialect(),
                                   width * getElementBytes(tile.getType()),
