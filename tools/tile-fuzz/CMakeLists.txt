@@ -7,6 +7,7 @@ tile_add_library(TileRandomPrograms
   Products.cpp
   Reals.cpp
   Scalars.cpp
+  Streams.cpp
   TensorMemory.cpp
   Tensors.cpp
   MLIR LINK TileDialect TileTarget)

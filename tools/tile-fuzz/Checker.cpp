@@ -189,7 +189,12 @@ static Verdict compileAndRun(const Source &source, func::FuncOp function,
   std::string features;
   for (auto [choice, feature] : {std::pair("sum is split into", kSplitSum),
                                  {"starts again", kSpeculatedMask},
-                                 {"inspects B", kInspectedMask}})
+                                 {"inspects B", kInspectedMask},
+                                 {"load is prefetched", kRingLoad},
+                                 {"an iteration early", kEarlyLoad},
+                                 {"the producer copies", kProducedVector},
+                                 {"the producer gathers", kProducedGather},
+                                 {"has no tile.stages", kChosenDepth}})
     if (StringRef(compilation->explanation).contains(choice))
       features += feature;
   return {Outcome::Passed, features};

@@ -24,9 +24,16 @@ constexpr llvm::StringLiteral kSpeculatedMask =
     "check a masked product afterwards";
 constexpr llvm::StringLiteral kInspectedMask =
     "inspect the B of a masked product first";
-constexpr std::array kFeatures = {kCarriedIndex,   kAliases,
-                                  kSplitSum,       kRoundedResult,
-                                  kSpeculatedMask, kInspectedMask};
+constexpr llvm::StringLiteral kRingLoad = "prefetch a load through a ring";
+constexpr llvm::StringLiteral kEarlyLoad = "start a load an iteration early";
+constexpr llvm::StringLiteral kProducedVector =
+    "have the producer copy by cp.async";
+constexpr llvm::StringLiteral kProducedGather = "have the producer gather";
+constexpr llvm::StringLiteral kChosenDepth = "are pipelined without asking";
+constexpr std::array kFeatures = {
+    kCarriedIndex,   kAliases,        kSplitSum,   kRoundedResult,
+    kSpeculatedMask, kInspectedMask,  kRingLoad,   kEarlyLoad,
+    kProducedVector, kProducedGather, kChosenDepth};
 
 /// True if an integer that an `scf.for` carries is an index of an access.
 bool hasCarriedIndex(mlir::func::FuncOp program);

@@ -345,7 +345,8 @@ void ProgramBuilder::buildGrid() {
       buildRealOutput();
     while (fuel > 3 && random.percent(50))
       buildStatement();
-    buildOutput(multiplies
+    buildOutput(streams ? makeStreamedSum({extents[0], extents[1]})
+                : multiplies
                     ? makeProduct({extents[0], extents[1]}, random.percent(85))
                     : makeAnyTensor());
     while (random.percent(hasAliases ? 60 : 25))
@@ -419,6 +420,7 @@ std::string fuzz::generateProgram(uint64_t seed, const Target &target) {
   style.namesTmem = target.hasTensorMemory() && random.percent(30);
   style.hasReals = random.percent(30);
   style.hasAliases = random.percent(25);
+  style.streams = random.percent(20);
   while (true) {
     OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
     if (failed(ProgramBuilder(*module, random, target, style).build()))

@@ -142,6 +142,8 @@ struct Style {
   bool hasReals = false;
   /// It reaches some of the arrays that it writes through two arguments.
   bool hasAliases = false;
+  /// Each grid ends with a loop whose loads can all run ahead.
+  bool streams = false;
 };
 
 class ProgramBuilder : Style {
@@ -297,6 +299,12 @@ private:
   /// them.
   void hideSpecialValues(mlir::Value &operand, int operandKDim,
                          mlir::Value &mask, int maskKDim);
+
+  // Streams.cpp.
+  Index lookUp(const Index &index);
+  mlir::Value lookUpRows(int64_t count, const Index &index);
+  Bounded loadFactor(Shape shape, const Index &index);
+  Bounded makeStreamedSum(Shape shape);
 
   // TensorMemory.cpp.
   struct TmemProduct;

@@ -73,7 +73,7 @@ func.func @rmsnorm(%x: !x, %weight: !weight, %y: !y) {
       %added = tile.reduce <add> %squares dim 1 : !tile -> !row
       %new_total = arith.addf %old_total, %added : !row
       scf.yield %new_total : !row
-    }
+    } {tile.stages = 1}
     $if SPLIT > 1
     tile.store %total, %totals[%i, %part] dims [0] : !row, !workspace
   }
@@ -104,7 +104,7 @@ func.func @rmsnorm(%x: !x, %weight: !weight, %y: !y) {
       $end
       %values = func.call @widen(%stored) : (!stored) -> !tile
       func.call @store(%values, %total, %weight, %y, %i, %j) : (!tile, !row, !weight, !y, index, index) -> ()
-    }
+    } {tile.stages = 1}
   }
   $end
   return

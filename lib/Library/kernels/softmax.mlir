@@ -147,7 +147,7 @@ func.func @softmax(%x: !x, %y: !y) {
       %decay = math.exp %growth : !row
       %new_total = math.fma %old_total, %decay, %added : !row
       scf.yield %new_max, %new_total : !row, !row
-    }
+    } {tile.stages = 1}
     $if SPLIT > 1
     tile.store %max, %maxima[%i, %part] dims [0] : !row, !workspace
     tile.store %total, %totals[%i, %part] dims [0] : !row, !workspace
@@ -188,7 +188,7 @@ func.func @softmax(%x: !x, %y: !y) {
       %weights = func.call @weigh(%values, %max) : (!tile, !row) -> !tile
       %out = func.call @normalize(%weights, %share) : (!tile, !row) -> !out
       tile.store %out, %y[%i, %j] : !out, !y
-    }
+    } {tile.stages = 1}
   }
   $end
   return

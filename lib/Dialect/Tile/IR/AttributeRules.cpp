@@ -38,6 +38,8 @@ static Names getDialectNames(StringRef op) {
     return {kStagesAttr, kSplitAttr};
   if (op == GemmOp::getOperationName() || op == GemmAsyncOp::getOperationName())
     return {kPrecisionAttr};
+  if (op == GridOp::getOperationName())
+    return {kOccupancyAttr};
   if (op == ModuleOp::getOperationName())
     return {kVersionAttr};
   return {};
@@ -74,6 +76,7 @@ static std::string suggest(StringRef name, ArrayRef<StringRef> known) {
   for (const auto &[owner, names] :
        {std::pair("an scf.for",
                   getDialectNames(scf::ForOp::getOperationName())),
+        {"a tile.grid", getDialectNames(GridOp::getOperationName())},
         {"the module", getDialectNames(ModuleOp::getOperationName())},
         {"a program's argument", ArgumentFacts::getNames()}})
     if (StringRef nearest = findNearest(name, names); !nearest.empty())

@@ -111,9 +111,7 @@ Operation *TileDialect::materializeConstant(OpBuilder &builder, Attribute value,
 LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
                                                     NamedAttribute attribute) {
   StringRef name = attribute.getName();
-  auto verifyLoopCount = [&](int64_t limit) -> LogicalResult {
-    if (!isa<scf::ForOp>(op))
-      return op->emitError() << "'" << name << "' belongs on an scf.for";
+  auto verifyCount = [&](int64_t limit) -> LogicalResult {
     auto count = dyn_cast<IntegerAttr>(attribute.getValue());
     if (!count || isa<BoolAttr>(count) || count.getValue().isZero() ||
         count.getValue().ugt(limit))
@@ -121,6 +119,16 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
              << "'" << name << "' must be an integer from 1 to " << limit;
     return success();
   };
+  auto verifyLoopCount = [&](int64_t limit) -> LogicalResult {
+    if (!isa<scf::ForOp>(op))
+      return op->emitError() << "'" << name << "' belongs on an scf.for";
+    return verifyCount(limit);
+  };
+  if (name == kOccupancyAttr) {
+    if (!isa<GridOp>(op))
+      return op->emitError() << "'" << name << "' belongs on a tile.grid";
+    return verifyCount(kMaxOccupancy);
+  }
   if (name == kVersionAttr && isa<ModuleOp>(op)) {
     auto version = dyn_cast<IntegerAttr>(attribute.getValue());
     if (!version || isa<BoolAttr>(version))

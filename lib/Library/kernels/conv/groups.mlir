@@ -49,7 +49,7 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
       %b = tile.load %x_matrix[%group, %at, %j] dims [2, 1, 0] : !x_matrix -> !b_tile
       %next = func.call @multiply_add(%a, %b, %acc) : (!a_tile, !b_tile, !acc) -> !acc
       scf.yield %next : !acc
-    }
+    } {tile.stages = 1}
     %share = tile.reduce <add> %sum dim 1 : !acc -> tensor<${BK}x${BN}x${ACC}>
     tile.store %share, %shares[%part, %i, %j, %group] : tensor<${BK}x${BN}x${ACC}>, ${SHARES}
   }
@@ -72,7 +72,7 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
       %b = tile.broadcast %tap dim 0 : tensor<${BN}x${B_TYPE}> -> !b_tile
       %next = func.call @multiply_add(%a, %b, %acc) : (!a_tile, !b_tile, !acc) -> !acc
       scf.yield %next : !acc
-    }
+    } {tile.stages = 1}
     %out = func.call @round(%sum) : (!results) -> !out
     tile.store %out, %${C}_matrix[%group, %i, %j] dims [1, 0] : !out, !${C}_matrix
   }

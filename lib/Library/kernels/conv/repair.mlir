@@ -79,7 +79,7 @@ func.func private @repair(%x_images: !x_images, %w_images: !w_images, %y_images:
         %b = tile.load %x_part[%at, %j] : !x_part -> tensor<32x32x${X_TYPE}>
         %next = tile.gemm %a, %b, %acc {transpose_a${TF32 ? ", tf32" : ""}} : tensor<32x32x${Y_TYPE}>, tensor<32x32x${X_TYPE}>, !sums
         scf.yield %next : !sums
-      }
+      } {tile.stages = 1}
       %staged = tile.alloc : !staged
       tile.store %sums, %staged : !sums, !staged
       tile.copy %staged to %w_images[%i, %tap_d, %tap_h, %tap_w, %j] dims [0, 4] : !staged to !w_images

@@ -34,7 +34,7 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
       %sum = tile.gemm %columns, %filters, %zero {${FLAGS}} : !columns, !filters, !acc
       %out = func.call @round(%sum) : (!acc) -> !out
       tile.store %out, %y_matrix[%group, %row, %j] : !out, !y_matrix
-    }
+    } {tile.stages = 1}
   }
   return
 }

@@ -4,6 +4,7 @@
 #include "Dispatch/MaskedProducts.h"
 #include "Dispatch/WidenOperands.h"
 #include "PassSupport.h"
+#include "Schedule/Rings.h"
 #include "Transfers/CopyFamilies.h"
 #include "Transfers/StaggeredRows.h"
 
@@ -61,6 +62,21 @@ static FailureOr<int64_t> chooseWarps(GridOp grid) {
   return required.value_or(warps);
 }
 
+static LogicalResult pinOccupancy(LaunchOp launch, GridOp grid) {
+  std::optional<int64_t> blocks = getOccupancy(grid);
+  if (!blocks)
+    return success();
+  const Target &target = getTarget(grid);
+  if (*blocks * launch.getThreads() > getResidentThreads(target))
+    return emitError(grid.getLoc())
+           << *blocks << " blocks of " << launch.getWarps()
+           << " warps do not fit on a multiprocessor of " << target.name
+           << ", which holds " << getResidentThreads(target) / kWarpSize
+           << " warps";
+  launch.setBlocksPerSm(*blocks);
+  return success();
+}
+
 /// `warned` has the places of the products that have had a warning, in any
 /// variant of their program.
 static LogicalResult dispatch(GridOp grid, DenseSet<Location> &warned) {
@@ -72,6 +88,8 @@ static LogicalResult dispatch(GridOp grid, DenseSet<Location> &warned) {
   grid->moveBefore(launch.getBody(), launch.getBody()->end());
   grid.removeWarpsAttr();
   explainChoice(grid, "grid uses " + Twine(*warps) + " warps");
+  if (failed(pinOccupancy(launch, grid)))
+    return failure();
 
   Facts facts;
   llvm::for_each(collect<GemmOp>(grid), widenOperands);

@@ -3,25 +3,44 @@
 #include "Dispatch/SplitReduction.h"
 
 #include "PassSupport.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 
 using namespace mlir;
 using namespace tile;
 
-/// True if the loop only adds products to what `carried` starts with.
-static bool onlyAccumulates(scf::ForOp loop, BlockArgument carried) {
+/// True if `use` is what its op adds a term to. Unless `mayReorder`, a float
+/// addition must say itself that it can be regrouped.
+static bool isAddedTo(OpOperand &use, bool mayReorder) {
+  Operation *op = use.getOwner();
+  if (auto gemm = dyn_cast<GemmOp>(op))
+    return &use == &gemm.getCMutable();
+  if (auto flags = dyn_cast<arith::ArithFastMathInterface>(op);
+      flags && !mayReorder &&
+      !bitEnumContainsAll(flags.getFastMathFlagsAttr().getValue(),
+                          arith::FastMathFlags::reassoc))
+    return false;
+  return isa<arith::AddFOp, arith::AddIOp>(op) ||
+         (isa<arith::SubFOp, arith::SubIOp>(op) &&
+          use.getOperandNumber() == 0) ||
+         (isa<math::FmaOp>(op) && use.getOperandNumber() == 2);
+}
+
+/// True if the loop only adds terms to what `carried` starts with.
+static bool onlyAccumulates(scf::ForOp loop, BlockArgument carried,
+                            bool mayReorder) {
   Value sum = carried;
   while (sum.hasOneUse()) {
     OpOperand &use = *sum.use_begin();
     if (&use == loop.getTiedLoopYieldedValue(carried))
       return true;
-    auto gemm = dyn_cast<GemmOp>(use.getOwner());
     auto inner = dyn_cast<scf::ForOp>(use.getOwner());
-    if (gemm && &use == &gemm.getCMutable())
-      sum = gemm.getResult();
+    if (isAddedTo(use, mayReorder))
+      sum = use.getOwner()->getResult(0);
     else if (inner &&
-             onlyAccumulates(inner, inner.getTiedLoopRegionIterArg(&use)))
+             onlyAccumulates(inner, inner.getTiedLoopRegionIterArg(&use),
+                             mayReorder))
       sum = inner.getTiedLoopResult(&use);
     else
       return false;
@@ -59,7 +78,8 @@ static bool mayRelyOnBound(CopyOp copy) {
            !matchPattern(fill, m_PosZeroFloat())));
 }
 
-StringRef tile::findObstacleToSplit(GridOp grid, scf::ForOp loop) {
+StringRef tile::findObstacleToSplit(GridOp grid, scf::ForOp loop,
+                                    bool isRequested) {
   if (loop->getParentOp() != grid)
     return "the loop is not at the top level of its grid";
   if (!loop.getInductionVar().getType().isIndex() || loop.getUnsignedCmp())
@@ -67,9 +87,13 @@ StringRef tile::findObstacleToSplit(GridOp grid, scf::ForOp loop) {
   if (loop.getNumResults() == 0)
     return "the loop carries no sum";
   for (BlockArgument carried : loop.getRegionIterArgs()) {
-    if (!isa<RankedTensorType>(carried.getType()) ||
-        !onlyAccumulates(loop, carried))
+    auto sum = dyn_cast<RankedTensorType>(carried.getType());
+    if (!sum || sum.getElementType().isIndex() ||
+        !onlyAccumulates(loop, carried, /*mayReorder=*/true))
       return "the loop carries a value that is not just a sum of products";
+    if (!onlyAccumulates(loop, carried, isRequested))
+      return "it would regroup additions, which takes tile.split or "
+             "fastmath<reassoc>";
     if (getLayoutAttr(carried.getType()))
       return "the accumulator's layout is pinned";
   }

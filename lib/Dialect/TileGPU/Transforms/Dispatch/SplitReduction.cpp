@@ -94,9 +94,9 @@ void Splitter::allocateWorkspace() {
   for (Type type : loop.getResultTypes()) {
     auto sum = cast<RankedTensorType>(type);
     SmallVector<OpFoldResult> sizes = {builder.getIndexAttr(parts),
-                                       getAsOpFoldResult(tiles),
-                                       builder.getIndexAttr(sum.getDimSize(0)),
-                                       builder.getIndexAttr(sum.getDimSize(1))};
+                                       getAsOpFoldResult(tiles)};
+    for (int64_t size : sum.getShape())
+      sizes.push_back(builder.getIndexAttr(size));
     workspaces.push_back(
         memref::AllocOp::create(builder, sizes, sum.getElementType()));
   }
@@ -110,9 +110,10 @@ TileWindow Splitter::getWindow(Value workspace, Value part,
     tile =
         compute<arith::AddIOp>(compute<arith::MulIOp>(tile, count),
                                compute<arith::DivSIOp>(index, constant(step)));
-  return {workspace,
-          {part, tile, zero, zero},
-          cast<MemRefType>(workspace.getType()).getShape().take_back(2)};
+  auto type = cast<MemRefType>(workspace.getType());
+  SmallVector<Value> place = {part, tile};
+  place.resize(type.getRank(), zero);
+  return {workspace, place, type.getShape().drop_front(2)};
 }
 
 void Splitter::buildPartialSums() {
@@ -123,6 +124,8 @@ void Splitter::buildPartialSums() {
   llvm::append_range(steps, grid.getSteps());
   auto partial = GridOp::create(builder, grid.getLoc(), bounds, steps,
                                 grid.getWarpsAttr());
+  if (Attribute occupancy = grid->removeAttr(kOccupancyAttr))
+    partial->setAttr(kOccupancyAttr, occupancy);
   Value part = partial.getBody()->getArgument(0);
   ValueRange indices = partial.getBody()->getArguments().drop_front();
 
@@ -321,8 +324,9 @@ static void splitGrid(GridOp grid) {
     int64_t parts = std::min(wanted, countTrips(loop).value_or(wanted));
     if (parts < 2)
       continue;
-    StringRef obstacle = splitter ? "another loop of the grid is"
-                                  : findObstacleToSplit(grid, loop);
+    StringRef obstacle = splitter
+                             ? "another loop of the grid is"
+                             : findObstacleToSplit(grid, loop, !isAutomatic);
     if (!obstacle.empty()) {
       explainRefusal(loop, "the sum is not split: " + obstacle);
       continue;

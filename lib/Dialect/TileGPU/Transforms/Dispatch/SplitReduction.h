@@ -9,8 +9,10 @@
 namespace tile {
 
 /// Why ranges of `loop`'s iterations cannot run in different blocks, with the
-/// rest of `grid` in a later launch. Empty if they can.
-llvm::StringRef findObstacleToSplit(GridOp grid, mlir::scf::ForOp loop);
+/// rest of `grid` in a later launch. Empty if they can. A program that has
+/// requested it also allows its own additions to be regrouped.
+llvm::StringRef findObstacleToSplit(GridOp grid, mlir::scf::ForOp loop,
+                                    bool isRequested);
 
 /// If `grid` only loads, computes elementwise and stores, cuts its tiles into
 /// bands of rows with at least that many elements, and gives it one more index,

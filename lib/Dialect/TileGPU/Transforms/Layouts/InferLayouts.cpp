@@ -221,7 +221,8 @@ static void satisfy(Operation *op, Facts &facts) {
 
 /// Refuses a tile, or the tiles that a loop carries, that cannot fit.
 static LogicalResult checkRegisters(LaunchOp launch) {
-  int64_t limit = getRegisterLimit(launch.getThreads());
+  int64_t limit = getRegisterLimit(
+      launch.getThreads() * static_cast<int64_t>(launch.getBlocksPerSm()));
   WalkResult result = launch.walk([&](Operation *op) -> WalkResult {
     int64_t needed = 0;
     for (Value tile : op->getResults())

@@ -9,6 +9,7 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/TileGPU/Analysis/SharedMemory.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 #include "tile/Layout/Reshape.h"
 #include "tile/Layout/Transfer.h"
@@ -39,7 +40,8 @@ static int64_t getScratchBudget(Operation *op, ArrayRef<AllocOp> buffers) {
         countSlots(buffer) * getBufferBytes(buffer.getType());
   }
   return std::max(
-      least, std::min(getTarget(op).sharedBytes - live, std::max(cheap, dead)));
+      least, std::min(getSharedLimit(op->getParentOfType<LaunchOp>()) - live,
+                      std::max(cheap, dead)));
 }
 
 /// `offsets` as the indices at which a buffer sees a tile that starts earlier.

@@ -1,9 +1,11 @@
 //===- AllocateShared.cpp - Places buffers in shared memory ---------------===//
 
 #include "PassSupport.h"
+#include "Schedule/Rings.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/TileGPU/Analysis/SharedMemory.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
+#include "tile/Target/TensorMemory.h"
 
 using namespace mlir;
 using namespace tile;
@@ -13,6 +15,33 @@ namespace tile {
 #include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
 } // namespace tile
 
+/// Checks that the pinned number of blocks fit on a multiprocessor, and raises
+/// `bytes` until one more does not.
+static LogicalResult honorOccupancy(LaunchOp launch, int64_t &bytes) {
+  if (llvm::none_of(collect<GridOp>(launch),
+                    [](GridOp grid) { return getOccupancy(grid).has_value(); }))
+    return success();
+  const Target &target = getTarget(launch);
+  auto blocks = static_cast<int64_t>(launch.getBlocksPerSm());
+  int64_t limit = getSharedLimit(launch);
+  if (bytes > limit)
+    return emitError(launch.getLoc())
+           << "this grid needs " << bytes << " bytes of shared memory, but "
+           << blocks << " blocks on a multiprocessor of " << target.name
+           << " can have only " << limit << " each";
+  for (ReserveTmemOp reserve : launch.getOps<ReserveTmemOp>())
+    if (blocks * reserve.getColumnsAttr().getInt() > tmem::kColumns)
+      return emitError(launch.getLoc())
+             << blocks << " blocks of " << reserve.getColumns()
+             << " columns do not fit in tensor memory";
+  int64_t crowding =
+      (target.sharedBytes + Target::kReservedSharedBytes) / (blocks + 1) + 1;
+  bytes = std::max(bytes, std::min(crowding, limit));
+  explainChoice(launch,
+                "each multiprocessor runs " + Twine(blocks) + " blocks");
+  return success();
+}
+
 static LogicalResult allocateShared(LaunchOp launch) {
   SharedMemoryPlan plan(launch);
   const Target &target = getTarget(launch);
@@ -21,6 +50,8 @@ static LogicalResult allocateShared(LaunchOp launch) {
            << "this grid needs " << plan.bytes
            << " bytes of shared memory, but the limit on " << target.name
            << " is " << target.sharedBytes;
+  if (failed(honorOccupancy(launch, plan.bytes)))
+    return failure();
   Builder builder(launch);
   for (auto [op, offset] : plan.offsets)
     op->setAttr("offset", builder.getI64IntegerAttr(offset));

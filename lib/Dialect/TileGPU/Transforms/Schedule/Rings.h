@@ -6,6 +6,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/TileGPU/IR/TileGPUOps.h"
+#include "tile/Target/Target.h"
 
 namespace tile {
 
@@ -36,6 +37,9 @@ bool hasOneWave(GridOp grid);
 
 /// The blocks for each multiprocessor that the program pins, if it does.
 std::optional<int64_t> getOccupancy(GridOp grid);
+
+/// The most threads that a multiprocessor holds.
+int64_t getResidentThreads(const Target &target);
 
 /// Shares a launch's memory among the rings of the deliveries and those that
 /// its loops fill by themselves, and settles its occupancy. The deliveries get

@@ -64,6 +64,7 @@ private:
   void consume(Delivery &delivery);
   DenseI64ArrayAttr splitRegisters();
   void buildRoles();
+  void explain(Delivery &delivery);
   bool isReadOnce(CopyOp copy);
 
   LaunchOp launch;
@@ -633,6 +634,18 @@ void Specializer::buildRoles() {
       launch.getBody()->end());
 }
 
+void Specializer::explain(Delivery &delivery) {
+  explainChoice(delivery.fills.front().getWrite(),
+                "a producer warp loads ahead, into " +
+                    Twine(delivery.channel.getSlots()) + " stages");
+  for (const BufferFill &fill : delivery.fills)
+    if (Operation *op = fill.getWrite(); !isTma(fill))
+      explainChoice(op, llvm::formatv("the producer {0} it into a slot, on {1} "
+                                      "threads",
+                                      isa<CopyOp>(op) ? "copies" : "gathers",
+                                      copyWarps * kWarpSize));
+}
+
 void Specializer::run() {
   for (CopyOp copy : collect<CopyOp>(grid)) {
     std::optional<BufferFill> fill = BufferFill::match(copy);
@@ -662,11 +675,7 @@ void Specializer::run() {
   }
   sizeRings(launch, grid, deliveries);
   for (Delivery &delivery : deliveries)
-    for (const BufferFill &fill : delivery.fills)
-      if (&fill == &delivery.fills.front() || !isTma(fill))
-        explainChoice(fill.getWrite(), "a producer warp loads ahead, into " +
-                                           Twine(delivery.channel.getSlots()) +
-                                           " stages");
+    explain(delivery);
   if (launch.getOps<ChannelOp>().empty())
     return;
 

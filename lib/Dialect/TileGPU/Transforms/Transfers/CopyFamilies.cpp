@@ -9,6 +9,7 @@
 #include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Analysis/SharedView.h"
+#include "tile/Dialect/TileGPU/Analysis/SharedMemory.h"
 #include "tile/Layout/Shared.h"
 
 using namespace mlir;
@@ -30,7 +31,7 @@ int64_t tile::countSlots(AllocOp buffer) {
 }
 
 int64_t tile::countSpareBytes(LaunchOp launch) {
-  int64_t spare = getTarget(launch).sharedBytes;
+  int64_t spare = getSharedLimit(launch);
   for (AllocOp buffer : collect<AllocOp>(launch))
     spare -= std::min<int64_t>(countSlots(buffer), 2) *
              getBufferBytes(buffer.getType());
@@ -93,9 +94,16 @@ static llvm::Error checkProducer(LaunchOp launch, Facts &facts) {
                   "producer would not hide");
   if (warps % 4 != 0 || warps > 16)
     return refuse("a producer joins only 4, 8, 12 or 16 warps");
+  auto blocks = static_cast<int64_t>(launch.getBlocksPerSm());
+  int64_t threads = blocks * (warps + 4) * kWarpSize;
+  // Consumers only ever trade their registers up.
+  constexpr int64_t leastRegisters = 64;
+  if (getRegisterLimit(threads) < leastRegisters)
+    return refuse("{0} blocks on a multiprocessor leave a producer no room",
+                  blocks);
   int64_t limit = getTarget(launch).hasSetMaxRegisters()
-                      ? getRoleRegisters(warps, 1)[0]
-                      : getRegisterLimit((warps + 1) * kWarpSize);
+                      ? getRoleRegisters(warps, blocks)[0]
+                      : getRegisterLimit(threads);
   for (GemmOp gemm : gemms)
     if (gemm.getM() * gemm.getN() * getElementBytes(gemm.getType()) / 4 /
                 (warps * kWarpSize) +
@@ -108,7 +116,7 @@ static llvm::Error checkProducer(LaunchOp launch, Facts &facts) {
         countRegisters(getInstruction(gemm, getTarget(gemm)).c,
                        gemm.getType()) +
                 32 >
-            getRegisterLimit((warps + 4) * kWarpSize))
+            getRegisterLimit(threads))
       return refuse("a producer would leave one wgmma too few registers");
   return llvm::Error::success();
 }
