@@ -71,7 +71,7 @@ for decided, names in [
     ("registers", "infer-layouts stage-stores split-gemms materialize-scratch"),
     ("accesses", "assign-buffer-layouts predicate-tails plan-indexed-accesses"),
     ("schedule", "specialize-warps pipeline-loops await-copies"),
-    ("barriers", "allocate-shared insert-barriers retry-blocks"),
+    ("barriers", "allocate-shared retry-blocks schedule-products insert-barriers"),
     ("waits", "order-tmem"),
 ]:
     passes += [f"--tile-{name}" for name in names.split()]

@@ -49,6 +49,15 @@ static LogicalResult lower(ModuleOp module, const Target &target) {
   return manager.run(module);
 }
 
+static void skipPasses(MLIRContext &context, ArrayRef<std::string> flags) {
+  context.registerActionHandler(
+      [flags](function_ref<void()> run, const tracing::Action &action) {
+        const auto *pass = dyn_cast<PassExecutionAction>(&action);
+        if (!pass || !llvm::is_contained(flags, pass->getPass().getArgument()))
+          run();
+      });
+}
+
 static std::string print(ModuleOp module) {
   std::string text;
   llvm::raw_string_ostream stream(text);
@@ -90,6 +99,8 @@ Result<Compilation> tile::compile(const Source &source,
     return entries.error();
 
   ModuleOp module = (*parsed)->getModule();
+  if (!options.skippedPasses.empty())
+    skipPasses(*module.getContext(), options.skippedPasses);
   Compilation result{
       .plan = {.arch = target->name.str(), .entries = std::move(*entries)}};
   if ((options.explain && failed(explanation.listenTo(*module.getContext()))) ||

@@ -17,8 +17,11 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createNormalizePass());
   manager.addPass(createPackNibblesPass());
   manager.addPass(createCSEPass());
+  manager.addPass(createUnrollFillsPass());
+  manager.addPass(createBufferOperandsPass());
   manager.addPass(createChooseStagesPass());
   manager.addPass(createMakeVariantsPass());
+  manager.addPass(createRaiseAccessesPass());
   manager.addPass(createEnforceRulesPass());
   manager.addPass(createFoldViewsPass());
   manager.addPass(createRepackOperandsPass());
@@ -43,11 +46,11 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createOverlapEpiloguesPass());
   manager.addPass(createPipelineLoopsPass());
   manager.addPass(createAwaitCopiesPass());
+  manager.addPass(createSplitBarriersPass());
   manager.addPass(createAllocateSharedPass());
-  manager.addPass(createInsertBarriersPass());
   manager.addPass(createRetryBlocksPass());
-  manager.addPass(createSkewProductsPass());
-  manager.addPass(createOverlapGemmsPass());
+  manager.addPass(createScheduleProductsPass());
+  manager.addPass(createInsertBarriersPass());
   manager.addPass(createOverlapLaunchesPass());
   manager.addPass(createOrderTmemPass());
 

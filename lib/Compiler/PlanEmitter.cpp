@@ -293,6 +293,8 @@ void VariantEmitter::emitTensorMap(TensorMapOp op) {
   step.box.assign(op.getBox().begin(), op.getBox().end());
   step.isWritten = op.getWritten();
   step.hasWideAtoms = op.getWideAtoms();
+  if (op.getAdds())
+    step.sumType = getRuntimeType(op.getMemref().getType().getElementType());
   builder.append(std::move(step));
 }
 

@@ -85,7 +85,7 @@ std::string tile::getPlanKey(const Source &source,
                              std::string_view compiler) {
   // These stop compiling when a member is added, which must then join the key.
   const auto &[contents, name, parameters] = source;
-  const auto &[arch, entry, explain, arguments] = options;
+  const auto &[arch, entry, explain, arguments, skippedPasses] = options;
 
   // "sm_90a" is "sm_90".
   std::string targetName = arch;
@@ -99,6 +99,7 @@ std::string tile::getPlanKey(const Source &source,
                                     name,
                                     targetName,
                                     entry,
+                                    join(skippedPasses, " "),
                                     formatv("{0} {1} {2}", explain,
                                             arguments.has_value(),
                                             parameters.size())};

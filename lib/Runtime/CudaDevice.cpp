@@ -400,8 +400,15 @@ Result<TensorMap> DriverDevice::encodeTensorMap(const TensorMapSpec &spec) {
   size_t swizzle = std::bit_width(spec.swizzleBytes / 32);
   if (rank > maxRank || !hasListsOfOneRank(spec) || type >= types.size() ||
       swizzle >= swizzles.size() ||
+      (spec.sumType &&
+       std::cmp_not_equal(getElementBytes(*spec.sumType), spec.elementBytes)) ||
       (spec.hasWideAtoms && spec.swizzleBytes != 128))
     return refuse("the hardware has no such map");
+
+  Enum dataType = spec.sumType == ElementType::F16    ? kTensorMapFloat16
+                  : spec.sumType == ElementType::BF16 ? kTensorMapBfloat16
+                  : spec.sumType == ElementType::F32  ? kTensorMapFloat32
+                                                      : types[type];
 
   // The driver wants a list of strides even for one axis, which has none.
   std::array<uint64_t, maxRank> strides = {};
@@ -417,13 +424,13 @@ Result<TensorMap> DriverDevice::encodeTensorMap(const TensorMapSpec &spec) {
     std::array<int, maxRank> lower = {}, upper = {};
     std::ranges::copy(window->lower, lower.begin());
     std::ranges::copy(window->upper, upper.begin());
-    code = gpu.call(&Driver::encodeIm2colMap, &map, types[type], rank, base,
+    code = gpu.call(&Driver::encodeIm2colMap, &map, dataType, rank, base,
                     spec.sizes.data(), strides.data(), lower.data(),
                     upper.data(), window->channelsPerPixel,
                     window->pixelsPerColumn, steps.data(), kInterleaveNone,
                     mode, kL2Promotion128, kFillZero);
   } else {
-    code = gpu.call(&Driver::encodeTensorMap, &map, types[type], rank, base,
+    code = gpu.call(&Driver::encodeTensorMap, &map, dataType, rank, base,
                     spec.sizes.data(), strides.data(), spec.box.data(),
                     steps.data(), kInterleaveNone, mode, kL2Promotion128,
                     kFillZero);

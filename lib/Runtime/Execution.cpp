@@ -277,7 +277,8 @@ bool Execution::run(const EncodeMap &step) {
                      .box = step.box,
                      .swizzleBytes = step.swizzleBytes,
                      .traversalStrides = step.traversalStrides,
-                     .hasWideAtoms = step.hasWideAtoms};
+                     .hasWideAtoms = step.hasWideAtoms,
+                     .sumType = step.sumType};
   auto getValue = [&](Slot slot) { return slots[slot]; };
   if (std::ranges::find(step.sizes, 0, getValue) == step.sizes.end())
     std::ranges::transform(step.sizes, spec.sizes.begin(), getValue);

@@ -124,6 +124,7 @@ void describe(auto &io, EncodeMap &step) {
   io.field("written", step.isWritten);
   io.optionalField("traversal_strides", step.traversalStrides, /*since=*/2);
   io.optionalField("im2col", step.im2col, /*since=*/2);
+  io.optionalField("sum_type", step.sumType, /*since=*/3);
 }
 
 void describe(auto &io, KernelParameter &parameter) {

@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <functional>
+#include <utility>
 
 using namespace tile;
 using namespace tile::sim;
@@ -101,6 +102,14 @@ Result<EncodedMap> EncodedMap::create(const TensorMapSpec &spec) {
   map.base = spec.base;
   map.rank = rank;
   map.elementBytes = spec.elementBytes;
+  if (spec.sumType &&
+      std::cmp_not_equal(getElementBytes(*spec.sumType), spec.elementBytes))
+    return invalid(getName(*spec.sumType), " does not have ", spec.elementBytes,
+                   " bytes");
+  map.kind = spec.sumType == ElementType::F16    ? Kind::F16
+             : spec.sumType == ElementType::BF16 ? Kind::BF16
+             : spec.sumType == ElementType::F32  ? Kind::F32
+                                                 : Kind::Unsigned;
   Status status = encodeAxes(map, spec);
   if (status)
     status = spec.im2col ? encodeWindow(map, *spec.im2col)

@@ -3,6 +3,7 @@
 #ifndef TILE_SIMULATOR_TENSORMAPS_H
 #define TILE_SIMULATOR_TENSORMAPS_H
 
+#include "Numeric.h"
 #include "tile/Runtime/Device.h"
 
 namespace tile::sim {
@@ -33,7 +34,10 @@ struct EncodedMap {
   std::array<uint16_t, maxRank> steps{};
   /// From axis 1 on.
   std::array<int16_t, maxRank - 2> lower{}, upper{};
-  uint16_t rank = 0, elementBytes = 0, swizzleBytes = 0;
+  uint16_t rank = 0, swizzleBytes = 0;
+  uint8_t elementBytes = 0;
+  /// How a reduction reads the elements.
+  Kind kind = Kind::Unsigned;
   uint8_t isIm2col = 0;
   /// The bytes that the swizzle moves together.
   uint8_t atomBytes = 16;

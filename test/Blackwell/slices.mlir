@@ -1,4 +1,5 @@
 // RUN: tile-run %s --arch=sm_100 --device=sim --check --explain 2>&1 | FileCheck %s
+// RUN: tile-run %s --arch=sm_100 --device=sim --check -DSTAGES=3
 
 // Products fill the quarters of one buffer, and a second buffer then takes over
 // its columns.
@@ -11,6 +12,7 @@
 // COLUMN: slices.mlir:{{.*}} error: this slice breaks the layout: {{.*}} multiples of 8 columns
 // RUN: %{refuse} -DCOLUMN=40 2>&1 | FileCheck %s --check-prefix=OUTSIDE
 // OUTSIDE: slices.mlir:{{.*}} error: this slice of tensor memory is not known to lie inside its 64 columns
+$param STAGES = 1
 $param ROW = 64
 $param COLUMN = 32
 
@@ -39,7 +41,7 @@ func.func @slices(%a: memref<128x32xf16>, %b: memref<64x32xf16>,
         %first = tile.gemm_async %sa, %sb, %part {transpose_b, clear} : !a, !b, !part
         %second = tile.gemm_async %sa, %sb, %part : !a, !b, !part
         tile.wait %second : !tile.token
-      }
+      } {tile.stages = ${STAGES}}
     }
     %corner = tile.load %acc[%row, %column] : !acc -> tensor<64x32xf32>
     tile.store %corner, %d : tensor<64x32xf32>, memref<64x32xf32>

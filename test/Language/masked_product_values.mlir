@@ -78,8 +78,10 @@ func.func @half_sum(%c: memref<64x64xf16> {fuzz.expect = 2096}) {
     %is_real = arith.cmpi slt, %rows, %limit : tensor<64x64xi32>
     %mask = arith.cmpi slt, %columns, %limit : tensor<64x64xi32>
     %b = arith.select %is_real, %ones, %nans : tensor<64x64xi1>, tensor<64x64xf16>
-    %sum = tile.gemm %ones, %b, %start mask %mask
-      : tensor<64x64xf16>, tensor<64x64xf16>, tensor<64x64xf16>, tensor<64x64xi1>
+    %shared = tile.alloc : memref<64x64xf16, #tile.shared>
+    tile.store %b, %shared : tensor<64x64xf16>, memref<64x64xf16, #tile.shared>
+    %sum = tile.gemm %ones, %shared, %start mask %mask
+      : tensor<64x64xf16>, memref<64x64xf16, #tile.shared>, tensor<64x64xf16>, tensor<64x64xi1>
     tile.store %sum, %c : tensor<64x64xf16>, memref<64x64xf16>
   }
   return

@@ -66,7 +66,7 @@ func.func @f(%x: !global, %y: !global, %c: i1) {
     %c0 = arith.constant 0 : index
     %v = arith.select %c, %x, %y : !global
     %s = tile.alloc : !buffer
-    // expected-error @below {{TMA cannot do this copy: the host must describe the memref, but it is made in the grid}}
+    // expected-error @below {{TMA cannot do this copy: the host must describe the memref, but the grid chooses it}}
     tile.copy %v[%c0, %c0] to %s via tma : !global to !buffer
   }
   return
@@ -136,7 +136,7 @@ func.func @f(%x: !global {tile.align = 16}) {
   tile.grid () to () step () {
     %c0 = arith.constant 0 : index
     %s = tile.alloc : !buffer
-    // expected-error @below {{TMA cannot do this copy: the size and index of axis 0 are not known to fit in 32 bits}}
+    // expected-error @below {{TMA cannot do this copy: the size of axis 0 is not known to fit in 32 bits}}
     tile.copy %x[%c0, %c0] to %s via tma : !global to !buffer
   }
   return
@@ -192,9 +192,10 @@ func.func @f(%x: !global {tile.align = 16}) {
 func.func @f(%x: memref<8x64xf16> {tile.align = 16}) {
   tile.grid () to () step () {
     %c0 = arith.constant 0 : index
+    %c3 = arith.constant 3 : index
     %s = tile.alloc : !buffer
-    // expected-error @below {{TMA cannot do this copy: the tile must be a whole buffer}}
-    tile.copy %x to %s[%c0, %c0] via tma : memref<8x64xf16> to !buffer
+    // expected-error @below {{TMA cannot do this copy: the tile needs a multiple of 8 rows of a multiple of 16 bytes, as do its place and its buffer}}
+    tile.copy %x to %s[%c3, %c0] via tma : memref<8x64xf16> to !buffer
   }
   return
 }

@@ -29,13 +29,14 @@ func.func @epilogue(%a: memref<16x16xf16> {tile.align = 16},
 
 // A tile cannot share a layout with its own transpose.
 // CHECK-LABEL: func @conflict
-// CHECK: tile.convert_layout
-// CHECK: tile.transpose
+// CHECK-DAG: tile.convert_layout
+// CHECK-DAG: tile.transpose
 !tile = tensor<24x24xi32>
 !matrix = memref<24x24xi32>
 func.func @conflict(%x: !matrix, %y: !matrix) {
   tile.grid () to () step () {
-    %v = tile.load %x : !matrix -> !tile
+    %loaded = tile.load %x : !matrix -> !tile
+    %v = tile.scan <add> %loaded dim 1 : !tile -> !tile
     %t = tile.transpose %v [1, 0] : !tile -> !tile
     %w = arith.addi %v, %t : !tile
     tile.store %w, %y : !tile, !matrix

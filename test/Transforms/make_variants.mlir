@@ -5,6 +5,7 @@
 // DEFINE: %{check} = tile-run %s --device=sim --check --arch=sm_80 --general
 // RUN: %{check} --entry=dynamic --arg random:9x40 --arg zeros:9x40
 // RUN: %{check} --entry=dynamic --arg random:9x40 --arg zeros:9x37
+// RUN: %{check} --entry=dynamic --arg random:9x37 --arg zeros:9x40
 // RUN: %{check} --entry=dynamic --arg random:9x37@offset=1 --arg zeros:9x37
 // RUN: %{check} --entry=pinned --arg random:9x38 --arg zeros:16x64
 // RUN: not %{check} --entry=pinned --arg random:9x37 --arg zeros:16x64 2>&1 \
@@ -13,7 +14,9 @@
 // CHECK: func @dynamic_aligned(
 // CHECK-SAME: %arg0: memref<?x?xf16> {tile.align = 16 : i64, tile.at_most = {{[0-9]+}} : i64, tile.multiple_of = [1, 8]}
 // CHECK-SAME: %arg1: memref<?x?xf16> {tile.align = 16
-// CHECK: func @dynamic_ragged(%arg0: memref<?x?xf16> {tile.align = 16
+// CHECK: func @dynamic_odd_inputs(%arg0: memref<?x?xf16> {tile.at_most
+// CHECK-SAME: %arg1: memref<?x?xf16> {tile.align = 16
+// CHECK: func @dynamic_odd_outputs(%arg0: memref<?x?xf16> {tile.align = 16
 // CHECK-SAME: %arg1: memref<?x?xf16> {tile.at_most
 // CHECK: func @dynamic(%arg0: memref<?x?xf16>, %arg1: memref<?x?xf16>)
 !matrix = memref<?x?xf16>

@@ -18,7 +18,7 @@
 // RUN: %{both} --arg random:128x72 --arg random:128x71 --arg zeros:128x128 | FileCheck %s --check-prefix=ONE
 // RUN: %{both} --arg random:128x72@offset=1 --arg random:128x72 --arg zeros:128x128 | FileCheck %s --check-prefix=ONE
 // RUN: %{both} --arg random:128x71 --arg random:128x71 --arg zeros:128x128 | FileCheck %s --check-prefix=TWO
-// ONE: ran both_repacked
+// ONE: ran both_odd_inputs
 // ONE: global bytes stored{{ +}}98304
 // TWO: global bytes stored{{ +}}131072
 
@@ -30,13 +30,10 @@
 // RUN: %{run} --entry=seeded --arg zeros:64 --arg 1234567890123 | FileCheck %s --check-prefix=SEED
 // SEED: ran seeded_aligned
 
-// An operand that is read once is never repacked, and has a variant instead.
+// An operand that is read once is never repacked, and stays wide beside an odd output.
 // RUN: %{run} --entry=once --arg random:64x128 --arg zeros:64x63 | FileCheck %s --check-prefix=ONCE
-// RUN: tile-opt %s --inline --tile-check-program --tile-normalize --tile-pack-nibbles --tile-make-variants | FileCheck %s --check-prefix=FEW --implicit-check-not=_staged
-// ONCE: ran once_staged
+// ONCE: ran once_odd_outputs
 // ONCE-NOT: width 2
-// FEW: func @paged_staged
-// FEW: func @once_staged
 
 // REDEFINE: %{arch} = sm_80
 // RUN: %{paged} --arg random --arg zeros:1x5 --arg zeros | FileCheck %s --check-prefix=TABLE
@@ -127,16 +124,25 @@ func.func @embed(%x: !matrix, %rows: memref<?x?xi32>, %y: memref<16x64xf16>) {
 // An odd bias leaves the matrices their wide accesses.
 // RUN: %{run} --entry=biased --arg random:8x512 --arg random:512@offset=1 --arg zeros:8x512 \
 // RUN:   | FileCheck %s --check-prefix=BIAS
-// BIAS: ran biased_odd1
+// BIAS:      global bytes stored{{ +}}16384
+// BIAS-NEXT: accesses of width 16{{ +}}1024
 // An odd matrix leaves the others theirs, although it is read first.
 // RUN: %{run} --entry=added --arg random:8x512@offset=1 --arg random:8x512 --arg zeros:8x512 \
 // RUN:   | FileCheck %s --check-prefix=ADDED
 // ADDED:      global bytes stored{{ +}}16384
 // ADDED-NEXT: accesses of width 16{{ +}}1024
-// A larger program has one variant for all its vectors.
-// RUN: tile-gen gemm m=64 n=64 k=64 epilogue=bias --arch=sm_90 | tile-run - --arch=sm_90 --general --check \
-// RUN:   --arg random --arg random --arg random@offset=1 --arg zeros | FileCheck %s --check-prefix=VECTORS
-// VECTORS: ran gemm_odd_vectors
+// However large the program, the others keep TMA.
+// DEFINE: %{library} = tile-run - --arch=sm_90 --device=sim --general --check --bench
+// RUN: tile-gen gemm m=64 n=64 k=64 epilogue=bias --arch=sm_90 | %{library} \
+// RUN:   --arg random --arg random --arg random@offset=1 --arg zeros | FileCheck %s --check-prefix=BULK
+// RUN: tile-gen attention batch=1 heads=1 seq=256 dim=64 --arch=sm_90 | %{library} \
+// RUN:   --arg random@offset=1 --arg random --arg random --arg zeros | FileCheck %s --check-prefix=BULK
+// BULK:      launches{{ +}}1{{$}}
+// BULK:      global bytes loaded
+// BULK-NEXT: accesses of width 2
+// BULK-NEXT: bytes in bulk
+// BULK-NEXT: global bytes stored{{ +}}[[#STORED:]]
+// BULK-NEXT: bytes in bulk{{ +}}[[#STORED]]
 func.func @added(%x: memref<?x?xf32>, %y: memref<?x?xf32>, %z: memref<?x?xf32>) {
   tile.grid () to () step () {
     %left = tile.load %x : memref<?x?xf32> -> tensor<8x512xf32>

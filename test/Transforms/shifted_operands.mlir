@@ -17,7 +17,7 @@
 
 // The loop slides over its neighbour's rows, which must stay in L2.
 // RUN: tile-opt %s -DC=64 -DROWS=65536 --tile-lower-to-nvvm=arch=sm_90 -o /dev/null \
-// RUN:   --mlir-print-ir-after=tile-specialize-warps 2>&1 | FileCheck %s --check-prefix=KEPT --implicit-check-not=streams
+// RUN:   --mlir-print-ir-after=tile-specialize-warps 2>&1 | FileCheck %s --check-prefix=KEPT --implicit-check-not=evict_first
 // KEPT: tile_gpu.tma_load
 
 $param C = 64

@@ -4,12 +4,14 @@ tile_add_library(TileRandomPrograms
   Indexed.cpp
   Memory.cpp
   Nibbles.cpp
+  ProductGraphs.cpp
   Products.cpp
   Reals.cpp
   Scalars.cpp
   Streams.cpp
   TensorMemory.cpp
   Tensors.cpp
+  Transfers.cpp
   MLIR LINK TileDialect TileTarget)
 
 tile_add_tool(tile-fuzz

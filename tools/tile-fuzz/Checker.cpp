@@ -4,6 +4,8 @@
 #include "FactCheck.h"
 #include "Features.h"
 #include "Generator.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
 #include "tile/Compiler/Facts.h"
 #include "tile/Compiler/Frontend.h"
 #include "tile/Reference/Interpreter.h"
@@ -169,6 +171,7 @@ static Verdict compileAndRun(const Source &source, func::FuncOp function,
 
   CompileOptions compileOptions = {arch, function.getName().str(),
                                    /*explain=*/true};
+  compileOptions.skippedPasses = options.skippedPasses;
   if (!function->hasAttr(kGeneralAttr))
     compileOptions.arguments = arguments->get();
   Result<Compilation> compilation = compile(source, compileOptions);
@@ -187,16 +190,9 @@ static Verdict compileAndRun(const Source &source, func::FuncOp function,
   if (!status)
     return failWith(status);
   std::string features;
-  for (auto [choice, feature] : {std::pair("sum is split into", kSplitSum),
-                                 {"starts again", kSpeculatedMask},
-                                 {"inspects B", kInspectedMask},
-                                 {"load is prefetched", kRingLoad},
-                                 {"an iteration early", kEarlyLoad},
-                                 {"the producer copies", kProducedVector},
-                                 {"the producer gathers", kProducedGather},
-                                 {"has no tile.stages", kChosenDepth}})
-    if (StringRef(compilation->explanation).contains(choice))
-      features += feature;
+  for (auto [name, words] : kFeatures)
+    if (!words.empty() && StringRef(compilation->explanation).contains(words))
+      features += name;
   return {Outcome::Passed, features};
 }
 
@@ -356,11 +352,33 @@ static Verdict checkFunction(const Source &source, ParsedSource &parsed,
   return {Outcome::Passed, features};
 }
 
+static Result<std::string> canonicalize(const Source &source) {
+  Result<std::unique_ptr<ParsedSource>> parsed = ParsedSource::parse(source);
+  if (!parsed)
+    return parsed.error();
+  ModuleOp module = (*parsed)->getModule();
+  PassManager manager(module.getContext());
+  manager.addPass(createCanonicalizerPass());
+  manager.addPass(createCSEPass());
+  if (failed(manager.run(module)))
+    return (*parsed)->takeError();
+  std::string text;
+  llvm::raw_string_ostream(text) << module;
+  return text;
+}
+
 Verdict fuzz::check(const std::string &program, const CheckOptions &options) {
   Source source = {program, options.name};
   Result<std::unique_ptr<ParsedSource>> parsed = ParsedSource::parse(source);
   if (!parsed)
     return refuse(parsed);
+  // The reference still runs the program as it was written.
+  if (options.canonicalizes) {
+    Result<std::string> text = canonicalize(source);
+    if (!text)
+      return {Outcome::CompileError, text.error().message};
+    source = {*text, "canonical " + options.name};
+  }
   Verdict verdict = {Outcome::Invalid, "there is no public function"};
   for (auto function : (*parsed)->getModule().getOps<func::FuncOp>()) {
     if (!function.isPublic())

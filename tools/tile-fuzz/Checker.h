@@ -39,6 +39,9 @@ struct CheckOptions {
   std::string name = "program.mlir";
   /// ptxas must accept the PTX too.
   bool assembles = false;
+  /// MLIR's canonicaliser and CSE run on the program before it is compiled.
+  bool canonicalizes = false;
+  std::vector<std::string> skippedPasses;
 };
 
 /// Runs each test program of a file (see Generator.h), and compares all of each

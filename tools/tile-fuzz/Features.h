@@ -17,23 +17,40 @@ namespace tile::fuzz {
 constexpr llvm::StringLiteral kCarriedIndex = "access at a carried index";
 constexpr llvm::StringLiteral kAliases =
     "write an array that another argument reads";
-constexpr llvm::StringLiteral kSplitSum = "have a sum split among blocks";
 constexpr llvm::StringLiteral kRoundedResult =
     "round real numbers otherwise than the reference";
-constexpr llvm::StringLiteral kSpeculatedMask =
-    "check a masked product afterwards";
-constexpr llvm::StringLiteral kInspectedMask =
-    "inspect the B of a masked product first";
-constexpr llvm::StringLiteral kRingLoad = "prefetch a load through a ring";
-constexpr llvm::StringLiteral kEarlyLoad = "start a load an iteration early";
-constexpr llvm::StringLiteral kProducedVector =
-    "have the producer copy by cp.async";
-constexpr llvm::StringLiteral kProducedGather = "have the producer gather";
-constexpr llvm::StringLiteral kChosenDepth = "are pipelined without asking";
-constexpr std::array kFeatures = {
-    kCarriedIndex,   kAliases,        kSplitSum,   kRoundedResult,
-    kSpeculatedMask, kInspectedMask,  kRingLoad,   kEarlyLoad,
-    kProducedVector, kProducedGather, kChosenDepth};
+
+struct Feature {
+  llvm::StringLiteral name;
+  /// How `--explain` reports it, unless it is a property of the program.
+  llvm::StringLiteral words = "";
+};
+constexpr auto kFeatures = std::to_array<Feature>({
+    {kCarriedIndex},
+    {kAliases},
+    {kRoundedResult},
+    {"have a sum split among blocks", "sum is split into"},
+    {"check a masked product afterwards", "starts again"},
+    {"inspect the B of a masked product first", "inspects B"},
+    {"branch on the alignment of an argument", "is wide if"},
+    {"prefetch a load through a ring", "load is prefetched"},
+    {"start a load an iteration early", "an iteration early"},
+    {"have the producer copy by cp.async", "the producer copies"},
+    {"have the producer gather", "the producer gathers"},
+    {"are pipelined without asking", "has no tile.stages"},
+    {"have a loaded operand put in a buffer", "loaded into a shared buffer"},
+    {"stop TMA at a run-time length", "up to the subview's end"},
+    {"fill a buffer in parts by TMA", "TMA, for a part"},
+    {"have an index tile raised", "index tile is raised"},
+    {"add to memory by TMA", "atomic uses TMA"},
+    {"delay a product by an iteration", "previous product"},
+    {"delay arithmetic by an iteration", "previous compute"},
+    {"release a slot an iteration late", "previous release"},
+    {"defer a store by an iteration", "previous store"},
+    {"have warpgroups take turns", "warpgroups take turns"},
+    {"split a barrier", "hand the operand over"},
+    {"take tiles from a queue", "and are taken from a queue"},
+});
 
 /// True if an integer that an `scf.for` carries is an index of an access.
 bool hasCarriedIndex(mlir::func::FuncOp program);

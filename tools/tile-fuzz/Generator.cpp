@@ -332,6 +332,10 @@ void ProgramBuilder::enterGrid(Shape bounds, Shape steps,
 void ProgramBuilder::buildGrid() {
   if (namesTmem)
     return buildTmemGrid();
+  if (looksUpTiles)
+    return buildTransferGrid();
+  if (hasProductGraphs)
+    return buildProductGraph();
   Coordinates bounds, steps;
   for (int64_t dim : llvm::seq(random.oneOf({0, 1, 1, 2, 2, 2, 2, 3}))) {
     steps.push_back(dim < 2 && random.percent(85) ? extents[dim] : 1);
@@ -421,6 +425,10 @@ std::string fuzz::generateProgram(uint64_t seed, const Target &target) {
   style.hasReals = random.percent(30);
   style.hasAliases = random.percent(25);
   style.streams = random.percent(20);
+  style.hasProductGraphs =
+      style.isTidy && random.percent(target.hasWgmma() ? 60 : 15);
+  if (random.percent(14))
+    style = {.isTidy = true, .looksUpTiles = true};
   while (true) {
     OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
     if (failed(ProgramBuilder(*module, random, target, style).build()))

@@ -20,12 +20,50 @@ static Coordinates getSpan(Shape shape, size_t rowRank, int64_t count) {
   return span;
 }
 
+/// Different indices that count up to `count`, where a mask ends them. It may
+/// also end each coordinate sooner.
+Value ProgramBuilder::makeCountingRows(Shape shape, int64_t count) {
+  using namespace arith;
+  auto type = RankedTensorType::get(shape, b.getI32Type());
+  auto makeUniform = [&](int64_t value) -> Value {
+    Value scalar = IndexCastOp::create(b, b.getI32Type(), makeSize(value));
+    return tensor::SplatOp::create(b, type, scalar, ValueRange());
+  };
+  int64_t step = random.percent(80) ? 1 : 2;
+  int64_t first = random.percent(60) ? 0 : random.between(0, count - 1);
+  Value rows = random.percent(70) ? getSplat(type, first) : makeUniform(first);
+  int64_t room = count - 1 - first;
+  Value mask;
+  for (auto dim : llvm::reverse(llvm::seq<uint32_t>(shape.size()))) {
+    Value counter = IotaOp::create(b, type, dim);
+    rows = AddIOp::create(b, rows,
+                          MulIOp::create(b, counter, getSplat(type, step)));
+    int64_t last = std::min(shape[dim] - 1, room / step);
+    if (random.percent(30))
+      last = random.between(-2, last);
+    room -= std::max<int64_t>(last, 0) * step;
+    step *= shape[dim];
+    if (last == shape[dim] - 1)
+      continue;
+    Value isSeen =
+        random.percent(50)
+            ? CmpIOp::create(b, CmpIPredicate::slt, counter,
+                             makeUniform(last + 1))
+            : CmpIOp::create(b, CmpIPredicate::sge, makeUniform(last), counter);
+    mask = mask ? AndIOp::create(b, mask, isSeen) : isSeen;
+  }
+  return mask ? SelectOp::create(b, mask, rows, getSplat(type, kNowhere))
+              : rows;
+}
+
 /// Indices below `count`, or nowhere. A tile of rank 1 that has no more than
 /// `count` of them repeats none, unless it `mayRepeat`.
 Value ProgramBuilder::makeRows(Shape shape, int64_t count, bool mayRepeat) {
   using namespace arith;
   auto type = RankedTensorType::get(shape, b.getI32Type());
   charge(shape, type, 4);
+  if (random.percent(30))
+    return makeCountingRows(shape, count);
   int64_t step = random.between(1, 9);
   while (!mayRepeat && std::gcd(step, count) > 1)
     ++step;

@@ -144,6 +144,10 @@ struct Style {
   bool hasAliases = false;
   /// Each grid ends with a loop whose loads can all run ahead.
   bool streams = false;
+  /// Its grids multiply tiles whose places and lengths they look up.
+  bool looksUpTiles = false;
+  /// Each grid is one loop of several products.
+  bool hasProductGraphs = false;
 };
 
 class ProgramBuilder : Style {
@@ -274,6 +278,7 @@ private:
   void buildPrint();
 
   // Indexed.cpp.
+  mlir::Value makeCountingRows(Shape shape, int64_t count);
   mlir::Value makeRows(Shape shape, int64_t count, bool mayRepeat);
   size_t pickRowRank(Shape shape);
   Bounded makeGather(Shape shape, mlir::Type type);
@@ -305,6 +310,13 @@ private:
   mlir::Value lookUpRows(int64_t count, const Index &index);
   Bounded loadFactor(Shape shape, const Index &index);
   Bounded makeStreamedSum(Shape shape);
+  // ProductGraphs.cpp.
+  struct ProductGraph;
+  /// A buffer that the graph has, or a new one that it fills.
+  mlir::Value pickGraphBuffer(ProductGraph &graph, bool isLeft);
+  Bounded makeGraphTile(ProductGraph &graph);
+  void buildGraphProduct(ProductGraph &graph);
+  void buildProductGraph();
 
   // TensorMemory.cpp.
   struct TmemProduct;
@@ -315,6 +327,19 @@ private:
   void buildSlicedTmemGrid();
   void buildPairedTmemGrid();
   void buildTmemGrid();
+
+  // Transfers.cpp.
+  /// An entry of a new table, which is mostly up to `most`, times `grain`.
+  mlir::Value lookUp(mlir::Value key, int64_t most, int64_t grain = 1);
+  mlir::Value takeLoadedRows(mlir::Value parent, int64_t axis, mlir::Value key,
+                             int64_t rows);
+  TileWindow makeLookedUpWindow(Shape shape, mlir::Type type, mlir::Value key,
+                                const Index &along);
+  void addCacheHint(mlir::Operation *access);
+  void fillInParts(mlir::Value buffer, const Index &trip);
+  mlir::Value makeLookedUpOperand(Shape shape, mlir::Type type, mlir::Type wide,
+                                  const Index &trip);
+  void buildTransferGrid();
 
   /// All integers up to this are values of a float type.
   static double getExactLimit(mlir::Type type);

@@ -58,6 +58,13 @@ static cl::opt<bool>
 static cl::opt<bool>
     assembles("assemble", cl::cat(category),
               cl::desc("Also require ptxas to accept each program"));
+static cl::opt<bool> canonicalizes(
+    "canonicalize", cl::cat(category),
+    cl::desc("Run MLIR's canonicaliser and CSE before compiling"));
+static cl::list<std::string>
+    skippedPasses("skip", cl::CommaSeparated, cl::cat(category),
+                  cl::value_desc("PASS"),
+                  cl::desc("Leave out these passes, which only add speed"));
 static cl::opt<bool> shouldMutate(
     "mutate", cl::cat(category),
     cl::desc("Damage each program, or the file, and only require that "
@@ -132,7 +139,9 @@ static void report(Worker &worker, std::string program, Verdict verdict,
   // Comments come last, so that the lines in the message are right.
   outs() << StringRef(program).rtrim() << "\n// FAILED: tile-fuzz " << arguments
          << (device == DeviceKind::Gpu ? " --device=gpu" : "")
-         << (assembles ? " --assemble" : "") << ": "
+         << (canonicalizes ? " --canonicalize" : "")
+         << (skippedPasses.empty() ? "" : " --skip=")
+         << join(skippedPasses, ",") << (assembles ? " --assemble" : "") << ": "
          << describe(verdict.outcome) << '\n';
   for (StringRef line : split(StringRef(verdict.message).rtrim(), '\n'))
     outs() << "// " << line << '\n';
@@ -140,7 +149,11 @@ static void report(Worker &worker, std::string program, Verdict verdict,
   outs().flush();
 }
 
-static Worker::Job getCheck(const CheckOptions &options) {
+static Worker::Job getCheck(CheckOptions options) {
+  options.device = device;
+  options.assembles = assembles;
+  options.canonicalizes = canonicalizes;
+  options.skippedPasses = skippedPasses;
   return [=](const std::string &program) { return check(program, options); };
 }
 
@@ -158,11 +171,8 @@ static Status replay(ArrayRef<const Target *> targets) {
   Result<std::string> program = readProgram();
   if (!program)
     return program.error();
-  CheckOptions options = {device,
-                          {},
-                          !archs.empty(),
-                          file == "-" ? "<stdin>" : file.getValue(),
-                          assembles};
+  CheckOptions options = {.forcesArchs = !archs.empty(),
+                          .name = file == "-" ? "<stdin>" : file.getValue()};
   for (const Target *target : targets)
     options.archs.push_back(target->name.str());
   Worker worker(getCheck(options), std::chrono::seconds(timeout));
@@ -185,9 +195,7 @@ static std::string makeProgram(uint64_t seed, const Target &target,
 static Status testSeeds(ArrayRef<const Target *> targets,
                         const std::string &original) {
   struct Slot {
-    Worker worker{shouldMutate
-                      ? compileMutant
-                      : getCheck({.device = device, .assembles = assembles}),
+    Worker worker{shouldMutate ? compileMutant : getCheck({}),
                   std::chrono::seconds(timeout)};
     std::string program;
     std::string arguments;
@@ -207,7 +215,8 @@ static Status testSeeds(ArrayRef<const Target *> targets,
         ++(hasPassed ? passed : failures);
         refused += hasPassed && verdict->message.ends_with(kRefused);
         for (auto [count, feature] : zip_equal(featured, kFeatures))
-          count += hasPassed && StringRef(verdict->message).contains(feature);
+          count +=
+              hasPassed && StringRef(verdict->message).contains(feature.name);
         if (!hasPassed)
           report(slot.worker, slot.program, *verdict, slot.arguments);
         if ((passed + failures) % 100 == 0)
@@ -236,7 +245,7 @@ static Status testSeeds(ArrayRef<const Target *> targets,
   outs() << '\n';
   for (auto [count, feature] : zip_equal(featured, kFeatures))
     if (count)
-      outs() << "  " << count << ' ' << feature << '\n';
+      outs() << "  " << count << ' ' << feature.name << '\n';
   return {};
 }
 

@@ -32,6 +32,9 @@ struct CompileOptions {
   /// Compiles a single variant of the entry, for the facts that hold of these
   /// arguments. Of a buffer's address, only the alignment matters.
   std::optional<std::vector<Argument>> arguments;
+  /// The flags of passes to leave out, to find which is at fault. Only those
+  /// that just add speed can be.
+  std::vector<std::string> skippedPasses;
 };
 
 /// How far to compile.

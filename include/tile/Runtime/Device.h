@@ -7,6 +7,7 @@
 #ifndef TILE_RUNTIME_DEVICE_H
 #define TILE_RUNTIME_DEVICE_H
 
+#include "tile/Runtime/ElementType.h"
 #include "tile/Runtime/Result.h"
 
 #include <array>
@@ -70,6 +71,8 @@ struct TensorMapSpec {
   /// The swizzle of 128 bytes moves 32 at a time rather than 16. From sm_100
   /// on.
   bool hasWideAtoms = false;
+  /// Sums need to know the type. Without one, elements are unsigned integers.
+  std::optional<ElementType> sumType = {};
 };
 
 /// An encoded tensor map, passed to a kernel by value.

@@ -152,6 +152,7 @@ struct EncodeMap {
   std::vector<uint32_t> traversalStrides = {};
   std::optional<Im2colWindow<Slot>> im2col = {};
   bool hasWideAtoms = false;
+  std::optional<ElementType> sumType = {};
 };
 
 /// The low `bytes` of a slot or, for 128 bytes, a tensor map.
@@ -233,7 +234,7 @@ std::string_view getPtxTarget(std::string_view ptx);
 struct Plan {
   /// The newest version of the JSON form. A plan is written in the oldest one
   /// that can hold it.
-  static constexpr int kVersion = 2;
+  static constexpr int kVersion = 3;
 
   /// Reads JSON, and verifies the plan.
   static Result<Plan> parse(std::string_view json);

@@ -2,6 +2,7 @@
 
 #include "Addressing.h"
 #include "Lowering.h"
+#include "VectorAccess.h"
 #include "tile/Layout/Shared.h"
 #include "tile/Layout/Tiling.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -42,6 +43,7 @@ static void lowerStaggeredCopy(CopyOp op, Operands<CopyOp> operands,
   Value corner = source.pointer;
   for (auto [index, step] : llvm::zip_equal(indices, source.strides))
     corner = emitter.addBytes(corner, index * (step * elementBytes));
+  CpAsync instruction{kVectorBytes, createCachePolicy(emitter, op)};
   Thread thread = emitter.getThread(layout);
   Ints first = thread.getCoordinates(layout);
   for (ArrayRef<int64_t> vector : getVectors(layout, along, width)) {
@@ -64,29 +66,36 @@ static void lowerStaggeredCopy(CopyOp op, Operands<CopyOp> operands,
         row < rows, clamp(columns - column, 0, width) * elementBytes, 0));
     emitter.when(thread.isFirstReplica(layout) & (row < window.shape[across]) &
                      (column < window.shape[along]),
-                 [&] {
-                   NVVM::CpAsyncOp::create(emitter, to, from, kVectorBytes,
-                                           NVVM::LoadCacheModifierKind::CG,
-                                           bytesRead);
-                 });
+                 [&] { instruction.issue(emitter, to, from, bytesRead); });
   }
 }
 
-/// The rows of a view's tile tend to overlap, so they go through L1. They also
-/// tend to be short, and L2 fetches the rest of each line for their neighbours.
-static void copyFromView(Emitter &emitter, Value to, Value from, int64_t bytes,
-                         Value bytesRead) {
+void CpAsync::issue(Emitter &emitter, Value to, Value from,
+                    Value bytesRead) const {
+  // Only whole vectors can bypass L1.
+  auto cache = bytes == kVectorBytes && !rowsOverlap
+                   ? NVVM::LoadCacheModifierKind::CG
+                   : NVVM::LoadCacheModifierKind::CA;
+  if (!policy && !rowsOverlap) {
+    NVVM::CpAsyncOp::create(emitter, to, from, bytes, cache, bytesRead);
+    return;
+  }
+  // NVVM's op has no policy and no prefetch size.
+  std::string text = llvm::formatv(
+      "cp.async.{0}.shared.global{1}{2} [$0], [$1], {3}", stringifyEnum(cache),
+      policy ? ".L2::cache_hint" : "", rowsOverlap ? ".L2::128B" : "", bytes);
+  std::string constraints = "r,l";
   Values operands = {
       LLVM::PtrToIntOp::create(emitter, emitter.getI32Type(), to),
       LLVM::PtrToIntOp::create(emitter, emitter.getI64Type(), from)};
-  if (bytesRead)
-    operands.push_back(bytesRead);
-  // NVVM's op has no prefetch size.
-  emitter.inlinePtx(
-      llvm::formatv("cp.async.ca.shared.global.L2::128B [$0], [$1], {0}{1};",
-                    bytes, bytesRead ? ", $2" : "")
-          .str(),
-      bytesRead ? "r,l,r" : "r,l", operands, {});
+  for (auto [operand, constraint] :
+       {std::pair(bytesRead, ",r"), std::pair(policy, ",l")})
+    if (operand) {
+      text += ", $" + std::to_string(operands.size());
+      constraints += constraint;
+      operands.push_back(operand);
+    }
+  emitter.inlinePtx(text + ";", constraints, operands, {});
 }
 
 static void lowerCopy(CopyOp op, Operands<CopyOp> operands, Emitter &emitter) {
@@ -101,9 +110,9 @@ static void lowerCopy(CopyOp op, Operands<CopyOp> operands, Emitter &emitter) {
   int64_t elementBytes = getElementBytes(op.getSource().getType());
   int64_t width = access.getInteriorWidth();
   int64_t bytes = width * elementBytes;
-  // Only whole vectors can bypass L1.
-  auto cache = bytes == kVectorBytes ? NVVM::LoadCacheModifierKind::CG
-                                     : NVVM::LoadCacheModifierKind::CA;
+  CpAsync instruction{
+      bytes, createCachePolicy(emitter, op),
+      /*rowsOverlap=*/getLocatedAttr(op.getSource().getType()) != nullptr};
 
   Int isWriter = source.getThread().isFirstReplica(layout);
   for (ArrayRef<int64_t> vector : getVectors(layout, access.getDim(), width)) {
@@ -117,12 +126,8 @@ static void lowerCopy(CopyOp op, Operands<CopyOp> operands, Emitter &emitter) {
                       elementBytes);
     else if (access.isGuarded())
       bytesRead = emitter.i32(select(source.isInMemory(vector[0]), bytes, 0));
-    emitter.when(isWriter & source.isInTile(vector[0]), [&] {
-      if (getLocatedAttr(op.getSource().getType()))
-        copyFromView(emitter, to, from, bytes, bytesRead);
-      else
-        NVVM::CpAsyncOp::create(emitter, to, from, bytes, cache, bytesRead);
-    });
+    emitter.when(isWriter & source.isInTile(vector[0]),
+                 [&] { instruction.issue(emitter, to, from, bytesRead); });
   }
 }
 

@@ -19,14 +19,17 @@ public:
   bool isTransposed() const { return panels.inner != kDim; }
 
 private:
+  Int locateColumn(const Int &column) const;
+
   Emitter &emitter;
   const Layout &buffer;
   int64_t elementBytes;
   Panels panels;
   int kDim;
   int otherDim;
-  mlir::Value pointer;
-  Ints origin;
+  /// The column of the buffer at which the operand starts, and the address.
+  Int firstColumn;
+  Int address;
 };
 
 } // namespace tile

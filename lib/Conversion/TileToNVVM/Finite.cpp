@@ -22,14 +22,10 @@ static Value voteAll(Emitter &emitter, Value vote, const Int &barrier,
 
 static Values lowerAllFinite(AllFiniteOp op, Operands<AllFiniteOp> operands,
                              Emitter &emitter) {
-  // In what is not finite these bits are all set, so that adding the lowest of
-  // them carries into the sign.
-  const llvm::fltSemantics &format =
-      cast<FloatType>(op.getSource().getType().getElementType())
-          .getFloatSemantics();
-  APInt special = APFloat::semanticsHasInf(format)
-                      ? APFloat::getInf(format).bitcastToAPInt()
-                      : APFloat::getNaN(format).bitcastToAPInt();
+  // Adding the lowest of these bits carries into the sign if all are set.
+  APInt special =
+      getSpecialBits(cast<FloatType>(op.getSource().getType().getElementType())
+                         .getFloatSemantics());
   unsigned width = special.getBitWidth();
 
   Values scalars =
@@ -102,6 +98,30 @@ static void lowerExpectFinite(ExpectFiniteOp op,
   LLVM::StoreOp::create(emitter, isFinite, variable);
 }
 
+/// True if both blocks of a pair vote so. Each has a word at `offset` of its
+/// shared memory for the other's vote.
+static Value voteInPair(Emitter &emitter, Value vote, int64_t offset) {
+  Type i32 = emitter.getI32Type();
+  Value word = emitter.getSharedMemory(offset);
+  emitter.when(equals(emitter.getThreadIndex(), 0), [&] {
+    Int rank = emitter.wrap(NVVM::ClusterId::create(emitter, i32));
+    Value remote = NVVM::MapaOp::create(
+        emitter,
+        LLVM::LLVMPointerType::get(emitter.getContext(), kClusterSpace), word,
+        emitter.i32(rank ^ 1));
+    LLVM::StoreOp::create(emitter, LLVM::ZExtOp::create(emitter, i32, vote),
+                          remote);
+  });
+  emitter.syncWarp();
+  NVVM::ClusterArriveOp::create(emitter, emitter.getUnitAttr());
+  NVVM::ClusterWaitOp::create(emitter, emitter.getUnitAttr());
+  Value other = LLVM::TruncOp::create(emitter, emitter.getI1Type(),
+                                      LLVM::LoadOp::create(emitter, i32, word));
+  return emitter.inlinePtx("vote.sync.all.pred $0, $1, -1;", "=b,b",
+                           LLVM::AndOp::create(emitter, vote, other).getRes(),
+                           emitter.getI1Type())[0];
+}
+
 static Values lowerMustRetry(MustRetryOp op, Operands<MustRetryOp>,
                              Emitter &emitter) {
   for (Operation *branch : op->getUsers())
@@ -114,6 +134,8 @@ static Values lowerMustRetry(MustRetryOp op, Operands<MustRetryOp>,
       LLVM::LoadOp::create(emitter, emitter.getI1Type(), getExpectation(op)),
       /*barrier=*/0,
       emitter.wrap(NVVM::BlockDimXOp::create(emitter, emitter.getI32Type())));
+  if (IntegerAttr offset = op.getOffsetAttr())
+    allWereFinite = voteInPair(emitter, allWereFinite, offset.getInt());
   Int mustRetry = equals(emitter.wrap(allWereFinite), 0);
   if (hasTma)
     emitter.when(mustRetry, [&] {

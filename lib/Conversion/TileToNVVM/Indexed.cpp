@@ -97,13 +97,14 @@ static Values lowerGather(GatherOp op, Operands<GatherOp> operands,
   Value fill =
       op.getFill() ? operands.getFill().front() : emitter.getZero(element);
   Values scalars(getLayout(op).getSize(Axis::Register), fill);
+  Value policy = createCachePolicy(emitter, op);
   Values fillWords =
       emitter.toWords(Values(op.getAccessAttr().getWidth(), fill));
   forEachVector(
       emitter, op,
       {operands.getSource(), operands.getIndices(), operands.getRows()},
       getLayout(op), [&](const Vector &vector) {
-        Values words = VectorAccess(emitter, vector.address, fillWords)
+        Values words = VectorAccess(emitter, vector.address, fillWords, policy)
                            .load(vector.isInTile & vector.isInMemory);
         for (auto [reg, scalar] : llvm::zip_equal(
                  vector.registers, emitter.fromWords(words, element)))
@@ -119,8 +120,7 @@ static void lowerGatherCopy(GatherCopyOp op, Operands<GatherCopyOp> operands,
                     operands.getTarget(), {}, layout, /*access=*/{});
   int64_t bytes =
       op.getAccessAttr().getWidth() * getElementBytes(op.getSource().getType());
-  auto cache = bytes == kVectorBytes ? NVVM::LoadCacheModifierKind::CG
-                                     : NVVM::LoadCacheModifierKind::CA;
+  CpAsync instruction{bytes, createCachePolicy(emitter, op)};
   forEachVector(
       emitter, op,
       {operands.getSource(), operands.getIndices(), operands.getRows()}, layout,
@@ -128,8 +128,7 @@ static void lowerGatherCopy(GatherCopyOp op, Operands<GatherCopyOp> operands,
         Value to = target.getAddress(vector.registers.front());
         Value bytesRead = emitter.i32(select(vector.isInMemory, bytes, 0));
         emitter.when(vector.isFirstReplica & vector.isInTile, [&] {
-          NVVM::CpAsyncOp::create(emitter, to, vector.address, bytes, cache,
-                                  bytesRead);
+          instruction.issue(emitter, to, vector.address, bytesRead);
         });
       });
 }
@@ -152,11 +151,12 @@ static void forEachWrite(
 
 static void lowerScatter(ScatterOp op, Operands<ScatterOp> operands,
                          Emitter &emitter) {
+  Value policy = createCachePolicy(emitter, op);
   forEachWrite(
       emitter, op, operands.getValue(),
       {operands.getTarget(), operands.getIndices(), operands.getRows()},
       [&](const Vector &vector, const Values &elements, const Int &predicate) {
-        VectorAccess(emitter, vector.address, emitter.toWords(elements))
+        VectorAccess(emitter, vector.address, emitter.toWords(elements), policy)
             .store(predicate);
       });
 }

@@ -110,15 +110,16 @@ static Values lowerLoad(LoadOp op, Operands<LoadOp> operands,
     return emitter.pack(scalars, op.getType());
   }
 
+  Value policy = createCachePolicy(emitter, op);
   Values fillWords = emitter.toWords(Values(access.getWidth(), fill));
   for (const Registers &vector :
        getVectors(layout, access.getDim(), access.getWidth())) {
     Int predicate =
         addressing.isInTile(vector[0]) & addressing.isInMemory(vector[0]);
     if (!predicate.is(0))
-      receive(vector,
-              VectorAccess(emitter, addressing.getAddress(vector[0]), fillWords)
-                  .load(predicate));
+      receive(vector, VectorAccess(emitter, addressing.getAddress(vector[0]),
+                                   fillWords, policy)
+                          .load(predicate));
   }
   return emitter.pack(scalars, op.getType());
 }
@@ -136,7 +137,7 @@ struct Piece {
 /// store each of their pieces an instruction later. The first piece need not
 /// exist, so `address` may lie outside the memref.
 static void storeRealigned(Emitter &emitter, Value address, ArrayRef<Piece> row,
-                           const Int &lane, int64_t pieceBytes) {
+                           const Int &lane, int64_t pieceBytes, Value policy) {
   int64_t warpBytes = kWarpSize * pieceBytes;
   Int lowBits(emitter,
               LLVM::PtrToIntOp::create(emitter, emitter.getI32Type(), address));
@@ -152,7 +153,8 @@ static void storeRealigned(Emitter &emitter, Value address, ArrayRef<Piece> row,
                                              late, timely));
     if (Int predicate = select(isLate, before.predicate, own.predicate);
         !predicate.is(0))
-      VectorAccess(emitter, emitter.addBytes(start, step * warpBytes), words)
+      VectorAccess(emitter, emitter.addBytes(start, step * warpBytes), words,
+                   policy)
           .store(predicate);
     before = own;
   }
@@ -181,6 +183,7 @@ static void lowerStore(StoreOp op, Operands<StoreOp> operands,
     return;
   }
 
+  Value policy = createCachePolicy(emitter, op);
   Int isWriter = addressing.getThread().isFirstReplica(layout);
   auto getPredicate = [&](const Registers &vector) {
     return isWriter & addressing.isInTile(vector[0]) &
@@ -193,16 +196,16 @@ static void lowerStore(StoreOp op, Operands<StoreOp> operands,
         return Piece{emitter.toWords(gather(scalars, vector)),
                      getPredicate(vector)};
       });
-      storeRealigned(emitter, addressing.getAddress(row[0][0]), pieces,
-                     addressing.getThread().lane,
-                     access.getWidth() *
-                         getElementBytes(op.getValue().getType()));
+      storeRealigned(
+          emitter, addressing.getAddress(row[0][0]), pieces,
+          addressing.getThread().lane,
+          access.getWidth() * getElementBytes(op.getValue().getType()), policy);
       continue;
     }
     for (const Registers &vector : row)
       if (Int predicate = getPredicate(vector); !predicate.is(0))
         VectorAccess(emitter, addressing.getAddress(vector[0]),
-                     emitter.toWords(gather(scalars, vector)))
+                     emitter.toWords(gather(scalars, vector)), policy)
             .store(predicate);
   }
 }

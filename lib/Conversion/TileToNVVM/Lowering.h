@@ -100,6 +100,7 @@ void addPrintLowerings(Lowerings &lowerings);
 void addRearrangeLowerings(Lowerings &lowerings);
 void addRoleLowerings(Lowerings &lowerings);
 void addTcgen05Lowerings(Lowerings &lowerings);
+void addChannelLowerings(Lowerings &lowerings);
 void addTmaLowerings(Lowerings &lowerings);
 void addUnpackLowerings(Lowerings &lowerings);
 void addWgmmaLowerings(Lowerings &lowerings);

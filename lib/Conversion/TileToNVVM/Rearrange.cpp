@@ -1,6 +1,7 @@
 //===- Rearrange.cpp - Moves and reductions among registers and lanes -----===//
 
 #include "Lowering.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Layout/Transfer.h"
 
 using namespace mlir;
@@ -108,6 +109,29 @@ static Values lowerJoin(JoinOp op, Operands<JoinOp> operands,
   return emitter.pack(joined, op.getType());
 }
 
+/// The `redux.sync` that combines all 32 lanes for this reduction, if any.
+static std::optional<NVVM::ReduxKind> findRedux(ReduceOp op) {
+  using Kind = arith::AtomicRMWKind;
+  using Redux = NVVM::ReduxKind;
+  static constexpr std::pair<Kind, Redux> kinds[] = {
+      {Kind::addi, Redux::ADD},  {Kind::maxs, Redux::MAX},
+      {Kind::mins, Redux::MIN},  {Kind::maxu, Redux::UMAX},
+      {Kind::minu, Redux::UMIN}, {Kind::andi, Redux::AND},
+      {Kind::ori, Redux::OR},    {Kind::xori, Redux::XOR}};
+  if (getTarget(op).capability < 80 ||
+      !op.getType().getElementType().isInteger(32) ||
+      llvm::any_of(
+          getLayout(op.getSource()).getDigits(Axis::Lane),
+          [&](const Digit &digit) {
+            return std::cmp_not_equal(digit.dim, op.getDim());
+          }))
+    return std::nullopt;
+  for (auto [kind, redux] : kinds)
+    if (kind == op.getArithKind())
+      return redux;
+  return std::nullopt;
+}
+
 static Values lowerReduce(ReduceOp op, Operands<ReduceOp> operands,
                           Emitter &emitter) {
   const Layout &source = getLayout(op.getSource());
@@ -149,6 +173,11 @@ static Values lowerReduce(ReduceOp op, Operands<ReduceOp> operands,
     for (size_t next = 0; next + 1 < queue.size(); next += 2)
       queue.push_back(combine(queue[next], queue[next + 1]));
     Value sum = queue.back();
+    if (std::optional<NVVM::ReduxKind> redux = findRedux(op)) {
+      sums.push_back(NVVM::ReduxOp::create(emitter, element, sum, *redux,
+                                           emitter.i32(-1)));
+      continue;
+    }
     for (const Digit &digit : source.getDigits(Axis::Lane))
       for (int64_t step = 1; digit.dim == dim && step < digit.size; step *= 2)
         sum = combine(sum, emitter.shuffle(NVVM::ShflKind::bfly, sum,

@@ -171,8 +171,8 @@ static LogicalResult convertKernels(ModuleOp kernels) {
         addFiniteLowerings, addFmaLowerings, addIndexedLowerings,
         addLoadStoreLowerings, addMemRefLowerings, addMmaLowerings,
         addPrintLowerings, addRearrangeLowerings, addRoleLowerings,
-        addTcgen05Lowerings, addTmaLowerings, addUnpackLowerings,
-        addWgmmaLowerings})
+        addTcgen05Lowerings, addChannelLowerings, addTmaLowerings,
+        addUnpackLowerings, addWgmmaLowerings})
     addFamily(lowerings);
 
   // Folding could merge two roundings, or make a constant without a layout.

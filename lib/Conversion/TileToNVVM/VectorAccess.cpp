@@ -2,10 +2,27 @@
 
 #include "VectorAccess.h"
 
+#include "tile/Dialect/Tile/IR/CacheHint.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace tile;
+
+Value tile::createCachePolicy(Emitter &emitter, Operation *op) {
+  std::optional<CacheHint> hint = getCacheHint(op);
+  if (hint.value_or(CacheHint::EvictNormal) == CacheHint::EvictNormal)
+    return {};
+  // It has no side effect, and so may leave a loop.
+  return LLVM::InlineAsmOp::create(
+             emitter, emitter.getI64Type(), ValueRange(),
+             ("createpolicy.fractional.L2::" + stringifyCacheHint(*hint) +
+              ".b64 $0;")
+                 .str(),
+             "=l", /*has_side_effects=*/false, /*is_align_stack=*/false,
+             LLVM::TailCallKind::None, /*asm_dialect=*/nullptr,
+             /*operand_attrs=*/nullptr)
+      .getRes();
+}
 
 Type VectorAccess::getMemoryType() const {
   Type word = words.front().getType();
@@ -17,7 +34,12 @@ std::string VectorAccess::getVector() const {
 }
 
 std::string VectorAccess::getSuffix() const {
-  return llvm::formatv("{0}{1}.b{2}", getSpace(), getVector(), bits);
+  return llvm::formatv("{0}{1}{2}.b{3}", getSpace(),
+                       policy ? ".L2::cache_hint" : "", getVector(), bits);
+}
+
+std::string VectorAccess::getPolicyOperand(size_t number) const {
+  return policy ? ", $" + std::to_string(number) : "";
 }
 
 Value VectorAccess::getAddress() {
@@ -41,11 +63,13 @@ Values VectorAccess::getAsmOperands(const Int &predicate) {
     operands[0] = LLVM::ZExtOp::create(emitter, emitter.getI16Type(), words[0]);
   operands.push_back(getAddress());
   operands.push_back(emitter.i1(predicate));
+  if (policy)
+    operands.push_back(policy);
   return operands;
 }
 
 Values VectorAccess::load(const Int &predicate) {
-  if (predicate.is(1)) {
+  if (predicate.is(1) && !policy) {
     Value loaded =
         LLVM::LoadOp::create(emitter, getMemoryType(), pointer, getAlignment());
     if (words.size() == 1)
@@ -56,8 +80,9 @@ Values VectorAccess::load(const Int &predicate) {
                                      emitter, loaded, emitter.i32(index));
                                });
   }
-  return update(llvm::formatv("ld.{0} {1}, [${2}];", getSuffix(), getWordList(),
-                              2 * words.size())
+  return update(llvm::formatv("ld.{0} {1}, [${2}]{3};", getSuffix(),
+                              getWordList(), 2 * words.size(),
+                              getPolicyOperand(2 * words.size() + 2))
                     .str(),
                 predicate);
 }
@@ -71,7 +96,7 @@ Values VectorAccess::update(StringRef text, const Int &predicate) {
   Values operands = getAsmOperands(predicate);
   Values loaded = emitter.inlinePtx(
       llvm::formatv("@${0} {1}", 2 * words.size() + 1, text).str(),
-      constraints + getAddressConstraint() + ",b", operands,
+      constraints + getAddressConstraint() + (policy ? ",b,l" : ",b"), operands,
       ValueRange(operands).take_front(words.size()).getTypes());
   if (bits == 8)
     loaded[0] = LLVM::TruncOp::create(emitter, emitter.getI8Type(), loaded[0]);
@@ -79,7 +104,7 @@ Values VectorAccess::update(StringRef text, const Int &predicate) {
 }
 
 void VectorAccess::store(const Int &predicate) {
-  if (predicate.is(1)) {
+  if (predicate.is(1) && !policy) {
     Value stored = words.front();
     if (words.size() > 1) {
       stored = LLVM::PoisonOp::create(emitter, getMemoryType());
@@ -97,10 +122,12 @@ void VectorAccess::write(StringRef opcode, const Int &predicate) {
   std::string constraints;
   for (size_t i = 0; i < words.size(); ++i)
     constraints += {getWordConstraint(), ','};
-  emitter.inlinePtx(llvm::formatv("@${0} {1} [${2}], {3};", words.size() + 1,
-                                  opcode, words.size(), getWordList())
+  emitter.inlinePtx(llvm::formatv("@${0} {1} [${2}], {3}{4};", words.size() + 1,
+                                  opcode, words.size(), getWordList(),
+                                  getPolicyOperand(words.size() + 2))
                         .str(),
-                    constraints + getAddressConstraint() + ",b",
+                    constraints + getAddressConstraint() +
+                        (policy ? ",b,l" : ",b"),
                     getAsmOperands(predicate), {});
 }
 

@@ -7,12 +7,16 @@
 
 namespace tile {
 
+/// The operand by which an instruction obeys the op's cache hint, or null.
+mlir::Value createCachePolicy(Emitter &emitter, mlir::Operation *op);
+
 /// One access to a few words. LLVM has no predicated access, and branches
 /// around each would keep it from batching them, so those are inline PTX.
 class VectorAccess {
 public:
-  VectorAccess(Emitter &emitter, mlir::Value pointer, mlir::ValueRange words)
-      : emitter(emitter), pointer(pointer), words(words),
+  VectorAccess(Emitter &emitter, mlir::Value pointer, mlir::ValueRange words,
+               mlir::Value policy = {})
+      : emitter(emitter), pointer(pointer), policy(policy), words(words),
         bits(words.front().getType().getIntOrFloatBitWidth()) {}
 
   /// Where the predicate fails, the words keep their values.
@@ -51,7 +55,9 @@ private:
   }
   char getAddressConstraint() const { return isShared() ? 'r' : 'l'; }
   mlir::Value getAddress();
-  /// The words, the address and the predicate, as inline PTX takes them.
+  /// What follows the other operands, if the policy is operand `number`.
+  std::string getPolicyOperand(size_t number) const;
+  /// The words, the address, the predicate and any policy, for inline PTX.
   Values getAsmOperands(const Int &predicate);
   /// An instruction that replaces the words, which are $0 and up.
   Values update(llvm::StringRef text, const Int &predicate);
@@ -60,8 +66,23 @@ private:
 
   Emitter &emitter;
   mlir::Value pointer;
+  mlir::Value policy;
   Values words;
   unsigned bits;
+};
+
+/// A `cp.async` of 4, 8 or 16 bytes.
+struct CpAsync {
+  /// It reads only `bytesRead`, if that is given, and fills the rest with
+  /// zeros.
+  void issue(Emitter &emitter, mlir::Value to, mlir::Value from,
+             mlir::Value bytesRead) const;
+
+  int64_t bytes;
+  mlir::Value policy;
+  /// Rows that overlap go through L1. They also tend to be short, and L2
+  /// fetches the rest of each line for their neighbours.
+  bool rowsOverlap = false;
 };
 
 } // namespace tile

@@ -9,6 +9,7 @@
 #include "Descriptors.h"
 #include "Fragments.h"
 #include "Lowering.h"
+#include "mlir/IR/Matchers.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <map>
@@ -101,6 +102,7 @@ public:
 private:
   using Step = Fragments::Step;
 
+  void describeOperands(Operands<GemmOp> operands);
   /// Returns the new `registers`. Without `accumulates`, it ignores the old.
   Values issue(const Step &step, ValueRange registers, bool accumulates);
   /// Passes an instruction's part of the accumulator through `update`.
@@ -121,10 +123,11 @@ private:
 
 static constexpr size_t kWordsOfA = 4;
 
-WgmmaIssuer::WgmmaIssuer(GemmOp op, Operands<GemmOp> operands, Emitter &emitter)
-    : op(op), emitter(emitter),
-      fragments(emitter, op, operands.getA(), operands.getB(), operands.getC()),
-      steps(fragments.getSteps()) {
+void WgmmaIssuer::describeOperands(Operands<GemmOp> operands) {
+  // This work is best done while the warpgroup waits for its turn.
+  OpBuilder::InsertionGuard guard(emitter);
+  if (auto turn = dyn_cast_if_present<NVVM::BarrierOp>(op->getPrevNode()))
+    emitter.setInsertionPoint(turn);
   const Layout &layout = getLayout(op);
   int64_t groups = layout.getSize(Axis::Warp) / 4;
   Int group = groups == 1 ? Int(0) : emitter.getUniformWarp() / 4 % groups;
@@ -133,6 +136,13 @@ WgmmaIssuer::WgmmaIssuer(GemmOp op, Operands<GemmOp> operands, Emitter &emitter)
     a.emplace(emitter, op.getA(), op.getKDim(0), operands.getA(),
               groupStart[0]);
   b.emplace(emitter, op.getB(), op.getKDim(1), operands.getB(), groupStart[1]);
+}
+
+WgmmaIssuer::WgmmaIssuer(GemmOp op, Operands<GemmOp> operands, Emitter &emitter)
+    : op(op), emitter(emitter),
+      fragments(emitter, op, operands.getA(), operands.getB(), operands.getC()),
+      steps(fragments.getSteps()) {
+  describeOperands(operands);
   if (a)
     return;
 
@@ -142,6 +152,12 @@ WgmmaIssuer::WgmmaIssuer(GemmOp op, Operands<GemmOp> operands, Emitter &emitter)
   Values words;
   for (const Step &step : firstColumn)
     llvm::append_range(words, emitter.toWords(fragments.getOperand(0, step)));
+  // An f32 may also be an accumulator, whose registers ptxas fails to copy.
+  // Clearing the bits that tf32 ignores gives it new ones.
+  constexpr int32_t tf32Bits = -0x2000;
+  if (getElementBytes(op.getA().getType()) == 4)
+    for (Value &word : words)
+      word = LLVM::AndOp::create(emitter, word, emitter.i32(tf32Bits));
   words = runOnRegisters(emitter, "", words);
   for (auto [index, step] : llvm::enumerate(firstColumn))
     aRegisters[{step.m, step.k}] =
@@ -190,13 +206,22 @@ void WgmmaIssuer::pinSums(const Step &step) {
 }
 
 Values WgmmaIssuer::start() {
+  // The first instructions can ignore their accumulator, which saves clearing
+  // it.
+  bool clears = llvm::all_of(steps, [&](const Step &step) {
+    return step.k > 0 ||
+           llvm::all_of(fragments.getAccumulator(step), [](Value sum) {
+             return matchPattern(sum, m_PosZeroFloat()) ||
+                    matchPattern(sum, m_Zero());
+           });
+  });
   for (const Step &step : steps)
-    if (step.k == 0)
+    if (step.k == 0 && !clears)
       pinSums(step);
   NVVM::WgmmaFenceAlignedOp::create(emitter);
   for (const Step &step : steps)
     updateSums(step, [&](ValueRange registers) {
-      return issue(step, registers, /*accumulates=*/true);
+      return issue(step, registers, /*accumulates=*/step.k > 0 || !clears);
     });
   NVVM::WgmmaGroupSyncAlignedOp::create(emitter);
   return fragments.packResult();

@@ -22,6 +22,8 @@ struct Chunk {
   /// How many of the bytes lie inside the tensor.
   uint32_t inside;
   uint64_t address;
+  /// Of the elements, for a reduction.
+  Type type;
 };
 
 struct BulkCopy {
@@ -94,7 +96,8 @@ std::vector<Chunk> BulkCopy::listBox(Warp &warp, unsigned lane,
                                 : swizzle(plain, map.swizzleBytes)) -
                start,
            uint32_t(std::clamp<int64_t>(inside, 0, chunkBytes)),
-           address.value_or(0) + byte});
+           address.value_or(0) + byte,
+           Type{map.kind, uint8_t(8 * map.elementBytes)}});
     }
   }
   return chunks;
@@ -110,7 +113,7 @@ std::vector<Chunk> BulkCopy::listChunks(Warp &warp, unsigned lane) const {
                 concat("a bulk copy cannot move ", bytes, " bytes"));
     else
       for (uint32_t at = 0; at < bytes; at += chunkBytes)
-        chunks.push_back({at, chunkBytes, address + at});
+        chunks.push_back({at, chunkBytes, address + at, type});
     return chunks;
   }
 
@@ -135,9 +138,8 @@ std::vector<Chunk> BulkCopy::listChunks(Warp &warp, unsigned lane) const {
   else if (bool(map.isIm2col) != isIm2col)
     warp.fail(laneBit(lane), concat("the tensor map is ",
                                     isIm2col ? "not " : "", "for im2col"));
-  else if (combiner)
-    warp.fail(laneBit(lane), "a reduction needs the element type, which the "
-                             "simulator's tensor maps do not hold");
+  else if (combiner && map.kind == Kind::Unsigned && map.elementBytes < 4)
+    warp.fail(laneBit(lane), "a reduction takes no integers under 32 bits");
   else
     return listBox(warp, lane, map);
   return {};
@@ -175,7 +177,7 @@ void BulkCopy::load(Warp &warp, unsigned lane, std::span<const Chunk> chunks,
   Time time = signal->start + signal->phase + 1;
   Access read = makeAccess(warp, lane, signal->actor, time, Effect::Read);
   Access write = makeAccess(warp, lane, signal->actor, time, Effect::Write);
-  for (auto [offset, inside, address] : chunks) {
+  for (auto [offset, inside, address, element] : chunks) {
     Place part = advance(target, offset);
     warp.track(part, chunkBytes, write);
     std::memset(part.data, 0, chunkBytes);
@@ -208,7 +210,7 @@ void BulkCopy::store(Warp &warp, unsigned lane,
   std::unique_lock lock(warp.team.launch.atomicMutex, std::defer_lock);
   if (combiner)
     lock.lock();
-  for (auto [offset, inside, address] : chunks) {
+  for (auto [offset, inside, address, element] : chunks) {
     if (!inside)
       continue;
     // The hardware writes all 16 bytes, even past the end of a ragged row.
@@ -225,11 +227,12 @@ void BulkCopy::store(Warp &warp, unsigned lane,
       std::memcpy(target.data, part.data, chunkBytes);
       continue;
     }
-    for (unsigned at = 0, step = type.getBytes(); at < chunkBytes; at += step) {
+    for (unsigned at = 0, step = element.getBytes(); at < chunkBytes;
+         at += step) {
       uint64_t old = 0, value = 0;
       std::memcpy(&old, target.data + at, step);
       std::memcpy(&value, part.data + at, step);
-      value = combine(*combiner, type, old, value);
+      value = combine(*combiner, element, old, value);
       std::memcpy(target.data + at, &value, step);
     }
   }

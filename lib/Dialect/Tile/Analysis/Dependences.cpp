@@ -5,38 +5,42 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
 #include "tile/Dialect/Tile/IR/IndexedAccess.h"
 
 using namespace mlir;
 using namespace tile;
 
+SmallVector<OpOperand *> tile::getIncomingOperands(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (auto select = dyn_cast_if_present<arith::SelectOp>(op))
+    return {&select.getTrueValueMutable(), &select.getFalseValueMutable()};
+  auto branch = dyn_cast_if_present<RegionBranchOpInterface>(
+      op ? op : value.getParentBlock()->getParentOp());
+  if (!branch)
+    return {};
+  RegionBranchInverseSuccessorMapping incoming;
+  branch.getSuccessorInputOperandMapping(incoming);
+  SmallVector<OpOperand *> operands = incoming.lookup(value);
+  // The mapping's order follows addresses, which would make compiling vary.
+  llvm::sort(operands, [&](OpOperand *a, OpOperand *b) {
+    auto getPlace = [&](Operation *owner) {
+      return owner == branch ? 0
+                             : 1 + owner->getParentRegion()->getRegionNumber();
+    };
+    return getPlace(a->getOwner()) < getPlace(b->getOwner());
+  });
+  return operands;
+}
+
 SmallVector<Value> tile::getOrigins(Value value) {
-  auto argument = dyn_cast<BlockArgument>(value);
-  Operation *op =
-      argument ? argument.getOwner()->getParentOp() : value.getDefiningOp();
-  unsigned number = argument ? argument.getArgNumber()
-                             : cast<OpResult>(value).getResultNumber();
-  if (auto loop = dyn_cast<scf::ForOp>(op)) {
-    if (value == loop.getInductionVar())
-      return {};
-    number -= argument ? 1 : 0;
-    return {loop.getInitArgs()[number], loop.getYieldedValues()[number]};
-  }
-  if (auto loop = dyn_cast<scf::WhileOp>(op)) {
-    if (argument && argument.getOwner() == loop.getBeforeBody())
-      return {loop.getInits()[number], loop.getYieldOp().getOperand(number)};
-    return {loop.getConditionOp().getArgs()[number]};
-  }
-  if (auto branch = dyn_cast<scf::IfOp>(op))
-    return {branch.thenYield().getOperand(number),
-            branch.elseYield().getOperand(number)};
-  if (auto select = dyn_cast<arith::SelectOp>(op))
-    return {select.getTrueValue(), select.getFalseValue()};
-  if (isa<ViewLikeOpInterface, memref::TransposeOp>(op) &&
+  Operation *op = value.getDefiningOp();
+  if (isa_and_present<ViewLikeOpInterface, memref::TransposeOp>(op) &&
       !value.getType().isIndex())
     return {op->getOperand(0)};
-  return {};
+  return llvm::map_to_vector(getIncomingOperands(value),
+                             [](OpOperand *operand) { return operand->get(); });
 }
 
 SmallVector<Value> tile::getRoots(Value memref) {
@@ -243,27 +247,76 @@ std::optional<BufferFill> BufferFill::match(Operation *write) {
   return std::nullopt;
 }
 
+SmallVector<BufferFill, 1> BufferFill::getParts() const {
+  SmallVector<BufferFill, 1> parts;
+  for (Operation *user : target.memref.getUsers())
+    if (std::optional<BufferFill> part = match(user);
+        part && part->target.memref == target.memref &&
+        user->getBlock() == getWrite()->getBlock())
+      parts.push_back(std::move(*part));
+  llvm::sort(parts, [](const BufferFill &a, const BufferFill &b) {
+    return a.getWrite()->isBeforeInBlock(b.getWrite());
+  });
+  return parts;
+}
+
 LogicalResult BufferFill::addInputs(ScalarSlice &slice) const {
-  for (Value operand : getRead()->getOperands())
-    if (operand != target.memref && failed(slice.add(operand)))
-      return failure();
+  for (const BufferFill &part : getParts())
+    for (Value operand : part.getRead()->getOperands())
+      if (operand != target.memref && failed(slice.add(operand)))
+        return failure();
   return slice.addControlOf(getRead());
+}
+
+std::optional<Coordinates> tile::getConstantStart(const TileWindow &window) {
+  Coordinates start;
+  for (auto [axis, size] : llvm::enumerate(window.getType().getShape())) {
+    Value index = window.getIndex(static_cast<int64_t>(axis));
+    std::optional<int64_t> value = index ? getConstantIntValue(index) : 0;
+    if (!value || *value < 0 || ShapedType::isDynamic(size) ||
+        *value > size - window.getExtent(static_cast<int64_t>(axis)))
+      return std::nullopt;
+    start.push_back(*value);
+  }
+  return start;
+}
+
+/// Both windows must have a constant start.
+static bool overlap(const TileWindow &a, const TileWindow &b) {
+  Coordinates first = getConstantStart(a).value();
+  Coordinates second = getConstantStart(b).value();
+  return llvm::all_of(llvm::seq(a.getType().getRank()), [&](int64_t axis) {
+    return first[axis] < second[axis] + b.getExtent(axis) &&
+           second[axis] < first[axis] + a.getExtent(axis);
+  });
 }
 
 const char *BufferFill::whyNotAhead(Operation *scope) const {
   Value buffer = target.memref;
   auto alloc = buffer.getDefiningOp<AllocOp>();
-  if (!alloc || alloc.getSlots() || !target.isWhole())
-    return "it does not fill a whole buffer";
-  if (isWrittenIn(source.memref, scope))
-    return "its source may be written meanwhile";
-  // Then no value passes from one run of the fill's block to the next.
-  Operation *write = getWrite();
+  if (!alloc || alloc.getSlots() || !getConstantStart(target))
+    return "it does not fill a buffer, or a part at a constant place";
+  SmallVector<BufferFill, 1> parts = getParts();
+  for (auto [number, part] : llvm::enumerate(parts)) {
+    if (isWrittenIn(part.source.memref, scope))
+      return "its source may be written meanwhile";
+    if (!getConstantStart(part.target) ||
+        llvm::any_of(ArrayRef(parts).take_front(number),
+                     [&](const BufferFill &earlier) {
+                       return overlap(earlier.target, part.target);
+                     }))
+      return "its buffer has another writer";
+  }
+  // Then no value passes from one run of the fill's block to the next: what no
+  // part covers is never defined.
+  Operation *write = parts.back().getWrite();
   for (Value alias : getAliases(buffer)) {
     if (alias != buffer && !alias.getDefiningOp<memref::SubViewOp>())
       return "its buffer is selected or carried by control flow";
     for (Operation *user : alias.getUsers()) {
-      if (user == write)
+      if (llvm::any_of(parts, [&](const BufferFill &part) {
+            return part.getWrite() == user;
+          }))
         continue;
       Operation *ancestor = write->getBlock()->findAncestorOpInBlock(*user);
       if (!ancestor || !write->isBeforeInBlock(ancestor))

@@ -52,6 +52,12 @@ bool tile::needsPromotion(GemmOp gemm) {
          getTarget(gemm).truncatesFp8Sums();
 }
 
+APInt tile::getSpecialBits(const llvm::fltSemantics &format) {
+  return (APFloat::semanticsHasInf(format) ? APFloat::getInf(format)
+                                           : APFloat::getNaN(format))
+      .bitcastToAPInt();
+}
+
 bool tile::isAsynchronous(GemmOp gemm) {
   return gemm.getVia() == GemmFamily::Wgmma && !needsPromotion(gemm);
 }

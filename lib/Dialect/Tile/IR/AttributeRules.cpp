@@ -5,6 +5,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
+#include "tile/Dialect/Tile/IR/CacheHint.h"
 #include "tile/Dialect/Tile/IR/Phases.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 #include "llvm/ADT/StringExtras.h"
@@ -25,8 +26,8 @@ bool tile::isCompilerAttribute(OperationName op, StringRef name) {
   static constexpr StringLiteral decisions[] = {
       "access", "in_flight", "instruction", "layout", "offset",
       "padded", "partial",   "shifted",     "slots",  "staged"};
-  return llvm::is_contained({kArchAttr, kPhaseAttr, kStagedAttr, kSteadyAttr,
-                             kVariantOfAttr, kZeroPaddedAttr},
+  return llvm::is_contained({kArchAttr, kGuardedAttr, kPhaseAttr, kStagedAttr,
+                             kSteadyAttr, kVariantOfAttr, kZeroPaddedAttr},
                             name) ||
          (isTileOp(op) && llvm::is_contained(decisions, name) &&
           llvm::is_contained(op.getAttributeNames(), name));
@@ -37,9 +38,11 @@ static Names getDialectNames(StringRef op) {
   if (op == scf::ForOp::getOperationName())
     return {kStagesAttr, kSplitAttr};
   if (op == GemmOp::getOperationName() || op == GemmAsyncOp::getOperationName())
-    return {kPrecisionAttr};
+    return {kPrecisionAttr, kDelayAttr, kOrderAttr};
   if (op == GridOp::getOperationName())
     return {kOccupancyAttr};
+  if (takesCacheHint(op))
+    return {kCacheAttr};
   if (op == ModuleOp::getOperationName())
     return {kVersionAttr};
   return {};

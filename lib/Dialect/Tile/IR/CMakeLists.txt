@@ -1,6 +1,7 @@
 tile_add_library(TileDialect
   ArgumentFacts.cpp
   AttributeRules.cpp
+  CacheHint.cpp
   GemmOps.cpp
   GridOp.cpp
   IndexedOps.cpp

@@ -17,6 +17,7 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/InliningUtils.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
+#include "tile/Dialect/Tile/IR/CacheHint.h"
 #include "tile/Dialect/Tile/IR/Phases.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 #include "tile/Target/Target.h"
@@ -142,15 +143,28 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
     return verifyLoopCount(kMaxStages);
   if (name == kSplitAttr)
     return verifyLoopCount(kMaxSplit);
+  if (name == kCacheAttr)
+    return verifyCacheHint(op);
+  if (llvm::is_contained({kPrecisionAttr, kDelayAttr, kOrderAttr}, name) &&
+      !isa<ProductOpInterface>(op))
+    return op->emitError() << "'" << name << "' belongs on a product";
+  if (name == kDelayAttr || name == kOrderAttr) {
+    auto number = dyn_cast<IntegerAttr>(attribute.getValue());
+    int64_t limit = name == kDelayAttr ? 1 : 1000;
+    if (!number || !number.getType().isSignlessInteger(64) ||
+        number.getValue().ugt(limit))
+      return op->emitError()
+             << "'" << name << "' must be an integer from 0 to " << limit;
+    return success();
+  }
   if (name == kPrecisionAttr) {
-    if (!isa<ProductOpInterface>(op))
-      return op->emitError() << "'" << name << "' belongs on a product";
     if (attribute.getValue() != StringAttr::get(getContext(), kFastPrecision))
       return op->emitError()
              << "'" << name << "' must be \"" << kFastPrecision << "\"";
     return success();
   }
   if ((name == kSteadyAttr && isa<scf::IfOp>(op)) ||
+      (name == kGuardedAttr && isa<memref::ReinterpretCastOp>(op)) ||
       (name == kStagedAttr && isa<AtomicOp>(op)) ||
       (name == kZeroPaddedAttr && isa<memref::SubViewOp>(op)))
     return success();

@@ -1,4 +1,5 @@
 tile_add_library(TileTransforms
+  AffineTile.cpp
   CheckProgram.cpp
   EnforceRules.cpp
   ExpandIndexOps.cpp
@@ -6,6 +7,7 @@ tile_add_library(TileTransforms
   FitViews.cpp
   FoldViews.cpp
   Normalize.cpp
+  RaiseAccesses.cpp
   RuleCheck.cpp
   Utils.cpp
   ViewSupport.cpp

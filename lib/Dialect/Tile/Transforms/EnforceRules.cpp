@@ -187,7 +187,8 @@ static LogicalResult enforceRulesOf(Operation *op, Facts &facts) {
         return success();
       })
       .Case([&](memref::ReinterpretCastOp view) {
-        enforceRules(view);
+        if (!view->hasAttr(kGuardedAttr))
+          enforceRules(view);
         return success();
       })
       .Default(success());

@@ -109,36 +109,6 @@ void tile::enforceRules(ViewOp view, Facts &facts) {
     emptyUnless(check, view);
 }
 
-/// The operands that a select, a branch or a loop makes `value` of.
-static SmallVector<OpOperand *> getMergedOperands(Value value) {
-  auto argument = dyn_cast<BlockArgument>(value);
-  unsigned number = argument ? argument.getArgNumber()
-                             : cast<OpResult>(value).getResultNumber();
-  using Operands = SmallVector<OpOperand *>;
-  return llvm::TypeSwitch<Operation *, Operands>(
-             argument ? argument.getOwner()->getParentOp()
-                      : value.getDefiningOp())
-      .Case([&](SelectOp op) -> Operands {
-        return {&op.getTrueValueMutable(), &op.getFalseValueMutable()};
-      })
-      .Case([&](scf::IfOp op) -> Operands {
-        return {&op.thenYield()->getOpOperand(number),
-                &op.elseYield()->getOpOperand(number)};
-      })
-      .Case([&](scf::ForOp op) -> Operands {
-        number -= argument ? 1 : 0;
-        return {&op.getInitArgsMutable()[number],
-                &op.getBody()->getTerminator()->getOpOperand(number)};
-      })
-      .Case([&](scf::WhileOp op) -> Operands {
-        if (argument && argument.getOwner() == op.getBeforeBody())
-          return {&op->getOpOperand(number),
-                  &op.getYieldOp()->getOpOperand(number)};
-        return {&op.getConditionOp().getArgsMutable()[number]};
-      })
-      .Default(Operands());
-}
-
 /// Puts `open` in the place of `fixed`, whose type has a size that `open`'s
 /// leaves to run time, also in the control flow that carries it.
 static LogicalResult replaceByOpen(Value fixed, Value open) {
@@ -147,7 +117,7 @@ static LogicalResult replaceByOpen(Value fixed, Value open) {
   llvm::SetVector<Value> aliases = getAliases(fixed);
   for (size_t next = 0; next < changed.size(); ++next)
     for (Value alias : aliases)
-      if (llvm::any_of(getMergedOperands(alias), [&](OpOperand *operand) {
+      if (llvm::any_of(getIncomingOperands(alias), [&](OpOperand *operand) {
             return operand->get() == changed[next];
           }))
         changed.insert(alias);
@@ -167,7 +137,7 @@ static LogicalResult replaceByOpen(Value fixed, Value open) {
   for (Value value : llvm::drop_begin(changed))
     value.setType(type);
   for (Value value : llvm::drop_begin(changed))
-    for (OpOperand *operand : getMergedOperands(value))
+    for (OpOperand *operand : getIncomingOperands(value))
       if (operand->get().getType() != type) {
         OpBuilder builder(operand->getOwner());
         operand->set(memref::CastOp::create(builder, value.getLoc(), type,

@@ -11,6 +11,7 @@
 #include "mlir/Transforms/RegionUtils.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Facts.h"
+#include "tile/Dialect/Tile/IR/CacheHint.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
 #include "tile/Dialect/Tile/Transforms/Utils.h"
 
@@ -170,6 +171,7 @@ static void expandShorthands(GridOp grid) {
         RankedTensorType::get(target.shape, target.getType().getElementType()),
         copy.getSource(), copy.getIndices(), copy.getRows(), copy.getFill(),
         copy.getDimsAttr(), /*access=*/nullptr);
+    inheritCacheHint(tile.getDefiningOp(), copy);
     rewriter.replaceOpWithNewOp<StoreOp>(copy, tile, target);
   }
   for (AtomicOp atomic : collect<AtomicOp>(grid)) {

@@ -1,3 +1,4 @@
 tile_add_library(TileGPUAnalysis
+  Registers.cpp
   SharedMemory.cpp
-  MLIR LINK TileAnalysis TileGPUDialect)
+  MLIR LINK TileAnalysis TileGPUDialect TileTransforms)

@@ -112,9 +112,10 @@ SharedMemoryPlan::SharedMemoryPlan(LaunchOp launch) {
                          getBufferAlignment(alloc.getType()),
                          getLiveRange(alloc, numbers)});
     else if (auto channel = dyn_cast<ChannelOp>(op))
-      buffers.push_back(
-          {op, static_cast<int64_t>(channel.getSlots()) * 2 * barrierBytes,
-           barrierBytes, numbers.at(launch)});
+      buffers.push_back({op,
+                         channel.getSlotsAttr().getInt() *
+                             (channel.getCounter() ? 3 : 2) * barrierBytes,
+                         barrierBytes, numbers.at(launch)});
   });
   bytes = place(buffers, numbers, offsets);
 }

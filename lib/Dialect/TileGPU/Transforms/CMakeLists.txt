@@ -1,5 +1,7 @@
 tile_add_library(TileGPUTransforms
   Dispatch/ChooseStages.cpp
+  Dispatch/AlignmentBranches.cpp
+  Dispatch/AlignmentTest.cpp
   Dispatch/CopyLaunch.cpp
   Dispatch/Dispatch.cpp
   Dispatch/GemmFamilies.cpp
@@ -19,12 +21,16 @@ tile_add_library(TileGPUTransforms
   Grid/MultiplyReciprocals.cpp
   Grid/NarrowIndices.cpp
   Grid/OutlineKernels.cpp
+  Grid/TileQueue.cpp
   Layouts/AccumulatorLayout.cpp
   Layouts/AssignBufferLayouts.cpp
   Layouts/CrossWarps.cpp
   Layouts/InferLayouts.cpp
+  Layouts/LayoutCosts.cpp
   Layouts/LayoutSolver.cpp
   Layouts/MaterializeScratch.cpp
+  Layouts/PermuteSums.cpp
+  Layouts/Rematerialize.cpp
   Layouts/SplitGemms.cpp
   Layouts/TmemLayouts.cpp
   Memory/AllocateShared.cpp
@@ -36,20 +42,29 @@ tile_add_library(TileGPUTransforms
   Schedule/AwaitCopies.cpp
   Schedule/DeferStores.cpp
   Schedule/EarlyLoads.cpp
+  Schedule/Expander.cpp
+  Schedule/Latencies.cpp
+  Schedule/OpEffects.cpp
   Schedule/OrderTmem.cpp
   Schedule/OverlapEpilogues.cpp
-  Schedule/OverlapGemms.cpp
   Schedule/OverlapLaunches.cpp
   Schedule/PairProducts.cpp
   Schedule/PipelineLoops.cpp
   Schedule/ProductLoop.cpp
   Schedule/RetryBlocks.cpp
   Schedule/Rings.cpp
+  Schedule/Schedule.cpp
+  Schedule/ScheduleProducts.cpp
+  Schedule/Scheduler.cpp
   Schedule/Skeleton.cpp
-  Schedule/SkewProducts.cpp
   Schedule/SpecializeWarps.cpp
+  Schedule/SplitBarriers.cpp
+  Schedule/TaskGraph.cpp
+  Transfers/BufferOperands.cpp
+  Transfers/CacheHints.cpp
   Transfers/CopyFamilies.cpp
   Transfers/ExpandCopy.cpp
+  Transfers/HostWindow.cpp
   Transfers/Im2col.cpp
   Transfers/IndexTiles.cpp
   Transfers/LocateViews.cpp
@@ -58,7 +73,10 @@ tile_add_library(TileGPUTransforms
   Transfers/PredicateTails.cpp
   Transfers/PrefetchLoads.cpp
   Transfers/StageStores.cpp
+  Transfers/StagedStores.cpp
   Transfers/StaggeredRows.cpp
   Transfers/TmaLegality.cpp
+  Transfers/TmaLoads.cpp
+  Transfers/UnrollFills.cpp
   MLIR LINK TileGPUAnalysis TileTransforms)
 target_include_directories(TileGPUTransforms PRIVATE .)

@@ -27,6 +27,21 @@ int64_t tile::getWarps(Operation *op) {
   return static_cast<int64_t>(op->getParentOfType<LaunchOp>().getWarps());
 }
 
+bool tile::isRing(Value root) {
+  auto alloc = root.getDefiningOp<AllocOp>();
+  return alloc && alloc.getSlots();
+}
+
+bool tile::needsBarrier(ArrayRef<MemoryUse> earlier,
+                        ArrayRef<MemoryUse> later) {
+  for (const MemoryUse &first : earlier)
+    for (const MemoryUse &second : later)
+      if (conflict(first, second) &&
+          !(first.root == second.root && isRing(first.root)))
+        return true;
+  return false;
+}
+
 BarrierOp tile::createBarrier(OpBuilder &builder, Location loc) {
   for (Region *region = builder.getBlock()->getParent();;
        region = region->getParentRegion()) {

@@ -4,6 +4,7 @@
 #define TILE_LIB_DIALECT_TILEGPU_TRANSFORMS_PASSSUPPORT_H
 
 #include "mlir/IR/BuiltinOps.h"
+#include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Facts.h"
 #include "tile/Dialect/Tile/Transforms/Utils.h"
 #include "tile/Dialect/TileGPU/IR/TileGPUOps.h"
@@ -20,6 +21,13 @@ int getLoopDepth(mlir::Operation *op);
 
 /// The warps that share the tiles at `op`.
 int64_t getWarps(mlir::Operation *op);
+
+/// The pass that made a ring has ordered the accesses to it.
+bool isRing(mlir::Value root);
+
+/// True if only a barrier can keep the later accesses behind the earlier ones.
+bool needsBarrier(llvm::ArrayRef<MemoryUse> earlier,
+                  llvm::ArrayRef<MemoryUse> later);
 
 /// A barrier for the warps that run the builder's block.
 BarrierOp createBarrier(mlir::OpBuilder &builder, mlir::Location loc);

@@ -14,6 +14,10 @@
 
 namespace tile {
 
+/// The operands that a select or structured control flow may pass on as
+/// `value`.
+llvm::SmallVector<mlir::OpOperand *> getIncomingOperands(mlir::Value value);
+
 /// The values that `value` may be a copy or a view of, one step back through
 /// views, selects and structured control flow.
 llvm::SmallVector<mlir::Value> getOrigins(mlir::Value value);
@@ -85,7 +89,11 @@ struct BufferFill {
     return ops.size() > 1 ? getRead()->getResult(0) : mlir::Value();
   }
 
-  /// Adds to `slice` all that the read needs.
+  /// The fills of this block into the same buffer, in order, this one among
+  /// them. They run ahead together or not at all.
+  llvm::SmallVector<BufferFill, 1> getParts() const;
+
+  /// Adds to `slice` all that the reads of those parts need.
   mlir::LogicalResult addInputs(ScalarSlice &slice) const;
   /// Says why the fill cannot run ahead of the rest of `scope`, into a ring of
   /// buffers; null if it can.
@@ -95,6 +103,10 @@ struct BufferFill {
   TileWindow source;
   TileWindow target;
 };
+
+/// The indices of a window, if they are constants that put it wholly inside a
+/// memref of static shape.
+std::optional<Coordinates> getConstantStart(const TileWindow &window);
 
 /// The last op of `block` that uses `memref` or a view of it, or null.
 mlir::Operation *getLastUse(mlir::Value memref, mlir::Block *block);

@@ -40,6 +40,9 @@ int64_t countRegisters(const Layout &layout, mlir::Type type);
 /// The registers that each thread of a block can have.
 int64_t getRegisterLimit(int64_t threads);
 
+/// The bits that are all set in an infinity or a NaN, and in nothing else.
+llvm::APInt getSpecialBits(const llvm::fltSemantics &format);
+
 } // namespace tile
 
 #endif // TILE_DIALECT_TILE_ANALYSIS_PRODUCTS_H

@@ -42,6 +42,8 @@ constexpr llvm::StringLiteral kSteadyAttr = "tile.steady";
 /// On a subview that is all of its source but for zeros at the ends of the
 /// rows.
 constexpr llvm::StringLiteral kZeroPaddedAttr = "tile.zero_padded";
+/// On a `memref.reinterpret_cast`: it is accessed only where it lies in bounds.
+constexpr llvm::StringLiteral kGuardedAttr = "tile.guarded";
 /// On a function: the name of the program that it is a variant of. A launch
 /// takes the first variant, in the module's order, whose facts hold.
 constexpr llvm::StringLiteral kVariantOfAttr = "tile.variant_of";

@@ -28,8 +28,17 @@ def NormalizePass : Tile_Pass<"tile-normalize"> {
     Tiles that the host defines move into the grids that use them. Scalar loads
     and stores become those of tiles of rank 0, splits become slices, and
     `tile.gather_copy` a gather and a store. `tile.gemm_async` becomes
-    `tile.gemm`, and its token the result: `--tile-overlap-gemms` later lets
+    `tile.gemm`, and its token the result: `--tile-schedule-products` later lets
     every product run until it is needed, which is never before its wait.
+  }];
+}
+
+def RaiseAccessesPass : Tile_Pass<"tile-raise-accesses"> {
+  let summary = "Turns index tiles that only count into windows and views";
+  let description = [{
+    Applies to gathers, scatters and atomics whose rows are sums of multiples of
+    `tile.iota` that cannot wrap. A mask that keeps the start of each coordinate
+    becomes the size of a subview, or of the view.
   }];
 }
 

@@ -40,7 +40,7 @@ def TileGPU_TensorMapOp : TileGPU_Op<"tensor_map", [
     `axes` lists all the memref's axes, starting with the one of stride 1, and
     `box` how many elements of each one instruction moves. `swizzle` is in
     bytes, or 0, and moves 32 bytes at a time with `wide_atoms`. A map that is
-    `written` is the target of stores.
+    `written` is the target of stores, and one that `adds` of sums.
 
     ```mlir
     %map = tile_gpu.tensor_map %a axes [1, 0] box [64, 128] swizzle 128
@@ -49,7 +49,7 @@ def TileGPU_TensorMapOp : TileGPU_Op<"tensor_map", [
   }];
   let arguments = (ins Tile_MemRef:$memref, DenseI64ArrayAttr:$axes,
                        DenseI64ArrayAttr:$box, I64Attr:$swizzle,
-                       UnitAttr:$written, UnitAttr:$wide_atoms);
+                       UnitAttr:$written, UnitAttr:$wide_atoms, UnitAttr:$adds);
   let results = (outs TileGPU_TensorMapType:$result);
   let assemblyFormat = [{
     $memref `axes` $axes `box` $box `swizzle` $swizzle attr-dict

@@ -274,12 +274,15 @@ def TileGPU_MustRetryOp : TileGPU_Op<"must_retry"> {
   let summary = "whether any `tile_gpu.expect_finite` of the block was let down";
   let description = [{
     It is a barrier for all roles. If it is true, the warp's TMA stores have
-    also arrived, so that their memory may be written again.
+    also arrived, so that their memory may be written again. With an `offset`,
+    both blocks of a pair get the same answer, through the word of shared memory
+    there.
 
     ```mlir
     %again = tile_gpu.must_retry
     ```
   }];
+  let arguments = (ins OptionalAttr<I64Attr>:$offset);
   let results = (outs I1:$result);
   let assemblyFormat = "attr-dict";
 }
@@ -369,18 +372,45 @@ def TileGPU_ChannelOp : TileGPU_Op<"channel"> {
     A `pair` of blocks shares one thread that multiplies, in the first block.
     Copies and warps of both signal that block, and the tensor core both.
 
+    With a `counter`, which starts at zero, each slot holds the number of a tile.
+
     ```mlir
     %channel = tile_gpu.channel slots 4 warps 8 blocks 1
     ```
   }];
   let arguments = (ins I64Attr:$slots, I64Attr:$warps, I64Attr:$blocks,
                        OptionalAttr<I64Attr>:$offset, UnitAttr:$pair,
-                       DefaultValuedAttr<I64Attr, "0">:$copy_warps);
+                       DefaultValuedAttr<I64Attr, "0">:$copy_warps,
+                       Optional<MemRefOf<[I64]>>:$counter);
   let results = (outs TileGPU_ChannelType:$result);
+  let builders = [OpBuilder<(ins "int64_t":$slots, "int64_t":$warps,
+                                 CArg<"int64_t", "1">:$blocks), [{
+    build($_builder, $_state, $_builder.getType<ChannelType>(), slots, warps,
+          blocks, /*offset=*/nullptr, /*pair=*/false, /*copy_warps=*/0,
+          /*counter=*/nullptr);
+  }]>];
   let assemblyFormat = [{
     `slots` $slots `warps` $warps `blocks` $blocks (`offset` $offset^)?
-    attr-dict
+    (`counter` $counter^ `:` type($counter))? attr-dict
   }];
+}
+
+def TileGPU_NextTileOp : TileGPU_Op<"next_tile"> {
+  let summary = "takes the block's next tile from the launch's queue";
+  let description = [{
+    Every role runs it after each tile, and gets the same number. In one role a
+    thread of the warp `dealer` first draws that number from `counter`. The op is
+    `alone` if a single thread runs it.
+
+    ```mlir
+    %number = tile_gpu.next_tile %channel, %counter {dealer = 8} : memref<i64>
+    ```
+  }];
+  let arguments = (ins TileGPU_ChannelType:$channel,
+                       MemRefOf<[I64]>:$counter, OptionalAttr<I64Attr>:$dealer,
+                       UnitAttr:$alone);
+  let results = (outs I64:$number);
+  let assemblyFormat = "$channel `,` $counter attr-dict `:` type($counter)";
 }
 
 def TileGPU_AcquireOp : TileGPU_Op<"acquire"> {
@@ -470,8 +500,7 @@ def TileGPU_TmaLoadOp : TileGPU_Op<"tma_load", [
     `coordinates` are in the order of the map's axes, and `box` is the part of
     the buffer that one instruction moves. The bytes count towards `slot` of
     the channel. With `multicast` N, each block of the cluster fetches one Nth
-    of the rows for all of them. What it `streams` is not read again, and is
-    the first to leave L2.
+    of the rows for all of them.
 
     Through a `tile_gpu.im2col_map` it fills only the box at `corner` of the buffer,
     with the pixels that lie `taps` beyond those of the walk.
@@ -487,8 +516,7 @@ def TileGPU_TmaLoadOp : TileGPU_Op<"tma_load", [
                        DenseI64ArrayAttr:$box,
                        TileGPU_ChannelType:$channel, I32:$slot,
                        Variadic<Index>:$taps, Variadic<Index>:$corner,
-                       DefaultValuedAttr<I64Attr, "1">:$multicast,
-                       UnitAttr:$streams);
+                       DefaultValuedAttr<I64Attr, "1">:$multicast);
   let assemblyFormat = [{
     $map `[` $coordinates `]` (`taps` `[` $taps^ `]`)?
     `to` $buffer (`[` $corner^ `]`)? `box` $box
@@ -504,7 +532,8 @@ def TileGPU_TmaStoreOp : TileGPU_Op<"tma_store", [
     Each warp sends the boxes in which the layout `writers` gives it elements,
     and which it has just written, as one group; nothing else in the launch may
     touch that part of global memory. Without `writers`, a single thread sends
-    the whole buffer and waits until it has arrived.
+    the whole buffer and waits until it has arrived. With `adds`, each element
+    is added to memory atomically, and other sums may go to the same place.
 
     ```mlir
     tile_gpu.tma_store %buffer box [16, 64] to %map[%j, %i] {writers = #registers}
@@ -513,7 +542,7 @@ def TileGPU_TmaStoreOp : TileGPU_Op<"tma_store", [
   }];
   let arguments = (ins Tile_SharedMemRef:$buffer, DenseI64ArrayAttr:$box,
                        TileGPU_TensorMapType:$map, Variadic<Index>:$coordinates,
-                       OptionalAttr<Tile_LayoutAttr>:$writers);
+                       OptionalAttr<Tile_LayoutAttr>:$writers, UnitAttr:$adds);
   let assemblyFormat = [{
     $buffer `box` $box `to` $map `[` $coordinates `]` attr-dict
     `:` type($buffer)

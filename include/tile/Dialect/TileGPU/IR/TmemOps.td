@@ -76,16 +76,17 @@ def TileGPU_TmemGemmOp : TileGPU_Op<"tmem_gemm", [
 }
 
 def TileGPU_AwaitTmemGemmsOp : TileGPU_Op<"await_tmem_gemms"> {
-  let summary = "waits for every `tile_gpu.tmem_gemm` so far";
+  let summary = "waits for all but the newest `tile_gpu.tmem_gemm`s";
   let description = [{
-    The warps meet at the channel's "empty" barrier.
+    After each product the warps release a slot of `channel`, `after_gemms`. This
+    waits for the release that came before the last `pending`, if there was one.
 
     ```mlir
-    tile_gpu.await_tmem_gemms %channel
+    tile_gpu.await_tmem_gemms %channel pending 1
     ```
   }];
-  let arguments = (ins TileGPU_ChannelType:$channel);
-  let assemblyFormat = "$channel attr-dict";
+  let arguments = (ins TileGPU_ChannelType:$channel, I64Attr:$pending);
+  let assemblyFormat = "$channel `pending` $pending attr-dict";
 }
 
 def TileGPU_TmemLoadOp : TileGPU_Op<"tmem_load"> {

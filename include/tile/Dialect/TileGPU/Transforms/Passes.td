@@ -33,8 +33,9 @@ def MakeVariantsPass : TileGPU_Pass<"tile-make-variants"> {
   let description = [{
     The first variant needs aligned arguments and sizes that fit in 32 bits,
     the next ones less, and the last only what the program states and what its
-    pinned instructions need. An argument whose elements move one at a time
-    never needs to be aligned.
+    pinned instructions need. In between, inputs or outputs may be odd, and each
+    by itself: its accesses branch on a test that the host makes, unless it is
+    repacked. An argument whose elements move one at a time may always be odd.
   }];
 }
 
@@ -67,14 +68,32 @@ def DispatchPass : TileGPU_Pass<"tile-dispatch"> {
     rows gets a buffer whose rows are as odd, which `cp.async` can fill.
 
     A masked product becomes a plain one with zeros for what is hidden. Where
-    the mask may hide anything and B is not finite, a loop of FMAs replaces it.
+    the mask may hide anything and B is not finite, the same instructions run
+    on a finite copy of B, and the other visible terms are added apart.
   }];
 }
 
 //===--- Transfers --------------------------------------------------------===//
 
+def BufferOperandsPass : TileGPU_Pass<"tile-buffer-operands"> {
+  let summary = "Loads the values that a loop multiplies into shared buffers";
+  let description = [{
+    The load becomes a copy, which can use TMA and run ahead. A product reads
+    the buffer itself, also through transposes and through extensions that
+    change no result. Other users load the value back from the buffer.
+  }];
+}
+
+def UnrollFillsPass : TileGPU_Pass<"tile-unroll-fills"> {
+  let summary = "Puts the copies that fill a buffer in parts at constant places";
+  let description = [{
+    Unrolls a short loop over the parts, and folds subviews of the buffer into
+    indices. The parts can then run ahead together.
+  }];
+}
+
 def StageStoresPass : TileGPU_Pass<"tile-stage-stores"> {
-  let summary = "Sends `staged` stores out through shared memory and TMA";
+  let summary = "Sends stores and atomic sums out through shared memory and TMA";
   let description = [{
     Each warp writes and sends its own boxes, a chunk of the tile at a time, so
     no warp waits for another and the stores overlap the next tile.
@@ -198,21 +217,21 @@ def AwaitCopiesPass : TileGPU_Pass<"tile-await-copies"> {
   }];
 }
 
-def SkewProductsPass : TileGPU_Pass<"tile-skew-products"> {
-  let summary = "Hides the arithmetic between two products behind others";
+def SplitBarriersPass : TileGPU_Pass<"tile-split-barriers"> {
+  let summary = "Lets warpgroups exchange an operand without keeping in step";
   let description = [{
-    Where a loop computes an operand of its last wgmma from an earlier one's
-    result, the last moves into the next iteration. The two then start together,
-    and warpgroups take turns to start them, so the tensor cores have work while
-    a group computes.
+    A buffer that a loop stores to and then multiplies gets two channels, in
+    place of two barriers.
   }];
 }
 
-def OverlapGemmsPass : TileGPU_Pass<"tile-overlap-gemms"> {
-  let summary = "Lets each wgmma run until its result or its buffers are needed";
+def ScheduleProductsPass : TileGPU_Pass<"tile-schedule-products"> {
+  let summary = "Overlaps each wgmma or tcgen05 product with the work around it";
   let description = [{
-    A product whose result only feeds the next iteration's stays in flight
-    across the loop's end, and its slots are released an iteration later.
+    Builds the dependence graph of each block that starts products, and searches
+    for the order that a model of the multiprocessor runs fastest, within the
+    budget of registers. In a loop, ops may also move to the next iteration, and
+    warpgroups may take turns. Waits follow from the graph's edges.
   }];
 }
 
@@ -227,10 +246,11 @@ def OverlapLaunchesPass : TileGPU_Pass<"tile-overlap-launches"> {
 }
 
 def OrderTmemPass : TileGPU_Pass<"tile-order-tmem"> {
-  let summary = "Lets each tcgen05 product run until it is needed";
+  let summary = "Orders the accesses to tensor memory";
   let description = [{
-    A loop that only adds to one accumulator never waits for it: the tensor
-    core releases each slot when it has read it.
+    Waits for products become waits for an mbarrier, and the tensor core itself
+    releases the slots that it reads. A barrier separates a load or a store from
+    a later access to the same columns.
   }];
 }
 
@@ -239,7 +259,7 @@ def RetryBlocksPass : TileGPU_Pass<"tile-retry-blocks"> {
   let description = [{
     The first attempt multiplies as if zeros hid every term. Where that is
     wrong, a sum is not finite, and the block repeats its tiles with care.
-    Blocks that share loads cannot, and take care from the start.
+    Blocks that share loads start again together.
   }];
 }
 
@@ -299,7 +319,10 @@ def MultiplyReciprocalsPass : TileGPU_Pass<"tile-multiply-reciprocals"> {
 }
 
 def OutlineKernelsPass : TileGPU_Pass<"tile-outline-kernels"> {
-  let summary = "Moves each launch into a function of its own";
+  let summary = "Moves each launch into a function";
+  let description = [{
+    Launches that are the same, as those of two variants often are, share one.
+  }];
 }
 
 #endif // TILE_DIALECT_TILEGPU_TRANSFORMS_PASSES_TD

@@ -1,8 +1,10 @@
 //===- Dispatch.cpp - Chooses warps and instruction families --------------===//
 
 #include "Dispatch/GemmFamilies.h"
+#include "Dispatch/MaskBounds.h"
 #include "Dispatch/MaskedProducts.h"
 #include "Dispatch/WidenOperands.h"
+#include "Grid/TileQueue.h"
 #include "PassSupport.h"
 #include "Schedule/Rings.h"
 #include "Transfers/CopyFamilies.h"
@@ -94,8 +96,12 @@ static LogicalResult dispatch(GridOp grid, DenseSet<Location> &warned) {
   Facts facts;
   llvm::for_each(collect<GemmOp>(grid), widenOperands);
   staggerOperands(launch, facts);
-  expandMasks(grid, facts);
-  for (GemmOp gemm : collect<GemmOp>(grid)) {
+  SmallVector<CarefulProduct> careful = expandMasks(grid, facts);
+  skipIdleSelects(grid, facts);
+  SmallVector<GemmOp> gemms = collect<GemmOp>(grid);
+  for (const CarefulProduct &product : careful)
+    llvm::erase(gemms, product.slice);
+  for (GemmOp gemm : gemms) {
     bool isPinned = gemm.getVia().has_value();
     if (failed(dispatchGemm(gemm, facts)))
       return failure();
@@ -103,9 +109,19 @@ static LogicalResult dispatch(GridOp grid, DenseSet<Location> &warned) {
         warned.insert(gemm.getLoc()).second)
       warnIfMendable(gemm, facts);
   }
-  for (GemmOp gemm : collect<GemmOp>(grid))
+  for (GemmOp gemm : gemms)
     placeTcgen05Operand(gemm, facts);
-  return dispatchCopies(launch, facts);
+  // These come last, so that they take no tensor memory from the others.
+  for (auto [slice, whole] : careful) {
+    slice.setVia(whole.getVia());
+    if (failed(dispatchGemm(slice, facts)))
+      return failure();
+    placeTcgen05Operand(slice, facts);
+  }
+  if (failed(dispatchCopies(launch, facts)))
+    return failure();
+  GridOp clearing = addTileQueue(launch, grid);
+  return clearing ? dispatch(clearing, warned) : success();
 }
 
 namespace {

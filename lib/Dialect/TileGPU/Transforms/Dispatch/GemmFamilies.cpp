@@ -384,6 +384,24 @@ void tile::placeTcgen05Operand(GemmOp gemm, Facts &facts) {
   gemm.getAMutable().assign(buffer);
 }
 
+bool tile::stageWgmmaOperand(GemmOp gemm, Facts &facts) {
+  Value tile = gemm.getA();
+  OpBuilder builder(gemm);
+  builder.setInsertionPointAfterValue(tile);
+  Value buffer = stageInShared(builder, gemm.getLoc(), tile);
+  gemm.getAMutable().assign(buffer);
+  Product product{gemm, getTarget(gemm), facts};
+  int64_t span = gemm.getInstruction()->front();
+  if (!llvm::errorToBool(choosePanels(product, 0, span).takeError())) {
+    layOutOperand(product, 0, span);
+    return true;
+  }
+  gemm.getAMutable().assign(tile);
+  buffer.user_begin()->erase();
+  buffer.getDefiningOp()->erase();
+  return false;
+}
+
 /// Fastest first.
 static constexpr Family kFamilies[] = {
     {GemmFamily::Tcgen05, chooseTcgen05},

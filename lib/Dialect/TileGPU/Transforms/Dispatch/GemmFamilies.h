@@ -20,6 +20,10 @@ void warnIfMendable(GemmOp gemm, Facts &facts);
 /// comes after all products are dispatched, whose accumulators matter more.
 void placeTcgen05Operand(GemmOp gemm, Facts &facts);
 
+/// Stores a wgmma's A in a new buffer, from which it then reads. Returns false,
+/// and changes nothing, if it could read no such buffer.
+bool stageWgmmaOperand(GemmOp gemm, Facts &facts);
+
 } // namespace tile
 
 #endif // TILE_LIB_DIALECT_TILEGPU_TRANSFORMS_DISPATCH_GEMMFAMILIES_H

@@ -1,5 +1,14 @@
 //===- MakeVariants.cpp - Copies programs for the facts that help ---------===//
+//
+// One odd argument must not slow the others, and a copy of the program for each
+// would cost too much. So in one copy any input may be odd, and in another any
+// output: it is repacked, or its accesses branch. A launch with odd arguments
+// of both kinds, as one with an odd row length has, takes a copy for all odd.
+//
+//===----------------------------------------------------------------------===//
 
+#include "Dispatch/AlignmentBranches.h"
+#include "Dispatch/AlignmentTest.h"
 #include "Dispatch/RepackOperands.h"
 #include "PassSupport.h"
 #include "Transfers/CopyFamilies.h"
@@ -99,12 +108,30 @@ struct Roles {
 
   /// Several elements of these move at once. A table of indices is not one.
   BitVector tiled;
-  /// These fill shared memory, which only aligned rows do asynchronously.
-  BitVector staged;
-  /// Repacking would not help these among them.
-  BitVector stagedInPlace;
+  BitVector written;
+  /// A launch copies these if they are odd, which costs the kernel nothing.
+  BitVector repacked;
+  /// These fill a pipeline's buffers as they are, which no branch can do.
+  BitVector streamed;
+  /// The rows of these are aligned if their address is.
+  BitVector regular;
+  /// Where the others are accessed, and the argument of each.
+  SmallVector<std::pair<OpOperand *, unsigned>> accesses;
 };
 } // namespace
+
+static BitVector without(BitVector set, const BitVector &removed) {
+  return set.reset(removed);
+}
+
+/// The numbers of the arguments that a memref may point into.
+static SmallVector<unsigned> getArguments(Value memref) {
+  SmallVector<unsigned> numbers;
+  for (Value root : getRoots(memref))
+    if (auto argument = dyn_cast<BlockArgument>(root))
+      numbers.push_back(argument.getArgNumber());
+  return numbers;
+}
 
 static bool movesSeveral(Operation *op) {
   auto hasSeveral = [](Value value) {
@@ -127,115 +154,115 @@ static bool onlyNamesRows(Value tile, int budget = 4) {
 }
 
 Roles::Roles(func::FuncOp function)
-    : tiled(function.getNumArguments()), staged(tiled), stagedInPlace(tiled) {
-  auto addRoots = [](BitVector &set, Value memref) {
-    for (Value root : getRoots(memref))
-      if (auto argument = dyn_cast<BlockArgument>(root))
-        set.set(argument.getArgNumber());
-  };
+    : tiled(function.getNumArguments()), written(tiled), repacked(tiled),
+      streamed(tiled), regular(tiled) {
   Facts facts;
+  BitVector inPlace = tiled;
   function.walk([&](Operation *op) {
     if (op->getNumRegions() > 0 || !movesSeveral(op) ||
-        (isa<LoadOp>(op) && onlyNamesRows(op->getResult(0))))
+        (isa<LoadOp, GatherOp>(op) && onlyNamesRows(op->getResult(0))))
       return;
-    for (const MemoryUse &use : getMemoryUses(op))
-      addRoots(tiled, use.root);
-    std::optional<BufferFill> fill = BufferFill::match(op);
-    if (!fill)
-      return;
-    addRoots(staged, fill->source.memref);
-    if (auto copy = dyn_cast<CopyOp>(op);
-        !copy || !isRepackedIfOdd(copy, facts))
-      addRoots(stagedInPlace, fill->source.memref);
+    if (std::optional<BufferFill> fill = BufferFill::match(op)) {
+      auto copy = dyn_cast<CopyOp>(op);
+      bool isRepacked = copy && isRepackedIfOdd(copy, facts);
+      for (unsigned index : getArguments(fill->source.memref)) {
+        tiled.set(index);
+        if (!isRepacked && getStages(op) > 1)
+          streamed.set(index);
+      }
+      if (isRepacked)
+        return;
+    }
+    for (OpOperand &use : op->getOpOperands())
+      if (isGlobalMemRef(use.get().getType()) && !isMemoryEffectFree(op))
+        for (unsigned index : getArguments(use.get())) {
+          tiled.set(index);
+          inPlace.set(index);
+          accesses.emplace_back(&use, index);
+        }
   });
+  repacked = without(tiled, inPlace);
+  for (unsigned index : tiled.set_bits()) {
+    Value argument = function.getArgument(index);
+    written[index] = isWrittenIn(argument, function);
+    regular[index] =
+        getRowAlignment(argument,
+                        getInnerAxis(cast<MemRefType>(argument.getType())),
+                        facts) != RowAlignment::UpToStrides;
+  }
 }
 
-/// The sets of arguments that may be odd in a variant in which all others are
-/// aligned, and its name. Only a small program can afford a copy for each.
-static SmallVector<std::pair<BitVector, std::string>>
-listOddSets(func::FuncOp function, const Roles &roles) {
-  constexpr size_t mostArguments = 4;
-  constexpr size_t mostOps = 100;
-  SmallVector<std::pair<BitVector, std::string>> sets;
-  BitVector none(roles.tiled.size());
-  if (roles.tiled.count() < 2)
-    return sets;
-  if (roles.staged.none() && roles.tiled.count() <= mostArguments &&
-      collect<Operation *>(function).size() <= mostOps) {
-    for (unsigned index : roles.tiled.set_bits())
-      sets.emplace_back(BitVector(none).set(index),
-                        "_odd" + std::to_string(index));
-    return sets;
-  }
-  // A vector beside matrices, such as a bias, is the least of what moves.
-  BitVector vectors = none;
-  for (unsigned index : roles.tiled.set_bits())
-    vectors[index] =
-        cast<MemRefType>(function.getArgumentTypes()[index]).getRank() < 2;
-  if (vectors.any() && vectors != roles.tiled)
-    sets.emplace_back(vectors, "_odd_vectors");
-  return sets;
+/// Makes a variant need some arguments aligned, and branch on others.
+static func::FuncOp adapt(func::FuncOp variant, const BitVector &aligned,
+                          const BitVector &branching) {
+  for (unsigned index : aligned.set_bits())
+    requireAlignment(variant, variant.getArgument(index), kVectorBytes);
+  llvm::SetVector<OpOperand *> uses;
+  if (branching.any())
+    for (auto [use, index] : Roles(variant).accesses)
+      if (branching[index])
+        uses.insert(use);
+  branchOnAlignment(uses.getArrayRef());
+  return variant;
 }
 
 static void makeVariants(func::FuncOp general, SymbolTable &symbols) {
   general->setAttr(kVariantOfAttr, general.getNameAttr());
   requirePins(general);
+  OwningOpRef<func::FuncOp> small = general.clone();
+  requireSmallSizes(*small);
+  const Roles roles(*small);
+  const BitVector none(roles.tiled.size());
 
-  func::FuncOp ragged = general.clone();
-  requireSmallSizes(ragged);
-  Roles roles(ragged);
-  auto align = [](func::FuncOp variant, const BitVector &arguments) {
-    for (unsigned index : arguments.set_bits())
-      requireAlignment(variant, variant.getArgument(index), kVectorBytes);
-    return variant;
+  // Each variant goes before the general one, after those that need more.
+  SmallVector<ArrayAttr> needs = {general.getArgAttrsAttr()};
+  auto add = [&](StringRef suffix, const BitVector &aligned,
+                 const BitVector &branching) {
+    OwningOpRef<func::FuncOp> variant = adapt(small->clone(), aligned, none);
+    if (llvm::is_contained(needs, variant->getArgAttrsAttr()))
+      return;
+    needs.push_back(variant->getArgAttrsAttr());
+    variant->setName((general.getName() + suffix).str());
+    symbols.insert(*variant, general->getIterator());
+    adapt(variant.release(), none, branching);
   };
-  func::FuncOp aligned = align(ragged.clone(), roles.tiled);
-  SmallVector<std::pair<func::FuncOp, std::string>> withOddOnes;
-  for (const auto &[odd, suffix] : listOddSets(general, roles))
-    withOddOnes.emplace_back(
-        align(ragged.clone(), BitVector(roles.tiled).reset(odd)), suffix);
-  // An operand whose rows may have any length need not slow the others.
-  BitVector others = roles.tiled;
-  for (unsigned index : roles.staged.set_bits()) {
-    auto type = cast<MemRefType>(general.getArgumentTypes()[index]);
-    others[index] = roles.stagedInPlace[index] ||
-                    ShapedType::isStaticShape(type.getStridesAndOffset().first);
-  }
-  func::FuncOp repacked = others.any() && others != roles.tiled
-                              ? align(ragged.clone(), others)
-                              : nullptr;
-  // Nor need the others slow an operand that cannot be repacked.
-  func::FuncOp staged = ragged.clone();
-  if (roles.stagedInPlace.any())
-    align(staged, roles.staged);
-  // Without TMA, repacking needs no small sizes, and is left to the general
-  // variant. This one serves the launches whose other arguments are odd.
-  if (!getTarget(general).hasTma()) {
-    BitVector inputs = roles.staged;
-    if (inputs.none())
-      for (unsigned index : roles.tiled.set_bits())
-        inputs[index] = !isWrittenIn(general.getArgument(index), general);
-    align(ragged, inputs);
-    align(staged, inputs);
+  add("_aligned", roles.tiled, none);
+
+  // Without TMA, odd rows gain little from small sizes.
+  bool isGeneralSmall = small->getArgAttrsAttr() == general.getArgAttrsAttr();
+  bool hasRagged = getTarget(general).hasTma() && !isGeneralSmall;
+  // What the variant for all odd serves as well as any, if it is aligned.
+  BitVector mayBranch = without(roles.regular, roles.streamed);
+  BitVector served = none;
+  if (hasRagged || isGeneralSmall) {
+    // A pipeline's stores are best off without a branch.
+    bool isPipelined = roles.repacked.any() || roles.streamed.any();
+    served = without(mayBranch, isPipelined ? roles.written : none);
+    served |= roles.repacked;
   }
 
-  auto keepIfFaster = [&](func::FuncOp variant, StringRef suffix,
-                          func::FuncOp slower) {
-    if (variant.getArgAttrsAttr() == slower.getArgAttrsAttr()) {
-      variant.erase();
-      return slower;
-    }
-    variant.setName((general.getName() + suffix).str());
-    symbols.insert(variant, slower->getIterator());
-    return variant;
-  };
-  func::FuncOp slower = keepIfFaster(ragged, "_ragged", general);
-  slower = keepIfFaster(staged, "_staged", slower);
-  if (repacked)
-    slower = keepIfFaster(repacked, "_repacked", slower);
-  for (auto &[variant, suffix] : llvm::reverse(withOddOnes))
-    slower = keepIfFaster(variant, suffix, slower);
-  keepIfFaster(aligned, "_aligned", slower);
+  BitVector outputs = without(roles.written, roles.streamed);
+  BitVector inputs = without(without(roles.tiled, outputs), roles.streamed);
+  if (outputs == roles.tiled && outputs.any())
+    outputs.reset(inputs.set(outputs.find_first()));
+  // These take the variant for all odd if they alone are.
+  BitVector left = roles.streamed;
+  for (auto [suffix, odd] :
+       {std::pair("_odd_inputs", inputs), {"_odd_outputs", outputs}}) {
+    // If only one may be odd, then it is.
+    BitVector branching = odd.count() > 1 ? odd : none;
+    BitVector others = without(roles.tiled, odd.count() > 1 ? none : odd);
+    if (odd.any() && odd != roles.tiled && without(others, served).any())
+      add(suffix, without(roles.tiled, odd), branching);
+    else
+      left |= odd;
+  }
+  BitVector branching =
+      left.none() ? none : without(mayBranch, left.count() > 1 ? none : left);
+  if (hasRagged)
+    add("_ragged", none, branching);
+  else
+    adapt(general, none, branching);
 }
 
 namespace {

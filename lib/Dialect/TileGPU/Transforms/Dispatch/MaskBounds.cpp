@@ -3,7 +3,9 @@
 #include "Dispatch/MaskBounds.h"
 
 #include "PassSupport.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -11,6 +13,7 @@
 using namespace mlir;
 using namespace tile;
 using Predicate = arith::CmpIPredicate;
+using Values = SmallVector<Value>;
 
 namespace {
 
@@ -177,7 +180,67 @@ Value MaskBounder::buildAllTrue(Value mask) {
           [&](Operation *) { return getTruth(matchPattern(op, m_One())); });
 }
 
-Value tile::buildAllTrue(ImplicitLocOpBuilder &builder, Value mask,
-                         Facts &facts) {
-  return MaskBounder(builder, facts).buildAllTrue(mask);
+ValueRange tile::branch(ImplicitLocOpBuilder &b, Value condition,
+                        TypeRange types, function_ref<Values()> buildThen,
+                        function_ref<Values()> buildElse) {
+  auto op = scf::IfOp::create(b, types, condition, /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(op.thenBlock());
+  scf::YieldOp::create(b, buildThen());
+  b.setInsertionPointToStart(op.elseBlock());
+  scf::YieldOp::create(b, buildElse());
+  return op.getResults();
+}
+
+Value tile::remakeIfCheap(OpBuilder &builder, Value mask) {
+  IRMapping copies;
+  return isCheapTile(mask) ? recompute(builder, mask, copies, isCheapTile)
+                           : mask;
+}
+
+Value tile::boundMask(Value mask, Facts &facts) {
+  ImplicitLocOpBuilder b(mask.getLoc(), mask.getContext());
+  b.setInsertionPointAfterValue(mask);
+  Value hidesNothing = MaskBounder(b, facts).buildAllTrue(mask);
+  if (matchPattern(hidesNothing, m_Zero()))
+    return hidesNothing;
+  for (OpOperand *use :
+       llvm::to_vector(llvm::make_pointer_range(mask.getUses()))) {
+    auto select = dyn_cast<arith::SelectOp>(use->getOwner());
+    if (!select || *use != select.getConditionMutable())
+      continue;
+    b.setInsertionPoint(select);
+    select->replaceAllUsesWith(branch(
+        b, hidesNothing, select.getType(),
+        [&] { return Values{select.getTrueValue()}; },
+        [&] {
+          IRMapping mapping;
+          for (Value input : {mask, Value(select.getFalseValue())})
+            mapping.map(input, remakeIfCheap(b, input));
+          return Values(b.clone(*select, mapping)->getResults());
+        }));
+  }
+  return hidesNothing;
+}
+
+void tile::skipIdleSelects(GridOp grid, Facts &facts) {
+  constexpr int64_t leastPerThread = 16;
+  llvm::SetVector<Value> masks;
+  for (arith::SelectOp select : collect<arith::SelectOp>(grid)) {
+    auto type = dyn_cast<RankedTensorType>(select.getType());
+    if (type && type.getElementType().isFloat() &&
+        isa<scf::ForOp>(select->getParentOp()) &&
+        isCheapTile(select.getCondition()) &&
+        type.getNumElements() >= leastPerThread * getWarps(select) * kWarpSize)
+      masks.insert(select.getCondition());
+  }
+  if (masks.empty())
+    return;
+  for (Value mask : masks)
+    if (!matchPattern(boundMask(mask, facts), m_Zero()))
+      explainChoice(mask.getDefiningOp(),
+                    "the mask is skipped in tiles where it hides nothing");
+  eraseDeadOps(grid);
+  // It may remember values that are gone.
+  facts = {};
 }

@@ -5,9 +5,15 @@
 //
 //   if (the mask may hide something) {
 //     if (B is finite) a = mask ? a : 0;
-//     else             c += the visible terms, one k at a time;
+//     else for each slice of K {
+//       c += the visible terms whose factor in B is not finite;
+//       c += (mask ? a : 0) * (b is finite ? b : its sign);
+//     }
 //   }
 //   if (the loop has not run) c += a * b;
+//
+// The slices are those that the whole product would sum one after another, so
+// an element that sees only finite values has the same bits either way.
 //
 // Where a block can start again, only its second attempt does all that.
 //
@@ -15,6 +21,7 @@
 
 #include "Dispatch/MaskedProducts.h"
 
+#include "ColdCode.h"
 #include "Dispatch/MaskBounds.h"
 #include "Dispatch/MaskSpeculation.h"
 #include "PassSupport.h"
@@ -25,6 +32,7 @@
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Layout/Shared.h"
 #include "tile/Layout/Tiling.h"
 
@@ -52,14 +60,26 @@ public:
   explicit MaskExpander(GemmOp gemm)
       : gemm(gemm), b(gemm.getLoc(), gemm), mask(gemm.getMask()) {}
 
-  /// `hidesNothing` is a scalar that implies the mask.
-  void run(const MaskedProduct &product, Value hidesNothing);
+  /// `hidesNothing` is a scalar that implies the mask. Returns the product that
+  /// runs if B is not finite, or null if it always is.
+  GemmOp run(const MaskedProduct &product, Value hidesNothing);
 
 private:
   Value buildMask(Value a);
   Value hideTerms(Value a);
   Value buildIsFinite(Value buffer);
-  Value addVisibleTerms(Value a, Value buffer);
+  Value markHiddenTerms(Value a);
+  Value getSlice(Value tile, Value start, int64_t length);
+  Value loadFromB(Value buffer, Value start, std::optional<int64_t> length);
+  Value addSpecialTerms(Value sum, Value marked, Value buffer, Value start);
+  Value multiplyCarefully(Value a, Value buffer);
+
+  Value getBits(Value tile);
+  Value getSplat(Value like, const APInt &bits) {
+    return createScalarOrSplatConstant(b, b.getLoc(), like.getType(), bits);
+  }
+  Value isSpecial(Value tile);
+  Value replaceSpecials(Value tile);
 
   Values loop(int64_t end, int64_t step, ValueRange initial,
               function_ref<Values(Value index, ValueRange carried)> buildBody);
@@ -74,24 +94,13 @@ private:
   GemmOp gemm;
   ImplicitLocOpBuilder b;
   Value mask;
+  GemmOp careful;
 };
 
 } // namespace
 
 static RankedTensorType getTileType(Value tile) {
   return cast<RankedTensorType>(tile.getType());
-}
-
-static ValueRange branch(ImplicitLocOpBuilder &b, Value condition,
-                         TypeRange types, function_ref<Values()> buildThen,
-                         function_ref<Values()> buildElse) {
-  auto op = scf::IfOp::create(b, types, condition, /*withElseRegion=*/true);
-  OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToStart(op.thenBlock());
-  scf::YieldOp::create(b, buildThen());
-  b.setInsertionPointToStart(op.elseBlock());
-  scf::YieldOp::create(b, buildElse());
-  return op.getResults();
 }
 
 Values MaskExpander::loop(int64_t end, int64_t step, ValueRange initial,
@@ -105,13 +114,6 @@ Values MaskExpander::loop(int64_t end, int64_t step, ValueRange initial,
   scf::YieldOp::create(b,
                        buildBody(op.getInductionVar(), op.getRegionIterArgs()));
   return op.getResults();
-}
-
-/// A cheap mask is computed only in the branches that use it.
-static Value remakeIfCheap(OpBuilder &builder, Value mask) {
-  IRMapping copies;
-  return isCheapTile(mask) ? recompute(builder, mask, copies, isCheapTile)
-                           : mask;
 }
 
 /// The mask, in the layout of `a`.
@@ -154,78 +156,154 @@ Value MaskExpander::buildIsFinite(Value buffer) {
   })[0];
 }
 
-Value MaskExpander::addVisibleTerms(Value a, Value buffer) {
-  using Predicate = arith::CmpIPredicate;
-  unsigned width = getTileType(a).getElementTypeBitWidth();
-  RankedTensorType bitsType = getTileType(a).clone(b.getIntegerType(width));
-  auto getMark = [&](Type type) {
-    return createScalarOrSplatConstant(b, b.getLoc(), type,
-                                       APInt::getSignMask(width));
-  };
-  // Negative zeros mark what is hidden, so that the mask takes no registers.
-  Value bits = arith::BitcastOp::create(b, bitsType, a);
-  Value mark = getMark(bitsType);
-  Value zeros = getZeros(bitsType);
-  Value looksHidden = arith::CmpIOp::create(b, Predicate::eq, bits, mark);
-  bits = arith::SelectOp::create(b, looksHidden, zeros, bits);
-  bits = arith::SelectOp::create(b, buildMask(a), bits, mark);
+static const llvm::fltSemantics &getFormat(Value tile) {
+  return cast<FloatType>(getElementTypeOrSelf(tile)).getFloatSemantics();
+}
 
-  // Rounded to 16 bits after each term, a large sum would stop growing. So it
-  // gets the tile's terms all at once, from f32 if the registers allow.
-  constexpr int64_t mostSumsPerThread = 128;
+Value MaskExpander::getBits(Value tile) {
+  RankedTensorType type = getTileType(tile);
+  return arith::BitcastOp::create(
+      b, type.clone(b.getIntegerType(type.getElementTypeBitWidth())), tile);
+}
+
+/// Whether each element is infinite or NaN.
+Value MaskExpander::isSpecial(Value tile) {
+  Value bits = getBits(tile);
+  Value special = getSplat(bits, getSpecialBits(getFormat(tile)));
+  return arith::CmpIOp::create(b, arith::CmpIPredicate::eq,
+                               arith::AndIOp::create(b, bits, special),
+                               special);
+}
+
+/// A one of the same sign, unlike a zero, agrees with an infinite factor in A.
+Value MaskExpander::replaceSpecials(Value tile) {
+  APInt one = APFloat::getOne(getFormat(tile)).bitcastToAPInt();
+  Value bits = getBits(tile);
+  Value sign = arith::AndIOp::create(
+      b, bits, getSplat(bits, APInt::getSignMask(one.getBitWidth())));
+  Value unit = arith::OrIOp::create(b, sign, getSplat(bits, one));
+  return arith::BitcastOp::create(
+      b, tile.getType(),
+      arith::SelectOp::create(b, isSpecial(tile), unit, bits));
+}
+
+static APInt getMark(Value bits) {
+  return APInt::getSignMask(getTileType(bits).getElementTypeBitWidth());
+}
+
+/// The bits of `a`, in which negative zeros stand for what is hidden and for
+/// nothing else, so that the mask takes no registers.
+Value MaskExpander::markHiddenTerms(Value a) {
+  Value bits = getBits(a);
+  Value mark = getSplat(bits, getMark(bits));
+  Value looksHidden =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::eq, bits, mark);
+  bits =
+      arith::SelectOp::create(b, looksHidden, getZeros(bits.getType()), bits);
+  return arith::SelectOp::create(b, buildMask(a), bits, mark);
+}
+
+/// The part along K of a tile like A, from a multiple of `length` on.
+Value MaskExpander::getSlice(Value tile, Value start, int64_t length) {
+  if (length == gemm.getK())
+    return tile;
+  int kDim = gemm.getKDim(0);
+  Coordinates shape(getTileType(tile).getShape());
+  shape[kDim] = length;
+  auto type = RankedTensorType::get(shape, getElementTypeOrSelf(tile));
+  Coordinates offsets = {0, 0};
+  Value chosen = SliceOp::create(b, type, tile, offsets);
+  while ((offsets[kDim] += length) < gemm.getK()) {
+    Value isWanted = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, start,
+                                           getIndex(offsets[kDim]));
+    chosen = arith::SelectOp::create(
+        b, isWanted, SliceOp::create(b, type, tile, offsets), chosen);
+  }
+  return chosen;
+}
+
+/// A slice of B along K or, without a length, one line of it.
+Value MaskExpander::loadFromB(Value buffer, Value start,
+                              std::optional<int64_t> length) {
+  int kDim = gemm.getKDim(1);
+  SmallVector<Value> corner(2, getIndex(0));
+  corner[kDim] = start;
+  if (!length)
+    return LoadOp::create(
+        b, TileWindow(buffer, corner, {gemm.getN()}, Coordinates{1 - kDim}));
+  Coordinates shape(2, gemm.getN());
+  shape[kDim] = *length;
+  return LoadOp::create(b, TileWindow(buffer, corner, shape));
+}
+
+/// Adds the visible terms of a slice whose factor in B is not finite.
+Value MaskExpander::addSpecialTerms(Value sum, Value marked, Value buffer,
+                                    Value start) {
+  using Predicate = arith::CmpIPredicate;
   RankedTensorType sums = gemm.getType();
-  bool isNarrow = sums.getElementTypeBitWidth() < 32;
-  if (isNarrow &&
-      sums.getNumElements() <= mostSumsPerThread * getWarps(gemm) * kWarpSize)
-    sums = sums.clone(b.getF32Type());
   auto spread = [&](Value line, int dim) -> Value {
-    Type element = getElementTypeOrSelf(line);
-    return BroadcastOp::create(b, sums.clone(element), line, dim);
+    return BroadcastOp::create(b, sums.clone(getElementTypeOrSelf(line)), line,
+                               dim);
   };
   auto spreadFactor = [&](Value line, int dim) {
     return spread(convertElements(b, b.getLoc(), line, sums.getElementType()),
                   dim);
   };
   int kDim = gemm.getKDim(0);
+  RankedTensorType slice = getTileType(marked);
   auto addTerms = [&](Value k, ValueRange carried) -> Values {
-    Value sum = carried[0];
-    Value unused = carried[1];
-    RankedTensorType places = bitsType.clone(b.getI32Type());
+    RankedTensorType places = slice.clone(b.getI32Type());
     Value wanted = tensor::SplatOp::create(
         b, places, arith::IndexCastOp::create(b, b.getI32Type(), k),
         ValueRange());
     Value isWanted = arith::CmpIOp::create(
         b, Predicate::eq, IotaOp::create(b, places, kDim), wanted);
-    auto line = RankedTensorType::get({gemm.getM()}, bitsType.getElementType());
+    auto line = RankedTensorType::get({gemm.getM()}, slice.getElementType());
     Value column = ReduceOp::create(
         b, line, Combiner::OrI,
-        arith::SelectOp::create(b, isWanted, unused, zeros), kDim);
-    Value isVisible =
-        arith::CmpIOp::create(b, Predicate::ne, column, getMark(line));
-    Value left =
-        spreadFactor(arith::BitcastOp::create(
-                         b, line.clone(getElementTypeOrSelf(a)), column),
-                     1);
-
-    SmallVector<Value> corner(2, getIndex(0));
-    corner[gemm.getKDim(1)] = k;
-    Value right = spreadFactor(
-        LoadOp::create(b, TileWindow(buffer, corner, {gemm.getN()},
-                                     Coordinates{1 - gemm.getKDim(1)})),
-        0);
-    Value added = math::FmaOp::create(b, left, right, sum);
-    // An A that never changed would be unpacked before the loop, into more
-    // registers. So the loop clears each column that it has used.
-    return {arith::SelectOp::create(b, spread(isVisible, 1), added, sum),
-            arith::SelectOp::create(b, isWanted, zeros, unused)};
+        arith::SelectOp::create(b, isWanted, marked, getZeros(slice)), kDim);
+    Value isVisible = arith::CmpIOp::create(b, Predicate::ne, column,
+                                            getSplat(column, getMark(column)));
+    Value left = arith::BitcastOp::create(
+        b, line.clone(getElementTypeOrSelf(gemm.getA())), column);
+    Value right =
+        loadFromB(buffer, arith::AddIOp::create(b, start, k), std::nullopt);
+    Value counts = arith::AndIOp::create(b, spread(isVisible, 1),
+                                         spread(isSpecial(right), 0));
+    Value rows = spreadFactor(left, 1);
+    Value added =
+        math::FmaOp::create(b, rows, spreadFactor(right, 0), carried[0]);
+    return {arith::SelectOp::create(b, counts, added, carried[0])};
   };
-  if (!isNarrow)
-    return loop(gemm.getK(), 1, {gemm.getC(), bits}, addTerms)[0];
-  Value terms = loop(gemm.getK(), 1, {getZeros(sums), bits}, addTerms)[0];
-  Value total = arith::AddFOp::create(
-      b, convertElements(b, b.getLoc(), gemm.getC(), sums.getElementType()),
-      terms);
-  return convertElements(b, b.getLoc(), total, getElementTypeOrSelf(gemm));
+  return loop(slice.getDimSize(kDim), 1, sum, addTerms)[0];
+}
+
+/// The shortest slices of K that no family's partial sums cross.
+static int64_t getSliceLength(GemmOp gemm) {
+  if (needsPromotion(gemm))
+    return gemm.getK() % kPromotionInterval == 0 ? kPromotionInterval
+                                                 : gemm.getK();
+  return std::gcd(gemm.getK(),
+                  getElementBytes(gemm.getB().getType()) == 1 ? 32 : 16);
+}
+
+Value MaskExpander::multiplyCarefully(Value a, Value buffer) {
+  Value marked = markHiddenTerms(a);
+  int64_t length = getSliceLength(gemm);
+  auto addSlice = [&](Value start, ValueRange carried) -> Values {
+    Value left = getSlice(marked, start, length);
+    Value sum = addSpecialTerms(carried[0], left, buffer, start);
+    Value right = stageInShared(
+        b, b.getLoc(), replaceSpecials(loadFromB(buffer, start, length)));
+    left = arith::BitcastOp::create(
+        b, getTileType(left).clone(getElementTypeOrSelf(a)), left);
+    careful = cast<GemmOp>(b.clone(*gemm));
+    careful->setOperands({left, right, sum});
+    return {careful};
+  };
+  Value sum = loop(gemm.getK(), length, gemm.getC(), addSlice)[0];
+  markCold(sum.getDefiningOp());
+  return sum;
 }
 
 /// Moves a product into a branch.
@@ -241,7 +319,7 @@ static void multiplyIf(Value condition, GemmOp gemm) {
   scf::YieldOp::create(b, gemm.getC());
 }
 
-void MaskExpander::run(const MaskedProduct &product, Value hidesNothing) {
+GemmOp MaskExpander::run(const MaskedProduct &product, Value hidesNothing) {
   Value a = gemm.getA();
   if (isa<MemRefType>(a.getType()))
     a = LoadOp::create(b, TileWindow::getWhole(a));
@@ -252,8 +330,10 @@ void MaskExpander::run(const MaskedProduct &product, Value hidesNothing) {
         b, hidesNothing, a.getType(), [&] { return Values{a}; },
         [&] { return Values{hideTerms(a)}; })[0];
   };
-  if (getElementTypeOrSelf(c).isInteger())
-    return gemm.getAMutable().assign(clear());
+  if (getElementTypeOrSelf(c).isInteger()) {
+    gemm.getAMutable().assign(clear());
+    return {};
+  }
 
   if (!product.finalSum)
     explainRefusal(gemm, "a masked product inspects B in each tile where it "
@@ -270,7 +350,7 @@ void MaskExpander::run(const MaskedProduct &product, Value hidesNothing) {
         b, isFinite, TypeRange(types).drop_back(),
         [&] { return Values{hideTerms(a), c}; },
         [&] {
-          Value sum = addVisibleTerms(a, buffer);
+          Value sum = multiplyCarefully(a, buffer);
           return Values{getZeros(a.getType()), sum};
         });
     results.push_back(isFinite);
@@ -292,36 +372,10 @@ void MaskExpander::run(const MaskedProduct &product, Value hidesNothing) {
   gemm.getAMutable().assign(operands[0]);
   gemm.getCMutable().assign(operands[1]);
   multiplyIf(operands[2], gemm);
+  return careful;
 }
 
-/// Returns a scalar that implies the mask, and has each selection by the mask
-/// skipped where that holds.
-static Value boundMask(Value mask, Facts &facts) {
-  ImplicitLocOpBuilder b(mask.getLoc(), mask.getContext());
-  b.setInsertionPointAfterValue(mask);
-  Value hidesNothing = buildAllTrue(b, mask, facts);
-  if (matchPattern(hidesNothing, m_Zero()))
-    return hidesNothing;
-  for (OpOperand *use :
-       llvm::to_vector(llvm::make_pointer_range(mask.getUses()))) {
-    auto select = dyn_cast<arith::SelectOp>(use->getOwner());
-    if (!select || *use != select.getConditionMutable())
-      continue;
-    b.setInsertionPoint(select);
-    select->replaceAllUsesWith(branch(
-        b, hidesNothing, select.getType(),
-        [&] { return Values{select.getTrueValue()}; },
-        [&] {
-          IRMapping mapping;
-          for (Value input : {mask, Value(select.getFalseValue())})
-            mapping.map(input, remakeIfCheap(b, input));
-          return Values(b.clone(*select, mapping)->getResults());
-        }));
-  }
-  return hidesNothing;
-}
-
-void tile::expandMasks(GridOp grid, Facts &facts) {
+SmallVector<CarefulProduct> tile::expandMasks(GridOp grid, Facts &facts) {
   SmallVector<MaskedProduct> products;
   for (GemmOp gemm : collect<GemmOp>(grid)) {
     Value mask = gemm.getMask();
@@ -333,7 +387,7 @@ void tile::expandMasks(GridOp grid, Facts &facts) {
     }
   }
   if (products.empty())
-    return;
+    return {};
   if (isRepeatable(grid))
     for (MaskedProduct &product : products) {
       if (getElementTypeOrSelf(product.gemm).isInteger())
@@ -351,14 +405,17 @@ void tile::expandMasks(GridOp grid, Facts &facts) {
       ExpectFiniteOp::create(builder, product.gemm->getLoc(), product.finalSum);
     }
   DenseMap<Value, Value> bounds;
+  SmallVector<CarefulProduct> careful;
   for (MaskedProduct &product : products) {
     Value mask = product.gemm.getMask();
     auto [bound, isNew] = bounds.try_emplace(mask);
     if (isNew)
       bound->second = boundMask(mask, facts);
-    MaskExpander(product.gemm).run(product, bound->second);
+    if (GemmOp slice = MaskExpander(product.gemm).run(product, bound->second))
+      careful.push_back({slice, product.gemm});
   }
   eraseDeadOps(grid);
   // It may remember values that are gone.
   facts = {};
+  return careful;
 }

@@ -8,8 +8,15 @@
 
 namespace tile {
 
-/// Replaces each masked product by a plain one, and branches.
-void expandMasks(GridOp grid, Facts &facts);
+/// A product on a slice of a B that is not finite. It gives the same bits as
+/// the product that it stands in for only if it uses the same instructions.
+struct CarefulProduct {
+  GemmOp slice;
+  GemmOp whole;
+};
+
+/// Takes the mask off each product, and puts branches around it.
+llvm::SmallVector<CarefulProduct> expandMasks(GridOp grid, Facts &facts);
 
 } // namespace tile
 

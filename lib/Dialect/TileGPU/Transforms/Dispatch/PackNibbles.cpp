@@ -13,6 +13,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "tile/Dialect/Tile/IR/CacheHint.h"
 #include "tile/Dialect/Tile/IR/IndexedAccess.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -219,11 +220,11 @@ LogicalResult Packer::simplifyCopy(CopyOp copy) {
     return copy.emitError(
         "only registers can copy i4 other than byte for byte");
 
-  Value tile = LoadOp::create(builder, source, Attribute(), copy.getFill());
-  StoreOp::create(builder,
-                  convertElements(builder, copy.getLoc(), tile,
-                                  target.getType().getElementType()),
-                  target);
+  auto load = LoadOp::create(builder, source, Attribute(), copy.getFill());
+  inheritCacheHint(load, copy);
+  Value tile = convertElements(builder, copy.getLoc(), load,
+                               target.getType().getElementType());
+  inheritCacheHint(StoreOp::create(builder, tile, target), copy);
   copy.erase();
   return success();
 }

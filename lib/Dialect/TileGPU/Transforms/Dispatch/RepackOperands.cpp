@@ -2,21 +2,25 @@
 
 #include "Dispatch/RepackOperands.h"
 
+#include "Dispatch/AlignmentTest.h"
 #include "Dispatch/CopyLaunch.h"
 #include "Dispatch/Rereading.h"
 #include "PassSupport.h"
 #include "Transfers/CopyFamilies.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/Tile/IR/CacheHint.h"
 #include "tile/Dialect/Tile/Transforms/ViewSupport.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 #include "tile/Layout/Shared.h"
 
+#include <cmath>
 #include <numeric>
 
 using namespace mlir;
@@ -75,38 +79,37 @@ static std::optional<int> getWantedDim(CopyOp copy, int given) {
   return std::nullopt;
 }
 
-static bool isWorthRepacking(CopyOp copy, GridOp grid, Facts &facts) {
-  std::optional<double> reads = estimateReads(copy, grid, facts);
-  if (!reads)
-    return false;
-  double elements = countElements(getViewedMemRef(copy.getSource()), facts);
-  // Narrow loads of a tile that a loop multiplies many times would hold up all
-  // of that.
-  bool feedsLoop = llvm::any_of(getProductUses(copy), [&](OpOperand *use) {
+/// True if a loop multiplies the copy's tile many times. Narrow loads of it
+/// would hold up all of that.
+static bool feedsLoop(CopyOp copy) {
+  return llvm::any_of(getProductUses(copy), [&](OpOperand *use) {
     return getLoopDepth(use->getOwner()) > getLoopDepth(copy);
   });
-  return (feedsLoop || *reads >= kLeastReuse * elements) &&
+}
+
+static bool isWorthRepacking(CopyOp copy, GridOp grid, Facts &facts) {
+  std::optional<double> reads = estimateReads(copy, grid, facts);
+  if (!reads || getStages(copy) == 1)
+    return false;
+  double elements = countElements(getViewedMemRef(copy.getSource()), facts);
+  return (feedsLoop(copy) || *reads >= kLeastReuse * elements) &&
          (elements >= kLeastElements || *reads >= kLeastElementsRead);
 }
 
-static bool hasAlignedRows(Value memref, int64_t inner, Facts &facts) {
-  MemRefFacts known = facts.getMemRef(memref);
-  int64_t unit = kVectorBytes / getElementBytes(memref.getType());
-  return facts.getAlignment(memref) >= kVectorBytes &&
-         known.strides[inner].getValue() == 1 &&
-         llvm::all_of(llvm::seq(std::ssize(known.strides)), [&](int64_t axis) {
-           return axis == inner || known.strides[axis].isMultipleOf(unit);
-         });
-}
-
-/// True if some launch may find the rows aligned, although no fact says so.
-static bool mayHaveAlignedRows(Value memref, int64_t inner, Facts &facts) {
-  MemRefFacts known = facts.getMemRef(memref);
-  int64_t unit = kVectorBytes / getElementBytes(memref.getType());
-  return llvm::all_of(llvm::seq(std::ssize(known.strides)), [&](int64_t axis) {
-    std::optional<int64_t> stride = known.strides[axis].getValue();
-    return !stride || (axis == inner ? *stride == 1 : *stride % unit == 0);
-  });
+/// True if an operand is odd only in a launch that gives it an odd address, and
+/// is the lesser part of what the grid reads. Repacking it then costs little,
+/// and lets one kernel serve whichever operand is odd.
+static bool isRepackedForOthers(CopyOp copy, GridOp grid, Facts &facts) {
+  TypedValue<MemRefType> memref = getViewedMemRef(copy.getSource());
+  std::optional<double> reads = estimateReads(copy, grid, facts);
+  if (!reads || getRowAlignment(memref, getInnerAxis(memref.getType()),
+                                facts) != RowAlignment::UpToAddress)
+    return false;
+  double others = 0;
+  for (CopyOp other : collect<CopyOp>(grid))
+    if (other != copy && BufferFill::match(other))
+      others += estimateReads(other, grid, facts).value_or(INFINITY);
+  return *reads <= others;
 }
 
 namespace {
@@ -114,84 +117,70 @@ namespace {
 /// variant is then taken for another argument's sake.
 class Bypass {
 public:
-  Bypass(OpBuilder &outer, Location loc, Value memref, ArrayRef<int64_t> order);
+  Bypass(OpBuilder &outer, Location loc, Value memref, ArrayRef<int64_t> order)
+      : builder(loc, outer), test(builder, memref, order.back()), order(order) {
+  }
 
   Value choose(OpFoldResult ifAligned, OpFoldResult otherwise);
   /// The source or `workspace`, whose sizes are `padded` if it is used.
   Value chooseMemRef(Value workspace, ArrayRef<OpFoldResult> padded);
+  /// The same for a dense source that lies in workspace just as it is.
+  Value chooseAddress(Value workspace);
 
 private:
   Value get(OpFoldResult value) {
     return getValueOrCreateConstantIndexOp(builder, builder.getLoc(), value);
   }
-  /// `value`, rounded down in a way that shows its divisor to the facts.
-  Value roundDown(Value value, int64_t unit);
+  Value chooseBase(Value workspace) {
+    return choose(test.source.getBaseBuffer(),
+                  memref::ExtractStridedMetadataOp::create(builder, workspace)
+                      .getBaseBuffer());
+  }
 
   ImplicitLocOpBuilder builder;
-  memref::ExtractStridedMetadataOp source;
-  /// In the workspace's order, and valid if the rows are aligned.
-  SmallVector<Value> strides;
-  Value rowSize;
-  Value isAligned;
+  AlignmentTest test;
+  ArrayRef<int64_t> order;
 };
 } // namespace
 
-Bypass::Bypass(OpBuilder &outer, Location loc, Value memref,
-               ArrayRef<int64_t> order)
-    : builder(loc, outer),
-      source(memref::ExtractStridedMetadataOp::create(builder, memref)) {
-  int64_t bytes = getElementBytes(memref.getType());
-  Value address = builder.createOrFold<arith::AddIOp>(
-      memref::ExtractAlignedPointerAsIndexOp::create(builder, memref),
-      builder.createOrFold<arith::MulIOp>(source.getOffset(),
-                                          get(builder.getIndexAttr(bytes))));
-  auto isEqual = [&](Value a, Value b) {
-    return builder.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::eq, a, b);
-  };
-  isAligned = isEqual(address, roundDown(address, kVectorBytes));
-  for (int64_t axis : order) {
-    Value stride = get(source.getConstifiedMixedStrides()[axis]);
-    strides.push_back(axis == order.back()
-                          ? get(builder.getIndexAttr(1))
-                          : roundDown(stride, kVectorBytes / bytes));
-    isAligned = builder.createOrFold<arith::AndIOp>(
-        isAligned, isEqual(stride, strides.back()));
-  }
-  rowSize = get(memref::getMixedSize(builder, loc, memref, order.back()));
-}
-
-Value Bypass::roundDown(Value value, int64_t unit) {
-  Value factor = get(builder.getIndexAttr(unit));
-  return builder.createOrFold<arith::MulIOp>(
-      builder.createOrFold<arith::DivSIOp>(value, factor), factor);
-}
-
 Value Bypass::choose(OpFoldResult ifAligned, OpFoldResult otherwise) {
   Value first = get(ifAligned);
-  return builder.createOrFold<arith::SelectOp>(isAligned, first,
+  return builder.createOrFold<arith::SelectOp>(test.isAligned, first,
                                                get(otherwise));
 }
 
 Value Bypass::chooseMemRef(Value workspace, ArrayRef<OpFoldResult> padded) {
   SmallVector<OpFoldResult> sizes(padded);
-  sizes.back() = getAsOpFoldResult(choose(rowSize, padded.back()));
+  sizes.back() = getAsOpFoldResult(
+      choose(memref::getMixedSize(builder, builder.getLoc(),
+                                  test.source.getSource(), order.back()),
+             padded.back()));
   SmallVector<OpFoldResult> chosen(sizes.size());
   Value dense = get(builder.getIndexAttr(1));
   for (size_t axis : llvm::reverse(llvm::seq(sizes.size()))) {
-    chosen[axis] = getAsOpFoldResult(choose(strides[axis], dense));
+    chosen[axis] = getAsOpFoldResult(choose(test.strides[order[axis]], dense));
     dense = builder.createOrFold<arith::MulIOp>(dense, get(padded[axis]));
   }
   chosen.back() = builder.getIndexAttr(1);
-  Value spare = memref::ExtractStridedMetadataOp::create(builder, workspace)
-                    .getBaseBuffer();
-  Value base = choose(source.getBaseBuffer(), spare);
-  Value offset = choose(source.getOffset(), builder.getIndexAttr(0));
+  Value base = chooseBase(workspace);
+  Value offset = choose(test.source.getOffset(), builder.getIndexAttr(0));
   return memref::AssumeAlignmentOp::create(
       builder,
       memref::ReinterpretCastOp::create(builder, base, OpFoldResult(offset),
                                         sizes, chosen)
           .getResult(),
       kVectorBytes);
+}
+
+Value Bypass::chooseAddress(Value workspace) {
+  Value source = test.source.getSource();
+  Value base = chooseBase(workspace);
+  Value view = memref::ReinterpretCastOp::create(
+      builder, cast<MemRefType>(source.getType()), base,
+      builder.getIndexAttr(0),
+      memref::getMixedSizes(builder, builder.getLoc(), source),
+      test.source.getConstifiedMixedStrides());
+  return memref::AssumeAlignmentOp::create(builder, view, kVectorBytes);
 }
 
 /// Has `launch` copy `source` into workspace, in which every row is aligned
@@ -206,6 +195,12 @@ static Value repack(OpBuilder &builder, Location loc, Value source,
   SmallVector<OpFoldResult> sizes =
       applyPermutation(memref::getMixedSizes(builder, loc, source), order);
 
+  // If only its address is odd, an operand keeps its type. The kernel may then
+  // be that of the aligned variant.
+  RowAlignment alignment = getRowAlignment(source, order.back(), facts);
+  bool keepsType = alignment == RowAlignment::UpToAddress && !transposes &&
+                   type.getLayout().isIdentity() && llvm::is_sorted(order);
+
   // No piece straddles a cache line.
   int64_t rowBytes = std::clamp<int64_t>(facts.get(sizes.back()).max,
                                          kVectorBytes / elementBytes,
@@ -215,15 +210,16 @@ static Value repack(OpBuilder &builder, Location loc, Value source,
       builder, loc,
       static_cast<int64_t>(llvm::PowerOf2Ceil(rowBytes)) / elementBytes);
   SmallVector<OpFoldResult> padded = sizes;
-  padded.back() = getAsOpFoldResult(builder.createOrFold<arith::MulIOp>(
-      loc,
-      builder.createOrFold<arith::CeilDivUIOp>(
-          loc, getValueOrCreateConstantIndexOp(builder, loc, sizes.back()),
-          unit),
-      unit));
+  if (!keepsType)
+    padded.back() = getAsOpFoldResult(builder.createOrFold<arith::MulIOp>(
+        loc,
+        builder.createOrFold<arith::CeilDivUIOp>(
+            loc, getValueOrCreateConstantIndexOp(builder, loc, sizes.back()),
+            unit),
+        unit));
   std::optional<Bypass> bypass;
   SmallVector<OpFoldResult> allocated = padded;
-  if (mayHaveAlignedRows(source, order.back(), facts) && !transposes) {
+  if (alignment != RowAlignment::Never && !transposes) {
     bypass.emplace(builder, loc, source, order);
     // An empty workspace takes no memory, and its copy no tiles.
     allocated.front() = bypass->choose(builder.getIndexAttr(0), padded.front());
@@ -231,6 +227,8 @@ static Value repack(OpBuilder &builder, Location loc, Value source,
   Value workspace =
       memref::AllocOp::create(builder, loc, allocated, type.getElementType());
   launch.add(builder, loc, source, workspace, order, transposes, facts);
+  if (keepsType)
+    return bypass->chooseAddress(workspace);
   if (bypass)
     workspace = bypass->chooseMemRef(workspace, padded);
 
@@ -266,7 +264,8 @@ static std::optional<Packing> findPacking(CopyOp copy, Facts &facts) {
     wanted = 1;
   std::optional<int64_t> inner =
       isRemapped ? findAxis(*wanted) : window.dims[*wanted];
-  if (!inner || hasAlignedRows(memref, *inner, facts) ||
+  if (!inner ||
+      getRowAlignment(memref, *inner, facts) == RowAlignment::Always ||
       memref.getType().getRank() < 2)
     return std::nullopt;
 
@@ -322,7 +321,8 @@ static TileWindow getRepacked(OpBuilder &builder, const TileWindow &window,
 static bool canRepack(CopyOp copy, GridOp grid) {
   TileWindow window = copy.getSourceWindow();
   Value memref = getViewedMemRef(window.memref);
-  return !copy.getVia() && BufferFill::match(copy) && getStages(copy) != 1 &&
+  return !copy.getVia() && BufferFill::match(copy) &&
+         (getStages(copy) != 1 || feedsLoop(copy)) &&
          window.shape.size() == 2 && !window.indices.empty() &&
          !copy.getTargetWindow().getDimsAttr() &&
          copy.getTarget().getType().getRank() == 2 &&
@@ -334,12 +334,31 @@ static bool canRepack(CopyOp copy, GridOp grid) {
 bool tile::isRepackedIfOdd(CopyOp copy, Facts &facts) {
   auto grid = copy->getParentOfType<GridOp>();
   return getTarget(copy).hasCpAsync() && canRepack(copy, grid) &&
-         getWantedDim(copy, /*given=*/1) && isWorthRepacking(copy, grid, facts);
+         getWantedDim(copy, /*given=*/1) &&
+         (isWorthRepacking(copy, grid, facts) ||
+          isRepackedForOthers(copy, grid, facts));
+}
+
+/// False of a program that is compiled for the arguments of one launch.
+static bool hasOtherVariants(func::FuncOp function) {
+  Attribute program = function->getAttr(kVariantOfAttr);
+  return program &&
+         llvm::any_of(function->getBlock()->getOps<func::FuncOp>(),
+                      [&](func::FuncOp other) {
+                        return other != function &&
+                               other->getAttr(kVariantOfAttr) == program;
+                      });
 }
 
 static void repackOperands(GridOp grid) {
   Facts facts;
   std::map<std::pair<void *, Coordinates>, Value> repacked;
+  // A repacked operand could look like less of what the grid reads.
+  DenseSet<Operation *> forOthers;
+  if (hasOtherVariants(grid->getParentOfType<func::FuncOp>()))
+    for (CopyOp copy : collect<CopyOp>(grid))
+      if (canRepack(copy, grid) && isRepackedForOthers(copy, grid, facts))
+        forOthers.insert(copy);
   CopyLaunch launch;
   for (CopyOp copy : collect<CopyOp>(grid)) {
     TileWindow window = copy.getSourceWindow();
@@ -348,7 +367,7 @@ static void repackOperands(GridOp grid) {
         canRepack(copy, grid) ? findPacking(copy, facts) : std::nullopt;
     if (!found)
       continue;
-    if (!isWorthRepacking(copy, grid, facts)) {
+    if (!forOthers.erase(copy) && !isWorthRepacking(copy, grid, facts)) {
       explainRefusal(
           copy, "operand is not repacked: it is small, or read too few times");
       continue;
@@ -362,9 +381,10 @@ static void repackOperands(GridOp grid) {
       packed = repack(builder, copy.getLoc(), memref, *found, launch, facts);
 
     builder.setInsertionPoint(copy);
-    CopyOp::create(builder, copy.getLoc(),
-                   getRepacked(builder, window, packed, order),
-                   copy.getTargetWindow(), copy.getFill());
+    inheritCacheHint(CopyOp::create(builder, copy.getLoc(),
+                                    getRepacked(builder, window, packed, order),
+                                    copy.getTargetWindow(), copy.getFill()),
+                     copy);
     copy.erase();
   }
   OpBuilder builder(grid);

@@ -2,6 +2,7 @@
 
 #include "Grid/Clusters.h"
 
+#include "Grid/TileQueue.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
@@ -18,6 +19,8 @@ int64_t tile::countTiles(GridOp grid, size_t dim) {
 PairFit tile::getPairFit(GridOp grid, size_t dim) {
   // An odd tile out keeps a pair busy, which many tiles make up for.
   constexpr int64_t manyTiles = 24;
+  if (getTileQueue(grid->getParentOfType<LaunchOp>()))
+    return PairFit::Illegal;
   int64_t tiles = countTiles(grid, dim);
   if (Facts().get(grid.getBounds()[dim]).getValue() && tiles % 2 == 0)
     return PairFit::Exact;
@@ -27,7 +30,12 @@ PairFit tile::getPairFit(GridOp grid, size_t dim) {
                isWrittenIn(use.root, grid);
       }))
     return PairFit::Illegal;
-  return tiles >= manyTiles ? PairFit::Nearly : PairFit::Wasteful;
+  // Where the size is open, a short step suggests that there is only one tile.
+  constexpr int64_t longStep = 128;
+  bool isOpen = !Facts().get(grid.getBounds()[dim]).getValue();
+  return tiles >= manyTiles && !(isOpen && grid.getSteps()[dim] < longStep)
+             ? PairFit::Nearly
+             : PairFit::Wasteful;
 }
 
 Value tile::getRankInPair(OpBuilder &builder, LaunchOp launch) {
@@ -40,7 +48,8 @@ Value tile::getRankInPair(OpBuilder &builder, LaunchOp launch) {
 CopyOp tile::findProducedCopy(Value buffer) {
   for (Operation *user : buffer.getUsers()) {
     auto copy = dyn_cast<CopyOp>(user);
-    if (!copy || copy.getVia() != CopyFamily::Tma || copy.getTarget() != buffer)
+    if (!copy || copy.getVia() != CopyFamily::Tma ||
+        copy.getTarget() != buffer || !copy.getTargetWindow().isWhole())
       continue;
     if (copy->getParentOfType<LaunchOp>().getPersistent() &&
         !BufferFill::match(copy)->whyNotAhead(copy->getParentOfType<GridOp>()))
@@ -86,6 +95,8 @@ llvm::Expected<size_t> tile::findPairDim(Operation *product, Value b,
                   "places in their buffers");
   if (best->first >= least)
     return best->second;
+  if (getTileQueue(grid->getParentOfType<LaunchOp>()))
+    return refuse("each block takes its tiles from a queue");
   return refuse("the number of tiles that share B may be odd, and {0}",
                 best->first == PairFit::Illegal
                     ? "the grid reads memory that it writes"

@@ -1,10 +1,12 @@
 //===- DistributeGrids.cpp - Shares iterations among blocks ---------------===//
 
+#include "Grid/TileQueue.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/PatternMatch.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Dialect/Tile/Analysis/IndexExpr.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
@@ -164,12 +166,21 @@ static Variation findVariation(ArrayRef<GridOp> grids) {
         (void)slice.add(value);
       return slice.contains(index);
     };
+    // A loop from the index to a fixed distance beyond it is always as long.
+    auto variesInLength = [&](scf::ForOp loop) {
+      Facts facts;
+      IndexAlgebra algebra(loop, facts);
+      return varies({loop.getLowerBound(), loop.getUpperBound()}) &&
+             !(algebra.get(loop.getUpperBound()) -
+               algebra.get(loop.getLowerBound()))
+                  .getConstant();
+    };
     grid.walk([&](Operation *op) {
       if (getLoopDepth(op) == 0)
         return;
       if (auto loop = op->getParentOfType<scf::ForOp>();
           loop && isa<ProductOpInterface>(op))
-        variation.tripCounts |= varies(loop.getUpperBound());
+        variation.tripCounts |= variesInLength(loop);
       if (isa<CopyOp, LoadOp, TmaLoadOp>(op))
         variation.operands |= varies(op->getOperands());
     });
@@ -272,7 +283,10 @@ static LogicalResult distributeGrids(LaunchOp launch) {
   int64_t bandTiles = 2 * getTarget(launch).multiprocessors *
                       static_cast<int64_t>(launch.getBlocksPerSm()) /
                       clusterSize;
-  if (variation.tripCounts)
+  ChannelOp queue = getTileQueue(launch);
+  if (queue)
+    queue.setWarps(llvm::sum_of(llvm::map_range(grids, countTakers)));
+  else if (variation.tripCounts)
     explainChoice(launch, "tiles differ in length, and are dealt out evenly");
   int64_t bandRows = 1;
   if (steps.size() >= 2 && variation.operands &&
@@ -281,6 +295,8 @@ static LogicalResult distributeGrids(LaunchOp launch) {
         std::clamp<int64_t>(kBandHeight / steps[steps.size() - 2], 4, 32) /
         (clusterDim + 2 == steps.size() ? clusterSize : 1);
 
+  // The producer, if there is one, is the first to need each tile.
+  GridOp dealer = grids[grids.size() > 1 ? 1 : 0];
   for (GridOp grid : grids) {
     rewriter.setInsertionPoint(grid);
     Counting count(rewriter, loc, rewriter.getIntegerType(isSmall ? 32 : 64));
@@ -290,7 +306,10 @@ static LogicalResult distributeGrids(LaunchOp launch) {
     if (launch.getPersistent()) {
       Value clusters = count.apply<arith::DivUIOp>(
           count.get(launch.getBody()->getArgument(1)), count.get(clusterSize));
-      if (variation.tripCounts) {
+      if (queue) {
+        tile = loopOverQueue(rewriter, grid, grid == dealer, tile, clusters,
+                             count.get(total));
+      } else if (variation.tripCounts) {
         tile = loopBackAndForth(rewriter, loc, count, tile, clusters,
                                 count.get(total));
       } else {

@@ -23,6 +23,16 @@ static std::string getKernelName(LaunchOp launch) {
          "_kernel";
 }
 
+/// The earlier kernel that has the same code as `kernel`, or else `kernel`.
+static func::FuncOp findEquivalent(func::FuncOp kernel, SymbolTable &kernels) {
+  for (auto other : kernels.getOp()->getRegion(0).getOps<func::FuncOp>())
+    if (other.getFunctionType() == kernel.getFunctionType() &&
+        OperationEquivalence::isRegionEquivalentTo(
+            &other.getBody(), &kernel.getBody(), OperationEquivalence::None))
+      return other;
+  return kernel;
+}
+
 static void outline(LaunchOp launch, SymbolTable &kernels) {
   Location loc = launch.getLoc();
   llvm::SetVector<Value> captured;
@@ -43,12 +53,10 @@ static void outline(LaunchOp launch, SymbolTable &kernels) {
   auto kernel = func::FuncOp::create(
       loc, getKernelName(launch),
       builder.getFunctionType(ValueRange(arguments).getTypes(), {}));
-  auto symbol =
-      SymbolRefAttr::get(builder.getStringAttr(kKernelsModuleName),
-                         {FlatSymbolRefAttr::get(kernels.insert(kernel))});
-  CallKernelOp::create(
-      builder, loc, symbol, launch.getBlocks(), arguments, launch.getThreads(),
-      launch.getSharedBytes(), launch.getClusterSize(), launch.getPersistent(),
+  auto call = CallKernelOp::create(
+      builder, loc, SymbolRefAttr::get(kernel), launch.getBlocks(), arguments,
+      launch.getThreads(), launch.getSharedBytes(), launch.getClusterSize(),
+      launch.getPersistent(),
       /*starts_early=*/!launch.getOps<AwaitLaunchesOp>().empty());
 
   Block *body = kernel.addEntryBlock();
@@ -59,6 +67,15 @@ static void outline(LaunchOp launch, SymbolTable &kernels) {
     replaceAllUsesInRegionWith(value, parameter, launch.getRegion());
   builder.setInsertionPointToEnd(body);
   func::ReturnOp::create(builder, loc);
+
+  func::FuncOp callee = findEquivalent(kernel, kernels);
+  if (callee == kernel)
+    kernels.insert(kernel);
+  else
+    kernel.erase();
+  call.setKernelAttr(
+      SymbolRefAttr::get(builder.getStringAttr(kKernelsModuleName),
+                         {FlatSymbolRefAttr::get(callee)}));
 }
 
 namespace {
@@ -73,6 +90,8 @@ struct OutlineKernelsPass
     OwningOpRef<ModuleOp> holder =
         ModuleOp::create(module.getLoc(), kKernelsModuleName);
     SymbolTable kernels(*holder);
+    // What is dead would hide that two kernels are the same.
+    eraseDeadOps(module);
     for (LaunchOp launch : collect<LaunchOp>(module))
       outline(launch, kernels);
     module.push_back(holder.release());

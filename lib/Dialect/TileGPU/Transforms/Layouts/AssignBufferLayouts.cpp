@@ -1,5 +1,6 @@
 //===- AssignBufferLayouts.cpp - Lays out shared buffers ------------------===//
 
+#include "Layouts/LayoutCosts.h"
 #include "PassSupport.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
@@ -125,8 +126,7 @@ static LogicalResult assignBufferLayouts(LaunchOp launch) {
     auto costs = llvm::map_to_vector(candidates, [&](const Layout &candidate) {
       int64_t cost = 0;
       for (Operation *user : users)
-        cost += getUseCost(user, candidate, facts)
-                << 3 * std::min(getLoopDepth(user), 4);
+        cost += getUseCost(user, candidate, facts) * estimateFrequency(user);
       return cost;
     });
     setBufferLayout(alloc,

@@ -18,7 +18,35 @@ static Type getTileType(Value like, const Layout &layout) {
                                LayoutAttr::get(like.getContext(), layout));
 }
 
-/// Reduces within each warp, and then has every thread combine the warps'
+/// A layout like `layout` in which each warp has the whole of `dim`. Each
+/// thread has it, if it is short. Otherwise the lanes that no other coordinate
+/// needs take `run` elements each.
+static Layout gatherInWarps(const Layout &layout, int dim, int64_t run) {
+  constexpr int64_t mostInOneThread = 8;
+  int64_t size = layout.getShape()[dim];
+  Layout others = layout.withoutDim(dim).withDim(dim, size);
+  if (size <= mostInOneThread)
+    return others.cover(Axis::Register, dim);
+  others.extend(Axis::Register, dim, run);
+  SmallVector<Digit> digits;
+  for (Digit digit : others.getDigits()) {
+    if (digit.axis == Axis::Lane && digit.isReplicated() && run < size) {
+      int64_t lanes = std::min<int64_t>(
+          digit.size, llvm::PowerOf2Ceil(llvm::divideCeilSigned(size, run)));
+      digits.push_back({Axis::Lane, dim, run, lanes});
+      run *= lanes;
+      digit.size /= lanes;
+    }
+    if (digit.size > 1)
+      digits.push_back(digit);
+  }
+  if (run < size)
+    digits.push_back(
+        {Axis::Register, dim, run, llvm::divideCeilSigned(size, run)});
+  return llvm::cantFail(Layout::create(layout.getShape(), digits));
+}
+
+/// Reduces within each warp, and then has every warp combine the warps'
 /// results.
 template <typename ReductionOp>
 static void splitReduction(ReductionOp op) {
@@ -31,30 +59,12 @@ static void splitReduction(ReductionOp op) {
   OpBuilder builder(op);
   auto first = cast<ReductionOp>(builder.clone(*op));
   first.setPartial(true);
-  Layout gathered = source.withoutDim(dim)
-                        .withDim(dim, partial.getShape()[dim])
-                        .cover(Axis::Register, dim);
+  Layout gathered = gatherInWarps(partial, dim, /*run=*/4);
   for (auto [sums, use] :
        llvm::zip_equal(first->getResults(), op->getOpOperands())) {
     sums.setType(getTileType(sums, partial));
     use.set(convertLayout(builder, op.getLoc(), sums, gathered));
   }
-}
-
-/// A layout like `layout` in which each warp has the whole of `dim`, spread
-/// over the lanes that no other coordinate needs.
-static Layout gatherInWarps(const Layout &layout, int dim) {
-  int64_t stride = 1;
-  return layout.withoutDim(dim)
-      .withDim(dim, layout.getShape()[dim])
-      .mapDigits(layout.getShape(),
-                 [&](Digit &digit) {
-                   if (digit.axis != Axis::Lane || !digit.isReplicated())
-                     return;
-                   digit.dim = dim;
-                   digit.stride = std::exchange(stride, stride * digit.size);
-                 })
-      .cover(Axis::Register, dim);
 }
 
 namespace {
@@ -237,7 +247,7 @@ void ScanSplitter<OpT>::split(int64_t length) {
       ++digit.dim;
   });
   Layout ofTotals = cut.withoutDim(dim + 1);
-  Layout gathered = gatherInWarps(ofTotals, dim);
+  Layout gathered = gatherInWarps(ofTotals, dim, /*run=*/1);
 
   Tiles segments = relabel(scan->getOperands(), cut);
   Tiles own = createScan(segments, dim + 1, isExclusive())->getResults();

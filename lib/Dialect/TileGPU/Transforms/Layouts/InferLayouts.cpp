@@ -1,8 +1,10 @@
 //===- InferLayouts.cpp - Writes register layouts into the IR -------------===//
 
 #include "Layouts/LayoutSolver.h"
+#include "Layouts/PermuteSums.h"
+#include "Layouts/Rematerialize.h"
 #include "PassSupport.h"
-#include "Transfers/TmaLegality.h"
+#include "Transfers/StagedStores.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/IndexedAnalysis.h"
@@ -34,14 +36,6 @@ static void separateCheapTiles(LaunchOp launch) {
       use.set(builder.clone(*op)->getResult(0));
     op->erase();
   }
-}
-
-static void setLayout(Value tile, const Layout &layout) {
-  ShapedType type = withLayout(tile.getType(), layout);
-  tile.setType(type);
-  if (auto constant = tile.getDefiningOp<arith::ConstantOp>())
-    constant.setValueAttr(
-        cast<DenseElementsAttr>(constant.getValue()).reshape(type));
 }
 
 static void requireLayout(OpOperand &use, const Layout &layout) {
@@ -85,7 +79,7 @@ static void coalesce(Operation *op, Facts &facts) {
   Value tile = isRead ? op->getResult(0) : op->getOperand(0);
   std::optional<IndexedAccess> indexed = IndexedAccess::match(op);
   TileWindow window = cast<AccessOpInterface>(op).getWindow();
-  if (!isGlobalMemRef(window.getType()) || window.shape.empty())
+  if (!isGlobalMemRef(window.getType()) || window.shape.empty() || isStaged(op))
     return;
   WindowAnalysis memory =
       indexed ? analyzeIndexedAccess(op, facts) : WindowAnalysis(window, facts);
@@ -96,9 +90,13 @@ static void coalesce(Operation *op, Facts &facts) {
   // scratch, a conversion takes so many rounds that half sectors are the
   // smaller loss for a store too.
   constexpr int64_t scarceBytes = 8192;
-  auto launch = op->getParentOfType<LaunchOp>();
-  bool halfWillDo = isRead || (launch.getPersistent() &&
-                               getStagingBudget(launch) < scarceBytes);
+  constexpr int64_t mostPieces = 4;
+  int64_t bytes =
+      llvm::product_of(window.shape) * getElementBytes(tile.getType());
+  bool halfWillDo =
+      isRead ||
+      (op->getParentOfType<LaunchOp>().getPersistent() &&
+       getStagingBudget(op) < std::max(scarceBytes, bytes / mostPieces));
   if (!wastesSectors(tile, memory, coalesced,
                      halfWillDo ? kSectorBytes / 2 : kSectorBytes))
     return;
@@ -177,7 +175,8 @@ static Layout getPrintedLayout(ArrayRef<int64_t> shape, int64_t warps) {
   return layout;
 }
 
-static void satisfy(Operation *op, Facts &facts) {
+static void satisfy(Operation *op, const DenseSet<Value> &pinned,
+                    Facts &facts) {
   // Pins may have kept the operands' classes apart.
   if (needsEqualLayouts(op)) {
     Value anchor = isa<CombineOp>(op) ? op->getOperand(0) : op->getResult(0);
@@ -192,8 +191,11 @@ static void satisfy(Operation *op, Facts &facts) {
                           .withoutDim(static_cast<int>(reduction.getDim())));
       })
       .Case<BroadcastOp, TransposeOp>([&](auto) {
-        requireLayout(op->getOpOperand(0),
-                      *getSourceLayout(op, getLayout(op->getResult(0))));
+        Layout needed = *getSourceLayout(op, getLayout(op->getResult(0)));
+        if (Value again =
+                rematerialize(op->getOperand(0), needed, pinned, facts))
+          op->setOperand(0, again);
+        requireLayout(op->getOpOperand(0), needed);
       })
       .Case([&](AssociativeScanOp) {
         produceLayout(op, getLayout(op->getResult(0)));
@@ -206,11 +208,7 @@ static void satisfy(Operation *op, Facts &facts) {
               op->getOpOperands().back(),
               getPrintedLayout(getLayout(tile).getShape(), getWarps(op)));
       })
-      .Case([&](StoreOp store) {
-        if (!store.getStaged())
-          coalesce(op, facts);
-      })
-      .Case([&](LoadOp) { coalesce(op, facts); })
+      .Case<LoadOp, StoreOp>([&](auto) { coalesce(op, facts); })
       .Case<GatherOp, ScatterOp, AtomicOp, AtomicRMWOp>([&](auto) {
         if (!isa<AtomicRMWOp>(op))
           coalesce(op, facts);
@@ -240,6 +238,7 @@ static LogicalResult checkRegisters(LaunchOp launch) {
 
 static LogicalResult inferLayouts(LaunchOp launch) {
   separateCheapTiles(launch);
+  permuteSums(launch);
   LayoutSolver solver(launch);
   solver.solve();
 
@@ -249,26 +248,27 @@ static LogicalResult inferLayouts(LaunchOp launch) {
     return (isa<LoadOp>(op) && getLayoutAttr(op->getResultTypes()[0])) ||
            (isa<StoreOp>(op) && getLayoutAttr(op->getOperandTypes()[0]));
   });
-  for (Value tile : solver.getTiles())
+  DenseSet<Value> pinned;
+  for (Value tile : solver.getTiles()) {
+    if (getLayoutAttr(tile.getType()))
+      pinned.insert(tile);
     setLayout(tile, solver.get(tile));
+  }
   for (GemmOp gemm : collect<GemmOp>(launch)) {
     Layout layout = solver.getAccumulatorLayout(gemm);
     requireLayout(gemm.getCMutable(), layout);
     produceLayout(gemm, layout);
   }
   Facts facts;
-  for (StoreOp store : collect<StoreOp>(launch))
-    if (store.getStaged() &&
-        !StoreChunks::plan(getLayout(store.getValue()),
-                           WindowAnalysis(store.getWindow(), facts).dim,
-                           getElementBytes(store.getValue().getType()),
-                           getStagingBudget(launch))) {
-      explainRefusal(store, "store cannot use TMA: its warps' parts are not "
-                            "boxes that fit in shared memory");
-      store.setStaged(false);
+  for (Operation *store : collect<Operation *>(launch))
+    if (isStaged(store) && !planChunks(store, facts)) {
+      explainRefusal(store, store->getName().stripDialect() +
+                                " cannot use TMA: its warps' parts are not "
+                                "boxes that fit in shared memory");
+      setStaged(store, false);
     }
   for (Operation *op : ops)
-    satisfy(op, facts);
+    satisfy(op, pinned, facts);
   return checkRegisters(launch);
 }
 

@@ -3,7 +3,9 @@
 #include "Layouts/LayoutSolver.h"
 
 #include "Layouts/AccumulatorLayout.h"
+#include "Layouts/LayoutCosts.h"
 #include "PassSupport.h"
+#include "Transfers/StagedStores.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
@@ -152,7 +154,41 @@ void LayoutSolver::findRelations() {
       for (Value value :
            llvm::concat<Value>(op->getOperands(), op->getResults()))
         if (isTile(value))
-          relations[getLeader(value)].push_back(op);
+          getUses(value).relations.push_back(op);
+  });
+}
+
+void LayoutSolver::findUses() {
+  for (Value tile : tiles)
+    getUses(tile).isFixed |= getLayoutAttr(tile.getType()) != nullptr;
+  launch.walk([&](Operation *op) {
+    SmallVector<Value> touched(op->getOperands());
+    llvm::append_range(touched, op->getResults());
+    llvm::erase_if(touched, std::not_fn(isTile));
+    if (touched.empty())
+      return;
+    if (isa<ProductOpInterface>(op) || isa<TileGPUDialect>(op->getDialect()) ||
+        isStaged(op))
+      for (Value tile : touched)
+        getUses(tile).isFixed = true;
+
+    auto access = dyn_cast<AccessOpInterface>(op);
+    std::optional<IndexedAccess> indexed = IndexedAccess::match(op);
+    Value tile = indexed ? indexed->tile : touched.front();
+    if (!tile)
+      return;
+    if (!access || !isGlobalMemRef(access.getWindow().getType())) {
+      getUses(tile).work.push_back(op);
+      return;
+    }
+    WindowAnalysis memory = indexed ? analyzeIndexedAccess(op, facts)
+                                    : WindowAnalysis(access.getWindow(), facts);
+    Layout coalesced =
+        indexed ? getCoalescedLayout(*indexed, memory, warps)
+                : getCoalescedLayout(access.getWindow(), memory, warps);
+    getUses(tile).accesses.push_back(
+        {op, tile.getType(), memory,
+         LayoutAttr::get(op->getContext(), coalesced)});
   });
 }
 
@@ -166,9 +202,10 @@ const Layout &LayoutSolver::get(Value tile) const {
 
 void LayoutSolver::offer(Value tile, const Layout &layout) {
   Value leader = classes.getLeaderValue(tile);
-  if (layouts.try_emplace(leader, LayoutAttr::get(tile.getContext(), layout))
-          .second)
-    llvm::append_range(worklist, relations.lookup(leader));
+  if (LayoutAttr &chosen = layouts[leader]; !chosen) {
+    chosen = LayoutAttr::get(tile.getContext(), layout);
+    llvm::append_range(worklist, getUses(tile).relations);
+  }
   if (!isSpreading)
     spread();
 }
@@ -179,15 +216,19 @@ void LayoutSolver::spread() {
     spreadThrough(worklist.pop_back_val());
 }
 
-void LayoutSolver::suggest(Value tile, const Layout &layout) {
+bool LayoutSolver::crowdsRegisters(Value tile, const Layout &layout) const {
   // An operand's layout repeats elements in many threads, and its class may
   // have far wider elements than it has.
   bool repeats = layout.getSize(Axis::Register) * warps * kWarpSize >=
                  2 * countElements(tile);
-  if (!repeats || llvm::all_of(classes.members(tile), [&](Value member) {
-        return countRegisters(layout, member.getType()) <=
-               2 * kMaxOperandRegisters;
-      }))
+  return repeats && llvm::any_of(classes.members(tile), [&](Value member) {
+           return countRegisters(layout, member.getType()) >
+                  2 * kMaxOperandRegisters;
+         });
+}
+
+void LayoutSolver::suggest(Value tile, const Layout &layout) {
+  if (!crowdsRegisters(tile, layout))
     offer(tile, layout);
 }
 
@@ -251,13 +292,132 @@ void LayoutSolver::offerToOperands(GemmOp gemm) {
   }
 }
 
-Layout LayoutSolver::getCoalescedLayout(const TileWindow &window) {
-  return tile::getCoalescedLayout(window, WindowAnalysis(window, facts), warps);
+int64_t LayoutSolver::getRelationCost(Operation *op) const {
+  if (std::optional<IndexedAccess> access = IndexedAccess::match(op)) {
+    Value rows = access->rows ? access->rows->get() : Value();
+    if (!rows || !lookup(rows) || !lookup(access->tile))
+      return 0;
+    return getConversionCost(
+        get(rows), access->getRowsLayout(get(access->tile)), rows.getType());
+  }
+  int64_t cost = 0;
+  for (Value source : op->getOperands()) {
+    Value result = op->getResult(0);
+    if (!lookup(source) || !lookup(result))
+      continue;
+    Type type = source.getType();
+    std::optional<Layout> needed = getSourceLayout(op, get(result));
+    if (isa<JoinOp>(op))
+      needed = shrink(get(result), cast<ShapedType>(type).getShape());
+    if (needed)
+      cost += getConversionCost(get(source), *needed, type);
+    else if (std::optional<Layout> made = getResultLayout(op, get(source)))
+      cost += getConversionCost(*made, get(result), type);
+    else
+      cost += getSharedRouteCost(get(source), get(result), type);
+  }
+  return cost;
+}
+
+int64_t LayoutSolver::getCost(Value tile, LayoutAttr candidate) {
+  const Layout &layout = candidate.getValue();
+  llvm::SaveAndRestore trial(layouts[classes.getLeaderValue(tile)], candidate);
+  const Uses &used = getUses(tile);
+  int64_t cost = 0;
+  for (Operation *op : used.work)
+    cost += estimateFrequency(op) * getWorkCost(op, layout);
+  for (Operation *op : used.relations)
+    cost += estimateFrequency(op) * getRelationCost(op);
+  // Of a wide and a narrow access in a branch's two arms, the better counts.
+  Operation *previous = nullptr;
+  int64_t previousCost = 0;
+  for (const GlobalAccess &access : used.accesses) {
+    const Layout &own = access.coalesced.getValue();
+    int64_t added =
+        estimateFrequency(access.op) *
+        std::min(getGlobalAccessCost(access.memory, layout, access.type),
+                 getGlobalAccessCost(access.memory, own, access.type) +
+                     getConversionCost(own, layout, access.type));
+    if (previous && insideMutuallyExclusiveRegions(previous, access.op)) {
+      added = std::min(added, previousCost);
+      cost -= previousCost;
+    }
+    cost += added;
+    previous = access.op;
+    previousCost = added;
+  }
+  return cost;
+}
+
+LayoutAttr LayoutSolver::findCheapest(Value tile,
+                                      ArrayRef<LayoutAttr> candidates) {
+  if (candidates.size() == 1)
+    return candidates.front();
+  auto costs = llvm::map_to_vector(
+      candidates, [&](LayoutAttr layout) { return getCost(tile, layout); });
+  return candidates[llvm::min_element(costs) - costs.begin()];
+}
+
+/// The layout of a tile that no access to global memory has a claim on.
+static Layout getPlainLayout(Value tile, int64_t warps) {
+  ArrayRef<int64_t> shape = cast<ShapedType>(tile.getType()).getShape();
+  int64_t bytes = getElementBytes(tile.getType());
+  int64_t width =
+      std::gcd(shape.empty() ? 1 : shape.back(), kVectorBytes / bytes);
+  while (width > 1 && width * warps * kWarpSize > countElements(tile))
+    width /= 2;
+  return getCoalescedLayout(shape, static_cast<int>(shape.size()) - 1, width,
+                            bytes, warps);
+}
+
+llvm::SetVector<LayoutAttr> LayoutSolver::getOwnCandidates(Value tile) {
+  llvm::SetVector<LayoutAttr> candidates;
+  for (const GlobalAccess &access : getUses(tile).accesses)
+    candidates.insert(access.coalesced);
+  if (candidates.empty())
+    candidates.insert(
+        LayoutAttr::get(tile.getContext(), getPlainLayout(tile, warps)));
+  return candidates;
+}
+
+void LayoutSolver::improve(Value tile) {
+  constexpr int64_t fewRegisters = 16;
+  const Uses &used = getUses(tile);
+  if (used.isFixed || (used.relations.empty() &&
+                       countElements(tile) > fewRegisters * kWarpSize))
+    return;
+  LayoutAttr current = lookup(tile);
+  llvm::SetVector<LayoutAttr> candidates = getOwnCandidates(tile);
+  auto consider = [&](std::optional<Layout> layout) {
+    if (layout &&
+        layout->getSize(Axis::Register) <=
+            std::max(fewRegisters, current.getValue().getSize(Axis::Register)))
+      candidates.insert(LayoutAttr::get(tile.getContext(), *layout));
+  };
+  // If each warp has all of a small tile, it needs no barrier to scan or to
+  // spread it.
+  consider(getPlainLayout(tile, 1).replicate(Axis::Warp, warps));
+  for (Operation *op : used.relations) {
+    if (IndexedAccess::match(op))
+      continue;
+    if (classes.isEquivalent(tile, op->getOperand(0)))
+      consider(getSourceLayout(op, get(op->getResult(0))));
+    else if (classes.isEquivalent(tile, op->getResult(0)))
+      consider(getResultLayout(op, get(op->getOperand(0))));
+  }
+  candidates.remove(current);
+  if (candidates.empty())
+    return;
+  // The costs are too rough to follow them for less than a quarter.
+  LayoutAttr best = findCheapest(tile, candidates.getArrayRef());
+  if (4 * getCost(tile, best) < 3 * getCost(tile, current))
+    layouts[classes.getLeaderValue(tile)] = best;
 }
 
 void LayoutSolver::solve() {
   formClasses();
   findRelations();
+  findUses();
   // All pins are in place before any spreads.
   isSpreading = true;
   for (Value tile : tiles)
@@ -280,51 +440,21 @@ void LayoutSolver::solve() {
   for (GemmOp gemm : gemms)
     offerToOperands(gemm);
 
-  DenseMap<Value, SmallVector<Layout, 0>> coalesced;
-  launch.walk([&](Operation *op) {
-    auto add = [&](Value tile, const TileWindow &window) {
-      if (isGlobalMemRef(window.getType()))
-        coalesced[classes.getLeaderValue(tile)].push_back(
-            getCoalescedLayout(window));
-    };
-    if (auto load = dyn_cast<LoadOp>(op))
-      add(load, load.getWindow());
-    else if (auto store = dyn_cast<StoreOp>(op))
-      add(store.getValue(), store.getWindow());
-    else if (std::optional<IndexedAccess> access = IndexedAccess::match(op);
-             access && access->tile && isGlobalMemRef(access->window.getType()))
-      coalesced[classes.getLeaderValue(access->tile)].push_back(
-          tile::getCoalescedLayout(*access, analyzeIndexedAccess(op, facts),
-                                   warps));
-  });
-
   // Large tiles choose first, and small ones follow them.
-  SmallVector<Value> bySize = tiles;
-  sortDescending(bySize, [&](Value tile) {
-    return (2 * countElements(tile)) +
-           (coalesced.contains(classes.getLeaderValue(tile)) ? 1 : 0);
+  SmallVector<Value> leaders;
+  DenseSet<Value> seen;
+  for (Value tile : tiles)
+    if (seen.insert(classes.getLeaderValue(tile)).second)
+      leaders.push_back(tile);
+  sortDescending(leaders, [&](Value tile) {
+    return (2 * countElements(tile)) + (getUses(tile).accesses.empty() ? 0 : 1);
   });
-  for (Value tile : bySize) {
-    if (lookup(tile))
-      continue;
-    auto wanted = coalesced.find(classes.getLeaderValue(tile));
-    if (wanted != coalesced.end()) {
-      // What most accesses want, so that one odd one does not narrow the rest.
-      ArrayRef<Layout> votes = wanted->second;
-      offer(tile,
-            *llvm::max_element(votes, [&](const Layout &a, const Layout &b) {
-              return llvm::count(votes, a) < llvm::count(votes, b);
-            }));
-      continue;
-    }
-    ArrayRef<int64_t> shape = cast<ShapedType>(tile.getType()).getShape();
-    int64_t bytes = getElementBytes(tile.getType());
-    int64_t width =
-        std::gcd(shape.empty() ? 1 : shape.back(), kVectorBytes / bytes);
-    while (width > 1 && width * warps * kWarpSize > countElements(tile))
-      width /= 2;
-    offer(tile,
-          tile::getCoalescedLayout(shape, static_cast<int>(shape.size()) - 1,
-                                   width, bytes, warps));
-  }
+  for (Value tile : leaders)
+    if (!lookup(tile))
+      offer(
+          tile,
+          findCheapest(tile, getOwnCandidates(tile).getArrayRef()).getValue());
+  // A layout that has spread from the first neighbour may not suit the others.
+  for (Value tile : leaders)
+    improve(tile);
 }

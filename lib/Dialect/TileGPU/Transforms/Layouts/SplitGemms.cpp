@@ -1,6 +1,8 @@
 //===- SplitGemms.cpp - Feeds products a slice of K at a time -------------===//
 
+#include "Dispatch/GemmFamilies.h"
 #include "PassSupport.h"
+#include "Transfers/CopyFamilies.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
@@ -20,6 +22,8 @@ namespace tile {
 static constexpr int64_t kMaxUnrolledFmas = 4096;
 /// The registers that one slice of both FMA operands may take.
 static constexpr int64_t kMaxSliceRegisters = 64;
+/// What channels and the scratch of reductions may still need.
+static constexpr int64_t kReservedBytes = 2048;
 
 namespace {
 
@@ -44,6 +48,7 @@ private:
     offsets[gemm.getKDim(operand)] = start;
     return offsets;
   }
+  void feedWgmma();
   int64_t chooseStep();
   bool canSliceInRegisters(unsigned operand, int64_t step);
   Slices fetch(OpFoldResult start, int64_t length);
@@ -111,13 +116,26 @@ Value GemmSplitter::multiply(const Slices &slices, Value accumulator) {
   return product->getResult(0);
 }
 
-void GemmSplitter::run() {
-  if (gemm.getVia() == GemmFamily::Wgmma) {
-    if (isa<TensorType>(operands[0].getType()))
-      gemm.getAMutable().assign(convertLayout(builder, loc, operands[0],
-                                              getSliceLayout(0, gemm.getK())));
+/// An A that would have to pass through shared memory stays there.
+void GemmSplitter::feedWgmma() {
+  Value a = operands[0];
+  if (!isa<TensorType>(a.getType()))
     return;
-  }
+  Layout needed = getSliceLayout(0, gemm.getK());
+  int64_t bytes = gemm.getM() * gemm.getK() * getElementBytes(a.getType());
+  Facts facts;
+  if (!Transfer::plan(getLayout(a), needed) &&
+      bytes + kReservedBytes <=
+          countSpareBytes(gemm->getParentOfType<LaunchOp>()) &&
+      stageWgmmaOperand(gemm, facts))
+    explainChoice(gemm, "A crosses warps, and is read from shared memory");
+  else
+    gemm.getAMutable().assign(convertLayout(builder, loc, a, needed));
+}
+
+void GemmSplitter::run() {
+  if (gemm.getVia() == GemmFamily::Wgmma)
+    return feedWgmma();
 
   int64_t k = gemm.getK();
   int64_t step = chooseStep();

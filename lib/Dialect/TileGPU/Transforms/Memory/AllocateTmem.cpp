@@ -4,6 +4,7 @@
 #include "Memory/TmemAccumulators.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/TileGPU/Analysis/SharedMemory.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
@@ -176,6 +177,14 @@ LogicalResult Addresser::replace(Operation *op) {
   return success(start != nullptr);
 }
 
+/// A product can overlap the use of another's result only in other columns.
+static bool wantsOwnColumns(LaunchOp launch) {
+  return launch.getPersistent() &&
+         llvm::any_of(collect<scf::ForOp>(launch), [](scf::ForOp loop) {
+           return llvm::hasNItemsOrMore(loop.getOps<GemmAsyncOp>(), 2);
+         });
+}
+
 static LogicalResult allocateTmem(LaunchOp launch) {
   Instructions instructions = moveAccumulatorsToTmem(launch);
   std::optional<TmemLayouts> layouts = chooseTmemLayouts(launch);
@@ -188,6 +197,13 @@ static LogicalResult allocateTmem(LaunchOp launch) {
   Location loc = launch.getLoc();
   llvm::MapVector<Operation *, int64_t> offsets;
   int64_t needed = placeColumns(launch, buffers, offsets);
+  if (int64_t apart = llvm::sum_of(llvm::make_second_range(buffers));
+      wantsOwnColumns(launch) &&
+      apart * launch.getBlocksPerSmAttr().getInt() <= tmem::kColumns) {
+    needed = 0;
+    for (auto [alloc, count] : buffers)
+      offsets[alloc] = std::exchange(needed, needed + count);
+  }
   if (needed > tmem::kColumns)
     return emitError(loc) << "this grid needs " << needed
                           << " columns of tensor memory, but the limit is "
@@ -199,9 +215,11 @@ static LogicalResult allocateTmem(LaunchOp launch) {
 
   auto builder = OpBuilder::atBlockBegin(launch.getBody());
   Value mailbox = createBuffer(builder, loc, {1}, builder.getI32Type());
-  Value channel =
-      ChannelOp::create(builder, loc, builder.getType<ChannelType>(), 1,
-                        launch.getWarps(), 1, nullptr);
+  // A product may still run when its next iteration starts.
+  Value channel = ChannelOp::create(
+      builder, loc,
+      2 * std::max<int64_t>(std::ssize(collect<GemmAsyncOp>(launch)), 1),
+      launch.getWarpsAttr().getInt());
   Value base = ReserveTmemOp::create(builder, loc, builder.getI32Type(),
                                      mailbox, channel, columns);
   Addresser addresser(launch, *layouts, instructions);

@@ -8,6 +8,7 @@
 
 #include "Memory/SeparateScratch.h"
 #include "PassSupport.h"
+#include "Schedule/TaskGraph.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
@@ -28,10 +29,37 @@ using Uses = SmallVector<MemoryUse>;
 struct Outstanding {
   /// Returns true if that added anything.
   bool join(const Outstanding &other) {
-    size_t before = unordered.size() + inFlight.size();
+    size_t before = size();
     add(unordered, other.unordered);
     add(inFlight, other.inFlight);
-    return unordered.size() + inFlight.size() != before;
+    if (products.size() < other.products.size())
+      products.resize(other.products.size());
+    for (auto [own, more] : llvm::zip(products, other.products))
+      add(own, more);
+    return size() != before;
+  }
+
+  size_t size() const {
+    size_t count = unordered.size() + inFlight.size();
+    for (const Uses &uses : products)
+      count += uses.size();
+    return count;
+  }
+
+  void startProduct(const Uses &uses) {
+    constexpr size_t mostInFlight = 256;
+    products.insert(products.begin(), uses);
+    // A loop that never waits must not make the list grow for ever.
+    if (products.size() > mostInFlight) {
+      Uses oldest = products.pop_back_val();
+      add(products.back(), oldest);
+    }
+  }
+
+  /// All but the newest `pending` products have finished.
+  void awaitProducts(size_t pending) {
+    while (products.size() > pending)
+      add(unordered, products.pop_back_val());
   }
 
   static void add(Uses &uses, ArrayRef<MemoryUse> more) {
@@ -44,6 +72,8 @@ struct Outstanding {
   Uses unordered;
   /// Those of `cp.async`, which no barrier orders until they have been awaited.
   Uses inFlight;
+  /// The same for each product in flight, from the newest to the oldest.
+  SmallVector<Uses, 0> products;
 };
 
 class BarrierInserter {
@@ -65,22 +95,6 @@ private:
 };
 
 } // namespace
-
-/// The pass that made a ring has ordered the accesses to it.
-static bool isRing(Value root) {
-  auto alloc = root.getDefiningOp<AllocOp>();
-  return alloc && alloc.getSlots();
-}
-
-static bool needsBarrier(ArrayRef<MemoryUse> earlier,
-                         ArrayRef<MemoryUse> later) {
-  for (const MemoryUse &first : earlier)
-    for (const MemoryUse &second : later)
-      if (conflict(first, second) &&
-          !(first.root == second.root && isRing(first.root)))
-        return true;
-  return false;
-}
 
 BarrierInserter::BarrierInserter(LaunchOp launch) : launch(launch) {
   launch.walk([&](Operation *op) {
@@ -143,6 +157,11 @@ void BarrierInserter::visit(Block &block, Outstanding &state) {
       continue;
     }
 
+    if (auto await = dyn_cast<AwaitGemmsOp>(op)) {
+      state.awaitProducts(await.getPending());
+      continue;
+    }
+
     // One barrier before a loop is cheaper than one inside it.
     auto [known, isNew] = knownUses.try_emplace(&op);
     if (isNew)
@@ -154,6 +173,8 @@ void BarrierInserter::visit(Block &block, Outstanding &state) {
     }
     if (op.getNumRegions() > 0 && !isa<SingleThreadOp>(op))
       visitRegions(&op, state);
+    else if (isAsyncProduct(&op))
+      state.startProduct(uses);
     else
       Outstanding::add(getAsyncUnit(&op) == AsyncUnit::CpAsync
                            ? state.inFlight

@@ -3,26 +3,26 @@
 #include "Memory/SeparateScratch.h"
 
 #include "PassSupport.h"
+#include "Schedule/Rings.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/PatternMatch.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/TileGPU/Analysis/SharedMemory.h"
 
 using namespace mlir;
 using namespace tile;
 
 /// The most bytes with which as many blocks stay resident as do now.
 static int64_t getFreeLimit(LaunchOp launch) {
-  constexpr int64_t threadsPerSm = 2048;
-  constexpr int64_t blocksPerSm = 32;
-  int64_t reserved = Target::kReservedSharedBytes;
-  int64_t all = getTarget(launch).sharedBytes + reserved;
-  int64_t blocks = std::min(
-      {blocksPerSm, threadsPerSm / launch.getThreads(),
-       all / (static_cast<int64_t>(launch.getSharedBytes()) + reserved)});
+  const Target &target = getTarget(launch);
+  int64_t blocks = getResidentThreads(target) / launch.getThreads();
   if (launch.getPersistent())
     blocks = static_cast<int64_t>(launch.getBlocksPerSm());
-  return all / std::max<int64_t>(blocks, 1) / 128 * 128 - reserved;
+  while (blocks > 1 &&
+         std::cmp_less(getSharedLimit(target, blocks), launch.getSharedBytes()))
+    --blocks;
+  return getSharedLimit(target, blocks);
 }
 
 /// Moves a buffer to the end of the launch's memory, if `slots` of it fit.

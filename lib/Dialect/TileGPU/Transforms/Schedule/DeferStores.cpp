@@ -6,6 +6,7 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/TileGPU/Analysis/Registers.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
 using namespace mlir;
@@ -179,13 +180,10 @@ static LogicalResult deferStores(LaunchOp launch) {
       Facts().get(launch.getBlocks()).max <= getTarget(launch).multiprocessors)
     return success();
   for (RolesOp roles : launch.getOps<RolesOp>()) {
-    int64_t registers = roles.getRegisters()
-                            ? roles.getRegisters()->front()
-                            : getRegisterLimit(launch.getThreads());
     for (scf::ForOp tiles :
          llvm::to_vector(roles.getRegion(0).getOps<scf::ForOp>())) {
       StoreDeferrer deferrer(tiles);
-      if (!deferrer.match(registers))
+      if (!deferrer.match(getRegisterBudget(tiles)))
         continue;
       explainChoice(launch,
                     "each tile is stored during the next one's products");

@@ -1,13 +1,12 @@
 //===- OrderTmem.cpp - Orders the accesses to tensor memory ---------------===//
 //
-// A barrier follows every load and store. Products run until the next barrier,
-// which is also where their operands may first be overwritten, or until the
-// next access that the hardware would not keep in order.
+// The scheduler has placed the waits for products. Each warp waits for its own
+// loads and stores, which only a barrier then shows to the others.
 //
 //===----------------------------------------------------------------------===//
 
 #include "PassSupport.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "Schedule/OpEffects.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
@@ -19,69 +18,75 @@ namespace tile {
 #include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
 } // namespace tile
 
-/// Instructions of one kind and shape accumulate in the order of their issue.
-static bool staysInOrder(TmemGemmOp first, TmemGemmOp second) {
-  return first.getAddress() == second.getAddress() &&
-         first.getInstruction() == second.getInstruction() &&
-         first.getLayout() == second.getLayout() &&
-         first.getElement() == second.getElement() &&
-         first.getB().getType().getElementType() ==
-             second.getB().getType().getElementType();
-}
-
-static bool needsFinishedProducts(Operation *op) {
-  return isa<BarrierOp, BlockSyncOp, TmemLoadOp, TmemStoreOp, FreeTmemOp>(op);
-}
-
-/// One of the loop's products, if no iteration need wait for any of them.
-static TmemGemmOp findChain(scf::ForOp loop) {
-  SmallVector<TmemGemmOp> gemms = collect<TmemGemmOp>(loop);
-  bool isChain =
-      !gemms.empty() && loop.isDefinedOutsideOfLoop(gemms[0].getAddress()) &&
-      llvm::all_of(
-          gemms,
-          [&](TmemGemmOp gemm) { return staysInOrder(gemms[0], gemm); }) &&
-      llvm::none_of(collect<Operation *>(loop), needsFinishedProducts);
-  return isChain ? gemms[0] : TmemGemmOp();
-}
-
-static void orderBlock(Block &block, Value channel) {
-  // A thread that multiplies alone has been given its order already.
-  if (isa<SingleThreadOp>(block.getParentOp()))
-    return;
-  TmemGemmOp running;
-  auto awaitBefore = [&](Block::iterator place) {
-    OpBuilder builder(&block, place);
-    if (running)
-      AwaitTmemGemmsOp::create(builder, running.getLoc(), channel);
-    running = nullptr;
+/// True if two loads or stores give each thread the same cells.
+static bool haveSameOwners(Operation *a, Operation *b) {
+  auto describe = [](Operation *op) -> std::tuple<Value, Attribute, Type> {
+    if (auto load = dyn_cast<TmemLoadOp>(op))
+      return {load.getAddress(), load.getLayout(), load.getType()};
+    if (auto store = dyn_cast<TmemStoreOp>(op))
+      return {store.getAddress(), store.getLayout(),
+              store.getValue().getType()};
+    return {};
   };
-  for (Operation &op : llvm::make_early_inc_range(block)) {
-    auto loop = dyn_cast<scf::ForOp>(op);
-    if (TmemGemmOp gemm = loop ? findChain(loop) : dyn_cast<TmemGemmOp>(op)) {
-      if (running && !staysInOrder(running, gemm))
-        awaitBefore(op.getIterator());
-      running = gemm;
-    } else if (needsFinishedProducts(&op) || op.getNumRegions() > 0 ||
-               op.hasTrait<OpTrait::IsTerminator>()) {
-      awaitBefore(op.getIterator());
-      for (Region &region : op.getRegions())
-        for (Block &nested : region)
-          orderBlock(nested, channel);
-    }
-    if (running)
-      op.walk([](ReleaseOp release) { release.setAfterGemms(true); });
-    if (isa<TmemLoadOp, TmemStoreOp>(op)) {
-      OpBuilder builder(&block, std::next(op.getIterator()));
-      createBarrier(builder, op.getLoc());
-    }
+  return describe(a) == describe(b);
+}
+
+/// Leaves no load or store of a block unordered when control leaves it.
+static void separateAccesses(Block *block) {
+  SmallVector<std::pair<Operation *, OpEffects>, 0> unordered;
+  auto separateAt = [&](Block::iterator place) {
+    if (unordered.empty())
+      return;
+    OpBuilder builder(block, place);
+    createBarrier(builder, unordered.back().first->getLoc());
+    unordered.clear();
+  };
+  for (Operation &op : *block) {
+    if (isa<BarrierOp>(op))
+      unordered.clear();
+    bool isAccess = isa<TmemLoadOp, TmemStoreOp>(op);
+    if ((unordered.empty() && !isAccess) ||
+        op.hasTrait<OpTrait::IsTerminator>())
+      continue;
+    OpEffects effects(&op);
+    if (llvm::any_of(unordered, [&](const auto &earlier) {
+          return earlier.second.conflictsInColumns(effects) &&
+                 !haveSameOwners(earlier.first, &op);
+        }))
+      separateAt(op.getIterator());
+    if (isAccess)
+      unordered.emplace_back(&op, std::move(effects));
   }
-  awaitBefore(block.end());
+  separateAt(block->mightHaveTerminator()
+                 ? block->getTerminator()->getIterator()
+                 : block->end());
+}
+
+/// Has the tensor core report the end of each product, and release its slots.
+static void signalProducts(LaunchOp launch, Value channel) {
+  DenseSet<Value> operands = {channel};
+  for (TmemGemmOp gemm : collect<TmemGemmOp>(launch)) {
+    if (gemm.getAlone())
+      continue;
+    operands.insert_range(OpEffects(gemm).channels);
+    OpBuilder builder(gemm->getBlock(), std::next(gemm->getIterator()));
+    ReleaseOp::create(builder, gemm.getLoc(), channel, Value());
+  }
+  for (ReleaseOp release : collect<ReleaseOp>(launch))
+    if (operands.contains(release.getChannel()))
+      release.setAfterGemms(true);
+  for (AwaitGemmsOp await : collect<AwaitGemmsOp>(launch)) {
+    OpBuilder builder(await);
+    AwaitTmemGemmsOp::create(builder, await.getLoc(), channel,
+                             await.getPending());
+    await.erase();
+  }
 }
 
 static LogicalResult orderTmem(LaunchOp launch) {
   for (ReserveTmemOp reserve : collect<ReserveTmemOp>(launch)) {
-    orderBlock(*launch.getBody(), reserve.getChannel());
+    signalProducts(launch, reserve.getChannel());
+    launch.walk(separateAccesses);
     // Two clusters on the same multiprocessors could each hold the columns that
     // the other waits for. Taking over half of shared memory keeps them apart.
     if (launch.getClusterSize() > 1)

@@ -10,6 +10,7 @@
 #include "PassSupport.h"
 #include "Schedule/ProductLoop.h"
 #include "Transfers/TmaLegality.h"
+#include "tile/Dialect/Tile/IR/CacheHint.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 #include "tile/Target/TensorMemory.h"
 
@@ -74,6 +75,7 @@ static llvm::Error halveB(TmemGemmOp gemm, LaunchOp launch) {
   auto part = CopyOp::create(builder, loc, source, TileWindow::getWhole(buffer),
                              copy.getFill());
   part.setVia(CopyFamily::Tma);
+  inheritCacheHint(part, copy);
 
   Facts facts;
   if (llvm::Error error = checkTmaCopy(part, facts).takeError()) {

@@ -1,7 +1,9 @@
 //===- RetryBlocks.cpp - Repeats a block whose first attempt failed -------===//
 
+#include "ColdCode.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "tile/Dialect/TileGPU/Analysis/SharedMemory.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -41,10 +43,12 @@ static void keepAttempt(Operation *root, bool isFirst) {
 
 /// Follows a role's work by a second copy. A loop round one copy would cost the
 /// first attempt its overlap and its uniform registers.
-static void repeatIfNeeded(ArrayRef<Operation *> work) {
+static void repeatIfNeeded(ArrayRef<Operation *> work, IntegerAttr voteOffset) {
   ImplicitLocOpBuilder b(work.back()->getLoc(), work.back()->getContext());
   b.setInsertionPointAfter(work.back());
-  auto retry = scf::IfOp::create(b, MustRetryOp::create(b, b.getI1Type()));
+  auto retry =
+      scf::IfOp::create(b, MustRetryOp::create(b, b.getI1Type(), voteOffset));
+  markCold(retry);
   b.setInsertionPointToStart(retry.thenBlock());
   for (Operation *part : work) {
     keepAttempt(b.clone(*part), /*isFirst=*/false);
@@ -52,12 +56,31 @@ static void repeatIfNeeded(ArrayRef<Operation *> work) {
   }
 }
 
+/// Blocks that share loads start again together, and need a word to agree on
+/// that. Returns its offset, which is null for a block that runs alone.
+static llvm::Expected<IntegerAttr> reserveVote(LaunchOp launch) {
+  constexpr int64_t wordBytes = 4;
+  if (launch.getClusterSize() == 1)
+    return IntegerAttr();
+  if (llvm::any_of(launch.getOps<ReserveTmemOp>(),
+                   std::mem_fn(&ReserveTmemOp::getPair)))
+    return refuse("its block shares products with another");
+  auto offset =
+      static_cast<int64_t>(llvm::alignTo(launch.getSharedBytes(), wordBytes));
+  if (offset + wordBytes > getSharedLimit(launch))
+    return refuse("its pair of blocks has no shared memory left to vote in");
+  launch.setSharedBytes(offset + wordBytes);
+  return Builder(launch).getI64IntegerAttr(offset);
+}
+
 static LogicalResult retryBlocks(LaunchOp launch) {
   if (collect<FirstAttemptOp>(launch).empty())
     return success();
-  if (launch.getClusterSize() > 1) {
+  llvm::Expected<IntegerAttr> voteOffset = reserveVote(launch);
+  if (!voteOffset) {
     explainRefusal(launch, "a masked product inspects B in each tile where it "
-                           "hides something, since its block is one of a pair");
+                           "hides something, since " +
+                               llvm::toString(voteOffset.takeError()));
     keepAttempt(launch, /*isFirst=*/false);
     return success();
   }
@@ -72,7 +95,7 @@ static LogicalResult retryBlocks(LaunchOp launch) {
     workOfRole[part->getBlock()].push_back(part);
   }
   for (const auto &[role, work] : workOfRole)
-    repeatIfNeeded(work);
+    repeatIfNeeded(work, *voteOffset);
   return success();
 }
 

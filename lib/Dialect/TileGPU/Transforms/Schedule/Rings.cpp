@@ -11,7 +11,9 @@
 #include "PassSupport.h"
 #include "Schedule/ProductLoop.h"
 #include "Transfers/CopyFamilies.h"
+#include "Transfers/TmaLegality.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/TileGPU/Analysis/Registers.h"
 #include "tile/Dialect/TileGPU/Analysis/SharedMemory.h"
 #include "tile/Layout/Shared.h"
 
@@ -196,6 +198,9 @@ bool Budget::gainsFromSecondBlock() {
   const Target &target = getTarget(launch);
   if (!hasProducer || launch.getWarps() != 4 || !target.hasSetMaxRegisters() ||
       hasOneWave(grid))
+    return false;
+  if (countPeakRegisters(grid.getBody()) + 2 * kScalarRegisters >=
+      getRoleRegisters(/*warps=*/4, /*blocks=*/2)[0])
     return false;
   for (GemmOp gemm : collect<GemmOp>(grid))
     if (countRegisters(getLayout(gemm), gemm.getType()) > 128 ||

@@ -17,12 +17,14 @@
 #include "Schedule/EarlyLoads.h"
 #include "Schedule/Rings.h"
 #include "Schedule/Skeleton.h"
+#include "Transfers/CacheHints.h"
 #include "Transfers/CopyFamilies.h"
-#include "Transfers/Im2col.h"
 #include "Transfers/IndexTiles.h"
 #include "Transfers/TmaLegality.h"
+#include "Transfers/TmaLoads.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/Tile/IR/CacheHint.h"
 #include "tile/Dialect/Tile/IR/IndexedAccess.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 #include "tile/Layout/Tiling.h"
@@ -56,8 +58,6 @@ private:
   void chooseCopyWarps();
   void formCluster();
   void issueInPlace(CopyOp copy);
-  void issueLoad(CopyOp copy, Value buffer, Value channel, Value slot,
-                 const IRMapping &mapping);
   void issueCpAsync(const BufferFill &fill, Value buffer, IRMapping &mapping);
   void produce(Delivery &delivery, IRMapping &mapping);
   void buildProducer();
@@ -65,7 +65,6 @@ private:
   DenseI64ArrayAttr splitRegisters();
   void buildRoles();
   void explain(Delivery &delivery);
-  bool isReadOnce(CopyOp copy);
 
   LaunchOp launch;
   GridOp grid;
@@ -278,34 +277,6 @@ void Specializer::chooseCopyWarps() {
   }
 }
 
-/// True if a copy's rows start inside cache lines, which doubles its requests.
-static bool straddlesLines(CopyOp copy) {
-  int64_t elementBytes = getElementBytes(copy.getSource().getType());
-  return llvm::any_of(
-      Facts().getMemRef(getViewedMemRef(copy.getSource())).strides,
-      [&](const Fact &stride) {
-        return stride.getValue() != 1 &&
-               !stride.isMultipleOf(kCacheLineBytes / elementBytes);
-      });
-}
-
-/// True if what a copy loads is not needed again later: no other block reads
-/// it, or just one that runs at the same time.
-bool Specializer::isReadOnce(CopyOp copy) {
-  llvm::SetVector<Value> inputs =
-      getAddressInputs(copy->getOperands(), /*withBounds=*/true);
-  int64_t readers = hasOneWave(grid) || multicast.contains(copy) ? 2 : 1;
-  for (auto [dim, index] : llvm::enumerate(grid.getBody()->getArguments()))
-    if (!inputs.contains(index))
-      readers /= countTiles(grid, dim);
-  // An inner loop may also go over the same tiles again, and the next tile of a
-  // row shares a cache line that this one straddles.
-  auto loop = dyn_cast<scf::ForOp>(copy->getParentOp());
-  return readers > 0 && !straddlesLines(copy) && !slides(copy, grid) &&
-         getLoopDepth(copy) <= 1 &&
-         (!loop || inputs.contains(loop.getInductionVar()));
-}
-
 /// Pairs blocks along the index that lets them share the most bytes.
 void Specializer::formCluster() {
   // Forming clusters takes a microsecond, which one wave of tiles gains back
@@ -313,10 +284,9 @@ void Specializer::formCluster() {
   bool strainsL2 = llvm::any_of(deliveries, [](const Delivery &delivery) {
     return llvm::any_of(delivery.getTmaCopies(), straddlesLines);
   });
-  // A block that may have to start again needs its loads to itself.
-  if (!target.hasMulticast() || launch.getClusterSize() > 1 ||
-      !collect<FirstAttemptOp>(grid).empty() ||
-      (hasOneWave(grid) && !strainsL2))
+  // Beside cp.async, waiting for the other block costs more than it saves.
+  if ((copyWarps > 0 && !strainsL2) || !target.hasMulticast() ||
+      launch.getClusterSize() > 1 || (hasOneWave(grid) && !strainsL2))
     return;
   int64_t mostBytes = 0;
   size_t rank = grid.getSteps().size();
@@ -359,27 +329,6 @@ void Specializer::formCluster() {
                               " share loads by multicast");
 }
 
-void Specializer::issueLoad(CopyOp copy, Value buffer, Value channel,
-                            Value slot, const IRMapping &mapping) {
-  TileWindow window = copy.getSourceWindow();
-  for (Value &index : window.indices)
-    index = mapping.lookupOrDefault(index);
-  int64_t elementBytes = getElementBytes(buffer.getType());
-  Panels panels = Panels::match(getLayout(buffer), elementBytes).value();
-  int64_t blocks = multicast.contains(copy) ? kClusterSize : 1;
-  if (Facts facts; isView(window.getType()))
-    return llvm::cantFail(Im2colCopy::match(copy, panels, facts))
-        .issue(builder, mapping, buffer, channel, slot, blocks);
-  Coordinates box(2, panels.bytes / elementBytes);
-  box[panels.rows] = getBoxRows(window.shape[panels.rows] / blocks);
-  MappedWindow mapped(window, panels, box, /*isStore=*/false, launch);
-  TmaLoadOp::create(builder, copy.getLoc(), mapped.map,
-                    mapped.getCoordinates(builder, window), buffer, box,
-                    channel, slot, /*taps=*/ValueRange(),
-                    /*corner=*/ValueRange(), blocks,
-                    /*streams=*/buffer != copy.getTarget() && isReadOnce(copy));
-}
-
 static int64_t getTileBytes(CopyOp copy) {
   return llvm::product_of(copy.getTileShape()) *
          getElementBytes(copy.getTarget().getType());
@@ -392,8 +341,7 @@ void Specializer::issueInPlace(CopyOp copy) {
   Value channel;
   builder.setInsertionPointToStart(launch.getBody());
   if (!isStore)
-    channel = ChannelOp::create(builder, at, builder.getType<ChannelType>(), 1,
-                                launch.getWarps(), 1, nullptr);
+    channel = ChannelOp::create(builder, at, 1, launch.getWarpsAttr().getInt());
   builder.setInsertionPoint(copy);
   builder.createBlock(&SingleThreadOp::create(builder, at, 0).getRegion());
   if (isStore) {
@@ -404,13 +352,16 @@ void Specializer::issueInPlace(CopyOp copy) {
     Coordinates box(2, panels.bytes / elementBytes);
     box[panels.rows] = getBoxRows(window.shape[panels.rows]);
     MappedWindow mapped(window, panels, box, /*isStore=*/true, launch);
-    TmaStoreOp::create(builder, at, copy.getSource(), box, mapped.map,
-                       mapped.getCoordinates(builder, window),
-                       /*writers=*/nullptr);
+    inheritCacheHint(TmaStoreOp::create(builder, at, copy.getSource(), box,
+                                        mapped.map,
+                                        mapped.getCoordinates(builder, window),
+                                        /*writers=*/nullptr),
+                     copy);
   } else {
     Value slot = AcquireOp::create(builder, at, builder.getI32Type(), channel,
                                    getTileBytes(copy));
-    issueLoad(copy, copy.getTarget(), channel, slot, IRMapping());
+    issueTmaLoad(builder, copy, {copy.getTarget(), channel, slot}, IRMapping(),
+                 /*blocks=*/1);
     builder.setInsertionPoint(copy);
     ReceiveOp::create(builder, at, builder.getI32Type(), channel);
     ReleaseOp::create(builder, at, channel, Value());
@@ -485,9 +436,11 @@ void Specializer::produce(Delivery &delivery, IRMapping &mapping) {
     if (isShared && !copies.empty())
       narrowToLeader();
     for (CopyOp copy : copies)
-      issueLoad(copy,
-                SlotOp::create(builder, copy.getLoc(), copy.getTarget(), slot),
-                delivery.channel, slot, mapping);
+      issueTmaLoad(
+          builder, copy,
+          {SlotOp::create(builder, copy.getLoc(), copy.getTarget(), slot),
+           delivery.channel, slot},
+          mapping, multicast.contains(copy) ? kClusterSize : 1);
   }
   if (!isShared)
     return;
@@ -533,10 +486,12 @@ void Specializer::buildProducer() {
 
   // A block must outlast its neighbour's releases, and the cluster's last
   // barrier can overtake them. So the producer waits until every slot is empty
-  // again.
-  if (copyWarps > 0 && !multicast.empty())
+  // again. That stands apart from the work which a block may repeat.
+  if (!multicast.empty()) {
+    builder.setInsertionPointAfter(producer);
     builder.createBlock(
         &SingleThreadOp::create(builder, loc, leader).getRegion());
+  }
   for (Delivery &delivery : deliveries)
     if (delivery.channel.getBlocks() > 1)
       for ([[maybe_unused]] uint64_t slot :
@@ -651,7 +606,7 @@ void Specializer::run() {
     std::optional<BufferFill> fill = BufferFill::match(copy);
     if (copy.getVia() == CopyFamily::Tma &&
         (!launch.getPersistent() || !fill || fill->whyNotAhead(grid) ||
-         !getFirstUse(*fill)))
+         !getFirstUse(*fill) || !llvm::all_of(fill->getParts(), isTma)))
       issueInPlace(copy);
   }
   findDeliveries();
@@ -659,15 +614,21 @@ void Specializer::run() {
     launch.setAddedWarps(kProducerWarps);
     chooseCopyWarps();
     formCluster();
+    Facts facts;
+    for (const Delivery &delivery : deliveries)
+      for (CopyOp copy : delivery.getTmaCopies())
+        hintIfReadOnce(copy,
+                       /*inStep=*/hasOneWave(grid) || multicast.contains(copy),
+                       facts);
   }
   builder.setInsertionPoint(grid);
   for (Delivery &delivery : deliveries) {
     bool isShared = llvm::any_of(delivery.getTmaCopies(), [&](CopyOp copy) {
       return multicast.contains(copy);
     });
-    delivery.channel = ChannelOp::create(
-        builder, loc, builder.getType<ChannelType>(), 1, launch.getWarps(),
-        isShared ? kClusterSize : 1, nullptr);
+    delivery.channel =
+        ChannelOp::create(builder, loc, 1, launch.getWarpsAttr().getInt(),
+                          isShared ? kClusterSize : 1);
     if (!llvm::all_of(delivery.fills, isTma))
       delivery.channel.setCopyWarps(copyWarps);
     for (AllocOp buffer : delivery.getBuffers())

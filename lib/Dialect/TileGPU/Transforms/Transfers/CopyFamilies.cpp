@@ -3,6 +3,8 @@
 #include "Transfers/CopyFamilies.h"
 
 #include "PassSupport.h"
+#include "Transfers/CacheHints.h"
+#include "Transfers/StagedStores.h"
 #include "Transfers/StaggeredRows.h"
 #include "Transfers/TmaLegality.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -25,16 +27,16 @@ int64_t tile::getStages(Operation *op) {
 int64_t tile::countSlots(AllocOp buffer) {
   int64_t slots = 1;
   for (Operation *user : buffer->getUsers())
-    if (!hasSingleEffect<MemoryEffects::Read>(user))
+    if (BufferFill::match(user))
       slots = std::max(slots, getStages(user));
   return static_cast<int64_t>(buffer.getSlots().value_or(slots));
 }
 
-int64_t tile::countSpareBytes(LaunchOp launch) {
+int64_t tile::countSpareBytes(LaunchOp launch, int64_t slots) {
   int64_t spare = getSharedLimit(launch);
   for (AllocOp buffer : collect<AllocOp>(launch))
-    spare -= std::min<int64_t>(countSlots(buffer), 2) *
-             getBufferBytes(buffer.getType());
+    spare -=
+        std::min(countSlots(buffer), slots) * getBufferBytes(buffer.getType());
   return spare;
 }
 
@@ -54,13 +56,22 @@ bool tile::isTooNarrowToOverlap(const BufferFill &fill, Facts &facts) {
          kLeastCpAsyncBytes;
 }
 
-static void useTma(CopyOp copy, const Panels &panels) {
-  Value buffer = isSharedMemRef(copy.getSource().getType()) ? copy.getSource()
-                                                            : copy.getTarget();
-  setBufferLayout(buffer, panels.getLayout(copy.getTileShape(),
-                                           getElementBytes(buffer.getType())));
+static void useTma(CopyOp copy, const Panels &panels, Facts &facts) {
+  bool isStore = isSharedMemRef(copy.getSource().getType());
+  TileWindow global = copy.getSourceWindow();
+  TileWindow shared = copy.getTargetWindow();
+  if (isStore)
+    std::swap(global, shared);
+  MemRefType type = shared.getType();
+  setBufferLayout(shared.memref,
+                  panels.getLayout(type.getShape(), getElementBytes(type)));
   copy.setVia(CopyFamily::Tma);
-  explainChoice(copy, "copy uses TMA");
+  std::optional<HostWindow> host = llvm::expectedToOptional(HostWindow::match(
+      global, panels.inner, isStore, copy->getParentOfType<LaunchOp>(), facts));
+  explainChoice(
+      copy, Twine("copy uses TMA") +
+                (shared.isWhole() ? "" : ", for a part of its buffer") +
+                (host && host->isRagged() ? ", up to the subview's end" : ""));
 }
 
 /// Checks that a launch gains from, and has room for, warps that only load.
@@ -131,25 +142,18 @@ checkProducedCopy(CopyOp copy, const BufferFill &fill, Facts &facts) {
     return error;
   if (const char *reason = fill.whyNotAhead(copy->getParentOfType<GridOp>()))
     return refuse("a producer cannot issue it: {0}", reason);
+  for (const BufferFill &part : fill.getParts()) {
+    auto other = dyn_cast<CopyOp>(part.getWrite());
+    if (other == copy)
+      continue;
+    std::optional<Panels> wanted;
+    if (other && other.getVia().value_or(CopyFamily::Tma) == CopyFamily::Tma)
+      wanted = llvm::expectedToOptional(checkTmaCopy(other, facts));
+    if (!wanted || wanted->inner != panels->inner)
+      return refuse("another part of its buffer cannot");
+    panels->bytes = std::min(panels->bytes, wanted->bytes);
+  }
   return panels;
-}
-
-/// Nothing waits for a store that goes out in the background, so nothing else
-/// may touch its memory.
-static llvm::Error checkStagedStore(StoreOp store, LaunchOp launch,
-                                    Facts &facts) {
-  if (llvm::Error error =
-          checkTensorMap(store.getWindow(), /*isStore=*/true, launch, facts)
-              .takeError())
-    return error;
-  SmallVector<MemoryUse> uses = getMemoryUses(store);
-  if (getLoopDepth(store) > 0 ||
-      llvm::any_of(collect<Operation *>(launch), [&](Operation *op) {
-        return op != store && op->getNumRegions() == 0 &&
-               conflict(uses, getMemoryUses(op));
-      }))
-    return refuse("its memory is accessed more than once");
-  return llvm::Error::success();
 }
 
 /// True if a copy into shared memory is too large to pass through registers in
@@ -189,6 +193,7 @@ static LogicalResult dispatchOtherCopy(CopyOp copy, Facts &facts) {
 }
 
 LogicalResult tile::dispatchCopies(LaunchOp launch, Facts &facts) {
+  chooseCacheHints(launch, facts);
   SmallVector<CopyOp> copies = collect<CopyOp>(launch);
   for (CopyOp copy : copies) {
     if (copy.getVia() != CopyFamily::Tma)
@@ -197,7 +202,7 @@ LogicalResult tile::dispatchCopies(LaunchOp launch, Facts &facts) {
     if (!panels)
       return copy.emitError() << "TMA cannot do this copy: "
                               << llvm::toString(panels.takeError());
-    useTma(copy, *panels);
+    useTma(copy, *panels, facts);
   }
 
   for (CopyOp copy : copies) {
@@ -208,7 +213,7 @@ LogicalResult tile::dispatchCopies(LaunchOp launch, Facts &facts) {
       if (panels) {
         launch.setPersistent(true);
         if (!copy.getVia())
-          useTma(copy, *panels);
+          useTma(copy, *panels, facts);
       } else {
         explainRefusal(copy, (copy.getVia() ? "copy does not run ahead: "
                                             : "copy cannot use TMA: ") +
@@ -220,16 +225,7 @@ LogicalResult tile::dispatchCopies(LaunchOp launch, Facts &facts) {
       return failure();
   }
 
-  if (!launch.getPersistent())
-    return success();
-  for (StoreOp store : collect<StoreOp>(launch)) {
-    if (!isGlobalMemRef(store.getTarget().getType()))
-      continue;
-    if (llvm::Error error = checkStagedStore(store, launch, facts))
-      explainRefusal(store, "store cannot use TMA: " +
-                                llvm::toString(std::move(error)));
-    else
-      store.setStaged(true);
-  }
+  if (launch.getPersistent())
+    chooseStagedStores(launch, facts);
   return success();
 }

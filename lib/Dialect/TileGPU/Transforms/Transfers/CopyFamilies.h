@@ -30,9 +30,9 @@ int64_t getStages(mlir::Operation *op);
 /// The slots that a buffer has, or that the loops which fill it ask for.
 int64_t countSlots(AllocOp buffer);
 
-/// The shared memory that is left beside two slots of each ring. Nothing is
-/// worth more than those.
-int64_t countSpareBytes(LaunchOp launch);
+/// The shared memory that is left beside that many slots of each ring. Nothing
+/// is worth more than two.
+int64_t countSpareBytes(LaunchOp launch, int64_t slots = 2);
 
 } // namespace tile
 

@@ -4,6 +4,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Dialect/Tile/IR/CacheHint.h"
 #include "tile/Target/TensorMemory.h"
 
 using namespace mlir;
@@ -55,11 +56,11 @@ TileWindow CopyExpander::getPiece(TileWindow window, size_t dim, Value start,
 
 void CopyExpander::moveWhole(const TileWindow &source,
                              const TileWindow &target) {
-  Value tile = LoadOp::create(builder, source, layout, copy.getFill());
-  StoreOp::create(builder,
-                  convertElements(builder, copy.getLoc(), tile,
-                                  target.getType().getElementType()),
-                  target);
+  auto load = LoadOp::create(builder, source, layout, copy.getFill());
+  inheritCacheHint(load, copy);
+  Value tile = convertElements(builder, copy.getLoc(), load,
+                               target.getType().getElementType());
+  inheritCacheHint(StoreOp::create(builder, tile, target), copy);
 }
 
 void CopyExpander::moveInPieces(const TileWindow &source,

@@ -4,6 +4,7 @@
 
 #include "PassSupport.h"
 #include "Transfers/TmaLegality.h"
+#include "tile/Dialect/Tile/IR/CacheHint.h"
 
 #include <numeric>
 
@@ -241,7 +242,9 @@ void Im2colCopy::issue(OpBuilder &builder, const IRMapping &mapping,
 
       SmallVector<Value, 2> corner(2, indices.build(indices.partStart));
       corner[panels.rows] = indices.build(firstRow + offset);
-      TmaLoadOp::create(builder, loc, map, coordinates, buffer, box, channel,
-                        slot, taps, corner, blocks);
+      inheritCacheHint(TmaLoadOp::create(builder, loc, map, coordinates, buffer,
+                                         box, channel, slot, taps, corner,
+                                         blocks),
+                       copy);
     }
 }

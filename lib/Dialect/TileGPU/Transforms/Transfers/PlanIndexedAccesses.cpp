@@ -6,6 +6,7 @@
 #include "mlir/IR/Matchers.h"
 #include "tile/Dialect/Tile/Analysis/IndexedAnalysis.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/Tile/IR/CacheHint.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
 #include <numeric>
@@ -55,10 +56,12 @@ static void useCpAsync(GatherOp gather, StoreOp store) {
                                       llvm::toString(std::move(error)));
   explainChoice(gather, "gather uses cp.async");
   OpBuilder builder(store);
-  GatherCopyOp::create(builder, gather.getLoc(), gather.getSource(),
-                       gather.getIndices(), gather.getRows(), store.getTarget(),
-                       /*fill=*/nullptr, gather.getDimsAttr(),
-                       getLayoutAttr(gather.getType()), gather.getAccessAttr());
+  auto copy = GatherCopyOp::create(
+      builder, gather.getLoc(), gather.getSource(), gather.getIndices(),
+      gather.getRows(), store.getTarget(),
+      /*fill=*/nullptr, gather.getDimsAttr(), getLayoutAttr(gather.getType()),
+      gather.getAccessAttr());
+  inheritCacheHint(copy, gather);
   store.erase();
   gather.erase();
 }

@@ -1,8 +1,10 @@
 //===- StageStores.cpp - Sends register tiles out through TMA -------------===//
 
 #include "PassSupport.h"
+#include "Transfers/StagedStores.h"
 #include "Transfers/TmaLegality.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
+#include "tile/Dialect/Tile/IR/CacheHint.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 #include "tile/Layout/Tiling.h"
 
@@ -18,83 +20,116 @@ namespace tile {
 
 namespace {
 
-/// The buffers and the tensor map for the chunks of one shape.
+/// The buffers for the chunks of one shape.
 struct Ring {
   AllocOp buffers;
-  MappedWindow mapped;
-  int64_t used = 0;
+  /// The group of TMA stores that each use so far belongs to.
+  SmallVector<int64_t> groups = {};
+};
+
+/// Stages the stores of one block, whose groups follow one another.
+class Stager {
+public:
+  Stager(LaunchOp launch, Facts &facts) : launch(launch), facts(facts) {}
+  void stage(Operation *store, const StoreChunks &plan);
+
+private:
+  Value takeBuffer(OpBuilder &builder, Location loc, Ring &ring);
+
+  LaunchOp launch;
+  Facts &facts;
+  /// By the types of a tile and of its chunk, in which a warp always has the
+  /// same part.
+  DenseMap<std::pair<Type, Type>, Ring> rings;
+  int64_t groups = 0;
 };
 
 } // namespace
 
-static void stageStore(StoreOp store, LaunchOp launch, int64_t budget,
-                       Facts &facts) {
-  Location loc = store.getLoc();
-  TileWindow window = store.getWindow();
+/// Waits until TMA has read the ring's next buffer.
+Value Stager::takeBuffer(OpBuilder &builder, Location loc, Ring &ring) {
+  int64_t slots = ring.buffers.getSlotsAttr().getInt();
+  int64_t used = std::ssize(ring.groups);
+  // What the block sent when it last ran has long been read.
+  if (groups == 0)
+    AwaitStoresOp::create(builder, loc, 0);
+  else if (used >= slots)
+    AwaitStoresOp::create(builder, loc, groups - ring.groups[used - slots] - 1);
+  ring.groups.push_back(groups++);
+  return SlotOp::create(
+      builder, loc, ring.buffers,
+      createInteger(builder, loc, builder.getI32Type(), used % slots));
+}
+
+void Stager::stage(Operation *store, const StoreChunks &plan) {
+  Location loc = store->getLoc();
+  TileWindow window = cast<AccessOpInterface>(store).getWindow();
+  Value tile = store->getOperand(0);
   Type element = window.getType().getElementType();
   int64_t elementBytes = getElementBytes(element);
   int inner = WindowAnalysis(window, facts).dim;
-  const Layout &registers = getLayout(store.getValue());
-  StoreChunks plan =
-      StoreChunks::plan(registers, inner, elementBytes, budget).value();
-  int64_t spareBytes = budget - plan.leastBytes;
-  explainChoice(store,
-                "store uses TMA, in " + Twine(plan.chunks.size()) + " chunks");
+  int64_t spareBytes = plan.budget - plan.leastBytes;
+  bool adds = isa<AtomicOp>(store);
+  explainChoice(store, store->getName().stripDialect() + " uses TMA, in " +
+                           Twine(plan.chunks.size()) + " chunks");
 
   OpBuilder builder(store);
-  std::map<Coordinates, Ring> rings;
-  // The previous tile's stores have long been read.
-  AwaitStoresOp::create(builder, loc, 0);
+  std::map<Coordinates, MappedWindow> maps;
   for (const StoreChunks::Chunk &chunk : plan.chunks) {
-    if (!rings.contains(chunk.shape)) {
-      Panels panels{inner, 1 - inner, chunk.box[inner] * elementBytes};
+    Panels panels{inner, 1 - inner, chunk.box[inner] * elementBytes};
+    auto type = cast<MemRefType>(withLayout(
+        MemRefType::get(chunk.shape, element, MemRefLayoutAttrInterface(),
+                        SharedAttr::get(builder.getContext(), {})),
+        panels.getLayout(chunk.shape, elementBytes)));
+    Ring &ring = rings[{tile.getType(), type}];
+    if (!ring.buffers) {
       auto outside = OpBuilder::atBlockBegin(launch.getBody());
-      AllocOp buffers = createBuffer(outside, loc, chunk.shape, element);
-      buffers.getResult().setType(cast<MemRefType>(withLayout(
-          buffers.getType(), panels.getLayout(chunk.shape, elementBytes))));
-      int64_t bytes = getBufferBytes(buffers.getType());
+      ring.buffers = AllocOp::create(outside, loc, type);
       int64_t slots = std::min<int64_t>(
-          1 + spareBytes / bytes,
+          1 + spareBytes / getBufferBytes(type),
           llvm::count_if(plan.chunks, [&](const StoreChunks::Chunk &other) {
             return other.shape == chunk.shape;
           }));
-      spareBytes -= (slots - 1) * bytes;
-      buffers.setSlots(slots);
-      rings.emplace(chunk.shape,
-                    Ring{buffers, MappedWindow(window, panels, chunk.box,
-                                               /*isStore=*/true, launch)});
+      spareBytes -= (slots - 1) * getBufferBytes(type);
+      ring.buffers.setSlots(slots);
     }
-    Ring &ring = rings.at(chunk.shape);
-    int64_t slots = ring.buffers.getSlotsAttr().getInt();
-    if (ring.used >= slots)
-      AwaitStoresOp::create(builder, loc, slots - 1);
-    Value buffer = SlotOp::create(
-        builder, loc, ring.buffers,
-        createInteger(builder, loc, builder.getI32Type(), ring.used++ % slots));
-    auto writers =
-        LayoutAttr::get(builder.getContext(), shrink(registers, chunk.shape));
+    const MappedWindow &mapped =
+        maps.try_emplace(chunk.shape, window, panels, chunk.box,
+                         /*isStore=*/true, launch)
+            .first->second;
+    mapped.map.getDefiningOp<TensorMapOp>().setAdds(adds);
+
+    Value buffer = takeBuffer(builder, loc, ring);
+    auto writers = LayoutAttr::get(builder.getContext(),
+                                   shrink(getLayout(tile), chunk.shape));
     Value part = SliceOp::create(
         builder, loc, RankedTensorType::get(chunk.shape, element, writers),
-        store.getValue(), chunk.offsets);
+        tile, chunk.offsets);
     StoreOp::create(builder, loc, part, TileWindow::getWhole(buffer));
-    TmaStoreOp::create(
-        builder, loc, buffer, chunk.box, ring.mapped.map,
-        ring.mapped.getCoordinates(builder, window, chunk.offsets), writers);
+    auto transfer = TmaStoreOp::create(
+        builder, loc, buffer, chunk.box, mapped.map,
+        mapped.getCoordinates(builder, window, chunk.offsets), writers);
+    transfer.setAdds(adds);
+    inheritCacheHint(transfer, store);
   }
-  store.erase();
+  store->erase();
 }
 
 static LogicalResult stageStores(LaunchOp launch) {
   Facts facts;
-  int64_t budget = getStagingBudget(launch);
-  bool isStaging = false;
-  for (StoreOp store : collect<StoreOp>(launch))
-    if (store.getStaged()) {
-      stageStore(store, launch, budget, facts);
-      isStaging = true;
-    }
+  // The budgets are those of the launch before it has any buffers for this.
+  SmallVector<std::pair<Operation *, StoreChunks>, 0> plans;
+  launch.walk([&](Operation *op) {
+    if (std::optional<StoreChunks> plan =
+            isStaged(op) ? planChunks(op, facts) : std::nullopt)
+      plans.emplace_back(op, std::move(*plan));
+  });
+  std::map<Block *, Stager> stagers;
+  for (const auto &[store, plan] : plans)
+    stagers.try_emplace(store->getBlock(), launch, facts)
+        .first->second.stage(store, plan);
   // The buffers must outlast the stores that read them.
-  if (isStaging) {
+  if (!plans.empty()) {
     auto builder = OpBuilder::atBlockEnd(launch.getBody());
     AwaitStoresOp::create(builder, launch.getLoc(), 0);
   }

@@ -16,11 +16,7 @@ using namespace mlir;
 using namespace tile;
 
 static constexpr int64_t kMaxMapRank = 5;
-static constexpr const char *kTooFar =
-    "the size and index of axis {0} are not known to fit in 32 bits";
 static constexpr int64_t kMaxBoxSide = 256;
-static constexpr int64_t kSwizzleRows = 8;
-static constexpr std::array<int64_t, 3> kPanelWidths = {128, 64, 32};
 
 llvm::Error tile::checkMappable(Value memref, int64_t inner, Operation *launch,
                                 Facts &facts) {
@@ -41,7 +37,8 @@ llvm::Error tile::checkMappable(Value memref, int64_t inner, Operation *launch,
                     "multiple of 16 bytes",
                     axis);
     if (!known.sizes[axis].fitsIn32Bits())
-      return refuse(kTooFar, axis);
+      return refuse("the size of axis {0} is not known to fit in 32 bits",
+                    axis);
   }
   return llvm::Error::success();
 }
@@ -82,25 +79,34 @@ llvm::Expected<int> tile::checkTensorMap(const TileWindow &window, bool isStore,
   if (isView(window.getType()))
     return refuse("the tile of the view is not a plain window");
   WindowAnalysis memory(window, facts);
-  MemRefFacts memref = facts.getMemRef(window.memref);
+  llvm::Expected<HostWindow> host =
+      HostWindow::match(window, memory.dim, isStore, launch, facts);
+  if (!host)
+    return host.takeError();
+  MemRefFacts root = facts.getMemRef(host->getRoot());
   int64_t unit = kVectorBytes / getElementBytes(window.getType());
-  int64_t inner = window.dims[memory.dim];
-  if (llvm::Error error = checkMappable(window.memref, inner, launch, facts))
+  int64_t inner = host->getAxis(memory.dim);
+  if (llvm::Error error = checkMappable(host->getRoot(), inner, launch, facts))
     return error;
-  for (int64_t axis : llvm::seq(window.getType().getRank()))
-    if (!(facts.get(window.getIndex(axis)) + Fact{0, window.getExtent(axis)})
-             .fitsIn32Bits())
-      return refuse(kTooFar, axis);
-  if (!facts.get(window.getIndex(inner)).isMultipleOf(unit))
+  if (host->getRank() > kMaxMapRank)
+    return refuse("the subview's parent needs a tensor map of rank {0}, but "
+                  "the limit is {1}",
+                  host->getRank(), kMaxMapRank);
+  if (!host->getIndexFact(inner).isMultipleOf(unit))
     return refuse(
         "the tile is not known to start on a multiple of 16 bytes in its row");
-  if (isStore && !memory.below.empty())
-    return refuse("a store cannot start at a negative index");
-  if (isStore && llvm::is_contained(memory.above, inner) &&
-      !memref.sizes[inner].isMultipleOf(unit))
+  if (isStore && llvm::is_contained(memory.above, window.dims[memory.dim]) &&
+      !root.sizes[inner].isMultipleOf(unit))
     return refuse("a store would overrun the row's end, which is not known to "
                   "be a multiple of 16 bytes");
   return memory.dim;
+}
+
+/// What divides a buffer's size along `dim`, and the place and size of its
+/// part.
+static int64_t getPartUnit(const TileWindow &part, int dim) {
+  return std::gcd(std::gcd(part.getType().getDimSize(dim), part.shape[dim]),
+                  getConstantStart(part).value()[dim]);
 }
 
 llvm::Expected<Panels> tile::checkTmaCopy(CopyOp copy, Facts &facts) {
@@ -118,18 +124,21 @@ llvm::Expected<Panels> tile::checkTmaCopy(CopyOp copy, Facts &facts) {
                : checkTensorMap(global, isStore, launch, facts);
   if (!inner)
     return inner.takeError();
-  if (!buffer.memref.getDefiningOp<AllocOp>() || !buffer.isWhole() ||
+  if (!buffer.memref.getDefiningOp<AllocOp>() || !getConstantStart(buffer) ||
       buffer.getType().getRank() != 2 || buffer.getDimsAttr())
+    return refuse("the tile must be a buffer, or a part at a constant place");
+  if ((isStore || isIm2col) && !buffer.isWhole())
     return refuse("the tile must be a whole buffer");
   if (!isStore && !fillsWithZeros(copy, facts))
     return refuse("it can fill only with zeros");
 
   int64_t elementBytes = getElementBytes(buffer.getType());
-  int64_t rowBytes = buffer.shape[*inner] * elementBytes;
+  int64_t rowBytes = getPartUnit(buffer, *inner) * elementBytes;
   if (rowBytes % kVectorBytes != 0 ||
-      buffer.shape[1 - *inner] % kSwizzleRows != 0)
+      getPartUnit(buffer, 1 - *inner) % kSwizzleRows != 0)
     return refuse(
-        "the tile needs a multiple of 8 rows of a multiple of 16 bytes");
+        "the tile needs a multiple of 8 rows of a multiple of 16 bytes{0}",
+        buffer.isWhole() ? "" : ", as do its place and its buffer");
   if (LayoutAttr fixed = getLayoutAttr(buffer.getType())) {
     std::optional<Panels> panels =
         Panels::match(fixed.getValue(), elementBytes);
@@ -157,19 +166,28 @@ int64_t tile::getBoxRows(int64_t rows) {
   return side;
 }
 
+static HostWindow matchLegal(const TileWindow &window, int inner, bool isStore,
+                             LaunchOp launch) {
+  Facts facts;
+  return llvm::cantFail(
+      HostWindow::match(window, inner, isStore, launch, facts));
+}
+
 MappedWindow::MappedWindow(const TileWindow &window, const Panels &panels,
                            ArrayRef<int64_t> box, bool isStore, LaunchOp launch)
-    : axes{window.dims[panels.inner], window.dims[panels.rows]} {
+    : host(matchLegal(window, panels.inner, isStore, launch)),
+      axes{host.getAxis(panels.inner), host.getAxis(panels.rows)} {
   Coordinates sides = {box[panels.inner], box[panels.rows]};
-  for (int64_t axis : llvm::reverse(llvm::seq(window.getType().getRank())))
+  for (int64_t axis : llvm::reverse(llvm::seq(host.getRank())))
     if (!llvm::is_contained(axes, axis)) {
       axes.push_back(axis);
       sides.push_back(1);
     }
   OpBuilder builder(launch);
+  Value memref = host.createMemRef(
+      builder, isStore ? host.getRoot() : getLoadedMemRef(host.getRoot()));
   map = TensorMapOp::create(
-      builder, launch.getLoc(), builder.getType<TensorMapType>(),
-      isStore ? Value(window.memref) : getLoadedMemRef(window.memref), axes,
+      builder, launch.getLoc(), builder.getType<TensorMapType>(), memref, axes,
       sides, panels.bytes == kVectorBytes ? 0 : panels.bytes, isStore,
       panels.hasWideAtoms);
 }
@@ -178,83 +196,13 @@ SmallVector<Value>
 MappedWindow::getCoordinates(OpBuilder &builder, const TileWindow &window,
                              ArrayRef<int64_t> offsets) const {
   Location loc = map.getLoc();
-  SmallVector<Value> indices = window.indices;
-  if (indices.empty())
-    indices.assign(axes.size(),
-                   arith::ConstantIndexOp::create(builder, loc, 0));
-  for (auto [axis, offset] : llvm::zip(window.dims, offsets))
-    indices[axis] = builder.createOrFold<arith::AddIOp>(
-        loc, indices[axis],
-        arith::ConstantIndexOp::create(builder, loc, offset));
+  SmallVector<Value> indices = host.createIndices(builder, window);
+  for (auto [dim, offset] : llvm::enumerate(offsets)) {
+    Value &index = indices[host.getAxis(static_cast<int>(dim))];
+    index = builder.createOrFold<arith::AddIOp>(
+        loc, index, arith::ConstantIndexOp::create(builder, loc, offset));
+  }
   return llvm::map_to_vector(axes, [&](int64_t axis) { return indices[axis]; });
-}
-
-int64_t tile::getStagingBudget(LaunchOp launch) {
-  constexpr int64_t barrierBytes = 1024;
-  constexpr int64_t bytesPerWarp = 4096;
-  int64_t spare = countSpareBytes(launch) - barrierBytes;
-  int64_t stores = llvm::count_if(collect<StoreOp>(launch), [](StoreOp store) {
-    return store.getStaged();
-  });
-  return std::min(spare,
-                  bytesPerWarp *
-                      std::min<int64_t>(launch.getWarpsAttr().getInt(), 8)) /
-         std::max<int64_t>(stores, 1);
-}
-
-std::optional<StoreChunks> StoreChunks::plan(const Layout &registers, int inner,
-                                             int64_t elementBytes,
-                                             int64_t budget) {
-  // Along each coordinate: how far one warp's elements run on, and the least
-  // part in which every thread has some.
-  Coordinates owned(registers.getShape());
-  Coordinates least(2, 1);
-  for (const Digit &digit : registers.getDigits()) {
-    if (digit.isReplicated() || registers.isPadded(digit.dim))
-      return std::nullopt;
-    if (digit.axis == Axis::Warp)
-      owned[digit.dim] = std::min(owned[digit.dim], digit.stride);
-    if (digit.axis != Axis::Register)
-      least[digit.dim] = std::max(least[digit.dim], digit.stride * digit.size);
-  }
-  int rows = 1 - inner;
-  int64_t columns = registers.getShape()[inner];
-  bool warpsShareRows = owned[inner] < columns;
-  Chunk chunk{Coordinates(2), Coordinates(2), Coordinates(2)};
-  chunk.shape[rows] =
-      owned[rows] < registers.getShape()[rows] ? least[rows] : owned[rows];
-  if (owned[rows] % kSwizzleRows != 0)
-    return std::nullopt;
-  chunk.box[rows] = getBoxRows(owned[rows]);
-  // A box holds whole groups of lanes, or it would not be found by its corner.
-  auto splitsLanes = [&](int dim) {
-    return llvm::any_of(registers.getDigitsOfDim(dim), [&](const Digit &digit) {
-      return digit.axis == Axis::Lane &&
-             chunk.box[dim] % (digit.stride * digit.size) != 0;
-    });
-  };
-
-  StoreChunks result;
-  for (int64_t column = 0; column < columns; column += chunk.shape[inner]) {
-    const auto *bytes = llvm::find_if(kPanelWidths, [&](int64_t width) {
-      return warpsShareRows ? owned[inner] * elementBytes % width == 0
-                            : (columns - column) * elementBytes >= width;
-    });
-    if (bytes == kPanelWidths.end())
-      return std::nullopt;
-    chunk.box[inner] = *bytes / elementBytes;
-    chunk.shape[inner] = warpsShareRows ? least[inner] : chunk.box[inner];
-    if (result.chunks.empty() || result.chunks.back().shape != chunk.shape)
-      result.leastBytes += computeProduct(chunk.shape) * elementBytes;
-    if (splitsLanes(inner) || splitsLanes(rows) || result.leastBytes > budget)
-      return std::nullopt;
-    chunk.offsets[inner] = column;
-    for (chunk.offsets[rows] = 0;
-         chunk.offsets[rows] < registers.getShape()[rows];
-         chunk.offsets[rows] += chunk.shape[rows])
-      result.chunks.push_back(chunk);
-  }
-  return result;
 }
 
 std::array<int64_t, 2> tile::getRoleRegisters(int64_t warps, int64_t blocks) {

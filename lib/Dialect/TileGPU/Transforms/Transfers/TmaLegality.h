@@ -3,11 +3,15 @@
 #ifndef TILE_LIB_DIALECT_TILEGPU_TRANSFORMS_TRANSFERS_TMALEGALITY_H
 #define TILE_LIB_DIALECT_TILEGPU_TRANSFORMS_TRANSFERS_TMALEGALITY_H
 
-#include "tile/Dialect/Tile/Analysis/Facts.h"
+#include "Transfers/HostWindow.h"
 #include "tile/Dialect/TileGPU/IR/TileGPUOps.h"
 #include "tile/Layout/Shared.h"
 
 namespace tile {
+
+/// A swizzle repeats after this many rows, which have one of these widths.
+constexpr int64_t kSwizzleRows = 8;
+constexpr std::array<int64_t, 3> kPanelWidths = {128, 64, 32};
 
 /// Checks that a tensor map whose rows run along the axis `inner` can describe
 /// a memref to `launch`.
@@ -37,34 +41,16 @@ struct MappedWindow {
   MappedWindow(const TileWindow &window, const Panels &panels,
                llvm::ArrayRef<int64_t> box, bool isStore, LaunchOp launch);
 
-  /// The window's indices, moved by `offsets` in the tile, in the map's order.
+  /// The indices of the window or of a clone of it, moved by `offsets` in the
+  /// tile, in the map's order.
   llvm::SmallVector<mlir::Value>
   getCoordinates(mlir::OpBuilder &builder, const TileWindow &window,
                  llvm::ArrayRef<int64_t> offsets = {}) const;
 
+  HostWindow host;
   mlir::Value map;
   Coordinates axes;
 };
-
-/// How a register tile is cut up on its way out through TMA. Each warp writes
-/// its part of a chunk to shared memory, and sends it as boxes of its own.
-struct StoreChunks {
-  /// Fails if the warps' parts are too scattered, or a chunk too large.
-  static std::optional<StoreChunks> plan(const Layout &registers, int inner,
-                                         int64_t elementBytes, int64_t budget);
-
-  struct Chunk {
-    Coordinates offsets;
-    Coordinates shape;
-    Coordinates box;
-  };
-  llvm::SmallVector<Chunk, 0> chunks;
-  /// Of one buffer for each shape of chunk.
-  int64_t leastBytes = 0;
-};
-
-/// The shared memory that each of a launch's staged stores may take.
-int64_t getStagingBudget(LaunchOp launch);
 
 /// The registers of the threads that compute and of those that load, when
 /// `blocks` blocks with a warpgroup added to their `warps` share a

@@ -1,4 +1,4 @@
-// DEFINE: %{opt} = tile-opt %s --tile-check-program %{barriers} --tile-skew-products --tile-overlap-gemms
+// DEFINE: %{opt} = tile-opt %s --tile-check-program %{barriers}
 // DEFINE: %{check} = tile-run %s --device=sim --arch=sm_90 --resident-blocks=2 --check \
 // DEFINE:   --explain --arg integers:640x32 --arg integers:640x32 \
 // DEFINE:   --arg integers:640x32 --arg zeros:640x32
@@ -7,16 +7,15 @@
 // Any trip count is right, also if it differs among a block's tiles.
 // RUN: %{check} --arg 0
 // RUN: %{check} --arg 32
-// RUN: %{check} --arg 100 2>&1 | FileCheck %s --check-prefix=SKEWED
-// SKEWED: the last product runs during the next iteration
-// SKEWED: check passed
+// RUN: %{check} --arg 100 2>&1 | FileCheck %s --check-prefix=DELAYED
+// DELAYED: each iteration runs {{.*}}previous product
+// DELAYED: check passed
 // RUN: %{check} --arg -100 -DUNEVEN=1 2>&1 | FileCheck %s --check-prefix=UNEVEN
 // UNEVEN: tiles differ in length, and are dealt out evenly
 // UNEVEN: check passed
 
-// RUN: %{check} --arg 100 -DB=sk 2>&1 | FileCheck %s --check-prefix=SHARED
-// SHARED: the products are not skewed: the last product's B is not a slot of its own
-// SHARED: check passed
+// The two products may share a buffer.
+// RUN: %{check} --arg 100 -DB=sk 2>&1 | FileCheck %s --check-prefix=DELAYED
 
 $param B = sv
 $param UNEVEN = 0

@@ -1,4 +1,4 @@
-// DEFINE: %{overlap} = --tile-check-program=arch=sm_90 %{barriers} --tile-overlap-gemms
+// DEFINE: %{overlap} = --tile-check-program=arch=sm_90 %{barriers}
 // RUN: tile-opt %s %{overlap} | FileCheck %s
 // RUN: tile-run %s --device=sim --check --arch=sm_90 --entry=beside
 // RUN: tile-run %s --device=sim --check --arch=sm_90 --entry=overwritten

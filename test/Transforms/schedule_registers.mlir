@@ -1,13 +1,11 @@
 // A running product owns its A and its accumulator, whatever the loop does to them.
 // DEFINE: %{check} = tile-run %s --arch=sm_90 --device=sim --check --explain \
 // DEFINE:   --arg integers --arg integers --arg integers
-// RUN: %{check} -DSUM=acc -DKEPT=other 2>&1 | FileCheck %s --check-prefix=SKEWED
-// SKEWED: the last product runs during the next iteration
-// SKEWED: check passed
-// RUN: %{check} -DSUM=s -DKEPT=s 2>&1 | FileCheck %s --check-prefix=NEEDED
-// RUN: %{check} -DSUM=other -DKEPT=acc 2>&1 | FileCheck %s --check-prefix=NEEDED
-// NEEDED: the last product's accumulator is also needed elsewhere
-// NEEDED: check passed
+// RUN: %{check} -DSUM=acc -DKEPT=other 2>&1 | FileCheck %s
+// RUN: %{check} -DSUM=s -DKEPT=s 2>&1 | FileCheck %s
+// RUN: %{check} -DSUM=other -DKEPT=acc 2>&1 | FileCheck %s
+// CHECK: each iteration runs {{.*}}previous product
+// CHECK: check passed
 
 $param SUM = acc
 $param KEPT = other

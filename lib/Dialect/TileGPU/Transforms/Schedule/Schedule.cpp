@@ -1,0 +1,115 @@
+//===- Schedule.cpp - An order of tasks, and what follows from it ---------===//
+
+#include "Schedule/Schedule.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace tile;
+
+Schedule::Schedule(const TaskGraph &graph)
+    : graph(&graph), order(graph.tasks.size()), times(graph.tasks.size()) {
+  std::iota(order.begin(), order.end(), 0);
+  std::iota(times.begin(), times.end(), 0);
+}
+
+std::optional<Schedule> Schedule::move(unsigned task, int time) const {
+  // Finer times leave room between two tasks for all that are pushed there.
+  int scale = 2 * getLength() + 2;
+  int trip = getLength() * scale;
+  auto fine = llvm::map_to_vector<32>(times, [&](int t) { return t * scale; });
+  int direction = time > times[task] ? 1 : -1;
+  fine[task] = time * scale - scale / 2;
+
+  SmallVector<unsigned, 32> moved = {task};
+  while (!moved.empty()) {
+    unsigned pusher = moved.pop_back_val();
+    const Task &from = graph->tasks[pusher];
+    for (const Dependence &edge :
+         direction > 0 ? from.successors : from.predecessors) {
+      unsigned other = direction > 0 ? edge.to : edge.from;
+      int bound = fine[pusher] + direction * (1 - edge.distance * trip);
+      if (direction * (bound - fine[other]) <= 0)
+        continue;
+      if (other == task)
+        return std::nullopt;
+      fine[other] = bound;
+      moved.push_back(other);
+    }
+  }
+
+  auto getStageOf = [&](int t) {
+    return static_cast<int>(llvm::divideFloorSigned(t + scale - 1, trip));
+  };
+  auto [first, last] = std::minmax_element(fine.begin(), fine.end());
+  int base = getStageOf(*first);
+  if (getStageOf(*last) - base >= (graph->loop ? kStages : 1))
+    return std::nullopt;
+  Schedule result = *this;
+  auto getKey = [&](unsigned t) {
+    return std::pair(fine[t] - getStageOf(fine[t]) * trip, t);
+  };
+  llvm::sort(result.order,
+             [&](unsigned a, unsigned b) { return getKey(a) < getKey(b); });
+  for (auto [position, t] : llvm::enumerate(result.order))
+    result.times[t] =
+        (getStageOf(fine[t]) - base) * getLength() + static_cast<int>(position);
+  return result;
+}
+
+int Schedule::getEnd(const Lifetime &lifetime) const {
+  int end = times[lifetime.producer];
+  for (const Lifetime::Use &use : lifetime.uses)
+    end = std::max(end, times[use.task] + use.distance * getLength());
+  return end;
+}
+
+int Schedule::countTurns() const {
+  int turns = 0;
+  bool hasTurn = false;
+  for (unsigned number : order) {
+    const Task &task = graph->tasks[number];
+    hasTurn &= !task.endsTurn;
+    if (task.product && graph->groups > 1 && !std::exchange(hasTurn, true))
+      ++turns;
+  }
+  return turns;
+}
+
+bool Schedule::mayOutlastTrip(unsigned task) const {
+  // Each trip's result must land in the registers of the last one's.
+  GemmOp product = graph->tasks[task].getWgmma();
+  if (!product)
+    return graph->loop != nullptr;
+  const Lifetime &result = graph->lifetimes.find(product)->second;
+  if (!graph->loop || result.isCopiedByLoop || result.uses.empty() ||
+      mustMoveAside(result))
+    return false;
+  // Its C fills those registers, so it too must come after that result's uses.
+  for (GemmOp link = product; link;
+       link = getAsyncWgmma(link.getC().getDefiningOp()))
+    if (const auto *c = graph->lifetimes.find(link.getC());
+        c != graph->lifetimes.end() &&
+        getEnd(result) > times[c->second.origin] + getLength())
+      return false;
+  // Across a back edge, ptxas sees a result finish only if all products do.
+  auto started = llvm::find_if(order, [&](unsigned number) {
+    return graph->tasks[number].product != nullptr;
+  });
+  bool isReadEarly = false;
+  bool isReadLate = false;
+  for (const Dependence &edge : graph->tasks[task].successors)
+    if (edge.awaits && getLag(edge) > 0 && edge.carriesValue)
+      (getPosition(edge.to) <= getPosition(*started) ? isReadEarly
+                                                     : isReadLate) = true;
+  return isReadEarly || !isReadLate;
+}
+
+bool Schedule::canPredicate() const {
+  // ptxas serialises a product that starts under a condition.
+  return llvm::all_of(order, [&](unsigned number) {
+    const Task &task = graph->tasks[number];
+    return getStage(number) == 0 ||
+           (!task.product && !task.drains && !task.sharesResults);
+  });
+}

@@ -1,0 +1,22 @@
+//===- CacheHints.h - Tells L2 what it need not keep ------------*- C++ -*-===//
+
+#ifndef TILE_LIB_DIALECT_TILEGPU_TRANSFORMS_TRANSFERS_CACHEHINTS_H
+#define TILE_LIB_DIALECT_TILEGPU_TRANSFORMS_TRANSFERS_CACHEHINTS_H
+
+#include "tile/Dialect/Tile/Analysis/Facts.h"
+#include "tile/Dialect/TileGPU/IR/TileGPUOps.h"
+
+namespace tile {
+
+/// Tells `--explain` of the program's own hints, or drops them if the target
+/// has none. Where a block goes over its memory twice, it lets the second pass
+/// make room in L2 for what that has yet to read.
+void chooseCacheHints(LaunchOp launch, Facts &facts);
+
+/// Lets what a producer loads leave L2 first, if it is sure not to be needed
+/// later: no other block reads it, or just one that runs `inStep` with this.
+void hintIfReadOnce(CopyOp copy, bool inStep, Facts &facts);
+
+} // namespace tile
+
+#endif // TILE_LIB_DIALECT_TILEGPU_TRANSFORMS_TRANSFERS_CACHEHINTS_H
