@@ -1,6 +1,5 @@
-// A product sums onto a tile that each iteration loads, while its last result is
-// still needed. The two cannot share registers, so the loop copies the result,
-// which it must not do while the product runs.
+// A product's C is needed while it runs, or the next one is loaded meanwhile.
+// Registers must then be copied, but never those of a running product.
 
 // RUN: tile-fuzz %s --arch=sm_90,sm_100
 // RUN: tile-fuzz %s --arch=sm_90 -DBRANCH=1
@@ -37,6 +36,30 @@ func.func @fresh(%x: !x {tile.align = 16}, %bias: !y {tile.align = 16}, %y: !y {
       scf.yield %next : !acc
     }
     tile.store %last, %y[%c0, %c0] : !acc, !y
+  }
+  return
+}
+
+func.func @read_meanwhile(%x: !x {tile.align = 16}, %y: !y {tile.align = 16},
+                          %n: index {fuzz.value = 200}) {
+  %c0 = arith.constant 0 : index
+  %c64 = arith.constant 64 : index
+  tile.grid () to () step () {
+    %s = tile.alloc : !buffer
+    %three = arith.constant dense<3> : tensor<64x64xi32>
+    %one = arith.constant dense<1.0> : !acc
+    %sum:2 = scf.for %i = %c0 to %n step %c64 iter_args(%old = %one, %count = %one) -> (!acc, !acc) {
+      tile.copy %x[%i, %c0] to %s : !x to !buffer
+      %first = tile.gemm %s, %s, %old : !buffer, !buffer, !acc
+      %whole = arith.fptosi %old : !acc to tensor<64x64xi32>
+      %low = arith.andi %whole, %three : tensor<64x64xi32>
+      %a = arith.sitofp %low : tensor<64x64xi32> to tensor<64x64xf16>
+      %second = tile.gemm %a, %s, %first {transpose_b} : tensor<64x64xf16>, !buffer, !acc
+      %more = arith.addf %count, %one : !acc
+      scf.yield %second, %more : !acc, !acc
+    }
+    tile.store %sum#0, %y[%c0, %c0] : !acc, !y
+    tile.store %sum#1, %y[%c64, %c0] : !acc, !y
   }
   return
 }

@@ -30,14 +30,14 @@ $param UNEVEN = 0
 // CHECK:        tile_gpu.await_gemms pending 0
 // CHECK:        scf.for
 // CHECK:          tile_gpu.take_turn groups 2
-// CHECK-NEXT:     %[[FIRST:.*]] = tile.gemm
+// CHECK-NEXT:     %[[LATE:.*]] = tile.gemm
 // CHECK-NOT:      tile_gpu.await_gemms
-// CHECK:          %[[LAST:.*]] = tile.gemm
+// CHECK:          %[[EARLY:.*]] = tile.gemm {{.*}}transpose_b
 // CHECK-NEXT:     tile_gpu.pass_turn groups 2
-// CHECK:          tile_gpu.await_gemms pending 1 for %[[FIRST]]
-// CHECK:          arith.maximumf
-// CHECK:          tile_gpu.await_gemms pending 0 for %[[LAST]]
+// CHECK:          tile_gpu.await_gemms pending 1 for %[[LATE]]
 // CHECK:          arith.negf
+// CHECK:          tile_gpu.await_gemms pending 0 for %[[EARLY]]
+// CHECK:          arith.maximumf
 // CHECK:          arith.truncf
 // CHECK:          scf.yield
 // CHECK:        tile.gemm

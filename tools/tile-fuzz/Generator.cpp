@@ -179,10 +179,11 @@ ValueRange ProgramBuilder::buildCountingLoop(const LoopPlan &plan,
   Value lower = first ? makeSize(first) : getConstant(0);
   Value upper = makeSize(end);
   // Iterations of the grid then differ in their trips.
-  if (mayEndEarly && !scope.indices.empty() && random.percent(15)) {
-    Index ordinal = getOrdinal(random.from(scope.indices));
-    Value less =
-        arith::MulIOp::create(b, ordinal.value, getConstant(plan.step));
+  if (mayEndEarly && !scope.indices.empty() && random.percent(25)) {
+    Value fewer = getOrdinal(random.from(scope.indices)).value;
+    if (random.percent(50))
+      fewer = arith::AndIOp::create(b, lookUp(fewer, 2), getConstant(3));
+    Value less = arith::MulIOp::create(b, fewer, getConstant(plan.step));
     upper = arith::SubIOp::create(b, upper, less);
   }
   Value step =

@@ -102,7 +102,14 @@ void ProgramBuilder::buildGraphProduct(ProductGraph &graph) {
     Value other = pickGraphBuffer(graph, /*isLeft=*/true);
     GemmOp gemm = multiply(a, other, makeZeros(graph.side));
     gemm.setTransposeA(true);
-    return buildAtomic({gemm, bound(graph.rows)});
+    if (random.percent(40))
+      return buildAtomic({gemm, bound(graph.rows)});
+    // Sums to a plain window can leave by TMA.
+    TileWindow sums =
+        makeOwned(gemm.getType().getShape(), b.getF32Type()).window;
+    AtomicOp::create(b, Combiner::Add, gemm, sums.memref, sums.indices,
+                     /*rows=*/nullptr, sums.getDimsAttr(), /*access=*/nullptr);
+    return;
   }
 
   Value other = pickGraphBuffer(graph, /*isLeft=*/false);

@@ -51,12 +51,13 @@ Int Descriptors::locateColumn(const Int &column) const {
 
 Value Descriptors::get(int64_t start, int64_t k, int64_t fixedBits) {
   // Rows are evenly spaced, so a step along them is a constant, as is one that
-  // leaves a constant column.
+  // leaves a constant column, or goes by whole panels.
   Coordinates step(buffer.getRank(), 0);
   step[otherDim] = start;
   step[kDim] = k;
   Int low = address;
-  if (firstColumn.getConstant() || !isTransposed())
+  if (firstColumn.getConstant() || !isTransposed() ||
+      start * elementBytes % panels.bytes != 0)
     low += locateColumn(firstColumn + std::exchange(step[panels.inner], 0)) -
            locateColumn(firstColumn);
   auto bits = static_cast<int64_t>(

@@ -10,6 +10,7 @@
 #include "Fragments.h"
 #include "Lowering.h"
 #include "mlir/IR/Matchers.h"
+#include "tile/Dialect/TileGPU/Analysis/Registers.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <map>
@@ -52,6 +53,18 @@ static Values runOnRegisters(Emitter &emitter, StringRef text,
                            registers.getTypes());
 }
 
+/// Copies that LLVM cannot see, and ptxas mostly removes. They keep LLVM from
+/// coalescing an accumulator with a value that is live beside it, a conflict
+/// which it might resolve by copying the sums of a running product.
+static Values copyRegisters(Emitter &emitter, ValueRange registers) {
+  std::string text;
+  for (size_t index : llvm::seq(registers.size()))
+    text += llvm::formatv("mov.b32 ${0}, ${1};\n\t", index,
+                          registers.size() + index);
+  return runOnRegisters(emitter, StringRef(text).rtrim(), registers, registers,
+                        /*readsRegisters=*/false);
+}
+
 /// Accumulator elements as whole registers, and back.
 static Values toRegisters(Emitter &emitter, ValueRange elements) {
   return elements.front().getType().isF16() ? emitter.toWords(elements)
@@ -64,9 +77,10 @@ static Values fromRegisters(Emitter &emitter, ValueRange registers,
                          : Values(registers);
 }
 
-/// Passes tiles through an empty statement, which no use can move across.
-static SmallVector<Values>
-tieThrough(Emitter &emitter, ArrayRef<ValueRange> lowered, TypeRange types) {
+/// Passes tiles through a statement that no use can move across.
+static SmallVector<Values> tieThrough(Emitter &emitter,
+                                      ArrayRef<ValueRange> lowered,
+                                      TypeRange types, bool copies) {
   Values registers;
   SmallVector<size_t> counts;
   for (auto [tile, type] : llvm::zip_equal(lowered, types)) {
@@ -74,8 +88,9 @@ tieThrough(Emitter &emitter, ArrayRef<ValueRange> lowered, TypeRange types) {
     counts.push_back(part.size());
     llvm::append_range(registers, part);
   }
-  Values tied =
-      registers.empty() ? Values() : runOnRegisters(emitter, "", registers);
+  Values tied = registers.empty() ? Values()
+                : copies          ? copyRegisters(emitter, registers)
+                                  : runOnRegisters(emitter, "", registers);
   ValueRange left = tied;
   SmallVector<Values> results;
   for (auto [count, type] : llvm::zip_equal(counts, types)) {
@@ -215,9 +230,16 @@ Values WgmmaIssuer::start() {
                     matchPattern(sum, m_Zero());
            });
   });
-  for (const Step &step : steps)
-    if (step.k == 0 && !clears)
+  for (const Step &step : steps) {
+    if (step.k > 0 || clears)
+      continue;
+    if (op->hasAttr(kMovesSumsAttr))
+      updateSums(step, [&](ValueRange registers) {
+        return copyRegisters(emitter, registers);
+      });
+    else
       pinSums(step);
+  }
   NVVM::WgmmaFenceAlignedOp::create(emitter);
   for (const Step &step : steps)
     updateSums(step, [&](ValueRange registers) {
@@ -262,7 +284,8 @@ lowerAwait(AwaitGemmsOp op, Operands<AwaitGemmsOp> operands, Emitter &emitter) {
   // LLVM may copy a tied register just before its statement, which must
   // therefore come after the wait.
   NVVM::WgmmaWaitGroupSyncOp::create(emitter, op.getPending());
-  return tieThrough(emitter, operands.getValues(), op.getResultTypes());
+  return tieThrough(emitter, operands.getValues(), op.getResultTypes(),
+                    /*copies=*/op->hasAttr(kMovesSumsAttr));
 }
 
 void tile::addWgmmaLowerings(Lowerings &lowerings) {

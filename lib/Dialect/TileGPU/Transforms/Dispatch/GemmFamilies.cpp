@@ -147,6 +147,9 @@ static llvm::Expected<Panels> choosePanels(Product &product, unsigned operand,
     bool acrossK = panels.inner == otherDim && panels.rows == kDim &&
                    (elementBytes == 2 || product.target.hasTensorMemory());
     int64_t unit = (alongK ? kBytes : panels.bytes) / elementBytes;
+    // wgmma can also read a part of a panel's width.
+    if (acrossK && product.target.hasWgmma() && unit % span == 0)
+      unit = span;
     return (alongK || (acrossK && span % unit == 0)) &&
            panels.hasWideAtoms == (acrossK && elementBytes == 4) &&
            panels.bytes >= kBytes && origin[panels.inner].isMultipleOf(unit) &&

@@ -11,6 +11,7 @@
 
 #include "PassSupport.h"
 #include "mlir/IR/IRMapping.h"
+#include "tile/Dialect/TileGPU/Analysis/Registers.h"
 
 using namespace mlir;
 using namespace tile;
@@ -119,6 +120,8 @@ void Expander::await(size_t count) {
   auto wait = AwaitGemmsOp::create(builder, newest->getLoc(),
                                    ValueRange(results).getTypes(), results,
                                    products.entries.size());
+  if (llvm::any_of(results, llvm::IsaPred<BlockArgument>))
+    wait->setAttr(kMovesSumsAttr, builder.getUnitAttr());
   for (auto [result, done] : llvm::zip_equal(results, wait.getResults()))
     finished[result] = done;
 }
@@ -143,9 +146,13 @@ void Expander::emit(unsigned number, Iteration &iteration, bool takesTurns) {
     if (auto wgmma = dyn_cast<GemmOp>(copy)) {
       wgmma.setInFlight(true);
       sum = wgmma;
-      for (auto &entry : products.entries)
-        if (entry.payload == wgmma.getC())
-          entry.payload = nullptr;
+      auto *chained = llvm::find_if(products.entries, [&](const auto &entry) {
+        return entry.payload == wgmma.getC();
+      });
+      if (chained != products.entries.end())
+        chained->payload = nullptr;
+      else
+        wgmma->setAttr(kMovesSumsAttr, builder.getUnitAttr());
     }
     products.entries.push_back({number, iteration.number, sum});
     if (takesTurns && !std::exchange(hasTurn, true)) {

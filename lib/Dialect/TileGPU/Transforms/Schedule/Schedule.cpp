@@ -85,13 +85,6 @@ bool Schedule::mayOutlastTrip(unsigned task) const {
   if (!graph->loop || result.isCopiedByLoop || result.uses.empty() ||
       mustMoveAside(result))
     return false;
-  // Its C fills those registers, so it too must come after that result's uses.
-  for (GemmOp link = product; link;
-       link = getAsyncWgmma(link.getC().getDefiningOp()))
-    if (const auto *c = graph->lifetimes.find(link.getC());
-        c != graph->lifetimes.end() &&
-        getEnd(result) > times[c->second.origin] + getLength())
-      return false;
   // Across a back edge, ptxas sees a result finish only if all products do.
   auto started = llvm::find_if(order, [&](unsigned number) {
     return graph->tasks[number].product != nullptr;
