@@ -15,18 +15,22 @@
 // AGAIN: copy uses TMA
 // AGAIN-NOT: cache hint
 
-// A program's own hints reach every kind of instruction.
+// A program's own hints reach every kind of instruction but cp.async.
 // RUN: %{explain} -DHINT=evict_normal 2>&1 | FileCheck %s --check-prefix=NORMAL
 // RUN: not grep L2::cache_hint %t.ptx
 // NORMAL: copy has the cache hint evict_normal
 // RUN: %{explain} -DHINT=evict_last
 // RUN: FileCheck %s --input-file=%t.ptx --check-prefixes=LAST,TMA,STAGED,OTHERS
-// RUN: tile-compile %s --arch=sm_80 -DHINT=evict_last | FileCheck %s --check-prefixes=LAST,ASYNC,OTHERS
+// RUN: tile-compile %s --arch=sm_80 -DHINT=evict_last --explain -o %t.ptx 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=DROPPED
+// RUN: FileCheck %s --input-file=%t.ptx --check-prefixes=LAST,ASYNC,OTHERS
+// RUN: not grep cp.async.*cache_hint %t.ptx
+// DROPPED: cache hint is dropped: ptxas miscompiles a cp.async that has one
 // FIRST-DAG: createpolicy.fractional.L2::evict_first
 // LAST-DAG: createpolicy.fractional.L2::evict_last
 // TMA-DAG: cp.async.bulk.tensor.3d.shared::cluster.global{{.*}}.L2::cache_hint
 // STAGED-DAG: cp.async.bulk.tensor.3d.global.shared::cta{{.*}}.L2::cache_hint
-// ASYNC-DAG: cp.async.cg.shared.global.L2::cache_hint
+// ASYNC-DAG: cp.async.cg.shared.global
 // OTHERS-DAG: ld.global.L2::cache_hint.b32
 // OTHERS-DAG: st.global.L2::cache_hint.b32
 

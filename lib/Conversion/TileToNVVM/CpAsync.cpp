@@ -43,7 +43,7 @@ static void lowerStaggeredCopy(CopyOp op, Operands<CopyOp> operands,
   Value corner = source.pointer;
   for (auto [index, step] : llvm::zip_equal(indices, source.strides))
     corner = emitter.addBytes(corner, index * (step * elementBytes));
-  CpAsync instruction{kVectorBytes, createCachePolicy(emitter, op)};
+  CpAsync instruction{kVectorBytes};
   Thread thread = emitter.getThread(layout);
   Ints first = thread.getCoordinates(layout);
   for (ArrayRef<int64_t> vector : getVectors(layout, along, width)) {
@@ -72,30 +72,23 @@ static void lowerStaggeredCopy(CopyOp op, Operands<CopyOp> operands,
 
 void CpAsync::issue(Emitter &emitter, Value to, Value from,
                     Value bytesRead) const {
-  // Only whole vectors can bypass L1.
-  auto cache = bytes == kVectorBytes && !rowsOverlap
-                   ? NVVM::LoadCacheModifierKind::CG
-                   : NVVM::LoadCacheModifierKind::CA;
-  if (!policy && !rowsOverlap) {
+  if (!rowsOverlap) {
+    // Only whole vectors can bypass L1.
+    auto cache = bytes == kVectorBytes ? NVVM::LoadCacheModifierKind::CG
+                                       : NVVM::LoadCacheModifierKind::CA;
     NVVM::CpAsyncOp::create(emitter, to, from, bytes, cache, bytesRead);
     return;
   }
-  // NVVM's op has no policy and no prefetch size.
-  std::string text = llvm::formatv(
-      "cp.async.{0}.shared.global{1}{2} [$0], [$1], {3}", stringifyEnum(cache),
-      policy ? ".L2::cache_hint" : "", rowsOverlap ? ".L2::128B" : "", bytes);
-  std::string constraints = "r,l";
+  // NVVM's op has no prefetch size.
+  std::string text =
+      llvm::formatv("cp.async.ca.shared.global.L2::128B [$0], [$1], {0}{1};",
+                    bytes, bytesRead ? ", $2" : "");
   Values operands = {
       LLVM::PtrToIntOp::create(emitter, emitter.getI32Type(), to),
       LLVM::PtrToIntOp::create(emitter, emitter.getI64Type(), from)};
-  for (auto [operand, constraint] :
-       {std::pair(bytesRead, ",r"), std::pair(policy, ",l")})
-    if (operand) {
-      text += ", $" + std::to_string(operands.size());
-      constraints += constraint;
-      operands.push_back(operand);
-    }
-  emitter.inlinePtx(text + ";", constraints, operands, {});
+  if (bytesRead)
+    operands.push_back(bytesRead);
+  emitter.inlinePtx(text, bytesRead ? "r,l,r" : "r,l", operands, {});
 }
 
 static void lowerCopy(CopyOp op, Operands<CopyOp> operands, Emitter &emitter) {
@@ -111,7 +104,7 @@ static void lowerCopy(CopyOp op, Operands<CopyOp> operands, Emitter &emitter) {
   int64_t width = access.getInteriorWidth();
   int64_t bytes = width * elementBytes;
   CpAsync instruction{
-      bytes, createCachePolicy(emitter, op),
+      bytes,
       /*rowsOverlap=*/getLocatedAttr(op.getSource().getType()) != nullptr};
 
   Int isWriter = source.getThread().isFirstReplica(layout);

@@ -120,7 +120,7 @@ static void lowerGatherCopy(GatherCopyOp op, Operands<GatherCopyOp> operands,
                     operands.getTarget(), {}, layout, /*access=*/{});
   int64_t bytes =
       op.getAccessAttr().getWidth() * getElementBytes(op.getSource().getType());
-  CpAsync instruction{bytes, createCachePolicy(emitter, op)};
+  CpAsync instruction{bytes};
   forEachVector(
       emitter, op,
       {operands.getSource(), operands.getIndices(), operands.getRows()}, layout,

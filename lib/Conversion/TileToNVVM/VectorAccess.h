@@ -79,7 +79,6 @@ struct CpAsync {
              mlir::Value bytesRead) const;
 
   int64_t bytes;
-  mlir::Value policy;
   /// Rows that overlap go through L1. They also tend to be short, and L2
   /// fetches the rest of each line for their neighbours.
   bool rowsOverlap = false;

@@ -1,6 +1,7 @@
 //===- AwaitCopies.cpp - Waits for copies outside pipelines ---------------===//
 
 #include "PassSupport.h"
+#include "Transfers/CacheHints.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
@@ -48,6 +49,8 @@ static void awaitCopiesIn(Block *block) {
 }
 
 static LogicalResult awaitCopies(LaunchOp launch) {
+  // Only now is it known which transfers are by cp.async.
+  dropHintsOfCpAsync(launch);
   launch.walk([](Block *block) { awaitCopiesIn(block); });
   return success();
 }

@@ -85,6 +85,14 @@ void tile::chooseCacheHints(LaunchOp launch, Facts &facts) {
       hintLastPass(grid, facts);
 }
 
+void tile::dropHintsOfCpAsync(LaunchOp launch) {
+  launch.walk([](Operation *op) {
+    if (getAsyncUnit(op) == AsyncUnit::CpAsync && op->removeAttr(kCacheAttr))
+      explainRefusal(op, "cache hint is dropped: ptxas miscompiles a cp.async "
+                         "that has one");
+  });
+}
+
 static bool isReadOnce(CopyOp copy, bool inStep, Facts &facts) {
   auto grid = copy->getParentOfType<GridOp>();
   auto loop = copy->getParentOfType<scf::ForOp>();

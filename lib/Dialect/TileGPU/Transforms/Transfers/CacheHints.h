@@ -17,6 +17,10 @@ void chooseCacheHints(LaunchOp launch, Facts &facts);
 /// later: no other block reads it, or just one that runs `inStep` with this.
 void hintIfReadOnce(CopyOp copy, bool inStep, Facts &facts);
 
+/// ptxas up to 13.3 may leave such a policy undefined, and the kernel then ends
+/// with an illegal instruction.
+void dropHintsOfCpAsync(LaunchOp launch);
+
 } // namespace tile
 
 #endif // TILE_LIB_DIALECT_TILEGPU_TRANSFORMS_TRANSFERS_CACHEHINTS_H
