@@ -221,9 +221,12 @@ bool LayoutSolver::crowdsRegisters(Value tile, const Layout &layout) const {
   // have far wider elements than it has.
   bool repeats = layout.getSize(Axis::Register) * warps * kWarpSize >=
                  2 * countElements(tile);
+  // The results of one op, such as what a loop carries, are live together.
+  DenseMap<Operation *, int64_t> held;
   return repeats && llvm::any_of(classes.members(tile), [&](Value member) {
-           return countRegisters(layout, member.getType()) >
-                  2 * kMaxOperandRegisters;
+           Operation *op = member.getDefiningOp();
+           return op && (held[op] += countRegisters(layout, member.getType())) >
+                            2 * kMaxOperandRegisters;
          });
 }
 

@@ -225,7 +225,7 @@ Estimate Model::evaluate(const Schedule &schedule) {
   constexpr double pinCycles = 1e9;
   // A second stage has to pay for its code, and for the ends of a short loop.
   constexpr double predicatedShare = 0.002;
-  constexpr double peeledShare = 0.02;
+  constexpr double peeledShare = 0.05;
   // At each turn, groups that could compute wait for the slowest.
   constexpr double turnShare = 0.15;
 
