@@ -1,4 +1,4 @@
-// A product's C is needed while it runs, or the next one is loaded meanwhile.
+// A product's C is needed while it runs, or its next A or C is loaded meanwhile.
 // Registers must then be copied, but never those of a running product.
 
 // RUN: tile-fuzz %s --arch=sm_90,sm_100
@@ -9,6 +9,8 @@ $param BRANCH = 0
 !y = memref<256x64xf32>
 !buffer = memref<64x64xf16, #tile.shared>
 !acc = tensor<64x64xf32>
+!tall = memref<128x64xf16, #tile.shared>
+!sums = tensor<128x64xf32>
 
 func.func @fresh(%x: !x {tile.align = 16}, %bias: !y {tile.align = 16}, %y: !y {tile.align = 16}) {
   %c0 = arith.constant 0 : index
@@ -60,6 +62,46 @@ func.func @read_meanwhile(%x: !x {tile.align = 16}, %y: !y {tile.align = 16},
     }
     tile.store %sum#0, %y[%c0, %c0] : !acc, !y
     tile.store %sum#1, %y[%c64, %c0] : !acc, !y
+  }
+  return
+}
+
+func.func @carried_operand(%x: !x {tile.align = 16}, %y: !y {tile.align = 16},
+                           %n: index {fuzz.value = 200}) {
+  %c0 = arith.constant 0 : index
+  %c64 = arith.constant 64 : index
+  tile.grid () to () step () {
+    %s = tile.alloc : !buffer
+    %zero = arith.constant dense<0.0> : !acc
+    %first = tile.load %x[%c0, %c0] : !x -> tensor<64x64xf16>
+    %sum:2 = scf.for %i = %c0 to %n step %c64 iter_args(%old = %zero, %a = %first) -> (!acc, tensor<64x64xf16>) {
+      tile.copy %x[%i, %c0] to %s : !x to !buffer
+      %new = tile.gemm %a, %s, %old : tensor<64x64xf16>, !buffer, !acc
+      %ahead = arith.addi %i, %c64 : index
+      %next = tile.load %x[%ahead, %c0] : !x -> tensor<64x64xf16>
+      scf.yield %new, %next : !acc, tensor<64x64xf16>
+    }
+    tile.store %sum#0, %y[%c0, %c0] : !acc, !y
+  }
+  return
+}
+
+func.func @stored_meanwhile(%x: !x {tile.align = 16}, %y: memref<128x256xf32> {tile.align = 16},
+                            %n: index {fuzz.value = 200}) {
+  %c0 = arith.constant 0 : index
+  %c64 = arith.constant 64 : index
+  tile.grid () to () step () {
+    %a = tile.alloc : !tall
+    %s = tile.alloc : !buffer
+    %zero = arith.constant dense<0.0> : !sums
+    tile.copy %x[%c0, %c0] to %a : !x to !tall
+    %sum = scf.for %i = %c0 to %n step %c64 iter_args(%old = %zero) -> (!sums) {
+      tile.copy %x[%i, %c0] to %s : !x to !buffer
+      %first = tile.gemm %a, %s, %old : !tall, !buffer, !sums
+      tile.store %first, %y[%c0, %i] : !sums, memref<128x256xf32>
+      %second = tile.gemm %a, %s, %first {transpose_b} : !tall, !buffer, !sums
+      scf.yield %second : !sums
+    }
   }
   return
 }

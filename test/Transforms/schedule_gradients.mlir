@@ -24,6 +24,9 @@
 // RUN:   | FileCheck %s --check-prefix=FORBIDDEN
 // FORBIDDEN: the pinned schedule is declined
 
+// RUN: %{explain} --arch=sm_80 -DLAST="tile.delay = 1" 2>&1 | FileCheck %s --check-prefix=IDLE
+// IDLE: the pinned schedule is declined: warps wait for this product
+
 $param FIRST = "my.first"
 $param SECOND = "my.second"
 $param LAST = "my.last"

@@ -25,6 +25,8 @@ struct ProgramBuilder::ProductGraph {
   std::vector<Value> rights = {};
   std::vector<Bounded> tiles = {};
   std::vector<Value> sums = {};
+  /// An A that the loop carries, if it does.
+  Value operand = {};
 };
 
 Value ProgramBuilder::pickGraphBuffer(ProductGraph &graph, bool isLeft) {
@@ -94,7 +96,8 @@ void ProgramBuilder::buildGraphProduct(ProductGraph &graph) {
     return static_cast<double>(terms * kMemoryBound * kMemoryBound);
   };
   bool isComputed = random.percent(55);
-  Value a = isComputed
+  Value a = graph.operand && random.percent(50) ? graph.operand
+            : isComputed
                 ? convert(limit(makeGraphTile(graph)), graph.element).value
                 : pickGraphBuffer(graph, /*isLeft=*/true);
   // A sum over rows needs what all warps hold.
@@ -121,6 +124,8 @@ void ProgramBuilder::buildGraphProduct(ProductGraph &graph) {
     if (random.percent(30))
       sum = arith::NegFOp::create(b, sum);
     sum = gemm = multiply(a, other, sum);
+    if (random.percent(20))
+      graph.tiles.push_back({sum, kSumBound});
   } else {
     Bounded c = random.percent(80) ? Bounded{makeZeros(graph.rows), 0}
                                    : limit(random.from(graph.tiles), kSumBound);
@@ -150,8 +155,16 @@ void ProgramBuilder::buildProductGraph() {
     Value start =
         getSplat(RankedTensorType::get(shape, f32), random.percent(30));
     SmallVector<Value> initial(sums + random.oneOf({0, 0, 1, 2}), start);
+    bool carriesOperand = random.percent(20);
+    if (carriesOperand)
+      initial.push_back(
+          getSplat(RankedTensorType::get(shape, outer.element), 1));
     auto body = [&](const Index &index, ValueRange carried) {
       ProductGraph graph = outer;
+      if (carriesOperand) {
+        graph.operand = carried.back();
+        carried = carried.drop_back();
+      }
       graph.index = index;
       llvm::append_range(graph.sums, carried.take_front(sums));
       for (Value state : carried.drop_front(sums))
@@ -174,9 +187,18 @@ void ProgramBuilder::buildProductGraph() {
       SmallVector<Value> next(graph.sums.begin(), graph.sums.end());
       while (next.size() < carried.size())
         next.push_back(limit(random.from(graph.tiles)).value);
+      if (carriesOperand)
+        next.push_back(
+            random.percent(50)
+                ? load(makeInput(shape, graph.element,
+                                 {gridIndices.front(), index}))
+                      .value
+                : convert(limit(random.from(graph.tiles)), graph.element)
+                      .value);
       return next;
     };
-    for (Value result : buildLoop(plan, initial, body)) {
+    for (Value result :
+         buildLoop(plan, initial, body).drop_back(carriesOperand ? 1 : 0)) {
       TileWindow output = makeOwned(shape, f32).window;
       StoreOp::create(b, result, output);
     }

@@ -173,7 +173,8 @@ WgmmaIssuer::WgmmaIssuer(GemmOp op, Operands<GemmOp> operands, Emitter &emitter)
   if (getElementBytes(op.getA().getType()) == 4)
     for (Value &word : words)
       word = LLVM::AndOp::create(emitter, word, emitter.i32(tf32Bits));
-  words = runOnRegisters(emitter, "", words);
+  words = op->hasAttr(kMovesOperandAttr) ? copyRegisters(emitter, words)
+                                         : runOnRegisters(emitter, "", words);
   for (auto [index, step] : llvm::enumerate(firstColumn))
     aRegisters[{step.m, step.k}] =
         ValueRange(words).slice(index * kWordsOfA, kWordsOfA);

@@ -247,7 +247,7 @@ static void makeVariants(func::FuncOp general, SymbolTable &symbols) {
     outputs.reset(inputs.set(outputs.find_first()));
   // These take the variant for all odd if they alone are.
   BitVector left = roles.streamed;
-  for (auto [suffix, odd] :
+  for (const auto &[suffix, odd] :
        {std::pair("_odd_inputs", inputs), {"_odd_outputs", outputs}}) {
     // If only one may be odd, then it is.
     BitVector branching = odd.count() > 1 ? odd : none;

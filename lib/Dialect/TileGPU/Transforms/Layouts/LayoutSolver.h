@@ -66,7 +66,7 @@ private:
   /// layouts.
   int64_t getRelationCost(mlir::Operation *op) const;
   /// Of all that a class would take part in, with that layout.
-  int64_t getCost(mlir::Value tile, LayoutAttr layout);
+  int64_t getCost(mlir::Value tile, LayoutAttr candidate);
   LayoutAttr findCheapest(mlir::Value tile,
                           llvm::ArrayRef<LayoutAttr> candidates);
   /// The layouts that suit the class's own accesses and work.

@@ -67,6 +67,8 @@ private:
   InFlight<Value> products;
   /// What stands for a product's result after the wait for it.
   DenseMap<Value, Value> finished;
+  /// Results whose registers the next trip may take while they are still live.
+  DenseSet<Value> contested;
   /// A trip's state is what the loop carried, and then these values of stage 0,
   /// which stage 1 needs.
   llvm::SetVector<Value> crossing;
@@ -120,7 +122,9 @@ void Expander::await(size_t count) {
   auto wait = AwaitGemmsOp::create(builder, newest->getLoc(),
                                    ValueRange(results).getTypes(), results,
                                    products.entries.size());
-  if (llvm::any_of(results, llvm::IsaPred<BlockArgument>))
+  if (llvm::any_of(results, [&](Value result) {
+        return isa<BlockArgument>(result) || contested.contains(result);
+      }))
     wait->setAttr(kMovesSumsAttr, builder.getUnitAttr());
   for (auto [result, done] : llvm::zip_equal(results, wait.getResults()))
     finished[result] = done;
@@ -149,10 +153,16 @@ void Expander::emit(unsigned number, Iteration &iteration, bool takesTurns) {
       auto *chained = llvm::find_if(products.entries, [&](const auto &entry) {
         return entry.payload == wgmma.getC();
       });
-      if (chained != products.entries.end())
+      bool isChained = chained != products.entries.end();
+      if (isChained)
         chained->payload = nullptr;
       else
         wgmma->setAttr(kMovesSumsAttr, builder.getUnitAttr());
+      if (graph.copyTheirA.contains(op))
+        wgmma->setAttr(kMovesOperandAttr, builder.getUnitAttr());
+      const Lifetime &result = graph.lifetimes.find(op->getResult(0))->second;
+      if (loop && (isChained || schedule.mustMoveAside(result)))
+        contested.insert(sum);
     }
     products.entries.push_back({number, iteration.number, sum});
     if (takesTurns && !std::exchange(hasTurn, true)) {

@@ -88,7 +88,16 @@ static void explainRegisters(LaunchOp launch) {
                               needed > budget ? "spills" : "no spills"));
 }
 
+static void declineIdleHints(LaunchOp launch) {
+  for (Operation *product : collect<ProductOpInterface>(launch))
+    if ((product->hasAttr(kDelayAttr) || product->hasAttr(kOrderAttr)) &&
+        !isAsyncProduct(product))
+      explainRefusal(product, "the pinned schedule is declined: warps wait for "
+                              "this product, so nothing can run beside it");
+}
+
 static void scheduleProducts(LaunchOp launch) {
+  declineIdleHints(launch);
   // Inner blocks come first, and those around them may then be copied.
   SmallVector<Block *> blocks;
   launch.walk([&](Block *block) {

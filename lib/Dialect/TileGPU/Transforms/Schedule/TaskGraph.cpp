@@ -147,7 +147,7 @@ static bool mayForward(Operation *op, const TaskGraph &graph) {
 }
 
 /// A running product owns the registers of its A, so it must finish before the
-/// next iteration's A is computed.
+/// next iteration's A is computed, or else work on a copy.
 void GraphBuilder::protectOperand(unsigned product) {
   Value a = cast<GemmOp>(nodes[product].op).getA();
   if (!isa<TensorType>(a.getType()))
@@ -165,9 +165,12 @@ void GraphBuilder::protectOperand(unsigned product) {
       continue;
     if (distance == 0 && mayForward(writer->first, graph))
       inputs.insert_range(graph.getInputs(writer->first));
-    if (getElementBytes(result.getType()) == getElementBytes(a.getType()) &&
-        (distance == 0 || writer->second > product))
-      add(product, writer->second, distance == 0 ? 1 : 0, /*awaits=*/true);
+    if (getElementBytes(result.getType()) != getElementBytes(a.getType()))
+      continue;
+    if (distance == 0)
+      add(product, writer->second, /*distance=*/1, /*awaits=*/true);
+    else
+      graph.copyTheirA.insert(nodes[product].op);
   }
 }
 

@@ -101,7 +101,7 @@ static llvm::Error checkProducer(LaunchOp launch, Facts &facts) {
   });
 
   if (narrowBytes >= wideBytes && narrowBytes > 0)
-    return refuse("most of the loop's bytes need narrow loads, which a "
+    return refuse("half or more of the loop's bytes need narrow loads, which a "
                   "producer would not hide");
   if (warps % 4 != 0 || warps > 16)
     return refuse("a producer joins only 4, 8, 12 or 16 warps");

@@ -57,7 +57,7 @@ public:
   /// What the map should describe, given the root or a padded form of it.
   mlir::Value createMemRef(mlir::OpBuilder &host, mlir::Value memref) const;
   /// The tile's indices in that. `window` is the matched one, or a clone.
-  llvm::SmallVector<mlir::Value> createIndices(mlir::OpBuilder &builder,
+  llvm::SmallVector<mlir::Value> createIndices(mlir::OpBuilder &at,
                                                const TileWindow &window) const;
 
 private:
