@@ -18,6 +18,8 @@
 // RUN: %{check} %t/wraps.mlir --arch=sm_90 2>&1 | FileCheck %s --check-prefix=WRAPS
 // WRAPS: index tile is not raised: it may wrap round
 
+// RUN: %{check} %t/empty.mlir --arch=sm_90 --arg ones --arg ones --arg 9
+
 //--- rows.mlir
 !x = memref<200x64xf16>
 !rows = tensor<64xi32>
@@ -82,6 +84,20 @@ func.func @wraps(%x: memref<200xf32>, %y: memref<64xf32>) {
     %rows = arith.addi %first, %iota : tensor<64xi8>
     %v = tile.gather %x rows %rows : memref<200xf32>, tensor<64xi8> -> tensor<64xf32>
     tile.store %v, %y : tensor<64xf32>, memref<64xf32>
+  }
+  return
+}
+
+//--- empty.mlir
+func.func @empty(%x: memref<20x0xf32>, %y: memref<16x8xf32>, %n: i32) {
+  tile.grid () to () step () {
+    %iota = tile.iota dim 0 : tensor<16xi32>
+    %ends = tensor.splat %n : tensor<16xi32>
+    %is_inside = arith.cmpi slt, %iota, %ends : tensor<16xi32>
+    %nowhere = arith.constant dense<-1> : tensor<16xi32>
+    %rows = arith.select %is_inside, %iota, %nowhere : tensor<16xi1>, tensor<16xi32>
+    %v = tile.gather %x rows %rows : memref<20x0xf32>, tensor<16xi32> -> tensor<16x8xf32>
+    tile.store %v, %y : tensor<16x8xf32>, memref<16x8xf32>
   }
   return
 }

@@ -146,6 +146,9 @@ void Raiser::replaceAccess(const TileWindow &window) {
 }
 
 void Raiser::run() {
+  // MLIR allows no subview of an empty axis.
+  if (llvm::is_contained(access.window.getType().getShape(), 0))
+    return;
   std::optional<AffineTile> rows = tracer.trace(stripMask(access.rows->get()));
   if (!rows)
     return;

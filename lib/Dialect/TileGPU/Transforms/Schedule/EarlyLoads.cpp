@@ -53,8 +53,9 @@ tile::findAddressLoads(scf::ForOp loop, ArrayRef<Operation *> accesses) {
   };
   llvm::for_each(accesses, addInputs);
   SmallVector<Operation *> loads;
-  for (size_t next = 0; next < reached.size(); ++next) {
-    Operation *op = reached[next];
+  size_t next = 0;
+  while (next < reached.size()) {
+    Operation *op = reached[next++];
     if (!isGlobalLoad(op))
       addInputs(op);
     else if (!whyNotEarly(op, loop))

@@ -38,7 +38,7 @@ static void explain(const ChosenSchedule &chosen) {
   for (unsigned task : schedule.getOrder()) {
     std::string step = describe(schedule.getGraph().tasks[task]);
     if (schedule.getStage(task) > 0)
-      step = "previous " + step;
+      step.insert(0, "previous ");
     if (steps.empty() || steps.back() != step)
       steps.push_back(std::move(step));
   }
