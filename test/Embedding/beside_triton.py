@@ -114,12 +114,12 @@ def main() -> None:
     general = tile.load("gemm m=? n=? k=? dtype=bf16 out=f32")
     check_triton(2)
     a, b, c = make_operands(300, 260, 200, torch.bfloat16)
-    tile_gpu.launch(general, a, b, c)
+    tile.launch(general, a, b, c)
     report("between two compilations by Triton", a, b, c)
 
     c.fill_(torch.nan)
     torch.cuda.synchronize()
-    thread = threading.Thread(target=tile_gpu.launch, args=(general, a, b, c))
+    thread = threading.Thread(target=tile.launch, args=(general, a, b, c))
     thread.start()
     check_triton(3)
     thread.join()
@@ -128,7 +128,7 @@ def main() -> None:
     with torch.cuda.stream(torch.cuda.Stream()):
         torch.cuda._sleep(200_000_000)
         a.neg_()
-        tile_gpu.launch(general, a, b, c)
+        tile.launch(general, a, b, c)
     report("after slow work on a stream", a, b, c)
 
     for own_workspace in (False, True):
@@ -136,7 +136,7 @@ def main() -> None:
         a, b, c = make_operands(64, 64, 16384, torch.float16)
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
-            assert tile_gpu.launch(split, a, b, c, own_workspace=own_workspace) > 0
+            assert tile.launch(split, a, b, c, own_workspace=own_workspace) > 0
         assert bool(c.isnan().all()), "capturing runs nothing"
         for replay in range(2):
             a.neg_()
@@ -144,12 +144,12 @@ def main() -> None:
             report(f"replay {replay} of a first launch, {own_workspace=}", a, b, c)
 
     a, b, c = make_operands(128, 128, 64, torch.float8_e4m3fn)
-    tile_gpu.launch(tile.load("gemm m=128 n=128 k=64 dtype=e4m3 out=f32"), a, b, c)
+    tile.launch(tile.load("gemm m=128 n=128 k=64 dtype=e4m3 out=f32"), a, b, c)
     report("fp8 through DLPack", a, b, c)
 
     for wrong, words in ((a.cpu(), "not in CUDA's memory"), (a, "an array of e4m3")):
         try:
-            tile_gpu.launch(general, wrong, b, c)
+            tile.launch(general, wrong, b, c)
             raise AssertionError("a wrong tensor was taken")
         except RuntimeError as error:
             assert words in str(error), error

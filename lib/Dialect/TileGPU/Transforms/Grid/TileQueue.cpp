@@ -58,6 +58,8 @@ ChannelOp tile::getTileQueue(LaunchOp launch) {
 }
 
 int64_t tile::countTakers(GridOp grid) {
+  if (auto some = dyn_cast<OnWarpsOp>(grid->getParentOp()))
+    return some.getCountAttr().getInt();
   return isa<SingleThreadOp>(grid->getParentOp()) ? 1 : getWarps(grid);
 }
 
