@@ -105,3 +105,25 @@ func.func @stored_meanwhile(%x: !x {tile.align = 16}, %y: memref<128x256xf32> {t
   }
   return
 }
+
+func.func @delayed_link(%x: !x {tile.align = 16}, %y: !y {tile.align = 16},
+                        %n: index {fuzz.value = 200}) {
+  %c0 = arith.constant 0 : index
+  %c64 = arith.constant 64 : index
+  tile.grid () to () step () {
+    %a = tile.alloc : !tall
+    %b = tile.alloc : !buffer
+    %s = tile.alloc : !buffer
+    %zero = arith.constant dense<0.0> : !sums
+    tile.copy %x[%c0, %c0] to %a : !x to !tall
+    tile.copy %x[%c64, %c0] to %b : !x to !buffer
+    %sum = scf.for %i = %c0 to %n step %c64 iter_args(%old = %zero) -> (!sums) {
+      tile.copy %x[%i, %c0] to %s : !x to !buffer
+      %first = tile.gemm %a, %s, %old : !tall, !buffer, !sums
+      %second = tile.gemm %a, %b, %first {tile.delay = 1} : !tall, !buffer, !sums
+      scf.yield %second : !sums
+    }
+    tile.store %sum, %y[%c0, %c0] : !sums, !y
+  }
+  return
+}

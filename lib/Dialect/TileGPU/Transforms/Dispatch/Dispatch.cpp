@@ -22,7 +22,8 @@ namespace tile {
 #include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
 } // namespace tile
 
-/// Four warps, or more if a tile would crowd their registers.
+/// Four warps, or more if a tile, or all that a loop carries, would crowd their
+/// registers.
 static FailureOr<int64_t> chooseWarps(GridOp grid) {
   // Tiles on their way to shared memory need room beside the accumulator.
   Facts facts;
@@ -39,13 +40,17 @@ static FailureOr<int64_t> chooseWarps(GridOp grid) {
   std::optional<int64_t> required = grid.getWarps();
   int64_t warps = 4;
   WalkResult result = grid.walk([&](Operation *op) -> WalkResult {
+    int64_t carried = 0;
     for (Type type : op->getResultTypes()) {
       auto tensor = dyn_cast<RankedTensorType>(type);
       if (!tensor)
         continue;
       int64_t words = tensor.getNumElements() * getElementBytes(tensor) / 4;
-      while (warps < mostWarps &&
-             words > warps * kWarpSize * accumulatorRegisters)
+      carried += isa<LoopLikeOpInterface>(op) ? words : 0;
+      while (
+          warps < mostWarps &&
+          (words > warps * kWarpSize * accumulatorRegisters ||
+           carried > warps * kWarpSize * getRegisterLimit(warps * kWarpSize)))
         warps *= 2;
       LayoutAttr pin = getLayoutAttr(tensor);
       if (!pin)

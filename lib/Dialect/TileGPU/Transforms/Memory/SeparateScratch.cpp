@@ -67,7 +67,9 @@ static std::optional<Exchange> findOnlyExchange(scf::ForOp loop,
         cast<AccessOpInterface>(op).getWindow().memref.getDefiningOp<AllocOp>();
     if (!llvm::is_contained(scratch, buffer))
       continue;
-    if (isa<StoreOp>(op) && exchange.firstLoad)
+    // Two stores to one buffer may overlap, and then need a barrier between.
+    if (isa<StoreOp>(op) &&
+        (exchange.firstLoad || exchange.buffers.contains(buffer)))
       return std::nullopt;
     if (isa<StoreOp>(op))
       exchange.buffers.insert(buffer);

@@ -267,7 +267,14 @@ void Expander::resumeProducts(ValueRange state) {
     products.retire(task.drains ? products.entries.size() : 0);
     for (const Dependence &edge : task.predecessors)
       products.retire(products.countNeeded(edge, iteration));
-    if (GemmOp wgmma = task.getWgmma(); task.product)
+    GemmOp wgmma = task.getWgmma();
+    // It takes over the sums of a running product that it adds to.
+    for (const Dependence &edge : task.predecessors)
+      for (auto &entry : products.entries)
+        if (wgmma && edge.carriesValue && edge.from == entry.task &&
+            entry.iteration == iteration - edge.distance)
+          entry.payload = nullptr;
+    if (task.product)
       products.entries.push_back(
           {number, iteration, wgmma ? wgmma.getResult() : Value()});
   }
