@@ -54,8 +54,8 @@ static Values runOnRegisters(Emitter &emitter, StringRef text,
 }
 
 /// Copies that LLVM cannot see, and ptxas mostly removes. They keep LLVM from
-/// coalescing an accumulator with a value that is live beside it, a conflict
-/// which it might resolve by copying the sums of a running product.
+/// coalescing a product's registers with other values, which it would then
+/// write or copy while the product runs.
 static Values copyRegisters(Emitter &emitter, ValueRange registers) {
   std::string text;
   for (size_t index : llvm::seq(registers.size()))
@@ -173,8 +173,7 @@ WgmmaIssuer::WgmmaIssuer(GemmOp op, Operands<GemmOp> operands, Emitter &emitter)
   if (getElementBytes(op.getA().getType()) == 4)
     for (Value &word : words)
       word = LLVM::AndOp::create(emitter, word, emitter.i32(tf32Bits));
-  words = op->hasAttr(kMovesOperandAttr) ? copyRegisters(emitter, words)
-                                         : runOnRegisters(emitter, "", words);
+  words = copyRegisters(emitter, words);
   for (auto [index, step] : llvm::enumerate(firstColumn))
     aRegisters[{step.m, step.k}] =
         ValueRange(words).slice(index * kWordsOfA, kWordsOfA);

@@ -10,8 +10,6 @@ namespace tile {
 /// Marks a wgmma whose C, or a wait whose results, may need other registers
 /// than the running product has. No product owns them at that point.
 constexpr llvm::StringLiteral kMovesSumsAttr = "tile_gpu.moves_sums";
-/// Marks a wgmma that must read its A from a copy.
-constexpr llvm::StringLiteral kMovesOperandAttr = "tile_gpu.moves_operand";
 
 /// True of an op whose result takes no registers of its own for long: it
 /// renames those of its operand, or is made again wherever it is used.

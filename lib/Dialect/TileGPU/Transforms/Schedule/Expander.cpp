@@ -158,8 +158,6 @@ void Expander::emit(unsigned number, Iteration &iteration, bool takesTurns) {
         chained->payload = nullptr;
       else
         wgmma->setAttr(kMovesSumsAttr, builder.getUnitAttr());
-      if (graph.copyTheirA.contains(op))
-        wgmma->setAttr(kMovesOperandAttr, builder.getUnitAttr());
       const Lifetime &result = graph.lifetimes.find(op->getResult(0))->second;
       if (loop && (isChained || schedule.mustMoveAside(result)))
         contested.insert(sum);

@@ -147,7 +147,7 @@ static bool mayForward(Operation *op, const TaskGraph &graph) {
 }
 
 /// A running product owns the registers of its A, so it must finish before the
-/// next iteration's A is computed, or else work on a copy.
+/// next iteration's A is computed. An A that the loop carries is copied.
 void GraphBuilder::protectOperand(unsigned product) {
   Value a = cast<GemmOp>(nodes[product].op).getA();
   if (!isa<TensorType>(a.getType()))
@@ -165,12 +165,9 @@ void GraphBuilder::protectOperand(unsigned product) {
       continue;
     if (distance == 0 && mayForward(writer->first, graph))
       inputs.insert_range(graph.getInputs(writer->first));
-    if (getElementBytes(result.getType()) != getElementBytes(a.getType()))
-      continue;
-    if (distance == 0)
+    if (distance == 0 &&
+        getElementBytes(result.getType()) == getElementBytes(a.getType()))
       add(product, writer->second, /*distance=*/1, /*awaits=*/true);
-    else
-      graph.copyTheirA.insert(nodes[product].op);
   }
 }
 

@@ -105,9 +105,6 @@ struct TaskGraph {
   /// arithmetic then falls into the time of the others' products.
   int64_t groups = 1;
 
-  /// Products whose next A the loop may compute while they run.
-  llvm::DenseSet<mlir::Operation *> copyTheirA;
-
   llvm::DenseSet<mlir::Operation *> floating;
   llvm::DenseMap<mlir::Operation *, unsigned> taskOf;
 };

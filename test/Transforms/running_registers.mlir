@@ -9,6 +9,7 @@ $param BRANCH = 0
 !y = memref<256x64xf32>
 !buffer = memref<64x64xf16, #tile.shared>
 !acc = tensor<64x64xf32>
+!half = tensor<64x64xf16>
 !tall = memref<128x64xf16, #tile.shared>
 !sums = tensor<128x64xf32>
 
@@ -124,6 +125,30 @@ func.func @delayed_link(%x: !x {tile.align = 16}, %y: !y {tile.align = 16},
       scf.yield %second : !sums
     }
     tile.store %sum, %y[%c0, %c0] : !sums, !y
+  }
+  return
+}
+
+func.func @operand_of_while(%x: !x {tile.align = 16}, %y: !y {tile.align = 16},
+                            %n: index {fuzz.value = 200}) {
+  %c0 = arith.constant 0 : index
+  %c64 = arith.constant 64 : index
+  tile.grid () to () step () {
+    %s = tile.alloc : !buffer
+    %zero = arith.constant dense<0.0> : !acc
+    %one = arith.constant dense<1.0> : !half
+    %sum:3 = scf.while (%old = %zero, %a = %one, %i = %c0) : (!acc, !half, index) -> (!acc, !half, index) {
+      %goes_on = arith.cmpi slt, %i, %n : index
+      scf.condition(%goes_on) %old, %a, %i : !acc, !half, index
+    } do {
+    ^bb0(%old: !acc, %a: !half, %i: index):
+      tile.copy %x[%i, %c0] to %s : !x to !buffer
+      %new = tile.gemm %a, %s, %old : !half, !buffer, !acc
+      %next = tile.load %s : !buffer -> !half
+      %ahead = arith.addi %i, %c64 : index
+      scf.yield %new, %next, %ahead : !acc, !half, index
+    }
+    tile.store %sum#0, %y[%c0, %c0] : !acc, !y
   }
   return
 }
