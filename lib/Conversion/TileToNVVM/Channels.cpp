@@ -28,7 +28,7 @@ std::pair<Int, Int> Channel::advance(Cursor cursor, const Int &condition) {
   return {slot, parity};
 }
 
-static Value toBlock(Emitter &emitter, Value pointer, const Int &block) {
+Value tile::toBlock(Emitter &emitter, Value pointer, const Int &block) {
   return NVVM::MapaOp::create(
       emitter, LLVM::LLVMPointerType::get(emitter.getContext(), kClusterSpace),
       pointer, emitter.i32(block));

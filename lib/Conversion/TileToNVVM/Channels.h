@@ -51,6 +51,9 @@ public:
 /// This block's rank in a cluster of that many.
 Int getRank(Emitter &emitter, int64_t blocks);
 
+/// The same place in the shared memory of that block of the cluster.
+mlir::Value toBlock(Emitter &emitter, mlir::Value pointer, const Int &block);
+
 } // namespace tile
 
 #endif // TILE_LIB_CONVERSION_TILETONVVM_CHANNELS_H

@@ -1,5 +1,6 @@
 //===- Finite.cpp - Tests for infinities and NaNs -------------------------===//
 
+#include "Channels.h"
 #include "Lowering.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
@@ -104,11 +105,7 @@ static Value voteInPair(Emitter &emitter, Value vote, int64_t offset) {
   Type i32 = emitter.getI32Type();
   Value word = emitter.getSharedMemory(offset);
   emitter.when(equals(emitter.getThreadIndex(), 0), [&] {
-    Int rank = emitter.wrap(NVVM::ClusterId::create(emitter, i32));
-    Value remote = NVVM::MapaOp::create(
-        emitter,
-        LLVM::LLVMPointerType::get(emitter.getContext(), kClusterSpace), word,
-        emitter.i32(rank ^ 1));
+    Value remote = toBlock(emitter, word, getRank(emitter, /*blocks=*/2) ^ 1);
     LLVM::StoreOp::create(emitter, LLVM::ZExtOp::create(emitter, i32, vote),
                           remote);
   });

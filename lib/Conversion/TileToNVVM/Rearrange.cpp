@@ -167,13 +167,14 @@ static Values lowerReduce(ReduceOp op, Operands<ReduceOp> operands,
     terms[result.locate(coordinates)[Axis::Register]].push_back(scalar);
   }
 
+  std::optional<NVVM::ReduxKind> redux = findRedux(op);
   Values sums;
   for (Values &queue : terms) {
     // A tree has a shorter chain, and less rounding error, than a running sum.
     for (size_t next = 0; next + 1 < queue.size(); next += 2)
       queue.push_back(combine(queue[next], queue[next + 1]));
     Value sum = queue.back();
-    if (std::optional<NVVM::ReduxKind> redux = findRedux(op)) {
+    if (redux) {
       sums.push_back(NVVM::ReduxOp::create(emitter, element, sum, *redux,
                                            emitter.i32(-1)));
       continue;

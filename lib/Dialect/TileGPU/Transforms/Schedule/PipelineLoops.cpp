@@ -19,6 +19,7 @@
 #include "mlir/IR/PatternMatch.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/TileGPU/Analysis/Registers.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
 using namespace mlir;
@@ -112,16 +113,6 @@ static int64_t countLoadRegisters(Operation *load) {
                       cast<AccessOpInterface>(load).getAccessAttr().getWidth());
 }
 
-/// The registers that each thread has at `op`.
-static int64_t countRegistersOfRole(Operation *op) {
-  if (auto roles = op->getParentOfType<RolesOp>();
-      roles && roles.getRegisters())
-    return roles.getRegisters()->front();
-  auto launch = op->getParentOfType<LaunchOp>();
-  return getRegisterLimit(launch.getThreads() *
-                          launch.getBlocksPerSmAttr().getInt());
-}
-
 void Pipeliner::findFills() {
   for (Operation &op : *loop.getBody()) {
     std::optional<BufferFill> fill = BufferFill::match(&op);
@@ -162,7 +153,7 @@ void Pipeliner::startLoadsEarly() {
       others.push_back(op);
   });
 
-  int64_t spare = countRegistersOfRole(loop) - countHeldRegisters() -
+  int64_t spare = getRegisterBudget(loop) - countHeldRegisters() -
                   (collect<GemmOp>(loop).empty() ? 0 : kOperandRegisters);
   SmallVector<Operation *> loads = findAddressLoads(loop, reads);
   for (Operation *load : others) {

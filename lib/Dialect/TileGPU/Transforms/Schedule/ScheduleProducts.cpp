@@ -76,6 +76,8 @@ static void openAndCloseTurns(RolesOp roles) {
 
 /// Of the warps that compute, in their first attempt.
 static void explainRegisters(LaunchOp launch) {
+  if (!launch.getContext()->getRemarkEngine())
+    return;
   SmallVector<GridOp> grids = collect<GridOp>(launch);
   if (grids.empty())
     return;

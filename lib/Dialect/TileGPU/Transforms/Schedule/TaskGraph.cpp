@@ -159,14 +159,13 @@ void GraphBuilder::protectOperand(unsigned product) {
   else
     inputs.insert(a);
   for (size_t next = 0; next < inputs.size(); ++next) {
-    auto [result, distance] = traceCarried(inputs[next]);
-    auto writer = numbers.find(result.getDefiningOp());
-    if (writer == numbers.end() || !isa<TensorType>(result.getType()))
+    Value input = inputs[next];
+    auto writer = numbers.find(input.getDefiningOp());
+    if (writer == numbers.end() || !isa<TensorType>(input.getType()))
       continue;
-    if (distance == 0 && mayForward(writer->first, graph))
+    if (mayForward(writer->first, graph))
       inputs.insert_range(graph.getInputs(writer->first));
-    if (distance == 0 &&
-        getElementBytes(result.getType()) == getElementBytes(a.getType()))
+    if (getElementBytes(input.getType()) == getElementBytes(a.getType()))
       add(product, writer->second, /*distance=*/1, /*awaits=*/true);
   }
 }
