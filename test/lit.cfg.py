@@ -71,7 +71,11 @@ for decided, names in [
     ("registers", "infer-layouts stage-stores split-gemms materialize-scratch"),
     ("accesses", "assign-buffer-layouts predicate-tails plan-indexed-accesses"),
     ("schedule", "specialize-warps pipeline-loops await-copies"),
-    ("barriers", "allocate-shared retry-blocks schedule-products insert-barriers"),
+    (
+        "barriers",
+        "allocate-shared retry-blocks schedule-products specialize-products"
+        " insert-barriers",
+    ),
     ("waits", "order-tmem"),
 ]:
     passes += [f"--tile-{name}" for name in names.split()]

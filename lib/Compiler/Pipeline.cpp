@@ -43,13 +43,13 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createPlanIndexedAccessesPass());
 
   manager.addPass(createSpecializeWarpsPass());
-  manager.addPass(createOverlapEpiloguesPass());
   manager.addPass(createPipelineLoopsPass());
   manager.addPass(createAwaitCopiesPass());
   manager.addPass(createSplitBarriersPass());
   manager.addPass(createAllocateSharedPass());
   manager.addPass(createRetryBlocksPass());
   manager.addPass(createScheduleProductsPass());
+  manager.addPass(createSpecializeProductsPass());
   manager.addPass(createInsertBarriersPass());
   manager.addPass(createOverlapLaunchesPass());
   manager.addPass(createOrderTmemPass());
@@ -58,7 +58,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createPeelInteriorPass());
   manager.addPass(createMultiplyReciprocalsPass());
   manager.addPass(createDistributeGridsPass());
-  manager.addPass(createDeferStoresPass());
+  manager.addPass(createScheduleTilesPass());
   manager.addPass(createOutlineKernelsPass());
   manager.addPass(createConvertTileToNVVMPass());
 }

@@ -1,5 +1,6 @@
 // DEFINE: %{insert} = %{schedule} --tile-allocate-shared --tile-retry-blocks \
-// DEFINE:   --tile-schedule-products --tile-insert-barriers
+// DEFINE:   --tile-schedule-products --tile-specialize-products \
+// DEFINE:   --tile-insert-barriers
 // RUN: tile-opt %s --tile-check-program=arch=sm_80 %{insert} \
 // RUN:   | FileCheck %s --implicit-check-not=tile_gpu.barrier
 // RUN: tile-run %s --device=sim --check --arch=sm_80 --entry=loop

@@ -50,6 +50,9 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"have warpgroups take turns", "warpgroups take turns"},
     {"split a barrier", "hand the operand over"},
     {"take tiles from a queue", "and are taken from a queue"},
+    {"store a tile during the next one", "stored during the next"},
+    {"have a warp that issues the products", "one warp issues"},
+    {"alternate between two accumulators", "into a second accumulator"},
 });
 
 /// True if an integer that an `scf.for` carries is an index of an access.

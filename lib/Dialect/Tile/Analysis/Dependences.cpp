@@ -195,7 +195,7 @@ LogicalResult ScalarSlice::add(Value value) {
   if (!scope->isAncestor(value.getParentRegion()->getParentOp()) ||
       !values.insert(value).second)
     return success();
-  if (isSharedMemRef(value.getType()))
+  if (isSharedMemRef(value.getType()) && !findsSlot)
     return failure();
 
   Operation *op = value.getDefiningOp();
@@ -203,8 +203,10 @@ LogicalResult ScalarSlice::add(Value value) {
     if (!needsNoOtherThread(op))
       return failure();
     ops.insert(op);
-    if (isa<LoadOp, GatherOp>(op) ? isWrittenIn(op->getOperand(0), scope)
-                                  : !isMemoryEffectFree(op))
+    if (isa<LoadOp, GatherOp>(op)
+            ? isSharedMemRef(op->getOperand(0).getType()) ||
+                  isWrittenIn(op->getOperand(0), scope)
+            : !isMemoryEffectFree(op) && !(findsSlot && findsSlot(op)))
       return failure();
     return success(succeeded(addOperandsOf(op)) && succeeded(addControlOf(op)));
   }

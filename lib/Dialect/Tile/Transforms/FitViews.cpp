@@ -5,6 +5,7 @@
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/IndexExpr.h"
 #include "tile/Dialect/Tile/IR/Rules.h"
+#include "tile/Dialect/Tile/Transforms/Utils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -343,10 +344,8 @@ LogicalResult tile::enforceRules(memref::CastOp view, Facts &facts) {
   for (int64_t axis : llvm::seq(type.getRank()))
     sizes.push_back(
         getZeroUnless(check, check.getSize(view.getSource(), axis)));
-  SmallVector<OpFoldResult> zeros(sizes.size(), check.builder.getIndexAttr(0));
-  SmallVector<OpFoldResult> ones(sizes.size(), check.builder.getIndexAttr(1));
-  view.getSourceMutable().assign(memref::SubViewOp::create(
-      check.builder, view.getSource(), zeros, sizes, ones));
+  view.getSourceMutable().assign(
+      createCorner(check.builder, view.getLoc(), view.getSource(), sizes));
   if (!type.hasStaticShape())
     return success();
   Coordinates shape(type.getShape());

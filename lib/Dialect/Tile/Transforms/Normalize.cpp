@@ -99,10 +99,8 @@ static void splitSteppedSubviews(Operation *root) {
     Value stepped = memref::SubViewOp::create(
         rewriter, view.getLoc(), view.getSource(), view.getMixedOffsets(),
         sizes, view.getMixedStrides());
-    SmallVector<OpFoldResult> zeros(rank, rewriter.getIndexAttr(0));
-    SmallVector<OpFoldResult> ones(rank, rewriter.getIndexAttr(1));
-    rewriter.replaceOpWithNewOp<memref::SubViewOp>(view, view.getType(),
-                                                   stepped, zeros, sizes, ones);
+    rewriter.replaceOp(view, createCorner(rewriter, view.getLoc(), stepped,
+                                          sizes, view.getType()));
   }
 }
 

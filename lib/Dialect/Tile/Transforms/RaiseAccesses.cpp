@@ -83,10 +83,7 @@ TileWindow Raiser::createWindow(Value first) {
   end = arith::MaxSIOp::create(builder, end, getIndex(0));
   kept[axis] = builder.createOrFold<arith::MinSIOp>(
       end, builder.createOrFold<memref::DimOp>(window.memref, axis));
-  SmallVector<OpFoldResult> zeros(kept.size(), builder.getIndexAttr(0));
-  SmallVector<OpFoldResult> ones(kept.size(), builder.getIndexAttr(1));
-  window.memref =
-      memref::SubViewOp::create(builder, window.memref, zeros, kept, ones);
+  window.memref = createCorner(builder, builder.getLoc(), window.memref, kept);
   return window;
 }
 

@@ -85,6 +85,30 @@ Value tile::createInteger(OpBuilder &builder, Location loc, Type type,
                                    builder.getIntegerAttr(type, value));
 }
 
+TypedValue<MemRefType> tile::createCorner(OpBuilder &builder, Location loc,
+                                          Value memref,
+                                          ArrayRef<OpFoldResult> sizes,
+                                          MemRefType type) {
+  auto source = cast<MemRefType>(memref.getType());
+  // The verifier takes a static zero to be outside an empty axis.
+  SmallVector<OpFoldResult> zeros;
+  for (int64_t size : source.getShape())
+    zeros.push_back(size == 0 ? OpFoldResult(createInteger(
+                                    builder, loc, builder.getIndexType(), 0))
+                              : builder.getIndexAttr(0));
+  SmallVector<OpFoldResult> ones(sizes.size(), builder.getIndexAttr(1));
+  if (!type)
+    return memref::SubViewOp::create(builder, loc, memref, zeros, sizes, ones);
+  Value corner = memref::SubViewOp::create(
+      builder, loc,
+      memref::SubViewOp::inferRankReducedResultType(type.getShape(), source,
+                                                    zeros, sizes, ones),
+      memref, zeros, sizes, ones);
+  if (corner.getType() != type)
+    corner = memref::CastOp::create(builder, loc, type, corner);
+  return cast<TypedValue<MemRefType>>(corner);
+}
+
 Value tile::convertElements(OpBuilder &builder, Location loc, Value tensor,
                             Type element) {
   auto type = cast<RankedTensorType>(tensor.getType());

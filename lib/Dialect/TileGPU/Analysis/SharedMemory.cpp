@@ -26,6 +26,7 @@ struct Buffer {
   int64_t bytes;
   int64_t alignment;
   Interval live;
+  bool standsApart = false;
   int64_t offset = 0;
 };
 
@@ -83,7 +84,8 @@ static int64_t place(MutableArrayRef<Buffer> buffers, const Numbering &numbers,
   SmallVector<Buffer> byOffset;
   for (Buffer &buffer : buffers) {
     for (const Buffer &other : byOffset)
-      if (buffer.live.overlaps(other.live) &&
+      if ((buffer.live.overlaps(other.live) ||
+           (buffer.standsApart && other.standsApart)) &&
           other.offset < buffer.offset + buffer.bytes)
         buffer.offset = std::max(
             buffer.offset, llvm::divideCeilSigned(other.offset + other.bytes,
@@ -101,7 +103,6 @@ static int64_t place(MutableArrayRef<Buffer> buffers, const Numbering &numbers,
 }
 
 SharedMemoryPlan::SharedMemoryPlan(LaunchOp launch) {
-  constexpr int64_t barrierBytes = 8;
   Numbering numbers = numberOps(launch);
   SmallVector<Buffer> buffers;
   launch.walk([&](Operation *op) {
@@ -114,8 +115,8 @@ SharedMemoryPlan::SharedMemoryPlan(LaunchOp launch) {
     else if (auto channel = dyn_cast<ChannelOp>(op))
       buffers.push_back({op,
                          channel.getSlotsAttr().getInt() *
-                             (channel.getCounter() ? 3 : 2) * barrierBytes,
-                         barrierBytes, numbers.at(launch)});
+                             (channel.getCounter() ? 3 : 2) * kMbarrierBytes,
+                         kMbarrierBytes, numbers.at(launch)});
   });
   bytes = place(buffers, numbers, offsets);
 }
@@ -133,11 +134,13 @@ int64_t tile::getSharedLimit(LaunchOp launch) {
 
 int64_t tile::placeColumns(LaunchOp launch,
                            ArrayRef<std::pair<AllocOp, int64_t>> columns,
+                           ArrayRef<AllocOp> apart,
                            llvm::MapVector<Operation *, int64_t> &offsets) {
   Numbering numbers = numberOps(launch);
   SmallVector<Buffer> buffers;
   for (auto [alloc, count] : columns)
-    buffers.push_back(
-        {alloc, count, /*alignment=*/1, getLiveRange(alloc, numbers)});
+    buffers.push_back({alloc, count, /*alignment=*/1,
+                       getLiveRange(alloc, numbers),
+                       llvm::is_contained(apart, alloc)});
   return place(buffers, numbers, offsets);
 }

@@ -40,23 +40,23 @@ tile_add_library(TileGPUTransforms
   Memory/TmemAccumulators.cpp
   PassSupport.cpp
   Schedule/AwaitCopies.cpp
-  Schedule/DeferStores.cpp
   Schedule/EarlyLoads.cpp
   Schedule/Expander.cpp
+  Schedule/Handovers.cpp
   Schedule/Latencies.cpp
   Schedule/OpEffects.cpp
   Schedule/OrderTmem.cpp
-  Schedule/OverlapEpilogues.cpp
   Schedule/OverlapLaunches.cpp
   Schedule/PairProducts.cpp
   Schedule/PipelineLoops.cpp
-  Schedule/ProductLoop.cpp
   Schedule/RetryBlocks.cpp
   Schedule/Rings.cpp
   Schedule/Schedule.cpp
   Schedule/ScheduleProducts.cpp
+  Schedule/ScheduleTiles.cpp
   Schedule/Scheduler.cpp
   Schedule/Skeleton.cpp
+  Schedule/SpecializeProducts.cpp
   Schedule/SpecializeWarps.cpp
   Schedule/SplitBarriers.cpp
   Schedule/TaskGraph.cpp

@@ -57,21 +57,25 @@ bool isWrittenIn(mlir::Value memref, mlir::Operation *scope);
 /// each of its elements is computed or loaded by itself.
 class ScalarSlice {
 public:
-  explicit ScalarSlice(mlir::Operation *scope) : scope(scope) {}
+  /// Another warp that runs the ops for which `findsSlot` holds gets the same
+  /// slots of rings. The slice may then name shared memory, but never read it.
+  explicit ScalarSlice(mlir::Operation *scope,
+                       std::function<bool(mlir::Operation *)> findsSlot = {})
+      : scope(scope), findsSlot(std::move(findsSlot)) {}
 
   /// Adds all that `value` depends on. Fails if that includes any other tile,
   /// or memory that the scope writes.
   mlir::LogicalResult add(mlir::Value value);
   /// Adds the bounds and conditions that decide when `op` runs.
   mlir::LogicalResult addControlOf(mlir::Operation *op);
+  mlir::LogicalResult addOperandsOf(mlir::Operation *op);
 
   bool contains(mlir::Operation *op) const { return ops.contains(op); }
   bool contains(mlir::Value value) const { return values.contains(value); }
 
 private:
-  mlir::LogicalResult addOperandsOf(mlir::Operation *op);
-
   mlir::Operation *scope;
+  std::function<bool(mlir::Operation *)> findsSlot;
   llvm::DenseSet<mlir::Operation *> ops;
   llvm::DenseSet<mlir::Value> values;
 };

@@ -16,6 +16,12 @@ llvm::SmallVector<OpT> collect(mlir::Operation *root) {
   root->walk([&](OpT op) { ops.push_back(op); });
   return ops;
 }
+template <typename OpT>
+llvm::SmallVector<OpT> collect(mlir::Region &region) {
+  llvm::SmallVector<OpT> ops;
+  region.walk([&](OpT op) { ops.push_back(op); });
+  return ops;
+}
 
 /// Tells `--explain` of a choice, or of why a faster one was refused.
 void explainChoice(mlir::Operation *op, const llvm::Twine &text);
@@ -47,6 +53,13 @@ mlir::Operation *cloneWithInputs(mlir::OpBuilder &builder, mlir::Operation *op,
 
 mlir::Value createInteger(mlir::OpBuilder &builder, mlir::Location loc,
                           mlir::Type type, int64_t value);
+
+/// The subview of `sizes` that starts at the first element of `memref`. With a
+/// `type`, it drops the unit axes that that lacks.
+mlir::TypedValue<mlir::MemRefType>
+createCorner(mlir::OpBuilder &builder, mlir::Location loc, mlir::Value memref,
+             llvm::ArrayRef<mlir::OpFoldResult> sizes,
+             mlir::MemRefType type = {});
 
 /// Converts each element of a tensor as `tile.copy` does.
 mlir::Value convertElements(mlir::OpBuilder &builder, mlir::Location loc,

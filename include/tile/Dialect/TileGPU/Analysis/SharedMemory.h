@@ -19,15 +19,24 @@ struct SharedMemoryPlan {
   int64_t bytes = 0;
 };
 
+constexpr int64_t kMbarrierBytes = 8;
+
+/// The full and the empty barrier of each slot.
+constexpr int64_t getChannelBytes(int64_t slots) {
+  return 2 * slots * kMbarrierBytes;
+}
+
 /// The shared memory that each of `blocks` blocks on a multiprocessor can have.
 int64_t getSharedLimit(const Target &target, int64_t blocks);
 /// The same, at the occupancy that a launch has been given so far.
 int64_t getSharedLimit(LaunchOp launch);
 
 /// Places buffers of tensor memory, which take that many columns each, by the
-/// same rule. Returns the columns that they need together.
+/// same rule, except that no two of `apart` share any. Returns the columns that
+/// they need together.
 int64_t placeColumns(LaunchOp launch,
                      llvm::ArrayRef<std::pair<AllocOp, int64_t>> columns,
+                     llvm::ArrayRef<AllocOp> apart,
                      llvm::MapVector<mlir::Operation *, int64_t> &offsets);
 
 } // namespace tile

@@ -191,14 +191,6 @@ def SpecializeWarpsPass : TileGPU_Pass<"tile-specialize-warps"> {
   }];
 }
 
-def OverlapEpiloguesPass : TileGPU_Pass<"tile-overlap-epilogues"> {
-  let summary = "Gives tcgen05 products a warp, and two accumulators";
-  let description = [{
-    Applies where one loop only multiplies what the producer delivers. The new
-    warp runs that loop for the next tile while the others store this one.
-  }];
-}
-
 def PipelineLoopsPass : TileGPU_Pass<"tile-pipeline-loops"> {
   let summary = "Runs a loop's copies ahead, into rings of buffers";
   let description = [{
@@ -235,6 +227,16 @@ def ScheduleProductsPass : TileGPU_Pass<"tile-schedule-products"> {
   }];
 }
 
+def SpecializeProductsPass : TileGPU_Pass<"tile-specialize-products"> {
+  let summary = "Gives tcgen05 products a warp of their own";
+  let description = [{
+    The new warp runs the grid's control flow with only the products. Columns of
+    tensor memory, and operands that the consumers write, pass between the two
+    through mbarriers. If a tile's products need nothing from the consumers,
+    tiles take turns between two copies of the accumulators.
+  }];
+}
+
 def OverlapLaunchesPass : TileGPU_Pass<"tile-overlap-launches"> {
   let summary = "Lets each launch set up while the last one's writes drain";
   let description = [{
@@ -263,12 +265,13 @@ def RetryBlocksPass : TileGPU_Pass<"tile-retry-blocks"> {
   }];
 }
 
-def DeferStoresPass : TileGPU_Pass<"tile-defer-stores"> {
-  let summary = "Stores each tile while the next one is being multiplied";
+def ScheduleTilesPass : TileGPU_Pass<"tile-schedule-tiles"> {
+  let summary = "Finishes each tile while the next one is being multiplied";
   let description = [{
-    If a persistent block has the registers to hold a finished tile beside a new
-    accumulator, the tile's staged stores move into the first iterations of the
-    next tile's product loop, where the warps would otherwise only wait.
+    Pipelines a persistent block's loop over tiles. The staged stores of one tile
+    move into the first iterations of the next tile's product loop, where the
+    warps would otherwise only wait. They take along as much of their arithmetic
+    as the registers allow.
   }];
 }
 

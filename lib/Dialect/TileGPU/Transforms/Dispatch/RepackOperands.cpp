@@ -190,7 +190,6 @@ static Value repack(OpBuilder &builder, Location loc, Value source,
                     const Packing &packing, CopyLaunch &launch, Facts &facts) {
   const auto &[order, transposes, pieceBytes] = packing;
   auto type = cast<MemRefType>(source.getType());
-  int64_t rank = type.getRank();
   int64_t elementBytes = getElementBytes(type);
   SmallVector<OpFoldResult> sizes =
       applyPermutation(memref::getMixedSizes(builder, loc, source), order);
@@ -232,11 +231,9 @@ static Value repack(OpBuilder &builder, Location loc, Value source,
   if (bypass)
     workspace = bypass->chooseMemRef(workspace, padded);
 
-  auto view = memref::SubViewOp::create(
-      builder, loc, workspace,
-      SmallVector<OpFoldResult>(rank, builder.getIndexAttr(0)), sizes,
-      SmallVector<OpFoldResult>(rank, builder.getIndexAttr(1)));
-  view->setDiscardableAttr(kZeroPaddedAttr, builder.getUnitAttr());
+  Value view = createCorner(builder, loc, workspace, sizes);
+  view.getDefiningOp()->setDiscardableAttr(kZeroPaddedAttr,
+                                           builder.getUnitAttr());
   return view;
 }
 

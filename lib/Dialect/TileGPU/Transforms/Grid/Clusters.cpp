@@ -67,6 +67,8 @@ llvm::Expected<size_t> tile::findPairDim(Operation *product, Value b,
   auto grid = product->getParentOfType<GridOp>();
   ScalarSlice inputs(grid);
   (void)BufferFill::match(copy)->addInputs(inputs);
+  if (failed(inputs.addControlOf(product)))
+    return refuse("whether it runs depends on computed tiles");
   // One instruction gives both blocks their places in A and in the accumulator.
   for (Value operand : product->getOperands()) {
     SmallVector<Value> offsets;

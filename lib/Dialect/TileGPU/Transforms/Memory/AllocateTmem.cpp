@@ -1,5 +1,6 @@
 //===- AllocateTmem.cpp - Places buffers in tensor memory -----------------===//
 
+#include "ColdCode.h"
 #include "Layouts/TmemLayouts.h"
 #include "Memory/TmemAccumulators.h"
 #include "PassSupport.h"
@@ -177,11 +178,15 @@ LogicalResult Addresser::replace(Operation *op) {
   return success(start != nullptr);
 }
 
-/// A product can overlap the use of another's result only in other columns.
-static bool wantsOwnColumns(LaunchOp launch) {
-  return launch.getPersistent() &&
-         llvm::any_of(collect<scf::ForOp>(launch), [](scf::ForOp loop) {
-           return llvm::hasNItemsOrMore(loop.getOps<GemmAsyncOp>(), 2);
+/// True of a buffer in a loop with several products. One of those can overlap
+/// the use of another's result only in other columns.
+static bool wantsOwnColumns(AllocOp buffer) {
+  auto isHot = [](Operation *op) { return !isCold(op); };
+  return buffer->getParentOfType<LaunchOp>().getPersistent() &&
+         llvm::any_of(buffer->getUsers(), [&](Operation *user) {
+           auto loop = user->getParentOfType<scf::ForOp>();
+           return loop && isHot(user) &&
+                  llvm::count_if(collect<GemmAsyncOp>(loop), isHot) > 1;
          });
 }
 
@@ -196,14 +201,11 @@ static LogicalResult allocateTmem(LaunchOp launch) {
 
   Location loc = launch.getLoc();
   llvm::MapVector<Operation *, int64_t> offsets;
-  int64_t needed = placeColumns(launch, buffers, offsets);
-  if (int64_t apart = llvm::sum_of(llvm::make_second_range(buffers));
-      wantsOwnColumns(launch) &&
-      apart * launch.getBlocksPerSmAttr().getInt() <= tmem::kColumns) {
-    needed = 0;
-    for (auto [alloc, count] : buffers)
-      offsets[alloc] = std::exchange(needed, needed + count);
-  }
+  SmallVector<AllocOp> apart =
+      llvm::filter_to_vector(llvm::make_first_range(buffers), wantsOwnColumns);
+  int64_t needed = placeColumns(launch, buffers, apart, offsets);
+  if (needed * launch.getBlocksPerSmAttr().getInt() > tmem::kColumns)
+    needed = placeColumns(launch, buffers, /*apart=*/{}, offsets);
   if (needed > tmem::kColumns)
     return emitError(loc) << "this grid needs " << needed
                           << " columns of tensor memory, but the limit is "

@@ -3,7 +3,7 @@
 // A loop of two stages becomes a prologue, a loop of trips and an epilogue, or,
 // if a condition can skip stage 1 in the first trip, only the last two. Each
 // wait stands just before the first op that a dependence keeps from running
-// beside the product.
+// beside the product. If the graph has a host, stage 1 runs inside that.
 //
 //===----------------------------------------------------------------------===//
 
@@ -11,6 +11,7 @@
 
 #include "PassSupport.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
 #include "tile/Dialect/TileGPU/Analysis/Registers.h"
 
 using namespace mlir;
@@ -46,6 +47,10 @@ private:
   void awaitInputs(const Task &task, Operation *user, int iteration);
   void emit(unsigned number, Iteration &iteration, bool takesTurns = false);
   void emitIf(Value condition, unsigned number, const Iteration &iteration);
+  void emitAllIf(Value condition, ArrayRef<unsigned> numbers,
+                 Iteration iteration);
+  SmallVector<unsigned> getLateTasks() const;
+  void emitInHost(scf::ForOp host, Value condition, const Iteration &iteration);
   void emitStage(int stage, Iteration &iteration, Value condition = nullptr);
 
   bool isDelayed(Value value) const;
@@ -174,18 +179,74 @@ void Expander::emitIf(Value condition, unsigned number,
                       const Iteration &iteration) {
   const Task &task = graph.tasks[number];
   awaitInputs(task, /*user=*/nullptr, iteration.number);
-  Iteration inside = iteration;
   if (auto release = dyn_cast<ReleaseOp>(task.getLast());
       release && !release.getCondition()) {
+    Iteration inside = iteration;
     cast<ReleaseOp>(clone(inside, release))
         .getConditionMutable()
         .assign(condition);
     return;
   }
+  emitAllIf(condition, number, iteration);
+}
+
+void Expander::emitAllIf(Value condition, ArrayRef<unsigned> numbers,
+                         Iteration iteration) {
+  if (matchPattern(condition, m_Zero()))
+    return;
   auto branch = scf::IfOp::create(builder, loc, condition);
   OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPointToStart(branch.thenBlock());
-  emit(number, inside);
+  for (unsigned number : numbers)
+    emit(number, iteration);
+}
+
+SmallVector<unsigned> Expander::getLateTasks() const {
+  return llvm::filter_to_vector(schedule.getOrder(), [&](unsigned number) {
+    return schedule.getStage(number) > 0;
+  });
+}
+
+/// Cuts stage 1 before each wait for a buffer. Part i goes into iteration i of
+/// the host, or to the builder if the host is shorter.
+void Expander::emitInHost(scf::ForOp host, Value condition,
+                          const Iteration &iteration) {
+  SmallVector<SmallVector<unsigned>> parts;
+  for (unsigned number : getLateTasks()) {
+    if (parts.empty() || isa<AwaitStoresOp>(graph.tasks[number].getLast()))
+      parts.emplace_back();
+    parts.back().push_back(number);
+  }
+  using Predicate = arith::CmpIPredicate;
+  auto compare = [&](Predicate predicate, Value a, Value b) {
+    return builder.createOrFold<arith::CmpIOp>(loc, predicate, a, b);
+  };
+  auto emitPart = [&](Value when, ArrayRef<unsigned> part) {
+    emitAllIf(builder.createOrFold<arith::AndIOp>(loc, condition, when), part,
+              iteration);
+  };
+  Value lower = host.getLowerBound();
+  Value upper = host.getUpperBound();
+  for (auto [index, part] : llvm::enumerate(parts)) {
+    Value isMissed;
+    {
+      OpBuilder::InsertionGuard guard(builder);
+      builder.setInsertionPoint(host);
+      Value offset = builder.createOrFold<arith::MulIOp>(
+          loc, host.getStep(),
+          createInteger(builder, loc, lower.getType(), index));
+      Value turn = builder.createOrFold<arith::AddIOp>(loc, lower, offset);
+      isMissed = builder.createOrFold<arith::OrIOp>(
+          loc,
+          compare(host.getUnsignedCmp() ? Predicate::uge : Predicate::sge,
+                  lower, upper),
+          compare(Predicate::uge, offset,
+                  builder.createOrFold<arith::SubIOp>(loc, upper, lower)));
+      builder.setInsertionPoint(findIdleWait(host));
+      emitPart(compare(Predicate::eq, host.getInductionVar(), turn), part);
+    }
+    emitPart(isMissed, part);
+  }
 }
 
 /// Emits one stage alone, and waits for all products.
@@ -314,12 +375,17 @@ void Expander::emitTrip(Value index, ValueRange state, bool isPredicated) {
     if (task.endsTurn)
       passTurn();
     bool isLate = schedule.getStage(number) > 0;
+    if (isLate && graph.host)
+      continue;
     if (isLate && isPredicated)
       emitIf(hasPrevious, number, previous);
     else
       emit(number, isLate ? previous : current, graph.groups > 1);
     if (task.product)
       lastStart = &builder.getBlock()->back();
+    if (task.getLast() == graph.host)
+      emitInHost(cast<scf::ForOp>(builder.getBlock()->back()), hasPrevious,
+                 previous);
   }
   passTurn();
   await(products.countNeededAtEnd(schedule, 0));
@@ -331,7 +397,10 @@ SmallVector<Value> Expander::emitEpilogue(ValueRange state, Value condition) {
   Iteration after(0, &last);
   bind(state, after, last);
   resumeProducts(state);
-  emitStage(1, last, condition);
+  if (graph.host)
+    emitAllIf(condition, getLateTasks(), last);
+  else
+    emitStage(1, last, condition);
   ValueRange arguments = loop.getRegionIterArgs();
   return llvm::map_to_vector(
       arguments, [&](Value argument) { return resolve(after, argument); });
@@ -381,9 +450,8 @@ void Expander::expandLoop() {
               : arith::ConstantOp::create(
                     builder, loc, builder.getZeroAttr(value.getType())));
     ValueRange last = createLoop(lower, state);
-    if (llvm::all_of(schedule.getOrder(), [&](unsigned task) {
-          return schedule.getStage(task) == 0 ||
-                 isa<ReleaseOp>(graph.tasks[task].getLast());
+    if (llvm::all_of(getLateTasks(), [&](unsigned task) {
+          return isa<ReleaseOp>(graph.tasks[task].getLast());
         }))
       builder.setInsertionPointAfter(findLastEarlyLoad(loop));
     results = emitEpilogue(last, isPastStart(upper));

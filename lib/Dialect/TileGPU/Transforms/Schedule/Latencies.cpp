@@ -70,6 +70,11 @@ int64_t tile::estimateIssueCycles(Operation *op) {
          llvm::divideCeilSigned(getWarps(op), kSchedulers);
 }
 
+int64_t tile::estimateMoveCycles(Value tile) {
+  return countRegisters(tile) *
+         llvm::divideCeilSigned(getWarps(tile.getDefiningOp()), kSchedulers);
+}
+
 /// An instruction takes 32 bytes of K, and two columns in each cycle, unless
 /// shared memory cannot keep up.
 static int64_t estimateInstructionCycles(GemmOp product) {

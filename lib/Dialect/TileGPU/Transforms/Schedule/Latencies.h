@@ -17,6 +17,8 @@ constexpr int64_t kAwaitCycles = 70;
 
 /// How long all the block's warps together take to issue `op`.
 int64_t estimateIssueCycles(mlir::Operation *op);
+/// The same for copying an op's result to other registers.
+int64_t estimateMoveCycles(mlir::Value tile);
 
 /// How long the tensor cores are busy with an asynchronous product.
 int64_t estimateTensorCycles(mlir::Operation *product);

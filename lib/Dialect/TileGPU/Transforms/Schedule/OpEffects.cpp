@@ -2,7 +2,6 @@
 
 #include "Schedule/OpEffects.h"
 
-#include "tile/Dialect/Tile/Analysis/Facts.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Target/TensorMemory.h"
 
@@ -39,20 +38,40 @@ static bool declaresEffects(Operation *op) {
          });
 }
 
-/// How far an address lies behind the block's first column.
-static Fact getColumn(Value address, Facts &facts) {
+Fact tile::getColumn(Value address) {
   if (address.getDefiningOp<ReserveTmemOp>())
     return Fact::getConstant(0);
   if (auto sum = address.getDefiningOp<arith::AddIOp>())
-    return getColumn(sum.getLhs(), facts) + getColumn(sum.getRhs(), facts);
-  return facts.get(address);
+    return getColumn(sum.getLhs()) + getColumn(sum.getRhs());
+  return Facts().get(address);
+}
+
+bool tile::isSameAddress(Value a, Value b) {
+  if (a == b || !a || !b)
+    return a == b;
+  Operation *first = a.getDefiningOp();
+  Operation *second = b.getDefiningOp();
+  return first && second && isPure(first) && first->getNumResults() == 1 &&
+         OperationEquivalence::isEquivalentTo(
+             first, second,
+             [](Value x, Value y) { return success(isSameAddress(x, y)); },
+             /*markEquivalent=*/nullptr, OperationEquivalence::IgnoreLocations);
+}
+
+bool tile::accumulatesOnto(TmemGemmOp first, TmemGemmOp second) {
+  return first && second &&
+         isSameAddress(first.getAddress(), second.getAddress()) &&
+         first.getInstruction() == second.getInstruction() &&
+         first.getLayout() == second.getLayout() &&
+         first.getElement() == second.getElement() &&
+         first.getB().getType().getElementType() ==
+             second.getB().getType().getElementType();
 }
 
 /// Adds what `op` touches of tensor memory, and returns whether it does.
 static bool addColumns(Operation *op, SmallVectorImpl<ColumnUse> &columns) {
   auto add = [&](Value address, LayoutAttr buffer, bool isWrite) {
-    Facts facts;
-    Fact first = getColumn(address, facts);
+    Fact first = getColumn(address);
     int64_t last = std::min(first.max, tmem::kColumns);
     columns.push_back(
         {first.min, last + buffer.getValue().getSize(Axis::Offset), isWrite});
@@ -111,7 +130,7 @@ bool OpEffects::conflictsWith(const OpEffects &later) const {
 bool OpEffects::conflictsInColumns(const OpEffects &later) const {
   return llvm::any_of(columns, [&](const ColumnUse &a) {
     return llvm::any_of(later.columns, [&](const ColumnUse &b) {
-      return (a.isWrite || b.isWrite) && a.begin < b.end && b.begin < a.end;
+      return (a.isWrite || b.isWrite) && a.overlaps(b);
     });
   });
 }
@@ -125,6 +144,13 @@ bool OpEffects::mustPrecede(const OpEffects &later, int distance) const {
   return (handover && (handover == later.handover ||
                        llvm::is_contained(later.channels, handover))) ||
          llvm::is_contained(channels, later.handover);
+}
+
+bool OpEffects::isWarpLocal() const {
+  return stagesStores && !isOpaque && columns.empty() &&
+         llvm::all_of(uses, [](const MemoryUse &use) {
+           return isStagingRing(use.root);
+         });
 }
 
 int64_t tile::getSlotBytes(ChannelOp channel) {

@@ -28,7 +28,10 @@ static bool haveSameOwners(Operation *a, Operation *b) {
               store.getValue().getType()};
     return {};
   };
-  return describe(a) == describe(b);
+  auto [first, firstLayout, firstType] = describe(a);
+  auto [second, secondLayout, secondType] = describe(b);
+  return firstLayout == secondLayout && firstType == secondType &&
+         isSameAddress(first, second);
 }
 
 /// Leaves no load or store of a block unordered when control leaves it.
@@ -63,19 +66,19 @@ static void separateAccesses(Block *block) {
 }
 
 /// Has the tensor core report the end of each product, and release its slots.
-static void signalProducts(LaunchOp launch, Value channel) {
+static void signalProducts(GridOp grid, Value channel) {
   DenseSet<Value> operands = {channel};
-  for (TmemGemmOp gemm : collect<TmemGemmOp>(launch)) {
+  for (TmemGemmOp gemm : collect<TmemGemmOp>(grid)) {
     if (gemm.getAlone())
       continue;
     operands.insert_range(OpEffects(gemm).channels);
     OpBuilder builder(gemm->getBlock(), std::next(gemm->getIterator()));
     ReleaseOp::create(builder, gemm.getLoc(), channel, Value());
   }
-  for (ReleaseOp release : collect<ReleaseOp>(launch))
+  for (ReleaseOp release : collect<ReleaseOp>(grid))
     if (operands.contains(release.getChannel()))
       release.setAfterGemms(true);
-  for (AwaitGemmsOp await : collect<AwaitGemmsOp>(launch)) {
+  for (AwaitGemmsOp await : collect<AwaitGemmsOp>(grid)) {
     OpBuilder builder(await);
     AwaitTmemGemmsOp::create(builder, await.getLoc(), channel,
                              await.getPending());
@@ -85,7 +88,8 @@ static void signalProducts(LaunchOp launch, Value channel) {
 
 static LogicalResult orderTmem(LaunchOp launch) {
   for (ReserveTmemOp reserve : collect<ReserveTmemOp>(launch)) {
-    signalProducts(launch, reserve.getChannel());
+    for (GridOp grid : collect<GridOp>(launch))
+      signalProducts(grid, reserve.getChannel());
     launch.walk(separateAccesses);
     // Two clusters on the same multiprocessors could each hold the columns that
     // the other waits for. Taking over half of shared memory keeps them apart.

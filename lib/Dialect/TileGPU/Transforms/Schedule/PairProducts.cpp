@@ -8,7 +8,6 @@
 
 #include "Grid/Clusters.h"
 #include "PassSupport.h"
-#include "Schedule/ProductLoop.h"
 #include "Transfers/TmaLegality.h"
 #include "tile/Dialect/Tile/IR/CacheHint.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
@@ -40,6 +39,31 @@ static llvm::Error checkInstruction(TmemGemmOp gemm) {
     return refuse("n = {0} is not a multiple of {1} up to 256", n, step);
   if (!gemm.getDatapath() && n < kLeastColumns)
     return refuse("B is too narrow to gain from it");
+  return llvm::Error::success();
+}
+
+/// All that is delivered with an operand signals the first block alone, where
+/// one thread multiplies for both. So nothing else may wait for it.
+static llvm::Error checkDeliveries(TmemGemmOp gemm, LaunchOp launch) {
+  if (collect<TmemGemmOp>(launch).size() > 1)
+    return refuse("the grid has other products");
+  if (!gemm.getA())
+    return refuse("A is in tensor memory");
+  SmallVector<Value> buffers = getRoots(gemm.getA());
+  buffers.push_back(gemm.getB());
+  for (Value buffer : buffers) {
+    CopyOp copy = findProducedCopy(buffer);
+    if (!copy)
+      return refuse("A is not a buffer that a producer warp loads whole");
+    for (Value alias : getAliases(buffer))
+      for (Operation *user : alias.getUsers())
+        if (user != copy && user != gemm && !isMemoryEffectFree(user))
+          return refuse("an operand has other readers");
+    for (Operation &op : *copy->getBlock())
+      if (std::optional<BufferFill> fill = BufferFill::match(&op);
+          fill && !llvm::is_contained(buffers, fill->target.memref))
+        return refuse("other buffers are filled along with the operands");
+  }
   return llvm::Error::success();
 }
 
@@ -95,9 +119,7 @@ static llvm::Error pairProduct(TmemGemmOp gemm, LaunchOp launch) {
                   gemm.getDatapath() ? PairFit::Wasteful : PairFit::Nearly);
   if (!dim)
     return dim.takeError();
-  if (llvm::Error error =
-          ProductLoop::match(gemm->getParentOfType<GridOp>(), reserve)
-              .takeError())
+  if (llvm::Error error = checkDeliveries(gemm, launch))
     return error;
   if (llvm::Error error = checkInstruction(gemm))
     return error;

@@ -9,7 +9,7 @@
 
 #include "Grid/Clusters.h"
 #include "PassSupport.h"
-#include "Schedule/ProductLoop.h"
+#include "Schedule/Handovers.h"
 #include "Transfers/CopyFamilies.h"
 #include "Transfers/TmaLegality.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
@@ -82,8 +82,7 @@ int64_t tile::getResidentThreads(const Target &target) {
 /// The bytes that the buffers and channels so far may take.
 static int64_t getLimit(LaunchOp launch, int64_t blocks) {
   return getSharedLimit(getTarget(launch), blocks) -
-         (launch.getOps<ReserveTmemOp>().empty() ? 0
-                                                 : ProductLoop::kBarrierBytes);
+         std::ssize(collect<TmemGemmOp>(launch)) * kHandoverBytes;
 }
 
 namespace {

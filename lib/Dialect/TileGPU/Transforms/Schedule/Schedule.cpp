@@ -106,3 +106,11 @@ bool Schedule::canPredicate() const {
            (!task.product && !task.drains && !task.sharesResults);
   });
 }
+
+bool Schedule::fitsInHost() const {
+  auto isLate = [&](unsigned task) { return getStage(task) > 0; };
+  unsigned host = graph->taskOf.at(graph->host);
+  ArrayRef<unsigned> after = getOrder().drop_front(getPosition(host) + 1);
+  return !isLate(host) && canPredicate() &&
+         std::ssize(after.take_while(isLate)) == llvm::count_if(order, isLate);
+}

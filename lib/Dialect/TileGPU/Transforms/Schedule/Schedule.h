@@ -46,6 +46,9 @@ public:
   /// True if the first trip can skip stage 1 by a condition. Otherwise a copy
   /// of stage 0 runs before the loop.
   bool canPredicate() const;
+  /// True if, besides, all of stage 1 directly follows the graph's host, and
+  /// so can run inside it.
+  bool fitsInHost() const;
 
 private:
   const TaskGraph *graph;

@@ -22,9 +22,6 @@ namespace tile {
 #include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
 } // namespace tile
 
-/// Two channels of one slot.
-static constexpr int64_t kChannelBytes = 32;
-
 /// The ops that use a buffer, in their order, if a loop's body stores to it
 /// once and then only multiplies it.
 static SmallVector<Operation *> matchOperand(AllocOp buffer) {
@@ -84,7 +81,7 @@ static LogicalResult splitBarriers(LaunchOp launch) {
     Operation *place = buffer->getNextNode();
     if (Operation *loop = users[0]->getParentOp(); loop->isAncestor(buffer))
       buffer->moveBefore(loop);
-    if (SharedMemoryPlan(launch).bytes + kChannelBytes >
+    if (SharedMemoryPlan(launch).bytes + 2 * getChannelBytes(/*slots=*/1) >
         getSharedLimit(launch)) {
       buffer->moveBefore(place);
       explainRefusal(users[0], "warpgroups meet at barriers: shared memory has "

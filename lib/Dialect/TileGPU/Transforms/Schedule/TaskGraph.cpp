@@ -22,7 +22,7 @@ namespace {
 class GraphBuilder {
 public:
   explicit GraphBuilder(TaskGraph &graph) : graph(graph) {}
-  void run();
+  void run(function_ref<bool(Operation *)> floats);
 
 private:
   struct Node {
@@ -33,6 +33,10 @@ private:
 
   Dependence &add(unsigned from, unsigned to, int distance, bool awaits);
   std::pair<Value, int> traceCarried(Value value) const;
+  /// True of an op that may run inside the host, whatever that waits for.
+  bool passesDrains(unsigned node) const {
+    return graph.host && nodes[node].effects.isWarpLocal();
+  }
   void addUses(unsigned user);
   void protectOperand(unsigned product);
   void addEffects(unsigned from, unsigned to, int distance);
@@ -58,6 +62,13 @@ GemmOp tile::getAsyncWgmma(Operation *op) {
 bool tile::isAsyncProduct(Operation *op) {
   auto gemm = dyn_cast<TmemGemmOp>(op);
   return gemm ? !gemm.getAlone() : getAsyncWgmma(op) != nullptr;
+}
+
+AwaitGemmsOp tile::findIdleWait(scf::ForOp loop) {
+  AwaitGemmsOp last;
+  for (AwaitGemmsOp wait : loop.getOps<AwaitGemmsOp>())
+    last = wait;
+  return last && last.getPending() > 0 ? last : nullptr;
 }
 
 llvm::SetVector<Value> TaskGraph::getInputs(Operation *op) const {
@@ -114,15 +125,6 @@ static bool accumulatesOnto(Operation *user, Value input, Value result) {
          first.getInstruction() == second.getInstruction();
 }
 
-static bool accumulatesOnto(TmemGemmOp first, TmemGemmOp second) {
-  return first && second && first.getAddress() == second.getAddress() &&
-         first.getInstruction() == second.getInstruction() &&
-         first.getLayout() == second.getLayout() &&
-         first.getElement() == second.getElement() &&
-         first.getB().getType().getElementType() ==
-             second.getB().getType().getElementType();
-}
-
 void GraphBuilder::addUses(unsigned user) {
   Operation *op = nodes[user].op;
   for (Value input : graph.getInputs(op)) {
@@ -176,7 +178,8 @@ void GraphBuilder::addEffects(unsigned from, unsigned to, int distance) {
   bool conflicts = first.conflictsWith(second);
   graph.needsBarriers |=
       first.isOpaque || needsBarrier(first.uses, second.uses);
-  if (!conflicts && !first.mustPrecede(second, distance))
+  if (!conflicts && (passesDrains(from) ? !second.stagesStores
+                                        : !first.mustPrecede(second, distance)))
     return;
   // The tensor core itself releases what tcgen05 reads.
   auto inTmem = dyn_cast<TmemGemmOp>(nodes[from].op);
@@ -204,7 +207,8 @@ void GraphBuilder::addAllEffects() {
   for (size_t from : llvm::seq(count))
     for (size_t to = from + 1; to < (graph.loop ? 2 * count : count); ++to) {
       addEffects(effectful[from], effectful[to % count], to < count ? 0 : 1);
-      if (nodes[effectful[to % count]].effects.drains)
+      if (nodes[effectful[to % count]].effects.drains &&
+          !passesDrains(effectful[from]))
         break;
     }
 }
@@ -263,8 +267,9 @@ void GraphBuilder::formTasks() {
       if (edge.distance == 0)
         users.insert(leader[edge.to]);
     leader[index] = index;
-    if (users.size() != 1 || isAsyncProduct(op) || isa<ReleaseOp>(op) ||
-        nodes[index].effects.drains || estimateResultLatency(op) > 0)
+    if (graph.host || users.size() != 1 || isAsyncProduct(op) ||
+        isa<ReleaseOp>(op) || nodes[index].effects.drains ||
+        estimateResultLatency(op) > 0)
       continue;
     const Node &user = nodes[users.front()];
     if (user.effects.drains || isa<ReleaseOp>(user.op))
@@ -280,7 +285,7 @@ void GraphBuilder::formTasks() {
     if (leader[index] == index) {
       taskOfLeader[index] = graph.tasks.size();
       Task &task = graph.tasks.emplace_back();
-      task.product = isAsyncProduct(node.op) ? node.op : nullptr;
+      task.product = !graph.host && isAsyncProduct(node.op) ? node.op : nullptr;
       task.drains = node.effects.drains;
       if (!task.product)
         continue;
@@ -370,18 +375,17 @@ void GraphBuilder::chooseTurns() {
   for (Task &task : graph.tasks)
     task.endsTurn = task.issueCycles * negligible > graph.tensorCycles ||
                     isa<ReleaseOp>(task.getLast());
-  if (graph.loop && graph.loop->getParentOfType<RolesOp>() &&
+  if (graph.loop && !graph.host && graph.loop->getParentOfType<RolesOp>() &&
       !isCold(graph.loop) && !graph.needsBarriers &&
       getTarget(graph.loop).hasWgmma() &&
       graph.issueCycles * negligible > graph.tensorCycles)
     graph.groups = getWarps(graph.loop) / kGroupWarps;
 }
 
-void GraphBuilder::run() {
+void GraphBuilder::run(function_ref<bool(Operation *)> floats) {
   for (Operation &op : graph.block->without_terminator()) {
     // What leaves the block has a place in its schedule.
-    if (isRematerializable(&op) &&
-        llvm::none_of(op.getUsers(), [&](Operation *user) {
+    if (floats(&op) && llvm::none_of(op.getUsers(), [&](Operation *user) {
           return user->hasTrait<OpTrait::IsTerminator>() &&
                  user->getBlock() == graph.block;
         })) {
@@ -406,5 +410,18 @@ void GraphBuilder::run() {
 
 TaskGraph::TaskGraph(Block *block)
     : block(block), loop(dyn_cast<scf::ForOp>(block->getParentOp())) {
-  GraphBuilder(*this).run();
+  GraphBuilder(*this).run(isRematerializable);
+}
+
+TaskGraph::TaskGraph(scf::ForOp tiles, scf::ForOp host, Operation *cut)
+    : block(tiles.getBody()), loop(tiles), host(host) {
+  GraphBuilder(*this).run([&](Operation *op) {
+    if (!op->isBeforeInBlock(cut))
+      return isRematerializable(op) ||
+             (op->hasTrait<OpTrait::Elementwise>() && isMemoryEffectFree(op));
+    // A tile's place costs divisions, and only a register to keep.
+    return isRematerializable(op) &&
+           (op->getNumOperands() == 0 ||
+            !op->getResult(0).getType().isIntOrIndexOrFloat());
+  });
 }

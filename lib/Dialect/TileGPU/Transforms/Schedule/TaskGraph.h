@@ -83,6 +83,10 @@ struct Lifetime {
 /// are in no task: they are made again where they are used.
 struct TaskGraph {
   explicit TaskGraph(mlir::Block *block);
+  /// Of a loop whose products have their waits already. Each op is a task, but
+  /// elementwise arithmetic from `cut` on is also made again where it is used.
+  TaskGraph(mlir::scf::ForOp tiles, mlir::scf::ForOp host,
+            mlir::Operation *cut);
 
   bool isFloating(mlir::Value value) const {
     return floating.contains(value.getDefiningOp());
@@ -95,6 +99,8 @@ struct TaskGraph {
   mlir::Block *block;
   /// Null unless the block is the body of an `scf.for`.
   mlir::scf::ForOp loop;
+  /// An inner loop whose first iterations run the tasks of stage 1.
+  mlir::scf::ForOp host;
   llvm::SmallVector<Task, 0> tasks;
   llvm::MapVector<mlir::Value, Lifetime> lifetimes;
   int64_t issueCycles = 0;
@@ -111,6 +117,10 @@ struct TaskGraph {
 
 /// The asynchronous wgmma that `op` is, or null.
 GemmOp getAsyncWgmma(mlir::Operation *op);
+
+/// The wait before which a loop's warps have nothing to do, while a product
+/// runs. Null if there is none.
+AwaitGemmsOp findIdleWait(mlir::scf::ForOp loop);
 
 /// True of a product that the warps start, and later wait for.
 bool isAsyncProduct(mlir::Operation *op);

@@ -79,7 +79,12 @@ static llvm::Error checkProducer(LaunchOp launch, Facts &facts) {
   constexpr int64_t spareRegisters = 40;
   auto warps = static_cast<int64_t>(launch.getWarps());
   SmallVector<GemmOp> gemms = collect<GemmOp>(launch);
-  if (llvm::none_of(gemms, [](GemmOp gemm) { return getStages(gemm) > 1; }))
+  auto pinsPair = [](AllocOp buffer) {
+    return buffer.getDatapath() == Datapath::A ||
+           buffer.getDatapath() == Datapath::B;
+  };
+  if (llvm::none_of(gemms, [](GemmOp gemm) { return getStages(gemm) > 1; }) &&
+      llvm::none_of(collect<AllocOp>(launch), pinsPair))
     return refuse("it pays only beside a product in a pipelined loop");
   // Only more blocks hide the latency of the loads that stay with the
   // consumers.
