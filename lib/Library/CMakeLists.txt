@@ -30,17 +30,14 @@ tile_embed_text(TileLibrary
   kernels/conv/groups.mlir
   kernels/conv/halo.mlir
   kernels/conv/halo_product.mlir
-  kernels/conv/halo_wgrad.mlir
   kernels/conv/interface.mlir
   kernels/conv/matrices.mlir
-  kernels/conv/merged.mlir
   kernels/conv/pointwise.mlir
   kernels/conv/product.mlir
   kernels/conv/repair.mlir
   kernels/conv/resident.mlir
   kernels/conv/rounding.mlir
   kernels/conv/runs.mlir
-  kernels/conv/stacks.mlir
   kernels/conv/stream.mlir
   kernels/conv/strip_products.mlir
   kernels/conv/strip_views.mlir

@@ -22,13 +22,10 @@ constexpr StringLiteral kKernel =
 #include "kernels/conv/pointwise.mlir.inc"
 #include "kernels/conv/stream.mlir.inc"
 #include "kernels/conv/runs.mlir.inc"
-#include "kernels/conv/stacks.mlir.inc"
-#include "kernels/conv/merged.mlir.inc"
 #include "kernels/conv/product.mlir.inc"
 #include "kernels/conv/resident.mlir.inc"
 #include "kernels/conv/halo.mlir.inc"
 #include "kernels/conv/halo_product.mlir.inc"
-#include "kernels/conv/halo_wgrad.mlir.inc"
 #include "kernels/conv/groups.mlir.inc"
 #include "kernels/conv/strip_products.mlir.inc"
 #include "kernels/conv/strip_views.mlir.inc"
@@ -352,8 +349,7 @@ Source ConvRequest::getTemplate() const {
                                               : computed.k / groups)},
        {"FILTER_D", formatSize(axes.size() > 2 ? axes.front().filter : 1)},
        {"FILTER_H", formatSize(axes.size() > 1 ? axes.end()[-2].filter : 1)},
-       {"FILTER_W", formatSize(axes.back().filter)},
-       {"WIDTH", formatSize(computed.axes.back().input)}}};
+       {"FILTER_W", formatSize(axes.back().filter)}}};
   for (auto [tensor, operand] : zip_equal(getTensors(), getOperands())) {
     auto index = static_cast<size_t>(tensor);
     std::string name = kTensorNames[isMirrored ? 2 - index : index].upper();

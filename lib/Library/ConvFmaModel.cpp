@@ -157,7 +157,7 @@ std::vector<ConvTiling> tile::rankFmaTilings(const ConvSizes &sizes,
                                              const Machine &machine,
                                              ConvTiling pinned, size_t count) {
   if (!sizes.multipliesWordsByFma() || !machine.target->hasCpAsync() ||
-      pinned.cell > 0 || pinned.halo > 0 || pinned.stack > 0 ||
+      pinned.cell > 0 || pinned.halo > 0 ||
       getElementBytes(sizes.given.getAccumulatorType()) > 4)
     return {};
   settle(pinned.unit,

@@ -72,15 +72,13 @@ struct Traffic {
   double bytes = 0;
 };
 
-/// How the taps along the last axes share a tile of pixels.
+/// How the taps along the last axis share a tile of pixels.
 struct Halo {
   double taps = 1;
   /// The further rows that a tile loads.
   double rows = 0;
   /// The places that are computed, for each that is kept.
   double spacing = 1;
-  /// The taps for which a block of wgrad keeps a sum each.
-  int64_t sums = 1;
 };
 
 class Im2colModel {
@@ -100,7 +98,7 @@ private:
   GemmRequest getProduct(const ConvTiling &tiling) const;
   double countTiles(const ConvTiling &tiling) const;
   double getOutputBytes(const ConvTiling &tiling) const {
-    return 1.0 * tiling.m * tiling.n * getHalo(tiling).sums *
+    return 1.0 * tiling.m * tiling.n *
            (tiling.split > 1 ? general.accumulatorBytes : general.outputBytes);
   }
   bool gathers(const ConvTiling &tiling) const {
@@ -148,47 +146,21 @@ bool Im2colModel::applies() const {
 }
 
 Halo Im2colModel::getHalo(const ConvTiling &tiling) const {
-  Halo halo;
-  double pitch = 1;
-  for (const ConvRequest::Axis &axis :
-       reverse(ArrayRef(conv.axes).take_back(tiling.halo))) {
-    int64_t reach = (axis.filter - 1) * axis.dilation;
-    auto [least, most] = std::minmax({axis.pad, axis.getPadAfter()});
-    int64_t places = pass == Pass::Dgrad ? axis.input : axis.getOutput();
-    double spaced =
-        places + std::clamp<int64_t>(pass == Pass::Dgrad ? most : reach - least,
-                                     0, reach);
-    halo.taps *= axis.filter;
-    halo.rows += reach * pitch;
-    halo.spacing *= spaced / places;
-    pitch *= spaced;
-    if (pass == Pass::Wgrad) {
-      halo.sums =
-          divideCeilSigned(axis.filter, divideCeilSigned(axis.filter, 4));
-      halo.rows = 1.0 * (halo.sums - 1) * axis.dilation;
-    }
-  }
-  return halo;
+  if (!tiling.halo)
+    return {};
+  const ConvRequest::Axis &width = conv.axes.back();
+  int64_t reach = (width.filter - 1) * width.dilation;
+  auto [least, most] = std::minmax({width.pad, width.getPadAfter()});
+  int64_t places = pass == Pass::Dgrad ? width.input : width.getOutput();
+  int64_t gap =
+      std::clamp<int64_t>(pass == Pass::Dgrad ? most : reach - least, 0, reach);
+  return {1.0 * width.filter, 1.0 * reach, 1.0 * (places + gap) / places};
 }
 
 GemmRequest Im2colModel::getProduct(const ConvTiling &tiling) const {
   GemmRequest product = sizes.getProduct(tiling.unit, tiling.cell);
-  auto scale = [](int64_t &size, double factor) {
-    size = std::llround(std::clamp(size * factor, 1.0, 0x1p40));
-  };
-  Halo halo = getHalo(tiling);
-  scale(pass == Pass::Wgrad ? product.k : product.m, halo.spacing);
-  if (pass == Pass::Wgrad) {
-    scale(product.n, 1 / halo.taps);
-    scale(*product.batch, std::ceil(halo.taps / halo.sums));
-  }
-  if (tiling.stack > 0) {
-    const ConvRequest::Axis &height = conv.axes.end()[-2];
-    product.m = roundUp(product.m, tiling.stack);
-    scale(product.m, height.filter);
-    scale(product.n, 1.0 / height.filter);
-    scale(product.k, 1.0 * height.input / height.getOutput());
-  }
+  product.m = std::llround(
+      std::clamp(product.m * getHalo(tiling).spacing, 1.0, 0x1p40));
   return product;
 }
 
@@ -222,47 +194,40 @@ bool Im2colModel::storesVectors(const ConvTiling &tiling) const {
 }
 
 bool Im2colModel::stagesStores(const ConvTiling &tiling) const {
-  return tiling.split > 1 ||
-         (storesVectors(tiling) && !gathers(tiling) && tiling.stack == 0 &&
-          getHalo(tiling).spacing == 1 &&
-          getProduct(tiling).batch == conv.groups);
+  return tiling.split > 1 || (storesVectors(tiling) && !gathers(tiling) &&
+                              getHalo(tiling).spacing == 1 &&
+                              getProduct(tiling).batch == conv.groups);
 }
 
 /// For the stages that the kernel asks for, and the runs that dgrad gathers.
 double Im2colModel::countSharedBytes(const ConvTiling &tiling) const {
-  double rows = tiling.halo > 0 ? getHalo(tiling).rows + 8 : 0;
-  if (tiling.halo > 0 && pass != Pass::Wgrad)
-    return (2 * (tiling.m + rows) + tiling.stages * tiling.n) * tiling.k *
-           sizes.elementBytes;
+  if (tiling.halo > 0)
+    return (2 * (tiling.m + getHalo(tiling).rows + 8) +
+            tiling.stages * tiling.n) *
+           tiling.k * sizes.elementBytes;
   double shares = gathers(tiling) ? 1.0 * tiling.m * conv.axes.back().filter *
                                         tiling.cell * general.accumulatorBytes
                                   : 0;
-  return shares + tiling.stages * (general.getStageBytes(tiling) +
-                                   rows * tiling.n * sizes.elementBytes);
+  return shares + tiling.stages * general.getStageBytes(tiling);
 }
 
 bool Im2colModel::fits(const ConvTiling &tiling) const {
   int64_t groups = tiling.warps / 4;
-  int64_t registers =
-      general.getAccumulatorRegisters(tiling) * getHalo(tiling).sums;
+  int64_t registers = general.getAccumulatorRegisters(tiling);
   if (tiling.warps % 4 != 0 || tiling.getRows() % (64 * groups) != 0 ||
-      registers > (groups > 2                 ? 96
-                   : getHalo(tiling).sums > 1 ? 192
-                                              : 128) ||
+      registers > (groups > 2 ? 96 : 128) ||
       countSharedBytes(tiling) > general.getStageBudget())
     return false;
   // A tall tile would pass through the scratch in rounds, and spill.
   if (tiling.m > 256 && (tiling.halo == 0 || tiling.swap || registers > 64 ||
                          getOutputBytes(tiling) > kScratchBytes))
     return false;
-  if (pass == Pass::Wgrad && tiling.halo > 0 && (tiling.swap || tiling.m > 256))
-    return false;
   // Long steps are for small tiles, whose rings are still deep.
   if (tiling.k > line && general.getStageBytes(tiling) > kLongestStageBytes)
     return false;
   // Wider elements are transposed only in registers, and so only as operand A.
   if (pass == Pass::Wgrad && sizes.elementBytes > 2 &&
-      (!tiling.swap || tiling.stack > 0 || registers > (groups > 2 ? 64 : 128)))
+      (!tiling.swap || registers > (groups > 2 ? 64 : 128)))
     return false;
   // Such loads pass through registers, and only a second block hides them.
   if (loadsSingleElements(tiling) && !fitsTwice(tiling))
@@ -282,7 +247,6 @@ bool Im2colModel::fitsTwice(const ConvTiling &tiling) const {
   constexpr int64_t stagingBytes = 16384;
   double forStores = stagesStores(tiling) ? stagingBytes : kScratchBytes;
   return tiling.warps == 4 && tiling.getColumns() <= 192 &&
-         getHalo(tiling).sums == 1 &&
          countSharedBytes(tiling) +
                  std::min(forStores, getOutputBytes(tiling)) <
              machine.target->sharedBytes / 2.0 - 1024;
@@ -310,18 +274,7 @@ std::vector<ConvTiling> Im2colModel::enumerate() const {
     return units;
   };
   choose(&ConvTiling::halo, [&](Tiling with) {
-    Values axes = {0};
-    for (int64_t axis = 1; with.cell == 0 && axis <= sizes.countHaloAxes();
-         ++axis)
-      if (conv.axes.end()[-axis].filter > 1)
-        axes.push_back(axis);
-    return axes;
-  });
-  choose(&ConvTiling::stack, [&](Tiling with) {
-    Values units = {0};
-    if (with.cell == 0 && sizes.canStack() && conv.axes.end()[-2].filter > 1)
-      append_range(units, getUnits(sizes.k));
-    return units;
+    return with.cell == 0 && sizes.canSharePixels() ? Values{0, 1} : Values{0};
   });
   choose(&ConvTiling::swap, [](Tiling) { return Values{0, 1}; });
   choose(&ConvTiling::m, [&](Tiling with) {
@@ -348,8 +301,7 @@ std::vector<ConvTiling> Im2colModel::enumerate() const {
   });
   choose(&ConvTiling::split, [&](Tiling with) {
     int64_t steps = getProduct(with).k / with.k;
-    double most =
-        with.halo > 0 && pass != Pass::Wgrad ? 1 : std::min(steps / 4.0, 256.0);
+    double most = with.halo > 0 ? 1 : std::min(steps / 4.0, 256.0);
     return listSplitsFilling({0.5, 1, 2, 3},
                              machine.multiprocessors / countTiles(with), most);
   });
@@ -378,11 +330,7 @@ Traffic Im2colModel::getTraffic(const ConvTiling &tiling,
   Halo halo = getHalo(tiling);
   double rows = std::min(tiling.m, product.m);
   double columns = std::min(tiling.n, product.n);
-  if (pass == Pass::Wgrad)
-    columns *= 1 + halo.rows / tiling.k;
-  else
-    rows = (rows + halo.rows) / halo.taps;
-  add(rows, pass == Pass::Wgrad ? std::gcd(tiling.m, tiling.stack) : tiling.k,
+  add((rows + halo.rows) / halo.taps, pass == Pass::Wgrad ? tiling.m : tiling.k,
       pass != Pass::Fprop ? unlessRepacked(conv.k)
       : tiling.cell > 0   ? sizes.getTapChannels(tiling.cell)
                           : unlessRepacked(conv.c),
@@ -394,8 +342,8 @@ Traffic Im2colModel::getTraffic(const ConvTiling &tiling,
 }
 
 double Im2colModel::estimateSharedCycles(const ConvTiling &tiling) const {
-  double reads = 1.0 * tiling.k * sizes.elementBytes * getHalo(tiling).sums *
-                 tiling.getRows() / 64 * (64 + tiling.getColumns());
+  double reads = 1.0 * tiling.k * sizes.elementBytes * tiling.getRows() / 64 *
+                 (64 + tiling.getColumns());
   double cycles =
       (reads + 0.5 * getTraffic(tiling, /*hasClusters=*/false).bytes) /
       kSharedRate;
@@ -414,8 +362,8 @@ double Im2colModel::estimateStep(const ConvTiling &tiling, double tiles) const {
   Traffic traffic = getTraffic(tiling, hasWaves);
   double l2 = traffic.bytes / (isMerged ? kMergedL2Rate : kL2Rate) *
               std::clamp(tiles / machine.multiprocessors, 0.5, 1.0);
-  double arithmetic = 1.0 * tiling.k * sizes.elementBytes *
-                      getHalo(tiling).sums * tiling.m * tiling.n / 4096;
+  double arithmetic =
+      1.0 * tiling.k * sizes.elementBytes * tiling.m * tiling.n / 4096;
   int64_t blocks = hasWaves && fitsTwice(tiling) ? 2 : 1;
   double slots =
       blocks *
@@ -423,9 +371,8 @@ double Im2colModel::estimateStep(const ConvTiling &tiling, double tiles) const {
                        std::floor(1.0 * general.getStageBudget() / blocks *
                                   tiling.stages / countSharedBytes(tiling)));
   bool isAlone = tiling.warps == 4 && blocks == 1;
-  double drain = tiling.halo > 0 && pass != Pass::Wgrad && isAlone
-                     ? kHaloLatency / getHalo(tiling).taps
-                     : 0;
+  double drain =
+      tiling.halo > 0 && isAlone ? kHaloLatency / getHalo(tiling).taps : 0;
   return overlap({arithmetic, estimateSharedCycles(tiling), l2,
                   traffic.requests * kRequestCycles,
                   kLoadLatency / std::max(slots - 1, 1.0)},
@@ -461,7 +408,7 @@ double Im2colModel::countDramBytes(const ConvTiling &tiling,
                                    double waves) const {
   auto bytes = map_to_vector(conv.getOperands(), countBytes);
   double once = std::accumulate(bytes.begin(), bytes.end(), 0.0);
-  if (pass == Pass::Wgrad || tiling.halo > 1 || conv.axes.front().filter == 1)
+  if (pass == Pass::Wgrad || conv.axes.front().filter == 1)
     return once;
   double touched =
       (bytes.front() * getProduct(tiling).batch.value_or(1) / conv.groups +
@@ -474,9 +421,7 @@ double Im2colModel::countDramBytes(const ConvTiling &tiling,
 /// Of those whose presence depends on the tiling.
 double Im2colModel::estimateOtherLaunches(const ConvTiling &tiling,
                                           double tiles) const {
-  double time = pass == Pass::Wgrad && (tiling.stack > 0 || tiling.halo > 0)
-                    ? kFurtherLaunchLatency
-                    : 0;
+  double time = 0;
   if (tiling.split > 1)
     time += kFurtherLaunchLatency +
             tiles * getOutputBytes(tiling) / kPartialSumRate;

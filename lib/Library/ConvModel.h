@@ -36,11 +36,8 @@ struct ConvTiling : GemmTiling {
   int64_t cached = kOpen;
   int64_t direct = kOpen;
   int64_t halo = kOpen;
-  int64_t stack = kOpen;
-  int64_t band = kOpen;
   int64_t resident = kOpen;
   int64_t slide = kOpen;
-  int64_t merged = kOpen;
   int64_t planar = kOpen;
   int64_t pointwise = kOpen;
   int64_t stream = kOpen;
@@ -85,18 +82,10 @@ struct ConvSizes {
   int64_t countTaps() const;
   /// True if a row of the filter can count as one run of channels.
   bool canHaveRuns() const;
-  /// True if the phases along the last axis can count as further channels.
-  bool canMergePhases() const {
-    return given.pass == ConvRequest::Pass::Dgrad && canHaveRuns() &&
-           given.axes.back().stride > 1;
-  }
-  /// Along how many of the last axes the taps can share a tile of pixels.
-  int64_t countHaloAxes() const;
-  /// True if taps along one of the last two axes read mostly the same pixels,
-  /// a few places apart.
+  /// True if the taps along the last axis can share a tile of pixels.
+  bool canHaveHalo() const;
+  /// True if a halo would serve several taps.
   bool canSharePixels() const;
-  /// True if the filter's rows can count as further filters.
-  bool canStack() const;
   /// True if a block can slide down strips of the image with the filter in
   /// registers.
   bool canSlide() const;

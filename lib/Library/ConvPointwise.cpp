@@ -57,7 +57,6 @@ private:
   const Machine &machine;
   Pass pass;
   bool isPlanar;
-  bool isStrided = false;
   /// The pixels of one image of y.
   int64_t plane = 1;
   /// The channels that fprop or dgrad reads and writes.
@@ -73,7 +72,6 @@ PointwisePlanner::PointwisePlanner(const ConvSizes &sizes,
       inputs(pass == Pass::Dgrad ? sizes.k : sizes.c),
       outputs(pass == Pass::Dgrad ? sizes.c : sizes.k) {
   for (const ConvRequest::Axis &axis : sizes.request.axes) {
-    isStrided |= axis.stride > 1;
     // Beyond this, no size changes the choice.
     plane = std::min(plane * axis.getOutput(), int64_t{1} << 30);
   }
@@ -94,13 +92,12 @@ bool PointwisePlanner::pays() const {
     // batch then makes fuller tiles.
     bool isLarge = plane >= 2 * kGroupRows;
     if (pass != Pass::Wgrad)
-      return isStrided || (isLarge && outputs <= kMostColumns);
-    return isLarge &&
-           (isStrided || std::min(sizes.c, sizes.k) <= kMostColumns / 2);
+      return isLarge && outputs <= kMostColumns;
+    return isLarge && std::min(sizes.c, sizes.k) <= kMostColumns / 2;
   }
   // Only dense rows of a known length can be copied as they lie.
-  if (isStrided || isAligned() || !machine.target->hasCpAsync() ||
-      conv.c == kDynamicSize || conv.k == kDynamicSize ||
+  if (isAligned() || !machine.target->hasCpAsync() || conv.c == kDynamicSize ||
+      conv.k == kDynamicSize ||
       !all_of(conv.strides, [](const auto &given) { return given.empty(); }) ||
       GemmModel(getProduct(), machine).engine == GemmEngine::Fma)
     return false;
@@ -245,9 +242,9 @@ std::vector<ConvTiling> PointwisePlanner::plan(ConvTiling pinned,
       static_cast<GemmTiling &>(tilings.emplace_back(pinned)) = tiling;
   }
   for (ConvTiling &tiling : tilings)
-    settle(tiling.unit, !isPlanar && !isStrided ? 1
-                        : pass == Pass::Wgrad   ? tiling.k
-                                                : tiling.m);
+    settle(tiling.unit, !isPlanar             ? 1
+                        : pass == Pass::Wgrad ? tiling.k
+                                              : tiling.m);
   return tilings;
 }
 
@@ -260,7 +257,7 @@ Result<std::vector<ConvTiling>> tile::planPointwise(const ConvSizes &sizes,
       conv.groups == 1 &&
       all_of(conv.axes,
              [](const ConvRequest::Axis &axis) {
-               return axis.filter == 1 && axis.pad == 0 &&
+               return axis.filter == 1 && axis.stride == 1 && axis.pad == 0 &&
                       axis.getPadAfter() == 0;
              }) &&
       !pinned.hasFormBesides({&ConvTiling::pointwise, &ConvTiling::stream});
@@ -269,7 +266,7 @@ Result<std::vector<ConvTiling>> tile::planPointwise(const ConvSizes &sizes,
     return tile::Error{"parameter 'STREAM' needs 'POINTWISE'"};
   if (isAsked && !isLegal)
     return tile::Error{"parameters 'POINTWISE' and 'STREAM' need one group, a "
-                       "filter of one tap, and no padding"};
+                       "filter of one tap, stride 1 and no padding"};
   if (pinned.stream > 0 && conv.pass == Pass::Wgrad)
     return tile::Error{"parameter 'STREAM' needs fprop or dgrad"};
   PointwisePlanner planner(sizes, machine);

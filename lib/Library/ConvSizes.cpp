@@ -52,38 +52,17 @@ bool ConvSizes::canHaveRuns() const {
          width.filter != kDynamicSize;
 }
 
-int64_t ConvSizes::countHaloAxes() const {
-  ArrayRef axes = given.axes;
-  // The repair of wgrad knows no groups.
-  if ((given.pass != Pass::Fprop && !hasUnitStrides(given)) ||
-      (given.pass == Pass::Wgrad && given.groups > 1))
-    return 0;
-  auto canShift = [](const ConvRequest::Axis &axis) {
-    return axis.stride == 1 && axis.filter != kDynamicSize;
-  };
-  if (!canShift(axes.back()))
-    return 0;
-  // A step down is as long as a line.
-  return given.pass != Pass::Wgrad && axes.size() > 1 &&
-                 canShift(axes.end()[-2]) && axes.back().input != kDynamicSize
-             ? 2
-             : 1;
+bool ConvSizes::canHaveHalo() const {
+  const ConvRequest::Axis &width = given.axes.back();
+  return width.filter != kDynamicSize &&
+         (given.pass == Pass::Fprop
+              ? width.stride == 1
+              : given.pass == Pass::Dgrad && hasUnitStrides(given));
 }
 
 bool ConvSizes::canSharePixels() const {
-  for (const ConvRequest::Axis &axis :
-       reverse(ArrayRef(request.axes).take_back(2))) {
-    if (axis.stride > 1)
-      return false;
-    if (axis.filter > 1 && axis.getOutput() >= axis.filter)
-      return true;
-  }
-  return false;
-}
-
-bool ConvSizes::canStack() const {
-  return given.pass == Pass::Wgrad && given.axes.size() > 1 &&
-         given.groups == 1 && hasUnitStrides(given);
+  const ConvRequest::Axis &width = request.axes.back();
+  return canHaveHalo() && width.filter > 1 && width.getOutput() >= width.filter;
 }
 
 GemmRequest ConvSizes::getProduct(int64_t unit, int64_t cell) const {

@@ -21,10 +21,7 @@ constexpr Tunable<ConvTiling> kFields[] = {
     {"CELL", &ConvTiling::cell, 0, 4096},
     {"CACHED", &ConvTiling::cached, 0, 1},
     {"DIRECT", &ConvTiling::direct, 0, 1},
-    {"HALO", &ConvTiling::halo, 0, 2},
-    {"STACK", &ConvTiling::stack, 0, 4096},
-    {"BAND", &ConvTiling::band, 0, 4096},
-    {"MERGED", &ConvTiling::merged, 0, 1},
+    {"HALO", &ConvTiling::halo, 0, 1},
     {"SLIDE", &ConvTiling::slide, 0, 4096},
     {"PLANAR", &ConvTiling::planar, 0, 1},
     {"POINTWISE", &ConvTiling::pointwise, 0, 1},
@@ -34,18 +31,14 @@ constexpr Tunables<ConvTiling> kTunables(kFields);
 
 /// The parameters that select a form when they are positive.
 constexpr ConvTiling::Parameter kForms[] = {
-    &ConvTiling::cell,    &ConvTiling::cached,    &ConvTiling::direct,
-    &ConvTiling::halo,    &ConvTiling::stack,     &ConvTiling::merged,
-    &ConvTiling::slide,   &ConvTiling::pointwise, &ConvTiling::stream,
-    &ConvTiling::resident};
+    &ConvTiling::cell,   &ConvTiling::cached,  &ConvTiling::direct,
+    &ConvTiling::halo,   &ConvTiling::slide,   &ConvTiling::pointwise,
+    &ConvTiling::stream, &ConvTiling::resident};
 /// Any other two exclude each other.
 constexpr std::array<ConvTiling::Parameter, 2> kCombinedForms[] = {
     {&ConvTiling::cell, &ConvTiling::cached},
     {&ConvTiling::cell, &ConvTiling::resident},
     {&ConvTiling::halo, &ConvTiling::cached},
-    {&ConvTiling::halo, &ConvTiling::stack},
-    {&ConvTiling::stack, &ConvTiling::cached},
-    {&ConvTiling::merged, &ConvTiling::cached},
     {&ConvTiling::slide, &ConvTiling::direct},
     {&ConvTiling::pointwise, &ConvTiling::stream}};
 
@@ -89,13 +82,11 @@ static Status excludeForms(ConvTiling &pinned, Pass pass) {
                                   &ConvTiling::resident, &ConvTiling::stream},
                                  form.member))
       continue;
-    bool canSwap = isHalo && !isWgrad;
-    if (pinned.*form.member > 0 && !canSwap)
+    if (pinned.*form.member > 0 && !isHalo)
       settle(pinned.swap, 0);
-    StringRef ignored = pinned.band > 0                ? "BAND"
-                        : pinned.split > 1 && !isWgrad ? "SPLIT"
-                        : pinned.swap > 0 && !canSwap  ? "SWAP"
-                                                       : "";
+    StringRef ignored = pinned.split > 1 && !isWgrad ? "SPLIT"
+                        : pinned.swap > 0 && !isHalo ? "SWAP"
+                                                     : "";
     if (ignored.empty())
       continue;
     if (pinned.*form.member > 0)
@@ -118,18 +109,10 @@ static Status checkForms(const ConvTiling &pinned, const ConvSizes &sizes,
         "parameter 'CELL' needs one group, no dilation along the last axis, "
         "static channels and filter, and room for c channels (for dgrad, "
         "exactly c)"};
-  if (pinned.halo > sizes.countHaloAxes())
+  if (pinned.halo > 0 && !sizes.canHaveHalo())
     return tile::Error{
-        "parameter 'HALO' needs stride 1 and a static filter along those axes; "
-        "for 2, a static width; for dgrad and wgrad, stride 1 along all axes; "
-        "and for wgrad, one group and at most 1"};
-  if (pinned.stack > 0 && !sizes.canStack())
-    return tile::Error{"parameter 'STACK' needs wgrad with one group, stride 1 "
-                       "and at least two axes"};
-  if (pinned.merged > 0 && !sizes.canMergePhases())
-    return tile::Error{
-        "parameter 'MERGED' needs dgrad with one group, static channels and "
-        "filter, and a stride but no dilation along the last axis"};
+        "parameter 'HALO' needs a static filter along the last axis, and "
+        "fprop with stride 1 along that, or dgrad with stride 1 along all"};
   if (pinned.resident > 0 && sizes.given.pass != Pass::Fprop)
     return tile::Error{"parameter 'RESIDENT' needs fprop"};
   if (pinned.cached > 0 && !target.hasCpAsync())
@@ -179,7 +162,7 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
   auto tilings =
       planTilings(ConvSizes(standIn.request), machine, *pinned, count);
   if (!tilings)
-    return tile::Error{tilings.error().message + standIn.explainFor(*this)};
+    return tile::Error{tilings.error().message + standIn.explain()};
   std::vector<ParameterValues> choices;
   choices.reserve(tilings->size());
   for (ConvTiling &tiling : *tilings) {

@@ -61,18 +61,18 @@ TEST_P(Conv, ShortPixelsAtAStride) {
 
 /// Odd channels are repacked, and TMA reads the zeros behind them.
 TEST_P(Conv, RepackedPixelsWithoutPadding) {
-  EXPECT_TRUE(isRight("n=2 c=67 k=16 in=24x24 filter=3x3 layout=nchw HALO=2"));
+  EXPECT_TRUE(isRight("n=2 c=67 k=16 in=24x24 filter=3x3 layout=nchw HALO=1"));
 }
 
-TEST_P(Conv, PhasesTakeTurnsOnBands) {
+TEST_P(Conv, PhasesOfManyTiles) {
   Convolution dynamic(
-      "pass=dgrad n=1 c=32 k=16 in=9x9 filter=3x3 stride=2 CELL=0 BAND=200");
+      "pass=dgrad n=1 c=32 k=16 in=9x9 filter=3x3 stride=2 CELL=0");
   dynamic.compiled.n = kDynamicSize;
   EXPECT_TRUE(
       dynamic.isRight(*createSimulator(), GetParam(), /*specialize=*/false));
   for (std::string form : {"c=32 CELL=0", "c=3 CELL=3"})
     EXPECT_TRUE(isRight("pass=dgrad n=5 k=16 in=25x27 filter=3x3 pad=1 "
-                        "stride=2 BM=128 BAND=2 " +
+                        "stride=2 BM=128 " +
                         form));
 }
 
@@ -125,14 +125,14 @@ TEST_P(Conv, ResidentFilterOnWordsOfChannels) {
   }
 }
 
-/// A NaN in dy must not meet the zeros that pad a phase or the filter.
-TEST_P(Conv, PhasesCountAsChannels) {
+/// A NaN in dy must not meet the zeros that pad the filter.
+TEST_P(Conv, DgradAtLongStrides) {
   for (std::string shape :
        {"c=1 in=300 filter=70 stride=24 pad=29",
         "c=3 in=9x50 filter=3x8 stride=2x4 pad=1x6",
         "c=24 in=5x31 filter=3x3 stride=1x2 pad=1 layout=nchw",
         "c=5 in=40 filter=2 stride=5 pad=1 dtype=f32"}) {
-    Convolution conv("pass=dgrad MERGED=1 n=2 k=40 " + shape);
+    Convolution conv("pass=dgrad n=2 k=40 " + shape);
     conv.arguments.front().setReal(170, NAN);
     EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
   }
@@ -166,12 +166,11 @@ TEST_P(Conv, FewFiltersInTheMirror) {
 }
 
 /// An infinity in a corner of x meets only one of the taps.
-TEST_P(Conv, WgradThatShiftsDyMultipliesNoPadding) {
+TEST_P(Conv, WgradMultipliesNoPadding) {
   for (std::string form :
-       {"k=3", "k=3 layout=nchw", "k=24 STACK=32",
-        "k=72 STACK=16 pad_after=0x2 dilation=2x1", "k=3 STACK=16 out=f32",
-        "k=40 HALO=1", "k=16 HALO=1 STACK=16 SPLIT=3 dilation=1x2",
-        "k=3 dtype=tf32", "k=3 acc=f16"})
+       {"k=3", "k=3 layout=nchw", "k=24", "k=72 pad_after=0x2 dilation=2x1",
+        "k=3 out=f32", "k=40", "k=16 SPLIT=3 dilation=1x2", "k=3 dtype=tf32",
+        "k=3 acc=f16"})
     for (double value : {1.0, HUGE_VAL}) {
       Convolution conv("pass=wgrad n=2 c=32 in=9x11 filter=3x3 pad=1 " + form);
       const Array &x = conv.arguments.front();
@@ -181,20 +180,20 @@ TEST_P(Conv, WgradThatShiftsDyMultipliesNoPadding) {
     }
 }
 
-TEST_P(Conv, WgradWithAHaloSumsForSeveralTaps) {
+TEST_P(Conv, WgradOfEachRank) {
   for (std::string shape :
        {"in=40 filter=2", "in=5x21 filter=2x5 pad=1x4 pad_after=0 SPLIT=2",
         "in=3x4x9 filter=2x1x7 pad=0x0x3"})
-    EXPECT_TRUE(isRight("pass=wgrad HALO=1 n=2 c=48 k=72 " + shape));
+    EXPECT_TRUE(isRight("pass=wgrad n=2 c=48 k=72 " + shape));
 }
 
 TEST_P(Conv, TapsShareAHalo) {
   for (std::string pass : {"fprop", "dgrad"})
     for (std::string shape :
          {"HALO=1 c=64 k=40 in=7x13 filter=3x3 pad=1",
-          "HALO=2 c=16 k=24 in=7x13 filter=3x3 pad=1 SWAP=1",
-          "HALO=2 c=32 k=8 in=9x8 filter=2x4 pad=2x0 pad_after=5 dilation=3x2",
-          "HALO=2 c=32 k=64 groups=2 in=3x5x6 filter=2x3x3 pad=0x4x3",
+          "HALO=1 c=16 k=24 in=7x13 filter=3x3 pad=1 SWAP=1",
+          "HALO=1 c=32 k=8 in=9x8 filter=2x4 pad=2x0 pad_after=5 dilation=3x2",
+          "HALO=1 c=32 k=64 groups=2 in=3x5x6 filter=2x3x3 pad=0x4x3",
           "HALO=1 c=19 k=21 in=150 filter=5 dilation=3 dtype=tf32"}) {
       Convolution conv(formatv("n=3 pass={0} {1}", pass, shape).str());
       // The last pixel of an image lies just before the next image's first.
@@ -290,11 +289,11 @@ TEST_P(Conv, OneTapWithMoreChannelsThanTypical) {
 
 TEST_P(Conv, OneTapOnPlanes) {
   for (std::string pass : {"fprop", "dgrad", "wgrad"})
-    for (std::string image : {"in=8x11", "in=3x5x5", "in=14x17 stride=2x3"}) {
+    for (std::string image : {"in=8x11 POINTWISE=1", "in=3x5x5 POINTWISE=1",
+                              "in=14x17 stride=2x3"}) {
       Convolution conv(
-          formatv(
-              "n=2 c=24 k=40 layout=nchw POINTWISE=1 pass={0} {1} filter={2}",
-              pass, image, image == "in=3x5x5" ? "1x1x1" : "1x1")
+          formatv("n=2 c=24 k=40 layout=nchw pass={0} {1} filter={2}", pass,
+                  image, image.starts_with("in=3x5x5") ? "1x1x1" : "1x1")
               .str());
       conv.arguments.front().setReal(150, NAN);
       EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
@@ -370,19 +369,14 @@ TEST(ConvForms, IgnoreNoParameter) {
 }
 
 TEST(ConvForms, FillTheProductsOfFewChannels) {
-  for (auto [text, form] :
-       {std::pair("c=1 k=1 filter=5x5", "PLANAR"),
-        {"c=3 k=3 filter=1x1", "PLANAR"},
-        {"c=1 k=1 filter=15x15", "DIRECT"},
-        {"c=12 k=32 filter=3x3", "RESIDENT"},
-        {"c=3 k=32 filter=3x3 dtype=tf32", "RESIDENT"},
-        {"c=1 k=32 filter=41x11 stride=2", "CACHED"},
-        {"pass=dgrad c=32 k=64 filter=8x8 stride=8", "MERGED"}})
+  for (auto [text, form] : {std::pair("c=1 k=1 filter=5x5", "PLANAR"),
+                            {"c=3 k=3 filter=1x1", "PLANAR"},
+                            {"c=1 k=1 filter=15x15", "DIRECT"},
+                            {"c=12 k=32 filter=3x3", "RESIDENT"},
+                            {"c=3 k=32 filter=3x3 dtype=tf32", "RESIDENT"},
+                            {"c=1 k=32 filter=41x11 stride=2", "CACHED"}})
     EXPECT_NE(take(choose(std::string("n=2 in=64x64 ") + text)).at(form), "0")
         << text;
-  EXPECT_EQ(take(choose("pass=dgrad n=2 in=9000 c=32 k=8 filter=3 stride=4000"))
-                .at("MERGED"),
-            "0");
   // The product of strips would be padded with a second group.
   EXPECT_EQ(
       take(choose("pass=wgrad n=2 in=64x64 c=12 k=32 filter=3x3")).at("SLIDE"),
@@ -391,10 +385,8 @@ TEST(ConvForms, FillTheProductsOfFewChannels) {
 
 TEST(ConvForms, NameWhatTheyNeed) {
   for (auto [text, message] :
-       {std::pair("MERGED=1 stride=2", "parameter 'MERGED' needs dgrad"),
-        {"MERGED=1 pass=dgrad", "parameter 'MERGED' needs dgrad"},
-        {"MERGED=1 pass=dgrad stride=2 CELL=8",
-         "parameters 'CELL' and 'MERGED' exclude each other"},
+       {std::pair("HALO=1 stride=2", "parameter 'HALO' needs"),
+        {"HALO=1 pass=wgrad", "parameter 'HALO' needs"},
         {"CACHED=1 DIRECT=1",
          "parameters 'CACHED' and 'DIRECT' exclude each other"},
         {"RESIDENT=1 DIRECT=1",
@@ -415,23 +407,12 @@ TEST(ConvForms, NameTheProblemThatStandsIn) {
        {std::pair("c=64 k=3 in=20x20 filter=3x3 CELL=64",
                   "exactly c) (this convolution is computed as its mirror, "
                   "with pass=dgrad c=3 k=64)"),
-        {"pass=dgrad c=64 k=64 in=7x9 filter=7x3 HALO=1",
-         "at most 1 (this convolution is computed with stride=7x1)"},
         {"c=64 k=64 in=20x20 filter=3x3 CELL=8", "exactly c)"}}) {
     Result<ParameterValues> refused = choose(std::string("n=1 ") + text);
     ASSERT_FALSE(refused) << text;
     EXPECT_TRUE(StringRef(refused.error().message).ends_with(ending))
         << refused.error().message;
   }
-}
-
-TEST(ConvForms, FilterWithOnePlaceHasAPhaseForEachTap) {
-  ParameterValues problem =
-      Convolution::parse("pass=dgrad n=2 c=64 k=64 in=7x9 filter=7x3")
-          .getTemplate()
-          .parameters;
-  EXPECT_EQ(problem.at("STRIDE_H"), "7");
-  EXPECT_EQ(problem.at("STRIDE_W"), "1");
 }
 
 TEST(ConvForms, DoNotDependOnSpelling) {

@@ -33,7 +33,7 @@ public:
     if (oneIn(5))
       text += drawStrides(Convolution::parse(text));
     if (oneIn(3))
-      text += drawForm(Convolution::parse(text));
+      text += askForHalo(Convolution::parse(text));
     Convolution conv(text);
     // A NaN must reach just the results that depend on it.
     const Array &input = conv.arguments.front();
@@ -82,7 +82,8 @@ public:
       text += drawTypes(text);
       if (oneIn(6))
         text += drawStrides(Convolution::parse(text));
-      text += pick({"", " POINTWISE=1", " POINTWISE=1 STREAM=0"});
+      if (std::ssize(strides) == count(strides, "1"))
+        text += pick({"", " POINTWISE=1", " POINTWISE=1 STREAM=0"});
       Convolution conv(text);
       const Array &input = conv.arguments.front();
       if (isFloat(input.getType()) && input.getNumElements() > 0)
@@ -194,17 +195,11 @@ private:
                  " dtype=f16 dtype_b=f32 out=f32"});
   }
 
-  /// One of those that small shapes rarely get by themselves, if it is legal.
-  std::string drawForm(const ConvRequest &request) {
-    bool stacks = request.pass == ConvRequest::Pass::Wgrad && oneIn(2);
-    std::string name = stacks ? "STACK" : "HALO";
-    std::string value = stacks ? pick({"16", "64"}) : pick({"1", "1", "2"});
-    if (request.pass == ConvRequest::Pass::Dgrad &&
-        request.axes.back().stride > 1)
-      std::tie(name, value) = std::pair("MERGED", "1");
+  /// Small shapes rarely get a halo by themselves.
+  static std::string askForHalo(const ConvRequest &request) {
     return request.chooseParameters(take(Machine::get("sm_90")),
-                                    {{name, value}}, 1)
-               ? " " + name + "=" + value
+                                    {{"HALO", "1"}}, 1)
+               ? " HALO=1"
                : "";
   }
 
@@ -292,7 +287,7 @@ TEST_P(RandomConv, EveryChoiceCanBePinned) {
   for (int problem = 0; problem < 8; ++problem) {
     ConvRequest request = generator.drawRequest();
     auto choices = take(request.chooseParameters(machine, {}, 8));
-    for (const char *form : {"CACHED", "DIRECT", "HALO", "MERGED", "POINTWISE",
+    for (const char *form : {"CACHED", "DIRECT", "HALO", "POINTWISE",
                              "RESIDENT", "SLIDE", "STREAM"})
       if (auto more = request.chooseParameters(machine, {{form, "1"}}, 4))
         append_range(choices, *more);

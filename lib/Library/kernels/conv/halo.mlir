@@ -1,13 +1,13 @@
 // At stride 1, neighbouring taps read the same pixels, a few places further on.
 // So a block can load a tile of pixels once, with a halo, and multiply a shifted
-// part of it for each tap along the last HALO axes.
+// part of it for each tap along the last axis.
 //
 // A shift must never lead from one line to real pixels of the next. So the lines
 // get further places, which read as zero and are not stored. The padding at the end
 // of one line serves as that at the start of the next.
 
 $if FORM == "halo"
-$let TAPS_H = HALO > 1 ? FILTER_H : 1
+$let TAPS_H = 1
 $let REACH_H = (TAPS_H - 1) * DILATION_H
 $let REACH_W = (FILTER_W - 1) * DILATION_W
 $let GAP_H = min(REACH_H, max(0, !DGRAD ? REACH_H - min(PAD_H, PAD_AFTER_H) : max(PAD_H, PAD_AFTER_H)))
@@ -30,7 +30,7 @@ func.func private @view_one_tap(%x_images: !x_images, %w_images: !w_images, %y_i
   %t = memref.dim %w_images, %c1 : !w_images
   %r = memref.dim %w_images, %c2 : !w_images
   %cg = memref.dim %w_images, %c4 : !w_images
-  %w_tap = tile.view %w_images sizes (%k, %t, ${HALO > 1 ? "%c1" : "%r"}, %c1, %cg)
+  %w_tap = tile.view %w_images sizes (%k, %t, %r, %c1, %cg)
     map #further_on[%tap_h, %tap_w] : !w_images -> !w_images
 
   %gap_h = arith.constant ${GAP_H} : index

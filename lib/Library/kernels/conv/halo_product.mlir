@@ -1,9 +1,8 @@
 // Fprop and dgrad with a halo. Each step along the sum loads one tile of pixels, and
 // then a tile of the filter for each tap.
 
-$if FORM == "halo" && !WGRAD
-$let PITCH = HALO > 1 ? WIDTH + (FPROP ? PAD_W + PAD_AFTER_W - REACH_W : 0) + GAP_W : 0
-$let NEEDED = BM + REACH_H * PITCH + REACH_W
+$if FORM == "halo"
+$let NEEDED = BM + REACH_W
 // TMA moves a tile in equal boxes of up to 256 rows, and 8 at a time.
 $let GRAIN = 8 * ceildiv(NEEDED, 256)
 $let LOADED = ceildiv(NEEDED, GRAIN) * GRAIN
@@ -26,7 +25,7 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
   %taps = arith.constant ${TAPS_H * FILTER_W} : index
   %last_tap = arith.constant ${TAPS_H * FILTER_W - 1} : index
   %taps_w = arith.constant ${FILTER_W} : index
-  %shift_h = arith.constant ${DILATION_H * PITCH} : index
+  %shift_h = arith.constant 0 : index
   %shift_w = arith.constant ${DILATION_W} : index
   %zero = arith.constant dense<${ZERO}> : !acc
   tile.grid (%group, %i, %j) to (${GROUPS}, %rows, %columns) step (1, ${BM}, ${BN}) warps ${WARPS} {

@@ -35,7 +35,6 @@ $param GROUP_K = 128
 $param FILTER_D = 1
 $param FILTER_H = 3
 $param FILTER_W = 3
-$param WIDTH = 56  // Of x.
 
 $param BM = 128  // The tile of the product, and the step along its sum.
 $param BN = 128
@@ -51,13 +50,9 @@ $param RESIDENT = 0  // If set, a block of fprop keeps the whole filter for this
 $param DIRECT = 0  // Multiplies elementwise, in tiles of BM pixels and BN groups.
 $param POINTWISE = 0  // The filter has one tap, and UNIT counts an image's pixels instead of channels.
 $param STREAM = 0  // If set, so many blocks keep the whole filter, and share out the pixels.
-$param HALO = 0  // Along this many of the last axes, the taps share one tile of pixels.
-$param BAND = 0  // If set, all phases of at least this many rows of tiles come before the next such band.
-$param STACK = 0  // If set, the rows of wgrad's filter count as filters, each a multiple of this many.
-$param MERGED = 0  // The phases of dgrad along w count as further channels.
+$param HALO = 0  // Along the last axis, the taps share one tile of pixels.
 $param SLIDE = 0  // If set, a block slides this many rows down strips of the image.
 $param PLANAR = 0  // Strips keep each channel's pixels together, and not each pixel's channels.
-$let SAMPLES = POINTWISE && STRIDE_D * STRIDE_H * STRIDE_W > 1
 $let FORM = SLIDE ? "strips" : DIRECT ? "groups" : RESIDENT ? "resident" : STREAM ? "stream" : HALO ? "halo" : "product"
 $require !RESIDENT || (PASS == "fprop" && !DIRECT && !SWAP), "only fprop's product can keep its filter"
 $require !CELL || !DIRECT, "runs are for a matrix product"
@@ -135,7 +130,7 @@ $let CHANNELS = NCHW ? 1 : RANK + 1
 $let LAST = NCHW ? RANK + 1 : RANK
 $let NAME = !MIRRORED || WGRAD ? PASS : FPROP ? "dgrad" : "fprop"
 $let INPUTS = FPROP ? "%x: !x, %w: !w" : DGRAD ? "%y: !y, %w: !w" : MIRRORED ? "%y: !y, %x: !x" : "%x: !x, %y: !y"
-$let REPAIRS = WGRAD && (MIRRORED || STACK || HALO) && ACC != "i32"
+$let REPAIRS = WGRAD && MIRRORED && ACC != "i32"
 func.func @conv_${NAME}(${INPUTS}, %${C}: !${C}) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -202,7 +197,7 @@ func.func @conv_${NAME}(${INPUTS}, %${C}: !${C}) {
   %x_images = tile.view %x sizes (%n, %depth, %height, %width, %c) map #stored : !x -> !x_images
   %w_images = tile.view %w sizes (%k, %t, %r, %s, %cg) map ${MIRRORED ? "#flipped[%t, %r, %s]" : "#stored"} : !w -> !w_images
   %y_images = tile.view %y sizes (%n, %z, %p, %q, %k) map #stored : !y -> !y_images
-  call @convolve${SAMPLES ? "_samples" : ""}(%x_images, %w_images, %y_images) : (!x_images, !w_images, !y_images) -> ()
+  call @convolve(%x_images, %w_images, %y_images) : (!x_images, !w_images, !y_images) -> ()
   $if REPAIRS
   call @repair(%x_images, %w_images, %y_images) : (!x_images, !w_images, !y_images) -> ()
   $end

@@ -39,7 +39,7 @@ $if !DGRAD
 #im2col = affine_map<(g, pixel, term)[Z, P, Q, T, R, S, C] -> (
   g, pixel floordiv (Z * P * Q),
   (pixel floordiv (P * Q) mod Z) * ${STRIDE_D} + (term floordiv (R * S * C) mod T) * ${DILATION_D} - ${PAD_D},
-  (pixel floordiv Q mod P) * ${STRIDE_H} + (term floordiv (S * C) mod R) * ${DILATION_H} - ${STACK ? 0 : PAD_H},
+  (pixel floordiv Q mod P) * ${STRIDE_H} + (term floordiv (S * C) mod R) * ${DILATION_H} - ${PAD_H},
   (pixel mod Q) * ${CELL ? 1 : STRIDE_W} + (term floordiv C mod S) * ${DILATION_W} - ${CELL ? 0 : PAD_W},
   term mod C)>
 #filters = affine_map<(g, k, term)[T, R, S, C] -> (
@@ -49,23 +49,22 @@ $if !DGRAD
 $else
 // A phase is every stride-th pixel of dx. Only every STEP-th tap reaches it, and
 // each of those reads SHIFT pixels of dy further back than the one before.
-$let PERIOD_W = !MERGED ? STRIDE_W : FILTER_W % STRIDE_W ? 2 : 1
 $let STEP_D = STRIDE_D / gcd(STRIDE_D, DILATION_D)
 $let STEP_H = STRIDE_H / gcd(STRIDE_H, DILATION_H)
-$let STEP_W = PERIOD_W / gcd(PERIOD_W, DILATION_W)
+$let STEP_W = STRIDE_W / gcd(STRIDE_W, DILATION_W)
 $let SHIFT_D = DILATION_D / gcd(STRIDE_D, DILATION_D)
 $let SHIFT_H = DILATION_H / gcd(STRIDE_H, DILATION_H)
-$let SHIFT_W = DILATION_W / gcd(PERIOD_W, DILATION_W)
+$let SHIFT_W = DILATION_W / gcd(STRIDE_W, DILATION_W)
 // With runs, a row of the product is what one pixel of dy gives a run of dx.
 // Each stride of dx then gathers from its own row, and OVERHANG more.
 $let RUN = CELL ? FILTER_W * CELL : 0
 $let OVERHANG = CELL ? (FILTER_W - 1) / STRIDE_W : 0
-$let PHASES_W = CELL ? 1 : PERIOD_W
+$let PHASES_W = CELL ? 1 : STRIDE_W
 #im2col = affine_map<(g, pixel, term)[Z, P, Q, T, R, S, K, front, top, left] -> (
   g, pixel floordiv (Z * P * Q),
   pixel floordiv (P * Q) mod Z - front floordiv ${STRIDE_D} - (term floordiv (R * S * K) mod T) * ${SHIFT_D},
   pixel floordiv Q mod P - top floordiv ${STRIDE_H} - (term floordiv (S * K) mod R) * ${SHIFT_H},
-  pixel mod Q - (${CELL ? OVERHANG - PAD_W / STRIDE_W : "left floordiv " + PERIOD_W}) - (term floordiv K mod S) * ${SHIFT_W},
+  pixel mod Q - (${CELL ? OVERHANG - PAD_W / STRIDE_W : "left floordiv " + STRIDE_W}) - (term floordiv K mod S) * ${SHIFT_W},
   term mod K)>
 #filters = affine_map<(g, term, c)[T, R, S, K, t, r, s] -> (
   g, term mod K,
@@ -80,7 +79,7 @@ $let PHASES_W = CELL ? 1 : PERIOD_W
   $if CELL
   (pixel mod Q) * ${STRIDE_W} + c floordiv ${CELL} - ${PAD_W % STRIDE_W}, c mod ${CELL})>
   $else
-  (pixel mod Q) * ${PERIOD_W} + left mod ${PERIOD_W}, c)>
+  (pixel mod Q) * ${STRIDE_W} + left mod ${STRIDE_W}, c)>
   $end
 $end
 $let PHASES = DGRAD ? STRIDE_D * STRIDE_H * PHASES_W : 1
@@ -138,7 +137,7 @@ func.func private @view_as_matrices(%x_images: !x_images, %w_images: !w_images, 
   %phases_d = arith.constant ${STRIDE_D} : index
   %phases_h = arith.constant ${STRIDE_H} : index
   %phases_w = arith.constant ${PHASES_W} : index
-  %period_w = arith.constant ${PERIOD_W} : index
+  %period_w = arith.constant ${STRIDE_W} : index
   %places_d = arith.ceildivui %depth, %phases_d : index
   %places_h = arith.ceildivui %height, %phases_h : index
   %spill = arith.constant ${CELL ? PAD_W % STRIDE_W + OVERHANG * STRIDE_W : 0} : index
@@ -163,7 +162,7 @@ func.func private @view_as_matrices(%x_images: !x_images, %w_images: !w_images, 
   %dilation_w = arith.constant ${DILATION_W} : index
   %pad_d = arith.constant ${PAD_D} : index
   %pad_h = arith.constant ${PAD_H} : index
-  %pad_w = arith.constant ${MERGED ? PAD_W / STRIDE_W * PERIOD_W : PAD_W} : index
+  %pad_w = arith.constant ${PAD_W} : index
   %first_t, %taps_d, %front = call @describe_phase(%phase_d, %t, %step_d, %dilation_d, %pad_d) : !phasing
   %first_r, %taps_h, %top = call @describe_phase(%phase_h, %r, %step_h, %dilation_h, %pad_h) : !phasing
   %first_s, %taps_w, %left_w = call @describe_phase(%phase_w, %s, %step_w, %dilation_w, %pad_w) : !phasing

@@ -18,34 +18,15 @@ func.func private @convolve(%x_images: !x_images, %w_images: !w_images, %y_image
   $if CELL
   %x_runs, %w_runs = call @form_runs(%x_images, %w_images, %y_images) : (!x_images, !w_images, !y_images) -> (!x_images, !w_images)
   $end
-  $if STACK
-  %w_stacked, %y_stacked = call @stack_rows(%x_images, %w_images, %y_images) : !stacking
-  $end
-  $if MERGED
-  %x_merged, %w_merged = call @merge_phases(%x_images, %w_images) : (!x_images, !w_images) -> (!x_images, !w_images)
-  $end
-  $let IMAGES = CELL ? "%x_runs, %w_runs, %y_images" : MERGED ? "%x_merged, %w_merged, %y_images" : STACK ? "%x_images, %w_stacked, %y_stacked" : "%x_images, %w_images, %y_images"
+  $let IMAGES = CELL ? "%x_runs, %w_runs, %y_images" : "%x_images, %w_images, %y_images"
   %first:3 = call @view_as_matrices(${IMAGES}, %c0) : !viewing
   $let RESULT = "%first#" + (DGRAD ? 0 : WGRAD ? 1 : 2)
   %rows = memref.dim ${RESULT}, %c1 : !${C}_matrix
   %columns = memref.dim ${RESULT}, %c2 : !${C}_matrix
   %zero = arith.constant dense<${ZERO}> : !acc
-  $if BAND
-  %tile_rows = arith.constant ${ROWS} : index
-  %least_tiles = arith.constant ${BAND} : index
-  %row_tiles = arith.ceildivui %rows, %tile_rows : index
-  %whole_bands = arith.divui %row_tiles, %least_tiles : index
-  %bands = arith.maxsi %whole_bands, %c1 : index
-  %band_tiles = arith.ceildivui %row_tiles, %bands : index
-  %band_rows = arith.muli %band_tiles, %tile_rows : index
-  $end
-  tile.grid (%group, ${BAND ? "%band, %phase, %in_band" : "%phase, %i"}, %j)
-      to (${GROUPS}, ${BAND ? "%bands, " + PHASES + ", %band_rows" : PHASES + ", %rows"}, ${GATHERS ? 1 : "%columns"})
-      step (1, ${BAND ? "1, " : ""}1, ${ROWS}, ${BN}) warps ${WARPS} {
-    $if BAND
-    %band_start = arith.muli %band, %band_rows : index
-    %i = arith.addi %band_start, %in_band : index
-    $end
+  tile.grid (%group, %phase, %i, %j)
+      to (${GROUPS}, ${PHASES}, %rows, ${GATHERS ? 1 : "%columns"})
+      step (1, 1, ${ROWS}, ${BN}) warps ${WARPS} {
     %x_matrix, %w_matrix, %y_matrix = func.call @view_as_matrices(${IMAGES}, %phase) : !viewing
     %length = memref.dim %${A}_matrix, ${WGRAD ? "%c1" : "%c2"} : !${A}_matrix
     // Only runs lie in workspace, whose alignment a pin can count on.

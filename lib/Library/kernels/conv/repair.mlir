@@ -1,4 +1,4 @@
-// In the mirror, in a stack and with a halo, wgrad multiplies x by zeros around dy
+// In the mirror, wgrad multiplies x by zeros around dy
 // that the true sum does not have. That matters only if x is not finite, and then
 // leaves a NaN. So a tile with a NaN is computed again, from just the pixels that
 // its tap joins.
