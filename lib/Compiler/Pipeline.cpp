@@ -17,6 +17,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createNormalizePass());
   manager.addPass(createPackNibblesPass());
   manager.addPass(createCSEPass());
+  manager.addPass(createFoldExponentsPass());
   manager.addPass(createUnrollFillsPass());
   manager.addPass(createBufferOperandsPass());
   manager.addPass(createChooseStagesPass());

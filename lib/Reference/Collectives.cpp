@@ -120,6 +120,11 @@ bool Frame::executeCollective(Operation *op) {
   };
   TypeSwitch<Operation *>(op)
       .Case([&](CombineOp combine) { executeCombine(combine); })
+      .Case([&](MergeOp merge) {
+        for (auto [result, state] :
+             llvm::zip_equal(merge.getResults(), merge.getState()))
+          set(result, Datum(get(state)));
+      })
       .Case([&](ScanOp scan) { executeScan(scan); })
       .Case([&](AssociativeScanOp scan) { executeRegionScan(scan); })
       .Case([&](PrintOp print) { executePrint(print); })

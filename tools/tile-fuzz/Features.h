@@ -30,6 +30,7 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {kAliases},
     {kRoundedResult},
     {"have a sum split among blocks", "sum is split into"},
+    {"have a loop split and merged", "parts, which are merged"},
     {"check a masked product afterwards", "starts again"},
     {"inspect the B of a masked product first", "inspects B"},
     {"branch on the alignment of an argument", "is wide if"},

@@ -309,6 +309,8 @@ private:
   Index lookUp(const Index &index);
   mlir::Value lookUpRows(int64_t count, const Index &index);
   Bounded loadFactor(Shape shape, const Index &index);
+  mlir::Value buildMergedLoop(const LoopPlan &plan, mlir::Value zeros,
+                              Body addTerm);
   Bounded makeStreamedSum(Shape shape);
   // ProductGraphs.cpp.
   struct ProductGraph;

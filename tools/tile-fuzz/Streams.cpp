@@ -69,6 +69,42 @@ Bounded ProgramBuilder::loadFactor(Shape shape, const Index &index) {
        {1, [&] { return loadRow(shape); }}})};
 }
 
+/// Each trip also turns the signs of some rows of the sum so far, so the order
+/// in which parts are merged matters.
+Value ProgramBuilder::buildMergedLoop(const LoopPlan &plan, Value zeros,
+                                      Body addTerm) {
+  auto type = cast<RankedTensorType>(zeros.getType());
+  int64_t dim = random.between(0, 1);
+  RankedTensorType row = type.clone({type.getDimSize(1 - dim)});
+  Value ones = getSplat(row, 1);
+  auto turn = [&](ValueRange state, Value signs) -> SmallVector<Value> {
+    Value spread = BroadcastOp::create(b, type, signs, dim);
+    return {arith::MulFOp::create(b, state[0], spread),
+            arith::MulFOp::create(b, state[1], signs)};
+  };
+  auto step = [&](const Index &index, ValueRange carried) {
+    Value loaded = load(makeInput(row.getShape(), b.getF32Type(), index)).value;
+    Value isNegative = arith::CmpFOp::create(b, arith::CmpFPredicate::OLT,
+                                             loaded, getSplat(row, 0));
+    SmallVector<Value> next =
+        turn(carried,
+             arith::SelectOp::create(b, isNegative, getSplat(row, -1), ones));
+    next[0] = addTerm(index, next[0]).front();
+    return next;
+  };
+  ValueRange state =
+      buildCountingLoop(plan, {zeros, ones}, step,
+                        /*mayEndEarly=*/true, random.between(2, 9));
+  auto merge = MergeOp::create(b, state.getTypes(), state);
+  OpBuilder::InsertionGuard guard(b);
+  Block *body = b.createBlock(&merge.getRegion(), {}, {type, row, type, row},
+                              SmallVector<Location>(4, b.getLoc()));
+  SmallVector<Value> joined = turn(body->getArguments(), body->getArgument(3));
+  joined[0] = arith::AddFOp::create(b, joined[0], body->getArgument(2));
+  YieldOp::create(b, joined);
+  return merge.getResult(0);
+}
+
 Bounded ProgramBuilder::makeStreamedSum(Shape shape) {
   int64_t k = extents[2];
   LoopPlan plan = planLoop(k);
@@ -125,6 +161,7 @@ Bounded ProgramBuilder::makeStreamedSum(Shape shape) {
     return SmallVector<Value>{
         arith::AddFOp::create(b, carried.front(), term.value)};
   };
-  Value sum = buildLoop(plan, zeros, step).front();
+  Value sum = random.percent(25) ? buildMergedLoop(plan, zeros, step)
+                                 : buildLoop(plan, zeros, step).front();
   return {sum, largest * static_cast<double>(plan.trips + 1)};
 }

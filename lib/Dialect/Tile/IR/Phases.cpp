@@ -24,6 +24,7 @@ static constexpr Phase kPhases[] = {
     {"tile-check-program", Optional},
     {"tile-normalize", Required},
     {"tile-pack-nibbles", Required},
+    {"tile-fold-exponents", Optional},
     {"tile-unroll-fills", Optional},
     {"tile-buffer-operands", Optional},
     {"tile-choose-stages", Optional},

@@ -158,19 +158,36 @@ static LogicalResult verifySources(
   return success();
 }
 
-static LogicalResult verifyCombinerRegion(Operation *op) {
+static LogicalResult verifyBinaryRegion(Operation *op,
+                                        ArrayRef<Type> elements) {
   Block &body = op->getRegion(0).front();
-  auto elements = llvm::map_to_vector(op->getResultTypes(), [](Type type) {
-    return getElementTypeOrSelf(type);
-  });
   if (!llvm::equal(body.getArgumentTypes(),
-                   llvm::concat<Type>(elements, elements)))
+                   llvm::concat<const Type>(elements, elements)))
     return op->emitOpError()
            << "needs a region that takes (" << elements << ") twice";
   auto yield = dyn_cast<YieldOp>(body.back());
   if (!yield || !llvm::equal(yield.getOperandTypes(), elements))
     return op->emitOpError() << "needs a region that ends in a tile.yield of ("
                              << elements << ")";
+  return success();
+}
+
+static LogicalResult verifyCombinerRegion(Operation *op) {
+  return verifyBinaryRegion(
+      op, llvm::map_to_vector(op->getResultTypes(), [](Type type) {
+        return getElementTypeOrSelf(type);
+      }));
+}
+
+LogicalResult MergeOp::verifyRegions() {
+  if (getState().empty() ||
+      llvm::any_of(getResultTypes(), llvm::IsaPred<MemRefType, TokenType>))
+    return emitOpError("needs a state of tiles and scalars");
+  if (failed(verifyBinaryRegion(*this, llvm::to_vector(getResultTypes()))))
+    return failure();
+  for (Operation &op : *getBody())
+    if (!isa<CallOpInterface>(op) && !isMemoryEffectFree(&op))
+      return op.emitOpError("cannot stand in a merge, which touches no memory");
   return success();
 }
 

@@ -33,7 +33,8 @@ bool tile::isDeviceOp(Operation *op) {
   return isa<AllocOp, AccessOpInterface, GemmOp, GemmAsyncOp, WaitOp, ReduceOp,
              TransposeOp, SliceOp, ConvertLayoutOp, CombineOp, YieldOp, ScanOp,
              AssociativeScanOp, DynamicSliceOp, ReshapeOp, JoinOp, SplitOp,
-             PrintOp, tensor::ExtractOp, memref::LoadOp, memref::StoreOp>(op);
+             MergeOp, PrintOp, tensor::ExtractOp, memref::LoadOp,
+             memref::StoreOp>(op);
 }
 
 bool tile::isHostOp(Operation *op) {

@@ -5,6 +5,7 @@ tile_add_library(TileTransforms
   ExpandIndexOps.cpp
   ExpandParts.cpp
   FitViews.cpp
+  FoldExponents.cpp
   FoldViews.cpp
   Normalize.cpp
   RaiseAccesses.cpp

@@ -9,6 +9,7 @@ tile_add_library(TileGPUTransforms
   Dispatch/MaskBounds.cpp
   Dispatch/MaskSpeculation.cpp
   Dispatch/MaskedProducts.cpp
+  Dispatch/MergeParts.cpp
   Dispatch/PackNibbles.cpp
   Dispatch/RepackOperands.cpp
   Dispatch/Rereading.cpp

@@ -93,10 +93,54 @@ def Tile_AssociativeScanOp : Tile_CombinerRegionOp<"associative_scan"> {
                        UnitAttr:$reverse, UnitAttr:$shifted);
 }
 
+def Tile_MergeOp : Tile_Op<"merge", [
+    RecursiveMemoryEffects, RecursivelySpeculatable, SingleBlock,
+    RangedTypesMatchWith<"the results are the state", "state", "results",
+                         "llvm::make_range($_self.begin(), $_self.end())">]> {
+  let summary = "says how to join the states of two parts of a loop";
+  let description = [{
+    Takes all the results of an `scf.for`, in order, and returns them unchanged.
+    The region takes the state after one range of iterations and then the state
+    after the next range, each begun from the loop's initial values, and yields
+    the state after both. It has no effects, and a range may be empty.
+    The compiler may then split the loop among blocks, as it does a sum.
+
+    ```mlir
+    !row = tensor<4xf32>
+    func.func @row_maxima(%x: memref<4x4096xf32>, %y: memref<4xf32>) {
+      %c0 = arith.constant 0 : index
+      %c64 = arith.constant 64 : index
+      %n = arith.constant 4096 : index
+      tile.grid () to () step () {
+        %lowest = arith.constant dense<0xFF800000> : !row
+        %top = scf.for %j = %c0 to %n step %c64 iter_args(%old = %lowest) -> !row {
+          %v = tile.load %x[%c0, %j] : memref<4x4096xf32> -> tensor<4x64xf32>
+          %here = tile.reduce <maximumf> %v dim 1 : tensor<4x64xf32> -> !row
+          %new = arith.maximumf %old, %here : !row
+          scf.yield %new : !row
+        } {tile.split = 8}
+        %all = tile.merge %top : !row {
+        ^bb0(%a: !row, %b: !row):
+          %larger = arith.maximumf %a, %b : !row
+          tile.yield %larger : !row
+        }
+        tile.store %all, %y : !row, memref<4xf32>
+      }
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<AnyType>:$state);
+  let results = (outs Variadic<AnyType>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$state attr-dict `:` type($state) $region";
+  let hasRegionVerifier = 1;
+}
+
 def Tile_YieldOp : Tile_Op<"yield", [
     Pure, ReturnLike, Terminator,
-    ParentOneOf<["CombineOp", "AssociativeScanOp"]>]> {
-  let summary = "ends a combiner's region";
+    ParentOneOf<["CombineOp", "AssociativeScanOp", "MergeOp"]>]> {
+  let summary = "ends the region of a combiner or a merge";
   let description = [{
     ```mlir
     func.func @largest_magnitude(%x: memref<100xf32>, %y: memref<f32>) {

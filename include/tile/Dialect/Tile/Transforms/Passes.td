@@ -33,6 +33,16 @@ def NormalizePass : Tile_Pass<"tile-normalize"> {
   }];
 }
 
+def FoldExponentsPass : Tile_Pass<"tile-fold-exponents"> {
+  let summary = "Leaves one instruction before each exponential of a softmax";
+  let description = [{
+    Applies to `math.exp` with `fastmath<afn, contract>` of a tile less the
+    maxima of its rows. The maxima are taken before a constant factor, which
+    joins log2(e) in one `math.fma`. Infinities keep their meaning, and no
+    score is too large.
+  }];
+}
+
 def RaiseAccessesPass : Tile_Pass<"tile-raise-accesses"> {
   let summary = "Turns index tiles that only count into windows and views";
   let description = [{

@@ -43,9 +43,11 @@ def SplitReductionsPass : TileGPU_Pass<"tile-split-reductions"> {
   let summary = "Shares a long sum of products among blocks";
   let description = [{
     Applies to a loop with `tile.split`, and to one without where static sizes
-    show few tiles and a long sum. One grid writes partial sums to workspace. A
-    second adds them in a fixed order and runs the rest of the body, on smaller
-    tiles if that is elementwise. A loop that cannot be split stays whole.
+    show few tiles and a long sum. One grid writes each part's state to
+    workspace. A second adds them, or joins them as a `tile.merge` says, in a
+    fixed order. It runs the rest of the body, on smaller tiles if that is
+    elementwise, or in parts if it is a loop of independent iterations.
+    A loop that cannot be split stays whole.
   }];
 }
 

@@ -132,6 +132,11 @@ static LogicalResult dispatch(GridOp grid, DenseSet<Location> &warned) {
 namespace {
 struct DispatchPass : tile::impl::DispatchPassBase<DispatchPass> {
   LogicalResult run(ModuleOp module) override {
+    // These belong to loops that have not been split.
+    for (MergeOp merge : collect<MergeOp>(module)) {
+      merge->replaceAllUsesWith(merge.getState());
+      merge.erase();
+    }
     DenseSet<Location> warned;
     for (GridOp grid : collect<GridOp>(module))
       if (failed(dispatch(grid, warned)))

@@ -86,16 +86,24 @@ StringRef tile::findObstacleToSplit(GridOp grid, scf::ForOp loop,
     return "the loop does not count a signed index";
   if (loop.getNumResults() == 0)
     return "the loop carries no sum";
+  MergeOp merge = findMerge(loop);
+  if (merge && (!llvm::hasSingleElement(llvm::SetVector<Operation *>(
+                    loop->user_begin(), loop->user_end())) ||
+                !isMemoryEffectFree(merge)))
+    return "its state is used before it is merged, or the merge has effects";
   for (BlockArgument carried : loop.getRegionIterArgs()) {
-    auto sum = dyn_cast<RankedTensorType>(carried.getType());
-    if (!sum || sum.getElementType().isIndex() ||
+    if (getLayoutAttr(carried.getType()))
+      return "the accumulator's layout is pinned";
+    if (getElementTypeOrSelf(carried).isIndex())
+      return "the loop carries an index, which workspace cannot hold";
+    if (merge)
+      continue;
+    if (!isa<RankedTensorType>(carried.getType()) ||
         !onlyAccumulates(loop, carried, /*mayReorder=*/true))
       return "the loop carries a value that is not just a sum of products";
     if (!onlyAccumulates(loop, carried, isRequested))
       return "it would regroup additions, which takes tile.split or "
              "fastmath<reassoc>";
-    if (getLayoutAttr(carried.getType()))
-      return "the accumulator's layout is pinned";
   }
 
   if (grid.walk([](PrintOp) { return WalkResult::interrupt(); })
@@ -120,4 +128,41 @@ StringRef tile::findObstacleToSplit(GridOp grid, scf::ForOp loop,
       return "shared memory that the loop writes is read after it";
   }
   return {};
+}
+
+scf::ForOp tile::findSharedLoop(GridOp grid) {
+  scf::ForOp shared;
+  for (Operation &op : *grid.getBody()) {
+    if (isMemoryEffectFree(&op) || isa<LoadOp, GatherOp>(op))
+      continue;
+    if (std::exchange(shared, dyn_cast<scf::ForOp>(op)) || !shared)
+      return {};
+  }
+  std::optional<int64_t> step =
+      shared ? getConstantIntValue(shared.getStep()) : std::nullopt;
+  if (!step || shared.getNumResults() > 0 || shared.getUnsignedCmp() ||
+      !shared.getInductionVar().getType().isIndex())
+    return {};
+
+  // Each store moves on by its own size, and nothing else touches its memory.
+  auto isIndependent = [&](Operation *op) {
+    if (op->getNumRegions() > 0 || isMemoryEffectFree(op) ||
+        isa<LoadOp, GatherOp>(op))
+      return true;
+    auto store = dyn_cast<StoreOp>(op);
+    if (!store || !isGlobalMemRef(store.getTarget().getType()) ||
+        !shared.isDefinedOutsideOfLoop(store.getTarget()))
+      return false;
+    TileWindow window = store.getWindow();
+    auto *moved = llvm::find(window.indices, shared.getInductionVar());
+    return !isView(window.getType()) && moved != window.indices.end() &&
+           window.getExtent(moved - window.indices.begin()) <= *step &&
+           llvm::none_of(collect<AccessOpInterface>(grid),
+                         [&](Operation *other) {
+                           return other != op && conflict(getMemoryUses(op),
+                                                          getMemoryUses(other));
+                         });
+  };
+  return llvm::all_of(collect<Operation *>(shared), isIndependent) ? shared
+                                                                   : nullptr;
 }

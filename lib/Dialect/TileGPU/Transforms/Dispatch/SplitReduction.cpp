@@ -1,7 +1,8 @@
-//===- SplitReduction.cpp - Splits a long sum of products among blocks ----===//
+//===- SplitReduction.cpp - Splits a long loop among blocks ---------------===//
 //
-// One launch writes each part's sum to workspace. A second adds the parts in a
-// fixed order, so the result is deterministic, and runs the rest of the grid.
+// One launch writes each part's state to workspace. A second adds or merges
+// them in a fixed order, so the result is deterministic, and runs the rest of
+// the grid.
 //
 //===----------------------------------------------------------------------===//
 
@@ -39,7 +40,8 @@ namespace {
 class Splitter {
 public:
   Splitter(GridOp grid, scf::ForOp loop, int64_t parts)
-      : grid(grid), loop(loop), parts(parts), builder(loop.getLoc(), grid) {}
+      : grid(grid), loop(loop), parts(parts), merge(findMerge(loop)),
+        builder(loop.getLoc(), grid) {}
 
   void run();
 
@@ -57,6 +59,8 @@ private:
     return known ? constant(*known) : cast<Value>(value);
   }
   Value countSteps(Value extent, Value step);
+  /// Narrows a loop to the iterations of one part.
+  void restrict(scf::ForOp range, Value part);
 
   void allocateWorkspace();
   /// The place in `workspace` of the sum of one part of one iteration.
@@ -64,10 +68,14 @@ private:
   void buildPartialSums();
   void loadFirstParts();
   void addOtherParts(LoadOp first, bool sharesParts);
+  void trimWorkspace(const Bands &bands);
+  void shareLastLoop(scf::ForOp last);
 
   GridOp grid;
   scf::ForOp loop;
   int64_t parts;
+  /// Null for sums.
+  MergeOp merge;
   ImplicitLocOpBuilder builder;
   /// The number of iterations along each index of the grid.
   SmallVector<Value> counts;
@@ -92,13 +100,13 @@ void Splitter::allocateWorkspace() {
     tiles = compute<arith::MulIOp>(tiles, counts.back());
   }
   for (Type type : loop.getResultTypes()) {
-    auto sum = cast<RankedTensorType>(type);
     SmallVector<OpFoldResult> sizes = {builder.getIndexAttr(parts),
                                        getAsOpFoldResult(tiles)};
-    for (int64_t size : sum.getShape())
-      sizes.push_back(builder.getIndexAttr(size));
+    if (auto tile = dyn_cast<RankedTensorType>(type))
+      for (int64_t size : tile.getShape())
+        sizes.push_back(builder.getIndexAttr(size));
     workspaces.push_back(
-        memref::AllocOp::create(builder, sizes, sum.getElementType()));
+        memref::AllocOp::create(builder, sizes, getElementTypeOrSelf(type)));
   }
 }
 
@@ -114,6 +122,27 @@ TileWindow Splitter::getWindow(Value workspace, Value part,
   SmallVector<Value> place = {part, tile};
   place.resize(type.getRank(), zero);
   return {workspace, place, type.getShape().drop_front(2)};
+}
+
+void Splitter::restrict(scf::ForOp range, Value part) {
+  builder.setInsertionPoint(range);
+  Value lower = materialize(range.getLowerBound());
+  Value upper = materialize(range.getUpperBound());
+  Value trips =
+      countSteps(compute<arith::SubIOp>(upper, lower), range.getStep());
+  auto getStart = [&](Value number) {
+    Value trip = compute<arith::DivSIOp>(compute<arith::MulIOp>(number, trips),
+                                         constant(parts));
+    return compute<arith::AddIOp>(
+        lower, compute<arith::MulIOp>(trip, range.getStep()));
+  };
+  Value first = getStart(part);
+  // Instructions are chosen by the index's range, which must not be lost.
+  if (Facts facts; facts.get(first).min < facts.get(lower).min)
+    first = compute<arith::MaxSIOp>(first, lower);
+  range.setLowerBound(first);
+  range.setUpperBound(compute<arith::MinSIOp>(
+      getStart(compute<arith::AddIOp>(part, constant(1))), upper));
 }
 
 void Splitter::buildPartialSums() {
@@ -137,31 +166,22 @@ void Splitter::buildPartialSums() {
     builder.clone(op, mapping);
   auto range = cast<scf::ForOp>(builder.clone(*loop, mapping));
 
-  builder.setInsertionPoint(range);
-  Value lower = materialize(range.getLowerBound());
-  Value upper = materialize(range.getUpperBound());
-  Value trips =
-      countSteps(compute<arith::SubIOp>(upper, lower), range.getStep());
-  auto getStart = [&](Value number) {
-    Value trip = compute<arith::DivSIOp>(compute<arith::MulIOp>(number, trips),
-                                         constant(parts));
-    return compute<arith::AddIOp>(
-        lower, compute<arith::MulIOp>(trip, range.getStep()));
-  };
-  Value first = getStart(part);
-  // Instructions are chosen by the index's range, which must not be lost.
-  if (Facts facts; facts.get(first).min < facts.get(lower).min)
-    first = compute<arith::MaxSIOp>(first, lower);
-  range.setLowerBound(first);
-  range.setUpperBound(compute<arith::MinSIOp>(
-      getStart(compute<arith::AddIOp>(part, constant(1))), upper));
+  restrict(range, part);
   for (OpOperand &start : range.getInitArgsMutable())
-    start.set(arith::ConstantOp::create(
-        builder, builder.getZeroAttr(start.get().getType())));
+    if (!merge)
+      start.set(arith::ConstantOp::create(
+          builder, builder.getZeroAttr(start.get().getType())));
 
   builder.setInsertionPointAfter(range);
-  for (auto [sum, workspace] : llvm::zip_equal(range.getResults(), workspaces))
-    StoreOp::create(builder, sum, getWindow(workspace, part, indices));
+  for (auto [state, workspace] :
+       llvm::zip_equal(range.getResults(), workspaces)) {
+    Value tile = state;
+    if (!isa<TensorType>(tile.getType()))
+      tile = tensor::SplatOp::create(builder,
+                                     RankedTensorType::get({}, tile.getType()),
+                                     tile, ValueRange());
+    StoreOp::create(builder, tile, getWindow(workspace, part, indices));
+  }
 }
 
 static Value add(ImplicitLocOpBuilder &builder, Value left, Value right) {
@@ -170,7 +190,7 @@ static Value add(ImplicitLocOpBuilder &builder, Value left, Value right) {
   return arith::AddIOp::create(builder, left, right);
 }
 
-/// Replaces the loop with its starting values plus the first part of each sum.
+/// Replaces the loop with its first part. A sum also gets its starting value.
 void Splitter::loadFirstParts() {
   builder.setInsertionPoint(loop);
   for (auto [result, start, workspace] :
@@ -178,7 +198,9 @@ void Splitter::loadFirstParts() {
     Value sum =
         LoadOp::create(builder, getWindow(workspace, constant(0),
                                           grid.getBody()->getArguments()));
-    if (!matchPattern(start, m_AnyZeroFloat()) &&
+    if (!isa<TensorType>(result.getType()))
+      sum = tensor::ExtractOp::create(builder, sum, ValueRange());
+    if (!merge && !matchPattern(start, m_AnyZeroFloat()) &&
         !matchPattern(start, m_Zero()))
       sum = add(builder, start, sum);
     result.replaceAllUsesWith(sum);
@@ -249,25 +271,58 @@ static void eraseUnreadTiles(GridOp grid) {
   eraseDeadOps(grid);
 }
 
+/// Rows that no band loads need not be stored.
+void Splitter::trimWorkspace(const Bands &bands) {
+  for (Value workspace : workspaces)
+    if (auto axis = bands.axes.find(workspace); axis != bands.axes.end()) {
+      auto type = cast<MemRefType>(workspace.getType());
+      SmallVector<int64_t> shape(type.getShape());
+      shape[axis->second] = bands.rows;
+      workspace.setType(type.clone(shape));
+    }
+}
+
+/// Gives the second launch the same parts, each of which joins all states.
+void Splitter::shareLastLoop(scf::ForOp last) {
+  explainChoice(last, "the same blocks share this loop");
+  restrict(last, appendIndex(grid, parts, /*step=*/1));
+}
+
 void Splitter::run() {
   allocateWorkspace();
   buildPartialSums();
   loadFirstParts();
   eraseUnreadTiles(grid);
-  bool sharesParts = parts > kMostSerialParts;
+  bool sharesParts = !merge && parts > kMostSerialParts;
   int64_t warps = sharesParts ? kSharingWarps : kBandWarps;
   int64_t threads = warps * kWarpSize;
   int64_t bandElements =
       sharesParts ? threads * kLoadsInFlight / 2 / parts
-                  : threads * std::clamp<int64_t>(kLoadsInFlight / (parts - 1),
-                                                  2, kMostThreadElements);
-  if (subdivideElementwiseGrid(grid, bandElements))
+      : merge     ? threads
+              : threads * std::clamp<int64_t>(kLoadsInFlight / (parts - 1), 2,
+                                              kMostThreadElements);
+  std::optional<Bands> bands = subdivideElementwiseGrid(grid, bandElements);
+  if (bands) {
     grid.setWarps(warps);
-  else
-    sharesParts = false;
-  for (LoadOp load : llvm::to_vector(grid.getOps<LoadOp>()))
-    if (llvm::is_contained(workspaces, load.getSource()))
-      addOtherParts(load, sharesParts);
+    trimWorkspace(*bands);
+  } else if (scf::ForOp last = findSharedLoop(grid)) {
+    shareLastLoop(last);
+  }
+  if (merge) {
+    int64_t elements = 0;
+    for (Type type : merge.getResultTypes())
+      elements +=
+          isa<TensorType>(type)
+              ? llvm::divideCeilSigned(cast<TensorType>(type).getNumElements(),
+                                       kWarpSize * grid.getWarps().value_or(4))
+              : 1;
+    mergeOtherParts(merge, parts,
+                    std::max<int64_t>(kLoadsInFlight / elements, 1));
+  } else {
+    for (LoadOp load : llvm::to_vector(grid.getOps<LoadOp>()))
+      if (llvm::is_contained(workspaces, load.getSource()))
+        addOtherParts(load, sharesParts && bands);
+  }
   builder.setInsertionPointAfter(grid);
   for (Value workspace : workspaces)
     memref::DeallocOp::create(builder, workspace);
@@ -331,7 +386,12 @@ static void splitGrid(GridOp grid) {
       explainRefusal(loop, "the sum is not split: " + obstacle);
       continue;
     }
-    explainChoice(loop, "the sum is split into " + Twine(parts) + " parts");
+    explainChoice(
+        loop,
+        llvm::formatv(findMerge(loop)
+                          ? "the loop is split into {0} parts, which are merged"
+                          : "the sum is split into {0} parts",
+                      parts));
     splitter.emplace(grid, loop, parts);
   }
   if (splitter)

@@ -14,10 +14,33 @@ namespace tile {
 llvm::StringRef findObstacleToSplit(GridOp grid, mlir::scf::ForOp loop,
                                     bool isRequested);
 
+/// The loop that holds all of a grid's writes, if its iterations are
+/// independent.
+mlir::scf::ForOp findSharedLoop(GridOp grid);
+
+/// Gives a grid one more index, after the others.
+mlir::Value appendIndex(GridOp grid, int64_t bound, int64_t step);
+
+/// The op that says how the states of a loop's parts are joined, if any does.
+MergeOp findMerge(mlir::scf::ForOp loop);
+
+/// Replaces a merge, whose operands are loads of the first part, by its region
+/// applied to all parts. `group` of them are loaded at a time.
+void mergeOtherParts(MergeOp merge, int64_t parts, int64_t group);
+
+/// How a grid's tiles have been cut into bands of rows.
+struct Bands {
+  /// How many rows of a tile may reach memory.
+  int64_t rows;
+  /// For each load that is cut, the axis of its memref along which.
+  llvm::DenseMap<mlir::Value, int64_t> axes;
+};
+
 /// If `grid` only loads, computes elementwise and stores, cuts its tiles into
 /// bands of rows with at least that many elements, and gives it one more index,
-/// which runs over the bands. Returns whether it did.
-bool subdivideElementwiseGrid(GridOp grid, int64_t bandElements);
+/// which runs over the bands.
+std::optional<Bands> subdivideElementwiseGrid(GridOp grid,
+                                              int64_t bandElements);
 
 } // namespace tile
 

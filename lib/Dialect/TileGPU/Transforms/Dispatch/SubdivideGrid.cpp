@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Dialect/Tile/Analysis/Facts.h"
 
 using namespace mlir;
 using namespace tile;
@@ -22,8 +23,11 @@ public:
 
   /// The shape of the tiles that are stored.
   ArrayRef<int64_t> getShape() const { return shape; }
+  /// How many of their rows may lie inside their memrefs.
+  int64_t countLiveRows() const;
   /// Narrows the tiles to `rows`, starting at `offset`.
   void apply(GridOp grid, Value offset, int64_t rows) const;
+  DenseMap<Value, int64_t> getCutAxes() const;
 
 private:
   struct Access {
@@ -35,6 +39,7 @@ private:
   int64_t getCut(Value value) const { return cuts.lookup_or(value, kWhole); }
   bool require(Value value, int64_t cut);
   bool visit(Operation *op);
+  bool visit(MergeOp merge);
   bool areBandsIndependent() const;
 
   ArrayRef<int64_t> shape;
@@ -60,6 +65,8 @@ bool Cuts::visit(Operation *op) {
     accesses.push_back({store.getWindow(), 0, getMemoryUses(op)});
     return !stored.empty() && stored == shape && require(store.getValue(), 0);
   }
+  if (auto merge = dyn_cast<MergeOp>(op))
+    return visit(merge);
   if (op->getNumResults() != 1 || op->getNumRegions() != 0)
     return false;
   int64_t cut = getCut(op->getResult(0));
@@ -83,6 +90,66 @@ bool Cuts::visit(Operation *op) {
   }
   SplatElementsAttr splat;
   return isa<tensor::SplatOp>(op) || matchPattern(op, m_Constant(&splat));
+}
+
+/// Each part of the state is cut alike wherever it stands. One that only the
+/// merge itself reads gets its cut from there.
+bool Cuts::visit(MergeOp merge) {
+  Block *body = merge.getBody();
+  auto passOn = [&](ValueRange from, ValueRange to) {
+    return llvm::all_of(llvm::zip(from, to), [&](auto pair) {
+      auto [known, other] = pair;
+      return !cuts.contains(known) || require(other, getCut(known));
+    });
+  };
+  ValueRange yielded = body->getTerminator()->getOperands();
+  ValueRange earlier = body->getArguments().take_front(yielded.size());
+  ValueRange later = body->getArguments().take_back(yielded.size());
+  auto visitBody = [&](bool onlyKnown) {
+    return llvm::all_of(llvm::reverse(body->without_terminator()),
+                        [&](Operation &op) {
+                          return (onlyKnown && op.getNumResults() == 1 &&
+                                  !cuts.contains(op.getResult(0))) ||
+                                 visit(&op);
+                        });
+  };
+  if (!passOn(merge.getResults(), yielded))
+    return false;
+  for (size_t known = 0; std::exchange(known, cuts.size()) < cuts.size();)
+    if (!visitBody(/*onlyKnown=*/true) || !passOn(earlier, yielded) ||
+        !passOn(later, yielded))
+      return false;
+  if (!visitBody(/*onlyKnown=*/false))
+    return false;
+  for (Value result : yielded)
+    (void)require(result, getCut(result));
+  return passOn(yielded, earlier) && passOn(yielded, later) &&
+         passOn(yielded, merge.getResults()) &&
+         passOn(yielded, merge.getState());
+}
+
+int64_t Cuts::countLiveRows() const {
+  Facts facts;
+  int64_t live = 1;
+  for (const Access &access : accesses) {
+    if (llvm::none_of(access.uses, std::mem_fn(&MemoryUse::isWrite)))
+      continue;
+    int64_t axis = access.window.dims.front();
+    Value first = access.window.getIndex(axis);
+    if (first && facts.get(first).min < 0)
+      return shape.front();
+    live =
+        std::max(live, facts.getMemRef(access.window.memref).sizes[axis].max);
+  }
+  return std::min(live, shape.front());
+}
+
+DenseMap<Value, int64_t> Cuts::getCutAxes() const {
+  DenseMap<Value, int64_t> axes;
+  for (const Access &access : accesses)
+    if (access.cut != kWhole)
+      axes[access.window.memref] = access.window.dims[access.cut];
+  return axes;
 }
 
 /// Bands run concurrently, so none may touch what another one stores.
@@ -124,50 +191,51 @@ static void shiftWindow(AccessOp op, int64_t coordinate, Value offset) {
 }
 
 void Cuts::apply(GridOp grid, Value offset, int64_t rows) const {
-  for (Operation &op : *grid.getBody()) {
-    if (auto store = dyn_cast<StoreOp>(op)) {
-      shiftWindow(store, 0, offset);
-      continue;
-    }
-    Value result = op.getResult(0);
-    int64_t cut = getCut(result);
+  for (auto [value, cut] : cuts) {
     if (cut == kWhole)
       continue;
-    auto type = cast<RankedTensorType>(result.getType());
+    auto type = cast<RankedTensorType>(value.getType());
     SmallVector<int64_t> narrowed(type.getShape());
     narrowed[cut] = rows;
-    type = type.clone(narrowed);
-    result.setType(type);
-    if (auto load = dyn_cast<LoadOp>(op))
-      shiftWindow(load, cut, offset);
-    else if (auto constant = dyn_cast<arith::ConstantOp>(op))
-      constant.setValueAttr(
-          cast<SplatElementsAttr>(constant.getValue()).resizeSplat(type));
+    Value(value).setType(type.clone(narrowed));
+    if (auto constant = value.getDefiningOp<arith::ConstantOp>())
+      constant.setValueAttr(cast<SplatElementsAttr>(constant.getValue())
+                                .resizeSplat(type.clone(narrowed)));
+  }
+  for (Operation &op : *grid.getBody()) {
+    if (auto store = dyn_cast<StoreOp>(op))
+      shiftWindow(store, 0, offset);
+    else if (auto load = dyn_cast<LoadOp>(op); load && getCut(load) != kWhole)
+      shiftWindow(load, getCut(load), offset);
   }
 }
 
-bool tile::subdivideElementwiseGrid(GridOp grid, int64_t bandElements) {
+Value tile::appendIndex(GridOp grid, int64_t bound, int64_t step) {
+  auto append = [](ArrayRef<int64_t> values, int64_t value) {
+    SmallVector<int64_t> extended(values);
+    extended.push_back(value);
+    return extended;
+  };
+  grid.setStaticBounds(append(grid.getStaticBounds(), bound));
+  grid.setSteps(append(grid.getSteps(), step));
+  return grid.getBody()->addArgument(IndexType::get(grid.getContext()),
+                                     grid.getLoc());
+}
+
+std::optional<Bands> tile::subdivideElementwiseGrid(GridOp grid,
+                                                    int64_t bandElements) {
   std::optional<Cuts> cuts = Cuts::find(grid);
   if (!cuts)
-    return false;
+    return std::nullopt;
   int64_t height = cuts->getShape().front();
   int64_t width = llvm::product_of(cuts->getShape().drop_front());
   int64_t rows = 1;
   while (rows < height && (height % rows != 0 || rows * width < bandElements))
     ++rows;
   if (rows == height)
-    return false;
-
-  auto append = [](ArrayRef<int64_t> values, int64_t value) {
-    SmallVector<int64_t> extended(values);
-    extended.push_back(value);
-    return extended;
-  };
-  grid.setStaticBounds(append(grid.getStaticBounds(), height));
-  grid.setSteps(append(grid.getSteps(), rows));
-
-  Value offset = grid.getBody()->addArgument(IndexType::get(grid.getContext()),
-                                             grid.getLoc());
-  cuts->apply(grid, offset, rows);
-  return true;
+    return std::nullopt;
+  Bands bands = {llvm::divideCeilSigned(cuts->countLiveRows(), rows) * rows,
+                 cuts->getCutAxes()};
+  cuts->apply(grid, appendIndex(grid, bands.rows, rows), rows);
+  return bands;
 }
