@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Remarks.h"
 #include "tile/Compiler/Frontend.h"
+#include "tile/Dialect/Tile/IR/TileDialect.h"
 
 using namespace mlir;
 using namespace tile;
@@ -33,7 +34,9 @@ LogicalResult Explanation::listenTo(MLIRContext &context) {
     for (const Remark::Arg &argument : remark.getArgs())
       line += StringRef(separator).str() + argument.val;
     // Copies of one op, as a pipeline makes them, say the same thing.
-    auto &lines = linesOfVariant[remark.getFunction().str()];
+    auto &lines = (remark.getCombinedCategoryName().ends_with(kVariantOfAttr)
+                       ? linesOfVariant
+                       : linesOfProgram)[remark.getFunction()];
     if (!llvm::is_contained(lines, line))
       lines.push_back(line);
   };
@@ -49,9 +52,15 @@ LogicalResult Explanation::listenTo(MLIRContext &context) {
 
 std::string Explanation::str(ModuleOp module) const {
   std::string text;
-  for (auto variant : module.getOps<func::FuncOp>())
-    if (auto lines = linesOfVariant.lookup(variant.getName()); !lines.empty())
+  auto early = linesOfProgram;
+  for (auto variant : module.getOps<func::FuncOp>()) {
+    auto program = variant->getAttrOfType<StringAttr>(kVariantOfAttr);
+    auto lines = std::exchange(
+        early[program ? program.getValue() : variant.getName()], {});
+    llvm::append_range(lines, linesOfVariant.lookup(variant.getName()));
+    if (!lines.empty())
       text += "variant " + variant.getName().str() + ":\n" +
               llvm::join(lines, "\n") + "\n";
+  }
   return text;
 }

@@ -20,6 +20,8 @@ public:
   std::string str(mlir::ModuleOp module) const;
 
 private:
+  /// What was decided before there were variants stands with the first.
+  llvm::StringMap<llvm::SmallVector<std::string, 0>> linesOfProgram;
   llvm::StringMap<llvm::SmallVector<std::string, 0>> linesOfVariant;
 };
 

@@ -39,6 +39,7 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"have the producer copy by cp.async", "the producer copies"},
     {"have the producer gather", "the producer gathers"},
     {"are pipelined without asking", "has no tile.stages"},
+    {"have a short loop unrolled", "is short, and is unrolled"},
     {"have a loaded operand put in a buffer", "loaded into a shared buffer"},
     {"stop TMA at a run-time length", "up to the subview's end"},
     {"fill a buffer in parts by TMA", "TMA, for a part"},

@@ -109,6 +109,8 @@ Bounded ProgramBuilder::makeStreamedSum(Shape shape) {
   int64_t k = extents[2];
   LoopPlan plan = planLoop(k);
   plan.trips = random.oneOf({0, 1, 2, 3, 5, 9, 11});
+  if (!multiplies && random.percent(50))
+    plan = {random.between(2, 5), k, /*stages=*/0};
   auto type = RankedTensorType::get(shape, b.getF32Type());
   Value zeros = getSplat(type, 0);
   std::array<Value, 2> fixedRows;

@@ -19,6 +19,7 @@ tile_add_library(TileToNVVM
   Print.cpp
   Rearrange.cpp
   Roles.cpp
+  SharedDivisors.cpp
   Tcgen05.cpp
   TileToNVVM.cpp
   Tma.cpp

@@ -1,6 +1,7 @@
 //===- Elementwise.cpp - Ops that treat each element alone ----------------===//
 
 #include "Lowering.h"
+#include "SharedDivisors.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -28,6 +29,12 @@ struct ElementwiseLowering : OpTraitConversionPattern<OpTrait::Elementwise> {
                            ? emitter.unpack(unbundle(lowered), type)
                            : Values(count, lowered.front()));
 
+    if (std::optional<Values> quotients =
+            divideByShared(emitter, op, inputs.front(), inputs.back())) {
+      replaceByBundles(op, {emitter.pack(*quotients, op->getResultTypes()[0])},
+                       rewriter);
+      return success();
+    }
     SmallVector<Values> results(op->getNumResults());
     for (int64_t reg : llvm::seq(count)) {
       Operation *scalar = emitter.cloneWithoutRegions(*op);

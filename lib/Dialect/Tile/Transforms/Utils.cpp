@@ -15,6 +15,8 @@ static remark::RemarkOpts getRemarkOptions(Operation *op) {
   auto function = op->getParentOfType<func::FuncOp>();
   return remark::RemarkOpts::name(op->getName().stripDialect())
       .category("tile")
+      .subCategory(
+          function && function->hasAttr(kVariantOfAttr) ? kVariantOfAttr : "")
       .function(function ? function.getName() : "");
 }
 
@@ -37,29 +39,30 @@ void tile::eraseDeadOps(Operation *root) {
   }
 }
 
-/// The most ops that are copied to make a cheap tile again.
-static constexpr int kMaxRecomputedOps = 16;
-
-/// How many ops it takes to make a tile again in any layout, from scalars and
-/// smaller tiles. Above the limit, it may be an underestimate.
-static int countRecomputedOps(Value tile, int budget = kMaxRecomputedOps) {
-  Operation *op = tile.getDefiningOp();
-  if (isa_and_present<arith::ConstantOp, tensor::SplatOp, IotaOp, BroadcastOp>(
-          op))
-    return 1;
-  if (!op || !op->hasTrait<OpTrait::Elementwise>() || op->getNumResults() != 1)
-    return kMaxRecomputedOps + 1;
-  int count = 1;
-  for (Value operand : op->getOperands())
-    if (isa<TensorType>(operand.getType()))
-      count += count > budget ? kMaxRecomputedOps
-                              : countRecomputedOps(operand, budget - count);
-  return count;
-}
+/// The most ops that are copied to make a cheap tile again, in any layout, from
+/// scalars and smaller tiles.
+static constexpr size_t kMaxRecomputedOps = 16;
 
 bool tile::isCheapTile(Value value) {
-  return isa<TensorType>(value.getType()) &&
-         countRecomputedOps(value) <= kMaxRecomputedOps;
+  if (!isa<TensorType>(value.getType()))
+    return false;
+  llvm::SmallSetVector<Value, kMaxRecomputedOps> tiles;
+  tiles.insert(value);
+  for (size_t next = 0; next < tiles.size(); ++next) {
+    Operation *op = tiles[next].getDefiningOp();
+    if (isa_and_present<arith::ConstantOp, tensor::SplatOp, IotaOp,
+                        BroadcastOp>(op))
+      continue;
+    if (!op || !op->hasTrait<OpTrait::Elementwise>() ||
+        op->getNumResults() != 1)
+      return false;
+    for (Value operand : op->getOperands())
+      if (isa<TensorType>(operand.getType()))
+        tiles.insert(operand);
+    if (tiles.size() > kMaxRecomputedOps)
+      return false;
+  }
+  return true;
 }
 
 Value tile::recompute(OpBuilder &builder, Value value, IRMapping &mapping,

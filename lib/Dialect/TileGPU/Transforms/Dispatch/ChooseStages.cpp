@@ -3,6 +3,7 @@
 #include "PassSupport.h"
 #include "Schedule/EarlyLoads.h"
 #include "Schedule/Rings.h"
+#include "mlir/Dialect/SCF/Utils/Utils.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/TileGPU/Analysis/SharedMemory.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
@@ -40,7 +41,36 @@ static bool isOpen(scf::ForOp loop) {
   return reads && facts.get(loop.getUpperBound()).max > second.min;
 }
 
+/// True of a loop so short that all its loads can be in flight at once.
+static bool isWorthUnrolling(scf::ForOp loop, GridOp grid) {
+  constexpr uint64_t mostTrips = 8;
+  constexpr int64_t mostRegisters = 96;
+  constexpr size_t mostOps = 256;
+  std::optional<APInt> trips = loop.getStaticTripCount();
+  if (!trips || trips->ugt(mostTrips) || loop->hasAttr(kSplitAttr) ||
+      loop.getBody()->getOperations().size() * trips->getZExtValue() > mostOps)
+    return false;
+  int64_t bytes = 0;
+  for (Operation &op : *loop.getBody()) {
+    if (isGlobalLoad(&op)) {
+      auto tile = cast<ShapedType>(op.getResultTypes().front());
+      bytes += tile.getNumElements() * getElementBytes(tile);
+    } else if (op.getNumRegions() > 0 || isa<ProductOpInterface>(op) ||
+               !isMemoryEffectFree(&op)) {
+      return false;
+    }
+  }
+  return bytes * trips->getSExtValue() <=
+         4 * mostRegisters * kWarpSize *
+             static_cast<int64_t>(grid.getWarps().value_or(4));
+}
+
 static void chooseStages(scf::ForOp loop, GridOp grid) {
+  if (isWorthUnrolling(loop, grid)) {
+    explainChoice(loop, "loop is short, and is unrolled");
+    (void)loopUnrollFull(loop);
+    return;
+  }
   // A product's operands go through rings, however they are loaded.
   bool multiplies = !collect<ProductOpInterface>(loop).empty();
   int64_t stageBytes = 0;

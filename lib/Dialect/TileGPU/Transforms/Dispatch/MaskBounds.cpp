@@ -230,14 +230,19 @@ void tile::skipIdleSelects(GridOp grid, Facts &facts) {
     auto type = dyn_cast<RankedTensorType>(select.getType());
     if (type && type.getElementType().isFloat() &&
         isa<scf::ForOp>(select->getParentOp()) &&
-        isCheapTile(select.getCondition()) &&
+        isa<TensorType>(select.getCondition().getType()) &&
+        select.getCondition().getDefiningOp() &&
         type.getNumElements() >= leastPerThread * getWarps(select) * kWarpSize)
       masks.insert(select.getCondition());
   }
   if (masks.empty())
     return;
   for (Value mask : masks)
-    if (!matchPattern(boundMask(mask, facts), m_Zero()))
+    if (matchPattern(boundMask(mask, facts), m_Zero()))
+      explainRefusal(mask.getDefiningOp(),
+                     "the mask is applied in every tile: no scalar test shows "
+                     "where it hides nothing");
+    else
       explainChoice(mask.getDefiningOp(),
                     "the mask is skipped in tiles where it hides nothing");
   eraseDeadOps(grid);

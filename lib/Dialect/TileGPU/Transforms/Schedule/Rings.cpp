@@ -209,7 +209,17 @@ bool Budget::gainsFromSecondBlock() {
   for (ReserveTmemOp reserve : launch.getOps<ReserveTmemOp>())
     if (reserve.getColumns() > 128 || launch.getClusterSize() > 1)
       return false;
-  return tryExtra(0) <= getLimit(launch, 2);
+  // They also idle while it computes with a product's result, which is worth
+  // all but two slots of the loop's rings.
+  int64_t extra = 0;
+  for (const Ring &ring : rings)
+    if (auto loop = ring.anchor->getParentOfType<scf::ForOp>();
+        loop && llvm::any_of(collect<GemmOp>(loop), [](GemmOp gemm) {
+          return llvm::none_of(gemm->getUsers(),
+                               llvm::IsaPred<scf::YieldOp, GemmOp>);
+        }))
+      extra = std::min(extra, 2 - ring.asked);
+  return tryExtra(extra) <= getLimit(launch, 2);
 }
 
 void Budget::share() {

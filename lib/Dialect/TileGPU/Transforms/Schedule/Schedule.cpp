@@ -76,6 +76,24 @@ int Schedule::countTurns() const {
   return turns;
 }
 
+/// The dependence by which the next product takes over a task's running sum.
+static const Dependence *findChained(const TaskGraph &graph, unsigned task) {
+  const auto *edge =
+      llvm::find_if(graph.tasks[task].successors, [](const Dependence &edge) {
+        return edge.carriesValue && !edge.awaits;
+      });
+  return edge == graph.tasks[task].successors.end() ? nullptr : edge;
+}
+
+/// True if a product's running sum comes back to it through others.
+static bool closesChain(const TaskGraph &graph, unsigned task) {
+  const Dependence *edge = findChained(graph, task);
+  for (size_t steps = 0; edge && edge->to != task && steps < graph.tasks.size();
+       ++steps)
+    edge = findChained(graph, edge->to);
+  return edge && edge->to == task;
+}
+
 bool Schedule::mayOutlastTrip(unsigned task) const {
   // Each trip's result must land in the registers of the last one's.
   GemmOp product = graph->tasks[task].getWgmma();
@@ -84,6 +102,10 @@ bool Schedule::mayOutlastTrip(unsigned task) const {
   const Lifetime &result = graph->lifetimes.find(product)->second;
   if (!graph->loop || result.isCopiedByLoop || result.uses.empty() ||
       mustMoveAside(result))
+    return false;
+  // Those registers would still be in use when it starts again.
+  if (const Dependence *edge = findChained(*graph, task);
+      edge && getLag(*edge) > 0 && !closesChain(*graph, task))
     return false;
   // Across a back edge, ptxas sees a result finish only if all products do.
   auto started = llvm::find_if(order, [&](unsigned number) {
