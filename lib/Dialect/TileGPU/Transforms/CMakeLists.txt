@@ -23,6 +23,7 @@ tile_add_library(TileGPUTransforms
   Grid/NarrowIndices.cpp
   Grid/OutlineKernels.cpp
   Grid/TileQueue.cpp
+  Grid/Variation.cpp
   Layouts/AccumulatorLayout.cpp
   Layouts/AssignBufferLayouts.cpp
   Layouts/CrossWarps.cpp

@@ -1,12 +1,12 @@
 //===- DistributeGrids.cpp - Shares iterations among blocks ---------------===//
 
 #include "Grid/TileQueue.h"
+#include "Grid/Variation.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/PatternMatch.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
-#include "tile/Dialect/Tile/Analysis/IndexExpr.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
@@ -146,48 +146,6 @@ static Value loopBackAndForth(OpBuilder &builder, Location loc, Counting &count,
   return count.apply<AddIOp>(count.apply<MulIOp>(wave, blocks), place);
 }
 
-namespace {
-/// What changes along a grid's last index, in the loops that multiply.
-struct Variation {
-  bool tripCounts = false;
-  bool operands = false;
-};
-} // namespace
-
-static Variation findVariation(ArrayRef<GridOp> grids) {
-  Variation variation;
-  for (GridOp grid : grids) {
-    if (grid.getSteps().empty())
-      continue;
-    Value index = grid.getBody()->getArguments().back();
-    auto varies = [&](ValueRange values) {
-      ScalarSlice slice(grid);
-      for (Value value : values)
-        (void)slice.add(value);
-      return slice.contains(index);
-    };
-    // A loop from the index to a fixed distance beyond it is always as long.
-    auto variesInLength = [&](scf::ForOp loop) {
-      Facts facts;
-      IndexAlgebra algebra(loop, facts);
-      return varies({loop.getLowerBound(), loop.getUpperBound()}) &&
-             !(algebra.get(loop.getUpperBound()) -
-               algebra.get(loop.getLowerBound()))
-                  .getConstant();
-    };
-    grid.walk([&](Operation *op) {
-      if (getLoopDepth(op) == 0)
-        return;
-      if (auto loop = op->getParentOfType<scf::ForOp>();
-          loop && isa<ProductOpInterface>(op))
-        variation.tripCounts |= variesInLength(loop);
-      if (isa<CopyOp, LoadOp, TmaLoadOp>(op))
-        variation.operands |= varies(op->getOperands());
-    });
-  }
-  return variation;
-}
-
 /// Which tile along each of the grid's indices is tile number `tile`.
 static SmallVector<Value> getTileCoordinates(Counting &count, Value tile,
                                              ArrayRef<Value> counts,
@@ -278,7 +236,7 @@ static LogicalResult distributeGrids(LaunchOp launch) {
   launch.getBlocksMutable().assign(blocks);
 
   // If a whole row of tiles reads the same operands, it runs best together.
-  Variation variation = findVariation(grids);
+  Variation variation(grids);
   // A rise and a fall in length cancel if each takes at least two waves.
   int64_t bandTiles = 2 * getTarget(launch).multiprocessors *
                       static_cast<int64_t>(launch.getBlocksPerSm()) /
@@ -287,7 +245,9 @@ static LogicalResult distributeGrids(LaunchOp launch) {
   if (queue)
     queue.setWarps(llvm::sum_of(llvm::map_range(grids, countTakers)));
   else if (variation.tripCounts)
-    explainChoice(launch, "tiles differ in length, and are dealt out evenly");
+    explainChoice(launch,
+                  Twine("tiles differ in length, and are dealt out evenly") +
+                      (variation.grows ? ", from the end" : ""));
   int64_t bandRows = 1;
   if (steps.size() >= 2 && variation.operands &&
       !collect<ProductOpInterface>(launch).empty())
@@ -323,6 +283,10 @@ static LogicalResult distributeGrids(LaunchOp launch) {
         variation.tripCounts
             ? getUnevenCoordinates(count, tile, counts, bandTiles)
             : getTileCoordinates(count, tile, counts, bandRows);
+    if (variation.grows)
+      indices.back() = count.apply<arith::SubIOp>(
+          count.apply<arith::SubIOp>(count.get(counts.back()), count.get(1)),
+          indices.back());
     if (clusterSize > 1) {
       Value &index = indices[clusterDim];
       index = count.apply<arith::AddIOp>(
