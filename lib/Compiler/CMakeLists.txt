@@ -1,11 +1,6 @@
 tile_add_library(TilePipeline Pipeline.cpp
   MLIR LINK TileGPUTransforms TileToNVVM)
 
-tile_add_library(TileParameters
-  ParameterExpression.cpp
-  Parameters.cpp
-  LINK Tile::MLIR)
-
 tile_add_library(TileCompiler
   Assembler.cpp
   Backend.cpp
@@ -24,7 +19,7 @@ tile_add_library(TileCompiler
   SignedBits.cpp
   StepBuilder.cpp
   Tokens.cpp
-  MLIR LINK TileParameters TilePipeline TileRuntime)
+  MLIR LINK TileLanguage TilePipeline TileRuntime)
 
 tile_add_library(TileCache
   DiskCache.cpp

@@ -49,21 +49,26 @@ static std::string quote(StringRef text) {
   return literal + '"';
 }
 
-/// As the text spells them, if that gives each a name of its own. MLIR keeps
-/// only their places.
+/// Of an argument in MLIR's text, only the place is kept.
+static StringRef findName(Location location, ArrayRef<StringRef> lines) {
+  if (auto named = dyn_cast<NameLoc>(location))
+    return named.getName();
+  auto place = dyn_cast<FileLineColLoc>(location);
+  if (!place || place.getLine() - 1 >= lines.size())
+    return {};
+  StringRef rest = lines[place.getLine() - 1].substr(place.getColumn() - 1);
+  return rest.consume_front("%") ? rest.split(':').first.rtrim() : "";
+}
+
+/// As the text spells them, if that gives each a name of its own.
 static SmallVector<std::string> getArgumentNames(func::FuncOp program,
                                                  StringRef text) {
   auto lines = llvm::to_vector(llvm::split(text, '\n'));
   SmallVector<std::string> names;
   for (Value argument : program.getArguments()) {
-    auto place = dyn_cast<FileLineColLoc>(argument.getLoc());
-    if (!place || place.getLine() - 1 >= lines.size())
-      break;
-    StringRef rest = lines[place.getLine() - 1].substr(place.getColumn() - 1);
-    if (!rest.consume_front("%"))
-      break;
-    std::string name = toIdentifier(rest.split(':').first.rtrim());
-    if (llvm::is_contained(names, name))
+    StringRef spelling = findName(argument.getLoc(), lines);
+    std::string name = toIdentifier(spelling);
+    if (spelling.empty() || llvm::is_contained(names, name))
       break;
     names.push_back(name);
   }

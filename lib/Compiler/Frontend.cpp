@@ -8,20 +8,35 @@
 #include "mlir/Dialect/Bufferization/Transforms/BufferViewFlowAnalysis.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
-#include "tile/Compiler/Parameters.h"
 #include "tile/Compiler/Pipeline.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
 #include "tile/Dialect/Tile/IR/AttributeRules.h"
 #include "tile/Dialect/Tile/IR/SourceRules.h"
 #include "tile/Dialect/Tile/IR/TileDialect.h"
 #include "tile/Dialect/Tile/Transforms/ExpandIndexOps.h"
+#include "tile/Language/Language.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace tile;
 
+/// With its locations, which then survive being parsed again.
+static Result<std::string> translate(const Source &source) {
+  MLIRContext context(MLIRContext::Threading::DISABLED);
+  Result<OwningOpRef<ModuleOp>> module = language::buildModule(
+      source.contents, source.name, source.parameters, context);
+  if (!module)
+    return module.error();
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  (*module)->print(stream, OpPrintingFlags().enableDebugInfo());
+  return text;
+}
+
 Result<std::string> tile::preprocess(const Source &source) {
+  if (language::isLanguage(source.contents))
+    return translate(source);
   StringRef contents = source.contents;
   contents.consume_front("\xef\xbb\xbf");
   Result<std::string> text =
@@ -55,23 +70,41 @@ ParsedSource::parse(const Source &source) {
   return parsed;
 }
 
-Result<std::unique_ptr<ParsedSource>>
-ParsedSource::parseIR(const Source &source) {
+Status ParsedSource::read(const Source &source) {
   Result<std::string> text = preprocess(source);
   if (!text)
     return text.error();
+  if (Status status = checkDroppedAttributes(*text, source.name, context);
+      !status)
+    return status;
+  sources.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(*text, source.name), llvm::SMLoc());
+  module = parseSourceFile<ModuleOp>(
+      sources, ParserConfig(&context, /*verifyAfterParse=*/false));
+  return module ? Status() : takeError();
+}
+
+Status ParsedSource::build(const Source &source) {
+  Result<OwningOpRef<ModuleOp>> built = language::buildModule(
+      source.contents, source.name, source.parameters, context);
+  if (!built)
+    return built.error();
+  module = std::move(*built);
+  StringRef text = source.contents;
+  text.consume_front("\xef\xbb\xbf");
+  sources.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(text, source.name), llvm::SMLoc());
+  return {};
+}
+
+Result<std::unique_ptr<ParsedSource>>
+ParsedSource::parseIR(const Source &source) {
   std::unique_ptr<ParsedSource> parsed(new ParsedSource);
-  if (Status status =
-          checkDroppedAttributes(*text, source.name, parsed->context);
+  if (Status status = language::isLanguage(source.contents)
+                          ? parsed->build(source)
+                          : parsed->read(source);
       !status)
     return status.error();
-  parsed->sources.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(*text, source.name), llvm::SMLoc());
-  parsed->module = parseSourceFile<ModuleOp>(
-      parsed->sources,
-      ParserConfig(&parsed->context, /*verifyAfterParse=*/false));
-  if (!parsed->module)
-    return parsed->takeError();
   if (failed(checkNesting(parsed->getModule()))) {
     // Destroying it would recurse as deeply.
     parsed->module.release();

@@ -4,7 +4,7 @@
 
 #include "Tokens.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "tile/Compiler/Limits.h"
+#include "tile/Language/Limits.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -1,6 +1,7 @@
 //===- PlanKey.cpp - What a compilation depends on ------------------------===//
 
 #include "tile/Compiler/PlanCache.h"
+#include "tile/Language/Language.h"
 #include "tile/Target/Target.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
@@ -105,6 +106,8 @@ std::string tile::getPlanKey(const Source &source,
                                             parameters.size())};
   for (const auto &[parameter, value] : parameters)
     parts.insert(parts.end(), {parameter, value});
+  for (const auto &[path, text] : language::readImports(contents, name))
+    parts.insert(parts.end(), {path, text});
   if (arguments)
     for (const Argument &argument : *arguments)
       parts.push_back(describe(argument));

@@ -3,7 +3,7 @@
 #ifndef TILE_LIB_LIBRARY_TUNABLES_H
 #define TILE_LIB_LIBRARY_TUNABLES_H
 
-#include "tile/Compiler/Parameters.h"
+#include "tile/Language/Parameters.h"
 #include "tile/Runtime/Result.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallVectorExtras.h"

@@ -3,6 +3,7 @@
 #include "tile/Library/Tuner.h"
 
 #include "TuningCache.h"
+#include "tile/Language/Language.h"
 #include "tile/Library/Measurement.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -80,12 +81,9 @@ Status ScratchArguments::reset() const {
 
 static Result<std::vector<ParameterValues>>
 getCandidates(const Source &source, const TuneOptions &options) {
-  if (options.candidates.empty()) {
-    auto kernel = KernelTemplate::parse(source.contents, source.name);
-    if (!kernel)
-      return kernel.error();
-    return kernel->getCandidates(source.parameters);
-  }
+  if (options.candidates.empty())
+    return language::getCandidates(source.contents, source.name,
+                                   source.parameters);
   std::vector<ParameterValues> candidates;
   for (const ParameterValues &candidate : options.candidates)
     candidates.emplace_back(source.parameters)
@@ -100,6 +98,8 @@ getCacheKey(const CudaDevice &device, const Source &source,
   std::vector<std::string> key = {source.contents, options.arch, options.entry,
                                   device.getName(),
                                   std::to_string(device.getMultiprocessors())};
+  for (const auto &file : language::readImports(source.contents, source.name))
+    key.push_back(file.contents);
   for (const Argument &argument : arguments) {
     // An integer may be a size; a float is only data.
     uint64_t value = argument.isBuffer        ? argument.bits % kAlignment

@@ -4,7 +4,7 @@
 #define TILE_LIB_LIBRARY_TUNINGCACHE_H
 
 #include "tile/Compiler/DiskCache.h"
-#include "tile/Compiler/Parameters.h"
+#include "tile/Language/Parameters.h"
 #include "llvm/ADT/ArrayRef.h"
 
 namespace tile {

@@ -9,6 +9,7 @@
 #include "tile/Dialect/Tile/IR/TileOps.h"
 #include "tile/Reference/Interpreter.h"
 
+#include <atomic>
 #include <mutex>
 
 namespace tile::reference {
@@ -147,6 +148,7 @@ struct Run {
   mlir::SymbolTable symbols;
   /// Iterations are numbered from 1, on through all grids.
   uint64_t firstIterationOfGrid = 1;
+  std::atomic<uint64_t> lastIteration = 0;
   /// Held for the whole of each `tile.atomic`, and of each `tile.print`.
   std::mutex atomicMutex;
   std::mutex printMutex;

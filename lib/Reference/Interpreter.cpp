@@ -218,7 +218,7 @@ static bool fetchesAtomically(Operation *root, const SymbolTable &symbols) {
 }
 
 void Frame::executeGrid(GridOp grid) {
-  if (iteration)
+  if (iteration && !isa<GridOp>(grid->getParentOp()))
     return fail("cannot run inside another grid");
   Coordinates counts =
       getMixed(grid.getStaticBounds(), grid.getDynamicBounds());
@@ -244,7 +244,7 @@ void Frame::executeGrid(GridOp grid) {
         rest /= counts[dim];
       }
       Frame frame(run, this);
-      frame.iteration = run.firstIterationOfGrid + ordinal;
+      frame.iteration = ++run.lastIteration;
       frame.runRegion(grid.getRegion(), indices);
       if (!frame.fault)
         continue;
@@ -256,6 +256,9 @@ void Frame::executeGrid(GridOp grid) {
       }
     }
   };
+  // The threads of the outermost grid share the work.
+  if (iteration)
+    return work();
   run.isSerial = fetchesAtomically(grid, run.symbols);
   int64_t threads = std::min<int64_t>(
       run.isSerial ? 1 : total,
@@ -266,7 +269,7 @@ void Frame::executeGrid(GridOp grid) {
       others.emplace_back(work);
     work();
   }
-  run.firstIterationOfGrid += total;
+  run.firstIterationOfGrid = run.lastIteration + 1;
 }
 
 static bool isSupported(Type type) {

@@ -222,6 +222,18 @@ bool Frame::executeOnViews(Operation *op) {
           return fail("names an axis that the memref lacks");
         define(dim).front().bits = sizes[axis];
       })
+      .Case([&](memref::ExtractStridedMetadataOp layout) {
+        View view = getView(layout.getSource());
+        int64_t origin = view.buffer->origin;
+        set(layout.getBaseBuffer(), View{{origin}, {}, view.buffer});
+        define(layout.getOffset()).front().bits = view.offset - origin;
+        for (auto [result, size] :
+             llvm::zip_equal(layout.getSizes(), view.sizes))
+          define(result).front().bits = size;
+        for (auto [result, stride] :
+             llvm::zip_equal(layout.getStrides(), view.strides))
+          define(result).front().bits = stride;
+      })
       .Case([&](memref::CastOp cast) { set(cast, castView(cast)); })
       .Case([&](memref::TransposeOp transpose) {
         const View &source = getView(transpose.getIn());

@@ -1,6 +1,7 @@
 add_subdirectory(CAPI)
 add_subdirectory(Compiler)
 add_subdirectory(Fuzz)
+add_subdirectory(Language)
 add_subdirectory(Layout)
 add_subdirectory(Parameters)
 add_subdirectory(Runner)

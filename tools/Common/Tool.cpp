@@ -2,7 +2,7 @@
 
 #include "Common/Tool.h"
 
-#include "tile/Compiler/Parameters.h"
+#include "tile/Language/Parameters.h"
 #include "tile/Runtime/CudaDevice.h"
 #include "tile/Target/Target.h"
 #include "llvm/ADT/ScopeExit.h"

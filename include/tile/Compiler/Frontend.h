@@ -11,8 +11,9 @@
 
 namespace tile {
 
-/// The text with its parameters substituted, or the bytecode as it is. Fails if
-/// it nests too deeply for MLIR's parser.
+/// Plain MLIR: the text with its parameters substituted, the IR of `.tile`
+/// text, or the bytecode as it is. Fails if it nests too deeply for MLIR's
+/// parser.
 Result<std::string> preprocess(const Source &source);
 
 /// Refuses the attributes of preprocessed text that MLIR's parser would drop.
@@ -39,6 +40,9 @@ public:
 
 private:
   ParsedSource();
+  /// These make the module of MLIR, and of the language.
+  Status read(const Source &source);
+  Status build(const Source &source);
 
   mlir::MLIRContext context;
   llvm::SourceMgr sources;

@@ -4,7 +4,7 @@
 #define TILE_LIBRARY_REQUEST_H
 
 #include "tile/Compiler/Compiler.h"
-#include "tile/Compiler/Parameters.h"
+#include "tile/Language/Parameters.h"
 #include "tile/Library/Machine.h"
 
 namespace tile {

@@ -4,7 +4,7 @@
 #define TILE_LIBRARY_TUNER_H
 
 #include "tile/Compiler/Compiler.h"
-#include "tile/Compiler/Parameters.h"
+#include "tile/Language/Parameters.h"
 #include "tile/Runtime/CudaDevice.h"
 
 namespace tile {

@@ -78,8 +78,9 @@ func.func @too_many_warps() {
 
 func.func @nested() {
   tile.grid () to () step () {
-    // expected-error @below {{cannot stand inside another grid}}
+    // expected-error @below {{can stand inside another grid only as its last op}}
     tile.grid () to () step () {}
+    tile.print "after"
   }
   return
 }

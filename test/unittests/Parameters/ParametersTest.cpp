@@ -1,6 +1,6 @@
 //===- ParametersTest.cpp - Tests of kernel parameters --------------------===//
 
-#include "tile/Compiler/Parameters.h"
+#include "tile/Language/Parameters.h"
 
 #include "gtest/gtest.h"
 

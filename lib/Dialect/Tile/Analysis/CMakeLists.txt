@@ -7,6 +7,7 @@ tile_add_library(TileAnalysis
   IndexExpr.cpp
   IndexTracing.cpp
   IndexedAnalysis.cpp
+  Maxima.cpp
   Products.cpp
   SharedView.cpp
   ViewWindow.cpp

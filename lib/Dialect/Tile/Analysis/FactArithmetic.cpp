@@ -216,6 +216,8 @@ Fact tile::applyArithmetic(OpResult result, ArrayRef<Fact> operands) {
   Fact fact = inferRange(result, operands);
   if (isa<arith::MinSIOp, arith::MaxSIOp, arith::MinUIOp, arith::MaxUIOp>(op))
     fact.divisor = std::gcd(x.divisor, y.divisor);
+  if (isa<arith::OrIOp>(op))
+    fact.divisor = std::gcd(afterWrapping(x.divisor), afterWrapping(y.divisor));
   if (isa<arith::AndIOp>(op))
     fact.divisor = std::max(afterWrapping(x.divisor), afterWrapping(y.divisor));
   return fact;

@@ -208,6 +208,12 @@ Fact Facts::deriveResult(OpResult result) {
       return get(view.getMixedSizes()[*axis]);
     return isView(dim.getSource().getType()) ? Fact() : memref.sizes[*axis];
   }
+  if (auto layout = dyn_cast<memref::ExtractStridedMetadataOp>(op);
+      layout && isa<BlockArgument>(layout.getSource()))
+    for (auto [stride, fact] : llvm::zip_equal(
+             layout.getStrides(), getMemRef(layout.getSource()).strides))
+      if (stride == result)
+        return fact;
   if (op->getNumOperands() == 0 ||
       !llvm::all_of(op->getOperandTypes(),
                     [](Type type) { return type.isIntOrIndex(); }))
@@ -341,10 +347,10 @@ MemRefFacts Facts::getMemRef(Value memref) {
         })
         .Case([&](memref::ReinterpretCastOp op) {
           // The offset counts from the start of the allocation, where a memref
-          // without a layout starts too.
+          // without an offset starts too.
           auto source = dyn_cast<MemRefType>(op.getSource().getType());
           if (op.getSource().getDefiningOp<memref::AllocOp>() ||
-              (source && source.getLayout().isIdentity())) {
+              (source && source.getStridesAndOffset().second == 0)) {
             facts.baseAlignment = getAlignment(op.getSource());
             facts.offset = get(op.getMixedOffsets().front());
           }

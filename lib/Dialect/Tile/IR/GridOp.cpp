@@ -85,7 +85,8 @@ LogicalResult GridOp::verify() {
   if (getWarps() && (*getWarps() < 1 || *getWarps() > kMaxWarps))
     return emitOpError() << "takes from 1 to " << kMaxWarps << " warps, not "
                          << getWarpsAttr().getInt();
-  if ((*this)->getParentOfType<GridOp>())
-    return emitOpError("cannot stand inside another grid");
+  if ((*this)->getParentOfType<GridOp>() &&
+      (!isa<GridOp>((*this)->getParentOp()) || (*this)->getNextNode()))
+    return emitOpError("can stand inside another grid only as its last op");
   return success();
 }

@@ -2,6 +2,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/Matchers.h"
+#include "tile/Dialect/Tile/IR/SourceRules.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 #include "tile/Dialect/Tile/IR/Verifiers.h"
 #include "llvm/ADT/SmallSet.h"
@@ -85,12 +86,8 @@ LogicalResult AllocOp::verify() {
     return emitOpError("takes no strides: pin a layout in #tile.shared");
   if (getDatapath() && !isTmemRef(type))
     return emitOpError("takes a datapath only for #tile.tmem");
-  Type element = type.getElementType();
-  bool suitsTmem = isa<Float32Type, Float16Type, BFloat16Type, Float8E4M3FNType,
-                       Float8E5M2Type>(element) ||
-                   element.isSignlessInteger(32) ||
-                   element.isSignlessInteger(8);
-  if (isTmemRef(type) && (type.getRank() != 2 || !suitsTmem))
+  if (isTmemRef(type) &&
+      (type.getRank() != 2 || !suitsTensorMemory(type.getElementType())))
     return emitOpError() << "puts only matrices of f32, f16 or i32 in tensor "
                             "memory, and for A also "
                             "of bf16, fp8 or i8, not "

@@ -45,6 +45,19 @@ bool tile::isHostOp(Operation *op) {
              memref::ExtractAlignedPointerAsIndexOp>(op);
 }
 
+bool tile::mayPrecedeInnerGrid(Operation &op) {
+  auto effects = getEffectsRecursively(&op);
+  return effects && llvm::all_of(*effects, [](const auto &effect) {
+           return isa<MemoryEffects::Read>(effect.getEffect());
+         });
+}
+
+bool tile::suitsTensorMemory(Type element) {
+  return isa<Float32Type, Float16Type, BFloat16Type, Float8E4M3FNType,
+             Float8E5M2Type>(element) ||
+         element.isSignlessInteger(32) || element.isSignlessInteger(8);
+}
+
 /// What to write in place of an op that the language lacks.
 static StringRef getAdvice(StringRef op) {
   return llvm::StringSwitch<StringRef>(op)

@@ -5,8 +5,10 @@ tile_add_library(TileTransforms
   ExpandIndexOps.cpp
   ExpandParts.cpp
   FitViews.cpp
+  FlattenGrids.cpp
   FoldExponents.cpp
   FoldViews.cpp
+  Hoist.cpp
   Normalize.cpp
   RaiseAccesses.cpp
   RuleCheck.cpp

@@ -28,10 +28,6 @@ namespace tile {
 #include "tile/Dialect/Tile/Transforms/Passes.h.inc"
 } // namespace tile
 
-static constexpr int64_t kMaxTileElements = int64_t{1} << 22;
-static constexpr int64_t kMaxRank = 8;
-static constexpr int64_t kMaxBatch = 256;
-
 static bool isSupportedScalar(Type type) {
   if (type.isSignlessInteger())
     return llvm::is_contained({1U, 4U, 8U, 16U, 32U, 64U},
@@ -47,9 +43,10 @@ static LogicalResult checkTileShape(Operation *op, ArrayRef<int64_t> shape) {
       return op->emitError("a tile needs static, positive sizes");
     elements = elements ? llvm::checkedMul(*elements, size) : elements;
   }
-  if (!elements || *elements > kMaxTileElements || std::ssize(shape) > kMaxRank)
+  if (!elements || *elements > kMaxTileElements ||
+      std::ssize(shape) > kMaxTileRank)
     return op->emitError() << "a tile has at most " << kMaxTileElements
-                           << " elements, and rank at most " << kMaxRank;
+                           << " elements, and rank at most " << kMaxTileRank;
   return success();
 }
 
@@ -184,11 +181,27 @@ static bool canStandInCombiner(Operation *op) {
           llvm::none_of(op->getResultTypes(), llvm::IsaPred<ShapedType>));
 }
 
+static LogicalResult checkInnerGrid(GridOp inner) {
+  if (!isa<GridOp>(inner->getParentOp()) || inner->getNextNode())
+    return inner.emitOpError(
+        "can stand inside another grid only as its last op");
+  if (inner.getWarps() || inner->hasAttr(kOccupancyAttr))
+    return inner.emitOpError(
+        "takes its warps and occupancy from the outermost grid");
+  for (Operation &op : llvm::drop_end(*inner->getBlock()))
+    if (!mayPrecedeInnerGrid(op))
+      return op.emitOpError(
+          "cannot stand before an inner grid, where memory is only read");
+  return success();
+}
+
 static LogicalResult checkPlace(Operation *op) {
   bool inGrid = op->getParentOfType<GridOp>() != nullptr;
   if (isa<func::CallOp>(op))
     return op->emitError("cannot inline this call: a helper needs a body, and "
                          "must not be recursive");
+  if (auto inner = dyn_cast<GridOp>(op); inner && inGrid)
+    return checkInnerGrid(inner);
   if (inGrid ? isHostOp(op) : isDeviceOp(op))
     return op->emitOpError() << "must stand " << (inGrid ? "outside" : "inside")
                              << " a tile.grid";

@@ -1,6 +1,7 @@
 //===- Normalize.cpp - Rewrites a program into fewer forms ----------------===//
 
 #include "ExpandParts.h"
+#include "FlattenGrids.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -253,6 +254,11 @@ static LogicalResult replaceTokens(GridOp grid) {
 namespace {
 struct NormalizePass : tile::impl::NormalizePassBase<NormalizePass> {
   LogicalResult run(ModuleOp module) override {
+    for (GridOp grid :
+         llvm::filter_to_vector(collect<GridOp>(module), [](GridOp grid) {
+           return !grid->getParentOfType<GridOp>();
+         }))
+      flattenGrid(grid);
     splitSteppedSubviews(module);
     foldSizesOfViews(module);
     foldKnownIntegers(module);

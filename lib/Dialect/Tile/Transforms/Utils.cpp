@@ -7,6 +7,7 @@
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/Remarks.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace tile;
@@ -114,11 +115,12 @@ TypedValue<MemRefType> tile::createCorner(OpBuilder &builder, Location loc,
 
 Value tile::convertElements(OpBuilder &builder, Location loc, Value tensor,
                             Type element) {
-  auto type = cast<RankedTensorType>(tensor.getType());
-  Type from = type.getElementType();
+  Type type = tensor.getType();
+  Type from = getElementTypeOrSelf(type);
   if (from == element)
     return tensor;
-  Type to = type.clone(element);
+  Type to =
+      isa<ShapedType>(type) ? cast<ShapedType>(type).clone(element) : element;
   bool widens = element.getIntOrFloatBitWidth() > from.getIntOrFloatBitWidth();
   // Anything but zero is true, and a truth value counts as 1.
   if (element.isInteger(1)) {

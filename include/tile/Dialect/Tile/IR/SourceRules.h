@@ -7,9 +7,19 @@
 
 namespace tile {
 
+constexpr int64_t kMaxTileElements = int64_t{1} << 22;
+constexpr int64_t kMaxTileRank = 8;
+/// The matrices of one product.
+constexpr int64_t kMaxBatch = 256;
+
 /// Ops that may stand only in a grid, and only outside one.
 bool isDeviceOp(mlir::Operation *op);
 bool isHostOp(mlir::Operation *op);
+
+/// What finds the bounds of an inner grid is repeated, so it can only read.
+bool mayPrecedeInnerGrid(mlir::Operation &op);
+
+bool suitsTensorMemory(mlir::Type element);
 
 /// Refuses a hint on a loop of a program that stands outside every grid.
 mlir::LogicalResult checkHints(mlir::Operation *op);

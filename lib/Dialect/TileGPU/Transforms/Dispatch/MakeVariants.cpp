@@ -31,7 +31,8 @@ namespace tile {
 
 /// The facts that make each row of a memref start on a multiple of `bytes`, as
 /// far as its type leaves that open.
-static ArgumentFacts getAlignedFacts(MemRefType type, int64_t bytes) {
+static ArgumentFacts getAlignedFacts(MemRefType type, int64_t bytes,
+                                     bool hasWholeVectors) {
   ArgumentFacts facts(type);
   facts.alignment = std::max(facts.alignment, bytes);
   if (type.getRank() == 0)
@@ -40,11 +41,11 @@ static ArgumentFacts getAlignedFacts(MemRefType type, int64_t bytes) {
   if (type.getElementType().isInteger(4))
     elements *= 2;
   int64_t last = type.getRank() - 1;
-  if (type.getLayout().isIdentity()) {
-    if (last > 0 && type.isDynamicDim(last))
-      facts.multipleOf[last] = elements;
+  bool isDense = type.getLayout().isIdentity();
+  if ((isDense || hasWholeVectors) && last > 0 && type.isDynamicDim(last))
+    facts.multipleOf[last] = elements;
+  if (isDense)
     return facts;
-  }
   SmallVector<int64_t> strides = type.getStridesAndOffset().first;
   if (!llvm::is_contained(strides, 1) && ShapedType::isDynamic(strides[last]))
     facts.unitStride = last;
@@ -56,8 +57,16 @@ static ArgumentFacts getAlignedFacts(MemRefType type, int64_t bytes) {
 
 static void requireAlignment(func::FuncOp function, BlockArgument argument,
                              int64_t bytes) {
+  // Unlike a copy, an access to rows cannot cut a vector at a row's end.
+  bool takesRows = llvm::any_of(getAliases(argument), [](Value alias) {
+    return llvm::any_of(alias.getUsers(), [](Operation *user) {
+      std::optional<IndexedAccess> access = IndexedAccess::match(user);
+      return access && access->rows && !access->getRowWindow().shape.empty();
+    });
+  });
   if (auto type = dyn_cast<MemRefType>(argument.getType()))
-    getAlignedFacts(type, bytes).addTo(function, argument.getArgNumber());
+    getAlignedFacts(type, bytes, takesRows)
+        .addTo(function, argument.getArgNumber());
 }
 
 /// False for an integer such as a seed, which only ever becomes data.

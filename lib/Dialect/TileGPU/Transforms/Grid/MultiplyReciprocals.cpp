@@ -3,6 +3,7 @@
 #include "PassSupport.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
+#include "tile/Dialect/Tile/Transforms/Hoist.h"
 #include "tile/Dialect/Tile/Transforms/ViewSupport.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
@@ -14,21 +15,6 @@ namespace tile {
 #include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
 } // namespace tile
 
-/// Moves the pure ops that compute `value` out of `loop`, if there are no
-/// others.
-static bool hoist(Value value, LoopLikeOpInterface loop, int budget = 8) {
-  if (loop.isDefinedOutsideOfLoop(value))
-    return true;
-  Operation *op = value.getDefiningOp();
-  if (!op || budget == 0 || op->getNumRegions() > 0 || !isPure(op) ||
-      !llvm::all_of(op->getOperands(), [&](Value operand) {
-        return hoist(operand, loop, budget - 1);
-      }))
-    return false;
-  loop.moveOutOfLoop(op);
-  return true;
-}
-
 static void multiplyReciprocal(Operation *op, LaunchOp launch,
                                DenseMap<Value, Value> &reciprocals) {
   Value divisor = op->getOperand(1);
@@ -36,7 +22,7 @@ static void multiplyReciprocal(Operation *op, LaunchOp launch,
   auto loop = op->getParentOfType<LoopLikeOpInterface>();
   if (!(type.isIndex() || type.isInteger(32) || type.isInteger(64)) ||
       matchPattern(divisor, m_Constant()) || !loop ||
-      !launch->isAncestor(loop) || !hoist(divisor, loop))
+      !launch->isAncestor(loop) || !hoist(divisor, loop, isPure))
     return;
 
   ImplicitLocOpBuilder builder(op->getLoc(), op);

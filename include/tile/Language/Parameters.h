@@ -14,10 +14,11 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TILE_COMPILER_PARAMETERS_H
-#define TILE_COMPILER_PARAMETERS_H
+#ifndef TILE_LANGUAGE_PARAMETERS_H
+#define TILE_LANGUAGE_PARAMETERS_H
 
 #include "tile/Runtime/Result.h"
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 
 #include <map>
@@ -42,6 +43,12 @@ struct ParameterDeclaration {
   /// What the tuner tries. Empty if it leaves the parameter alone.
   std::vector<std::string> candidates;
 };
+
+/// Every combination of candidates that agrees with `fixed`, the defaults
+/// first. `name` is that of the file.
+Result<std::vector<ParameterValues>>
+combineCandidates(llvm::ArrayRef<ParameterDeclaration> parameters,
+                  const ParameterValues &fixed, llvm::StringRef name);
 
 /// The text of a kernel file, which must outlive this object. An error at a
 /// place in it reads "name:line:column: error: ...".
@@ -80,4 +87,4 @@ Result<std::string> expandParameters(llvm::StringRef text, llvm::StringRef name,
 
 } // namespace tile
 
-#endif // TILE_COMPILER_PARAMETERS_H
+#endif // TILE_LANGUAGE_PARAMETERS_H

@@ -5,8 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TILE_COMPILER_LIMITS_H
-#define TILE_COMPILER_LIMITS_H
+#ifndef TILE_LANGUAGE_LIMITS_H
+#define TILE_LANGUAGE_LIMITS_H
 
 #include <cstddef>
 #include <cstdint>
@@ -29,6 +29,18 @@ constexpr uint64_t kMaxIntegerBits = 1024;
 /// Of any memref or tensor. A tile has a lower limit.
 constexpr int64_t kMaxArrayRank = 64;
 
+/// Of a `.tile` file's blocks and expressions, and of those and its inlined
+/// calls together.
+constexpr unsigned kMaxSyntaxDepth = 100;
+constexpr unsigned kMaxInlinedDepth = 400;
+/// The expressions and statements that unrolling and inlining make of a file.
+constexpr size_t kMaxEvaluationSteps = 500'000;
+/// The trips of an unrolled loop, and the values in a list.
+constexpr int64_t kMaxUnrolling = 4096;
+constexpr size_t kMaxImports = 64;
+/// A run stops after so many errors.
+constexpr size_t kMaxErrors = 20;
+
 } // namespace tile
 
-#endif // TILE_COMPILER_LIMITS_H
+#endif // TILE_LANGUAGE_LIMITS_H

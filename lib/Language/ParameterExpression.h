@@ -1,7 +1,7 @@
 //===- ParameterExpression.h - Expressions over kernel parameters ---------===//
 
-#ifndef TILE_LIB_COMPILER_PARAMETEREXPRESSION_H
-#define TILE_LIB_COMPILER_PARAMETEREXPRESSION_H
+#ifndef TILE_LIB_LANGUAGE_PARAMETEREXPRESSION_H
+#define TILE_LIB_LANGUAGE_PARAMETEREXPRESSION_H
 
 #include "llvm/ADT/StringMap.h"
 #include "llvm/ADT/Twine.h"
@@ -80,4 +80,4 @@ private:
 
 } // namespace tile
 
-#endif // TILE_LIB_COMPILER_PARAMETEREXPRESSION_H
+#endif // TILE_LIB_LANGUAGE_PARAMETEREXPRESSION_H

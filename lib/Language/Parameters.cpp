@@ -1,9 +1,9 @@
 //===- Parameters.cpp - Named parameters of a kernel file -----------------===//
 
-#include "tile/Compiler/Parameters.h"
+#include "tile/Language/Parameters.h"
 
 #include "ParameterExpression.h"
-#include "tile/Compiler/Limits.h"
+#include "tile/Language/Limits.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -395,13 +395,9 @@ KernelTemplate::expand(const ParameterValues &values) const {
 }
 
 Result<std::vector<ParameterValues>>
-KernelTemplate::getCandidates(const ParameterValues &fixed) const {
-  if (Status known = checkValues(fixed, parameters, name); !known)
-    return known.error();
+tile::combineCandidates(ArrayRef<ParameterDeclaration> parameters,
+                        const ParameterValues &fixed, StringRef name) {
   std::vector<ParameterValues> combinations = {fixed};
-  if (!hasDirectives)
-    return combinations;
-
   for (const ParameterDeclaration &parameter : parameters) {
     if (parameter.candidates.empty() || fixed.contains(parameter.name))
       continue;
@@ -419,10 +415,21 @@ KernelTemplate::getCandidates(const ParameterValues &fixed) const {
         extended.emplace_back(combination).emplace(parameter.name, choice);
     combinations = std::move(extended);
   }
+  return combinations;
+}
+
+Result<std::vector<ParameterValues>>
+KernelTemplate::getCandidates(const ParameterValues &fixed) const {
+  if (Status known = checkValues(fixed, parameters, name); !known)
+    return known.error();
+  Result<std::vector<ParameterValues>> combinations =
+      combineCandidates(parameters, fixed, name);
+  if (!combinations || !hasDirectives)
+    return combinations;
 
   StringRef body = dropByteOrderMark(text);
   std::vector<ParameterValues> allowed;
-  for (ParameterValues &combination : combinations) {
+  for (ParameterValues &combination : *combinations) {
     Expander expander(combination);
     auto failure = expander.run(body);
     if (!failure)

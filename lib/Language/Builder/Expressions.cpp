@@ -1,0 +1,221 @@
+//===- Expressions.cpp - Evaluates expressions and calls ------------------===//
+
+#include "Builder/Accesses.h"
+#include "Builder/Arithmetic.h"
+#include "Builder/Builtins.h"
+#include "Builder/Evaluator.h"
+#include "Builder/Products.h"
+#include "Builder/Shapes.h"
+#include "Builder/Types.h"
+#include "Parser.h"
+#include "tile/Language/Limits.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+using namespace tile;
+using namespace tile::language;
+
+bool Evaluator::mayDescend() {
+  if (depth > kMaxInlinedDepth)
+    e.stop("calls, blocks and expressions are nested more deeply than the "
+           "limit of " +
+           Twine(kMaxInlinedDepth) +
+           "; a function cannot call itself, even through an argument");
+  return e.takeStep();
+}
+
+Object Evaluator::evaluate(const Expr &expr) {
+  Emitter::PlaceGuard place(e, expr.token);
+  llvm::SaveAndRestore nested(depth, depth + 1);
+  return mayDescend() ? evaluateKind(expr) : nullptr;
+}
+
+Object Evaluator::evaluateKind(const Expr &expr) {
+  ArrayRef<Expr *> operands = expr.operands;
+  switch (expr.kind) {
+  case Expr::Number: {
+    auto number = *parseNumber(expr.token);
+    const auto *integer = std::get_if<int64_t>(&number);
+    return integer ? Object(Integer{*integer}) : std::get<double>(number);
+  }
+  case Expr::Word:
+    return Word{expr.token.str()};
+  case Expr::Name:
+    return evaluateName(expr);
+  case Expr::Whole:
+    return Whole();
+  case Expr::List: {
+    std::optional<Arguments> items = evaluateArguments(operands, {});
+    return items ? makeList(e, items->positional) : nullptr;
+  }
+  case Expr::Unary:
+    return applyUnary(e, expr.token, evaluate(*operands[0]));
+  case Expr::Binary:
+    return evaluateBinary(expr);
+  case Expr::Conditional: {
+    Object condition = evaluate(*operands[0]);
+    if (std::optional<bool> truth = condition.getTruth())
+      return evaluate(*operands[*truth ? 1 : 2]);
+    std::optional<Arguments> both =
+        condition ? evaluateArguments(operands.drop_front(), {}) : std::nullopt;
+    return both ? applyWhere(e, condition, both->positional[0],
+                             both->positional[1])
+                : nullptr;
+  }
+  case Expr::Call:
+  case Expr::Method: {
+    bool isMethod = expr.kind == Expr::Method;
+    Object callee = isMethod ? evaluateName(expr) : evaluate(*operands[0]);
+    std::optional<Arguments> arguments =
+        evaluateArguments(operands.drop_front(isMethod ? 0 : 1), expr.options);
+    return arguments ? call(callee, *arguments) : nullptr;
+  }
+  case Expr::Member:
+    return getMember(e, evaluate(*operands[0]), expr.token);
+  case Expr::Index:
+    return evaluateIndex(expr);
+  case Expr::Lambda:
+    return Closure{expr.function, frame};
+  case Expr::Atomic:
+    return evaluateAtomic(expr, /*isUsed=*/true);
+  }
+  llvm_unreachable("unknown expression");
+}
+
+Object Evaluator::evaluateName(const Expr &name) {
+  if (!name.declaration)
+    return getPredefined(name.token, e.getContext());
+  for (const Frame *outer = frame; outer; outer = outer->parent)
+    if (auto found = outer->values.find(name.declaration);
+        found != outer->values.end())
+      return found->second;
+  if (name.declaration->kind != Declaration::Size)
+    return e.error("'" + name.token + "' has no value yet; declare it earlier");
+  return e.error(
+      "no argument's shape gives the size '" + name.token +
+      "'; let it stand alone in some brackets, or make it a 'param'");
+}
+
+Object Evaluator::evaluateBinary(const Expr &expr) {
+  StringRef op = expr.token;
+  Object left = evaluate(*expr.operands[0]);
+  if ((op == "&&" || op == "||") && left.getTruth()) {
+    if (*left.getTruth() == (op == "||"))
+      return op == "||";
+    left = *left.getTruth();
+  }
+  Object right = evaluate(*expr.operands[1]);
+  if (op == "@")
+    return multiply(e, left, right);
+  if (op != "..")
+    return applyBinary(e, op, left, right);
+  Span span{toIndex(e, "a range's start", left),
+            toIndex(e, "a range's end", right)};
+  return span.lo && span.hi ? Object(span) : nullptr;
+}
+
+Object Evaluator::evaluateIndex(const Expr &expr) {
+  Object base = evaluate(*expr.operands[0]);
+  std::optional<Arguments> indices =
+      evaluateArguments(ArrayRef(expr.operands).drop_front(), expr.options);
+  if (!base || !indices)
+    return nullptr;
+  if (const auto *array = base.get<Memory>())
+    return load(e, *array, *indices);
+  if (!indices->named.empty())
+    return e.error("only an access to an array takes options");
+  if (base.is<List>()) {
+    std::optional<size_t> number = expectItem(e, base, indices->positional);
+    return number ? base.getItems()[*number] : nullptr;
+  }
+  if (!base.is<Tile, const TileRange *, Span>())
+    return e.error("cannot index " + describe(base));
+  Tile tile = toTile(e, base);
+  return tile ? indexTile(e, tile, splice(indices->positional)) : nullptr;
+}
+
+Object Evaluator::evaluateAtomic(const Expr &expr, bool isUsed) {
+  const Expr &target = *expr.operands[0];
+  Object base = evaluate(*target.operands[0]);
+  std::optional<Arguments> indices =
+      evaluateArguments(ArrayRef(target.operands).drop_front(), target.options);
+  Object value = evaluate(*expr.operands[1]);
+  Emitter::PlaceGuard place(e, target.token);
+  const auto *array = base.get<Memory>();
+  if (!array)
+    return e.refuse("the target of 'atomic'", "an array", base);
+  if (!indices || !value)
+    return nullptr;
+  return updateAtomically(e, *array, *indices, expr.token, value, isUsed);
+}
+
+std::optional<Arguments>
+Evaluator::evaluateArguments(ArrayRef<Expr *> positional,
+                             const Options &named) {
+  Arguments arguments;
+  bool isValid = true;
+  for (const Expr *expr : positional)
+    isValid &=
+        static_cast<bool>(arguments.positional.emplace_back(evaluate(*expr)));
+  for (const Option &option : named) {
+    Object value = option.value ? evaluate(*option.value) : true;
+    isValid &= static_cast<bool>(value);
+    arguments.named.emplace_back(option.name, value);
+  }
+  return isValid ? std::optional(arguments) : std::nullopt;
+}
+
+SmallVector<Object> Evaluator::evaluateHints(const Options &hints,
+                                             const Twine &owner,
+                                             ArrayRef<StringRef> names) {
+  SmallVector<Object> none(names.size(), None());
+  std::optional<Arguments> given = evaluateArguments({}, hints);
+  return given ? bindArguments(e, owner, names, *given).value_or(none) : none;
+}
+
+Object Evaluator::call(const Object &callee, const Arguments &arguments) {
+  if (const auto *closure = callee.get<Closure>())
+    return inlineCall(*closure, arguments);
+  if (const auto *type = callee.get<Type>()) {
+    auto values = bindArguments(e, "a conversion", {"x"}, arguments);
+    return failed(values) ? nullptr : convert(e, values->front(), *type);
+  }
+  if (!callee.is<const Builtin *>())
+    return e.refuse("what is called", "a function or a type", callee);
+  const Builtin &builtin = **callee.get<const Builtin *>();
+  auto values =
+      bindArguments(e, "'" + builtin.name + "'", builtin.parameters, arguments);
+  if (failed(values) || !llvm::all_of(*values, [](const Object &value) {
+        return static_cast<bool>(value);
+      }))
+    return nullptr;
+  return builtin.run({e, builtin.name, *values,
+                      [&](const Object &function, const Arguments &given) {
+                        return call(function, given);
+                      }});
+}
+
+Object Evaluator::inlineCall(const Closure &closure,
+                             const Arguments &arguments) {
+  const Routine &function = *closure.function;
+  auto names = llvm::map_to_vector(function.parameters, [](const auto &each) {
+    return each.name->name.str() + (each.defaultValue ? "?" : "");
+  });
+  auto values = bindArguments(e, "'" + function.name + "'",
+                              llvm::to_vector_of<StringRef>(names), arguments);
+  if (failed(values))
+    return nullptr;
+  llvm::SaveAndRestore inside(frame, &frames.emplace_back(closure.frame));
+  llvm::SaveAndRestore fast(e.isFast, e.isFast || function.isFast);
+  e.enterCall();
+  for (auto [parameter, value] :
+       llvm::zip_equal(function.parameters, *values)) {
+    if (value.is<None>() && parameter.defaultValue)
+      value = evaluate(*parameter.defaultValue);
+    frame->values[parameter.name] = value;
+  }
+  run(function.body);
+  e.leaveCall();
+  // An error may have hidden its `return`.
+  return frame->result.value_or(e.hasErrors() ? Object() : None());
+}

@@ -1,0 +1,8 @@
+tile_add_unittest(TileLanguageTests
+  FeaturesTest.cpp
+  Harness.cpp
+  KernelsTest.cpp
+  StandardLibraryTest.cpp
+  LINK TileRunner TileSimulator)
+set_source_files_properties(Harness.cpp PROPERTIES
+  COMPILE_DEFINITIONS "TILE_EXAMPLES=\"${PROJECT_SOURCE_DIR}/examples\"")
