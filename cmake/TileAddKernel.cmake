@@ -1,5 +1,5 @@
 # tile_add_kernel(name
-#   SOURCE file.mlir | REQUEST "gemm m=? n=? k=?"
+#   SOURCE file.tile | REQUEST "gemm m=? n=? k=?"
 #   ARCHS sm_80 sm_90...
 #   [ENTRY program] [PARAMETERS NAME=VALUE...])
 #
@@ -36,8 +36,9 @@ function(tile_add_kernel name)
   add_custom_command(OUTPUT "${folder}/${name}.c" "${folder}/${name}.h"
     COMMAND Tile::tile-compile ${options} ${ARG_PARAMETERS} "--arch=${archs}"
             --emit=c "--name=${identifier}" -o "${folder}/${name}.c"
-            "--header=${folder}/${name}.h"
+            "--header=${folder}/${name}.h" "--depfile=${folder}/${name}.d"
     DEPENDS Tile::tile-compile ${ARG_SOURCE}
+    DEPFILE "${folder}/${name}.d"
     COMMENT "Compiling the kernel ${name} for ${archs}" VERBATIM)
   add_library(${name} STATIC "${folder}/${name}.c" "${folder}/${name}.h")
   if(NOT CMAKE_C_COMPILER_LOADED)

@@ -43,6 +43,9 @@ if(TILE_BUILD_COMPILER)
   install(DIRECTORY lib/Library/kernels
     DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/tile/lib/Library"
     COMPONENT Compiler)
+  install(DIRECTORY lib/Language/std
+    DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/tile/lib/Language"
+    COMPONENT Compiler)
 endif()
 
 if(NOT PROJECT_IS_TOP_LEVEL)

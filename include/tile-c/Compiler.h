@@ -59,7 +59,8 @@ void tileCompileOptionsSetDiagnosticHandler(TileCompileOptions *options,
                                             TileDiagnosticHandler handler,
                                             void *userData);
 
-/** Compiles tile IR, as text or as bytecode. `options` may be null. */
+/** Compiles `.tile` text, or tile IR as text or bytecode. Imports are found
+ * beside the source's name. `options` may be null. */
 TILE_MUST_CHECK TileError *tileCompile(const char *source, size_t bytes,
                                        const TileCompileOptions *options,
                                        TilePlan **plan);

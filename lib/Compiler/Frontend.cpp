@@ -90,6 +90,16 @@ Status ParsedSource::build(const Source &source) {
   if (!built)
     return built.error();
   module = std::move(*built);
+  // The passes name the op that they refuse, which the file's author never saw.
+  context.getDiagEngine().registerHandler([](Diagnostic &diagnostic) {
+    std::string text = diagnostic.str();
+    auto [name, rest] = StringRef(text).split("' op ");
+    if (!name.starts_with("'") || rest.empty())
+      return failure();
+    mlir::emitError(diagnostic.getLocation())
+        << "this " << name.rsplit('.').second << " " << rest;
+    return success();
+  });
   StringRef text = source.contents;
   text.consume_front("\xef\xbb\xbf");
   sources.AddNewSourceBuffer(

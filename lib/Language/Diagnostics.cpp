@@ -4,6 +4,7 @@
 
 #include "tile/Language/Limits.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/raw_ostream.h"
 
 #include <map>
 

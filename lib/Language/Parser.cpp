@@ -88,6 +88,8 @@ private:
   unsigned deepest = 0;
   /// Where the error of the present statement is, or null.
   const char *fault = nullptr;
+  /// After that error, others would only follow from it.
+  bool hasGivenUp = false;
 };
 
 } // namespace
@@ -189,10 +191,12 @@ void Parser::fail(StringRef where, const Twine &message) {
 }
 
 void Parser::checkDepth(unsigned reached) {
-  if (reached > tile::kMaxSyntaxDepth)
-    fail(token.text, "this is nested more deeply than the limit of " +
-                         Twine(tile::kMaxSyntaxDepth) +
-                         "; name a part of it with 'let' or 'fn'");
+  if (reached <= tile::kMaxSyntaxDepth)
+    return;
+  fail(token.text, "this is nested more deeply than the limit of " +
+                       Twine(tile::kMaxSyntaxDepth) +
+                       "; name a part of it with 'let' or 'fn'");
+  hasGivenUp = true;
 }
 
 void Parser::recover(StringRef first) {
@@ -434,10 +438,10 @@ Body Parser::parseStatements(bool isTopLevel) {
          !diagnostics.isFull()) {
     StringRef first = token.text;
     Stmt *statement = isTopLevel ? parseItem() : parseStatement();
-    if (fault)
-      recover(first);
-    else
+    if (!fault)
       body.push_back(statement);
+    else if (!hasGivenUp)
+      recover(first);
   }
   return body;
 }
@@ -448,8 +452,10 @@ Body Parser::parseBody() {
   StringRef open = token.text;
   expect("{");
   Body body = parseStatements(/*isTopLevel=*/false);
-  if (!accept("}"))
+  if (!accept("}") && !fault) {
     fail(open, "this '{' has no '}'");
+    hasGivenUp = true;
+  }
   return body;
 }
 

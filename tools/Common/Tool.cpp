@@ -2,7 +2,7 @@
 
 #include "Common/Tool.h"
 
-#include "tile/Language/Parameters.h"
+#include "tile/Language/Language.h"
 #include "tile/Runtime/CudaDevice.h"
 #include "tile/Target/Target.h"
 #include "llvm/ADT/ScopeExit.h"
@@ -137,6 +137,13 @@ static std::optional<std::string> identifyFile(const std::string &path,
     return std::nullopt;
   sys::fs::UniqueID id = status.getUniqueID();
   return std::to_string(id.getDevice()) + ":" + std::to_string(id.getFile());
+}
+
+std::vector<tile::PathOption> tile::listImports(const Source &source) {
+  std::vector<PathOption> inputs;
+  for (const auto &file : language::readImports(source.contents, source.name))
+    inputs.push_back({"an import", file.path});
+  return inputs;
 }
 
 Status tile::checkDistinctFiles(ArrayRef<PathOption> inputs,

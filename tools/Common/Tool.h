@@ -43,6 +43,9 @@ struct PathOption {
   std::string path;
 };
 
+/// The files that a program imports, as inputs.
+std::vector<PathOption> listImports(const Source &source);
+
 /// Fails if an output is the same file as an input or as another output,
 /// however its path is spelled.
 Status checkDistinctFiles(llvm::ArrayRef<PathOption> inputs,

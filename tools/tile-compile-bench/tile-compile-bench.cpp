@@ -20,19 +20,20 @@ using llvm::StringRef;
 namespace cl = llvm::cl;
 
 namespace {
-enum Part : uint8_t { Compile, Scaling, Growth, Launch };
+enum Part : uint8_t { Frontend, Compile, Scaling, Growth, Launch };
 } // namespace
 
 static cl::OptionCategory category("tile-compile-bench options");
 static cl::list<std::string>
     inputs(cl::Positional,
-           cl::desc("[FILE.mlir or 'REQUEST']... (default: the library)"),
+           cl::desc("[FILE or 'REQUEST']... (default: the library)"),
            cl::cat(category));
 static cl::opt<std::string> arch("arch", cl::init("sm_90"), cl::desc("Target"),
                                  cl::value_desc("sm_XX"), cl::cat(category));
 static cl::bits<Part> parts(
     "only", cl::CommaSeparated, cl::desc("What to measure (default: all)"),
-    cl::values(clEnumValN(Compile, "compile", "time and memory beside ptxas"),
+    cl::values(clEnumValN(Frontend, "frontend", "from text to tile IR"),
+               clEnumValN(Compile, "compile", "time and memory beside ptxas"),
                clEnumValN(Scaling, "scaling", "programs ten times as long"),
                clEnumValN(Growth, "growth", "memory over many compilations"),
                clEnumValN(Launch, "launch", "the host's time, on a GPU")),
@@ -97,13 +98,54 @@ static auto measure(double &milliseconds, const Work &work) {
   }
 }
 
+static std::vector<std::string> getInputs() {
+  if (inputs.empty())
+    return {std::begin(kLibrary), std::end(kLibrary)};
+  return {inputs.begin(), inputs.end()};
+}
+
+static Result<Source> getSource(StringRef input) {
+  return input.ends_with(".mlir") || input.ends_with(".tile")
+             ? readSource(input, {})
+             : generateKernel(input, arch);
+}
+
+/// A kernel in the language with that many statements, each of which reads.
+static Source makeKernel(int statements) {
+  std::string text =
+      "kernel steps(x: f16[S, M, N], y: f32[M, N]) {\n"
+      "grid i in tiles(M), j in tiles(N) {\nvar sum = zeros(i, j);\n";
+  for (int step = 0; step < statements; ++step)
+    text += formatv(
+        "sum += where(i[:, None] < j + {0}, x[{0}, i, j] * sum, 1);\n", step);
+  return {text + "y[i, j] = sum; } }"};
+}
+
+static Status reportFrontend() {
+  std::vector<std::pair<std::string, Result<Source>>> sources;
+  for (const std::string &input : getInputs())
+    sources.emplace_back(input, getSource(input));
+  for (int statements : {0, 10, 100, 1000})
+    sources.emplace_back(formatv("{0} statements", statements),
+                         makeKernel(statements));
+  outs() << "Milliseconds of CPU from text to verified tile IR, in a new "
+            "context\n";
+  for (const auto &[name, source] : sources) {
+    if (!source)
+      return source.error();
+    double time = 0;
+    if (auto signature = measure(time, [&] { return readSignature(*source); });
+        !signature)
+      return signature.error();
+    outs() << formatv("{0,7:f2}  {1}\n", time, name);
+  }
+  return {};
+}
+
 static Status reportCompilation(StringRef input, const DiskCache &disk) {
   const CompileOptions options{.arch = arch};
   double making = 0, compiling = 0, assembling = 0, loading = 0, recalling = 0;
-  Result<Source> source = measure(making, [&] {
-    return input.ends_with(".mlir") ? readSource(input, {})
-                                    : generateKernel(input, arch);
-  });
+  Result<Source> source = measure(making, [&] { return getSource(input); });
   if (!source)
     return source.error();
   Result<Compilation> compiled =
@@ -137,14 +179,12 @@ static Status reportCompilations() {
     return Error{"cannot make a temporary folder: " + error.message()};
   llvm::scope_exit remove(
       [&] { std::ignore = llvm::sys::fs::remove_directories(folder); });
-  std::vector<std::string> all(inputs.begin(), inputs.end());
-  if (all.empty())
-    all.assign(std::begin(kLibrary), std::end(kLibrary));
+
   outs()
       << "Milliseconds of CPU for " << arch
       << ", and hits as a share of compiling\n"
          "source  to PTX   ptxas  ratio disk hit memory hit  peak MB  input\n";
-  for (StringRef input : all)
+  for (StringRef input : getInputs())
     if (Status status = reportCompilation(input, DiskCache(folder.str().str()));
         !status)
       return status;
@@ -236,7 +276,8 @@ int main(int argc, char **argv) {
   if (!parseCommandLine(argc, argv, category,
                         "Measures what compiling and launching cost the host"))
     return 1;
-  for (auto [part, report] : {std::pair(Compile, &reportCompilations),
+  for (auto [part, report] : {std::pair(Frontend, &reportFrontend),
+                              {Compile, &reportCompilations},
                               {Scaling, &reportScaling},
                               {Growth, &reportGrowth},
                               {Launch, &reportLaunches}})

@@ -4,6 +4,7 @@
 #include "tile/Compiler/EmitC.h"
 #include "tile/Compiler/LayoutsPage.h"
 #include "tile/Library/Generate.h"
+#include "llvm/Support/FileSystem.h"
 
 using namespace llvm;
 using namespace tile;
@@ -57,6 +58,11 @@ static cl::opt<std::string>
     functionName("name", cl::desc("With --emit=c, what functions start with"),
                  cl::value_desc("identifier"), cl::cat(category));
 
+static cl::opt<std::string> depfilePath(
+    "depfile",
+    cl::desc("Where to list the files that the result depends on, for Make"),
+    cl::value_desc("file"), cl::cat(category));
+
 static Stage getStage() {
   switch (outputFormat) {
   case Format::Tile:
@@ -99,8 +105,34 @@ static Status checkOptions(ArrayRef<StringRef> archs) {
         "only --emit=c takes several archs, --header and --name"};
   if (archs.size() > 1 && is_contained(archs, ""))
     return tile::Error{"the list of archs has an empty item"};
-  return checkDistinctFiles({{"the program", inputPath}},
-                            {{"-o", outputPath}, {"--header", headerPath}});
+  return {};
+}
+
+static Status checkFiles(const Source &source) {
+  std::vector<PathOption> inputs = listImports(source);
+  inputs.push_back({"the program", inputPath});
+  return checkDistinctFiles(inputs, {{"-o", outputPath},
+                                     {"--header", headerPath},
+                                     {"--depfile", depfilePath}});
+}
+
+static std::string escapeForMake(StringRef path) {
+  SmallString<128> absolute(path);
+  std::ignore = sys::fs::make_absolute(absolute);
+  std::string text;
+  for (char c : absolute)
+    text += std::string(c == ' ' || c == '#' ? "\\" : c == '$' ? "$" : "") + c;
+  return text;
+}
+
+static Status write(const Source &source, std::vector<OutputFile> files) {
+  if (!depfilePath.empty()) {
+    std::string rule = escapeForMake(outputPath) + ":";
+    for (const PathOption &file : listImports(source))
+      rule += " " + escapeForMake(file.path);
+    files.push_back({depfilePath, rule + "\n"});
+  }
+  return writeFiles(files);
 }
 
 static Result<Source> generate(StringRef target) {
@@ -111,8 +143,8 @@ static Result<Source> generate(StringRef target) {
   return generateKernel(request, target, fixed);
 }
 
-static Status writeOutput(Result<std::string> text) {
-  return text ? writeFiles({{outputPath, std::move(*text)}}) : text.error();
+static Status writeOutput(const Source &source, Result<std::string> text) {
+  return text ? write(source, {{outputPath, std::move(*text)}}) : text.error();
 }
 
 static Status writeC(const Source &source, ArrayRef<Plan> plans) {
@@ -122,7 +154,7 @@ static Status writeC(const Source &source, ArrayRef<Plan> plans) {
   std::vector<OutputFile> files = {{outputPath, text->implementation}};
   if (!headerPath.empty())
     files.push_back({headerPath, text->header});
-  return writeFiles(files);
+  return write(source, files);
 }
 
 static Status run() {
@@ -132,6 +164,8 @@ static Status run() {
     return status;
   Result<Source> source =
       request.empty() ? readSource(inputPath, definitions) : Source();
+  if (Status status = checkFiles(source ? *source : Source()); !status)
+    return status;
   std::vector<Plan> plans;
   for (StringRef name : archs) {
     Result<std::string> target = resolveArch(name);
@@ -144,13 +178,13 @@ static Status run() {
     const CompileOptions options{
         .arch = *target, .entry = entry, .explain = explain};
     if (outputFormat == Format::Layouts)
-      return writeOutput(drawLayouts(*source, options));
+      return writeOutput(*source, drawLayouts(*source, options));
     Result<Compilation> compilation = compile(*source, options, getStage());
     if (!compilation)
       return compilation.error();
     printRemarks(*compilation);
     if (outputFormat != Format::C)
-      return writeOutput(render(*compilation));
+      return writeOutput(*source, render(*compilation));
     plans.push_back(std::move(compilation->plan));
   }
   return writeC(*source, plans);

@@ -18,6 +18,8 @@ tile_add_tool(tile-fuzz
   Checker.cpp
   FactCheck.cpp
   Features.cpp
+  LanguageChecker.cpp
+  LanguageGenerator.cpp
   Mutator.cpp
   Reducer.cpp
   Worker.cpp

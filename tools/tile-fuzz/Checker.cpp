@@ -4,6 +4,7 @@
 #include "FactCheck.h"
 #include "Features.h"
 #include "Generator.h"
+#include "LanguagePrograms.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "tile/Compiler/Facts.h"
@@ -367,7 +368,27 @@ static Result<std::string> canonicalize(const Source &source) {
   return text;
 }
 
+Verdict fuzz::runAndCompare(const Source &source, const std::string &arch,
+                            const CheckOptions &options, ArrayRef<Array> arrays,
+                            ArrayRef<Array> expected) {
+  Result<std::unique_ptr<ParsedSource>> parsed = ParsedSource::parse(source);
+  if (!parsed)
+    return {Outcome::CompileError, parsed.error().message};
+  func::FuncOp function = (*parsed)->getPrograms().front();
+  Printed printed;
+  Verdict verdict;
+  if (!arch.empty())
+    verdict = compileAndRun(source, function, options, arch, arrays, printed);
+  else if (failed(interpret(function, arrays, {.threads = 1})))
+    verdict = {Outcome::WrongResult, (*parsed)->takeDiagnostics()};
+  return verdict.outcome == Outcome::Passed
+             ? compare(function, arrays, expected)
+             : verdict;
+}
+
 Verdict fuzz::check(const std::string &program, const CheckOptions &options) {
+  if (isLanguageProgram(program))
+    return checkLanguageProgram(program, options);
   Source source = {program, options.name};
   Result<std::unique_ptr<ParsedSource>> parsed = ParsedSource::parse(source);
   if (!parsed)

@@ -3,6 +3,9 @@
 #ifndef TILE_TOOLS_TILE_FUZZ_CHECKER_H
 #define TILE_TOOLS_TILE_FUZZ_CHECKER_H
 
+#include "tile/Compiler/Compiler.h"
+#include "llvm/ADT/ArrayRef.h"
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -49,6 +52,12 @@ struct CheckOptions {
 /// storage around and between a memref's elements holds NaN, or a large
 /// integer.
 Verdict check(const std::string &program, const CheckOptions &options);
+
+/// Runs a file's only program on `arrays`, which must then be as `expected`.
+/// Without an arch, the interpreter runs it.
+Verdict runAndCompare(const Source &source, const std::string &arch,
+                      const CheckOptions &options, llvm::ArrayRef<Array> arrays,
+                      llvm::ArrayRef<Array> expected);
 
 } // namespace tile::fuzz
 

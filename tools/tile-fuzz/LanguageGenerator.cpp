@@ -1,6 +1,7 @@
 //===- LanguageGenerator.cpp - Writes random .tile programs ---------------===//
 
 #include "LanguagePrograms.h"
+#include "Mutator.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -406,5 +407,5 @@ std::string tile::fuzz::mutateLanguage(StringRef program, uint64_t seed,
     else
       pieces[pick(symbols)] = random() % 2 ? pieces[pick(symbols)] : "";
   }
-  return "// " + arch.str() + "\n" + join(pieces, "");
+  return (kArchComment + arch + "\n" + join(pieces, "")).str();
 }

@@ -3,6 +3,7 @@
 #include "Mutator.h"
 
 #include "tile/Compiler/Compiler.h"
+#include "tile/Language/Language.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -11,8 +12,6 @@
 using namespace llvm;
 using namespace tile;
 using namespace tile::fuzz;
-
-constexpr StringLiteral kArchComment = "// arch: ";
 
 constexpr StringLiteral kNumbers[] = {"0",
                                       "1",
@@ -218,7 +217,12 @@ Verdict fuzz::compileMutant(const std::string &mutant) {
       compile({mutant, "mutant.mlir"}, {.arch = arch.str()});
   if (compiled)
     return {};
-  if (StringRef(compiled.error().message).starts_with("mutant.mlir:"))
+  StringRef message = compiled.error().message;
+  bool speaksOfMlir =
+      language::isLanguage(mutant) &&
+      llvm::any_of(std::array{"internal error", "' op ", "tensor<", "memref<"},
+                   [&](StringRef word) { return message.contains(word); });
+  if (message.starts_with("mutant.mlir:") && !speaksOfMlir)
     return {Outcome::Passed, std::string(kRefused)};
   return {Outcome::CompileError, compiled.error().message};
 }

@@ -13,6 +13,8 @@ namespace tile::fuzz {
 std::string mutate(llvm::StringRef program, uint64_t seed,
                    llvm::StringRef arch);
 
+constexpr llvm::StringLiteral kArchComment = "// arch: ";
+
 /// The message of a mutant that passed by drawing a diagnostic.
 constexpr std::string_view kRefused = "refused";
 

@@ -3,6 +3,7 @@
 #include "Common/Tool.h"
 #include "Features.h"
 #include "Generator.h"
+#include "LanguagePrograms.h"
 #include "Mutator.h"
 #include "Reducer.h"
 #include "Worker.h"
@@ -65,6 +66,9 @@ static cl::list<std::string>
     skippedPasses("skip", cl::CommaSeparated, cl::cat(category),
                   cl::value_desc("PASS"),
                   cl::desc("Leave out these passes, which only add speed"));
+static cl::opt<bool> usesLanguage(
+    "language", cl::cat(category),
+    cl::desc("Write the programs in the language, not in tile IR"));
 static cl::opt<bool> shouldMutate(
     "mutate", cl::cat(category),
     cl::desc("Damage each program, or the file, and only require that "
@@ -126,7 +130,7 @@ static std::string getSignature(const Verdict &verdict) {
 /// Prints a file that replays the failure.
 static void report(Worker &worker, std::string program, Verdict verdict,
                    StringRef arguments) {
-  if (shouldReduce) {
+  if (shouldReduce && !usesLanguage && !isLanguageProgram(program)) {
     program = reduce(program, [&](const std::string &candidate) {
       Verdict next = worker.run(candidate);
       if (next.outcome != verdict.outcome ||
@@ -161,6 +165,8 @@ static Result<std::string> readProgram() {
   Result<Source> source = readSource(file, definitions);
   if (!source)
     return source.error();
+  if (usesLanguage || isLanguageProgram(source->contents))
+    return source->contents;
   Result<std::string> program = preprocess(*source);
   if (program && StringRef(*program).contains('\0'))
     return tile::Error{file + " is not text"};
@@ -188,6 +194,11 @@ static Status replay(ArrayRef<const Target *> targets) {
 /// The program of a seed. `original` is the file to mutate, or empty.
 static std::string makeProgram(uint64_t seed, const Target &target,
                                const std::string &original) {
+  if (usesLanguage) {
+    std::string program =
+        file.empty() ? generateLanguageProgram(seed, target.name) : original;
+    return shouldMutate ? mutateLanguage(program, seed, target.name) : program;
+  }
   std::string program = file.empty() ? generateProgram(seed, target) : original;
   return shouldMutate ? mutate(program, seed, target.name) : program;
 }
@@ -230,6 +241,8 @@ static Status testSeeds(ArrayRef<const Target *> targets,
       const Target &target = *targets[seed % targets.size()];
       slot.program = makeProgram(seed, target, original);
       slot.arguments = formatv("--seed={0} --arch={1}", seed, target.name);
+      if (usesLanguage)
+        slot.arguments += " --language";
       if (shouldMutate)
         slot.arguments += " --mutate " + file;
       slot.worker.start(slot.program);

@@ -1,1 +1,2 @@
-tile_add_tool(tile-lsp-server tile-lsp-server.cpp MLIR LINK TileRegistration)
+tile_add_tool(tile-lsp-server TileDocuments.cpp tile-lsp-server.cpp
+  MLIR LINK TileLanguage TileRegistration)

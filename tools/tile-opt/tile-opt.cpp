@@ -49,6 +49,10 @@ int main(int argc, char **argv) {
   Result<Source> source = readSource(inputPath, definitions);
   if (!source)
     return finish(source.error());
+  if (Status status =
+          checkDistinctFiles(listImports(*source), {{"-o", outputPath}});
+      !status)
+    return finish(status);
   Result<std::string> text = preprocess(*source);
   if (!text)
     return finish(text.error());

@@ -80,7 +80,7 @@ Status ProgramRun::read() {
   if (!arguments)
     return arguments.error();
   arrays = std::move(*arguments);
-  return checkOutputs(options, arrays.size());
+  return checkOutputs(options, arrays.size(), listImports(source));
 }
 
 Status ProgramRun::tuneParameters(CudaDevice &gpu,

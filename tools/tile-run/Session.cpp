@@ -80,9 +80,11 @@ static std::optional<Save> parseSave(StringRef text) {
   return save;
 }
 
-Status tile::checkOutputs(const RunOptions &options, size_t numArguments) {
+Status tile::checkOutputs(const RunOptions &options, size_t numArguments,
+                          std::vector<PathOption> inputs) {
   std::vector<size_t> indices(options.prints.begin(), options.prints.end());
-  std::vector<PathOption> inputs = {{"the program", options.path}}, outputs;
+  inputs.push_back({"the program", options.path});
+  std::vector<PathOption> outputs;
   for (auto [index, text] : llvm::enumerate(options.arguments))
     if (std::optional<StringRef> path = getArgumentFile(text))
       inputs.push_back({formatv("argument {0}", index), path->str()});

@@ -3,6 +3,7 @@
 #ifndef TILE_TOOLS_TILE_RUN_SESSION_H
 #define TILE_TOOLS_TILE_RUN_SESSION_H
 
+#include "Common/Tool.h"
 #include "Options.h"
 
 namespace tile {
@@ -32,7 +33,8 @@ private:
 };
 
 /// Checks `--save` and `--print` before the run.
-Status checkOutputs(const RunOptions &options, size_t numArguments);
+Status checkOutputs(const RunOptions &options, size_t numArguments,
+                    std::vector<PathOption> inputs = {});
 void printArguments(const RunOptions &options, llvm::ArrayRef<Array> arguments);
 Status saveArguments(const RunOptions &options,
                      llvm::ArrayRef<Array> arguments);

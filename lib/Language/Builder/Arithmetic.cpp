@@ -8,6 +8,7 @@
 #include "Builder/Shapes.h"
 #include "Builder/Types.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -117,6 +118,20 @@ static Tile compute(Emitter &e, const Operator &op, ArrayRef<Tile> tiles) {
   return result;
 }
 
+/// Null unless the tile is one float constant with a normal reciprocal.
+static Tile invertConstant(Emitter &e, const Tile &tile) {
+  APFloat constant(0.0);
+  if (getBits(tile->getElementType()) < 32 ||
+      !matchPattern(tile->value, m_ConstantFloat(&constant)))
+    return nullptr;
+  APFloat reciprocal = APFloat::getOne(constant.getSemantics()) / constant;
+  if (!reciprocal.isNormal())
+    return nullptr;
+  return broadcastTo(
+      e, toTile(e, reciprocal.convertToDouble(), tile->getElementType()),
+      tile->axes);
+}
+
 Object language::applyBinary(Emitter &e, StringRef op, const Object &a,
                              const Object &b) {
   if (!a || !b)
@@ -131,6 +146,9 @@ Object language::applyBinary(Emitter &e, StringRef op, const Object &a,
   SmallVector<Tile> tiles = unifyTypes(e, {a, b});
   if (failed(broadcastTogether(e, tiles)))
     return nullptr;
+  if (Tile factor =
+          op == "/" && e.isFast ? invertConstant(e, tiles[1]) : nullptr)
+    return applyBinary(e, "*", tiles[0], factor);
   for (const Comparison &comparison : kComparisons)
     if (comparison.name == op)
       return compare(e, comparison, tiles);

@@ -80,7 +80,7 @@ static Object reverse(const Call &call) {
 
 static FailureOr<SmallVector<Value>> toSizes(Emitter &e, const Object &list) {
   SmallVector<Value> sizes;
-  for (const Object &size : list.getItems()) {
+  for (const Object &size : splice(list.getItems())) {
     if (size.getInteger() < 0 && size.getInteger())
       return e.fail("a size cannot be " + Twine(*size.getInteger()));
     if (!sizes.emplace_back(toIndex(e, "a size", size)))
@@ -199,14 +199,15 @@ static Object makeView(const Call &call) {
     tile->form = {e.getIndex(0), e.getAffineDimExpr(axis)};
     coordinates.positional.emplace_back(tile);
   }
-  Object results = call.invoke(call[2], coordinates);
-  if (!results)
+  Object returned = call.invoke(call[2], coordinates);
+  if (!returned)
     return nullptr;
-  if (std::ssize(results.getItems()) != array->getType().getRank())
+  SmallVector<Object> results = splice(returned.getItems());
+  if (std::ssize(results) != array->getType().getRank())
     return e.error("the map must return one index for each of the array's " +
                    Twine(array->getType().getRank()) + " axes");
   SmallVector<AffineExpr> indices;
-  for (const Object &result : results.getItems()) {
+  for (const Object &result : results) {
     Tile tile =
         broadcastTo(e, widen(e, result, e.getIndexType(), "an index"), axes);
     std::optional<IndexForm> form = tile ? getForm(e, tile) : std::nullopt;

@@ -301,6 +301,8 @@ void Evaluator::buildKernel(const Routine &kernel, ModuleOp module) {
   bindSizes(open);
 
   run(kernel.body);
+  if (frame->result && *frame->result && !frame->result->is<None>())
+    e.error("a kernel returns nothing; write its results to arrays");
   func::ReturnOp::create(e);
   if (e.hasErrors())
     return;

@@ -6,6 +6,7 @@
 #include "Builder/Literals.h"
 #include "Builder/Shapes.h"
 #include "Builder/Types.h"
+#include "mlir/IR/Matchers.h"
 
 #include <cmath>
 #include <numeric>
@@ -52,6 +53,20 @@ static constexpr RealFunction kRealFunctions[] = {
     {"ceil", "math.ceil", std::ceil},
     {"trunc", "math.trunc", std::trunc},
     {"rint", "math.roundeven", std::nearbyint}};
+
+static Object applyReal(const Call &call, const RealFunction &function) {
+  if (std::optional<double> real = getReal(call[0]))
+    return function.fold(*real);
+  // The compiler folds a factor such as `rsqrt(f32(D))` only if it is a
+  // constant.
+  const Tile *tile = call[0].get<Tile>();
+  if (APFloat constant(0.0);
+      tile && (*tile)->axes.empty() &&
+      matchPattern((*tile)->value, m_ConstantFloat(&constant)))
+    return convert(call.e, function.fold(constant.convertToDouble()),
+                   (*tile)->getElementType());
+  return applyToFloats(call.e, call.name, function.op, call.values);
+}
 
 static Object divideUp(const Call &call) {
   Emitter &e = call.e;
@@ -112,11 +127,8 @@ static Object compareWithInfinity(const Call &call, StringRef op) {
 
 void language::addMathFunctions(std::vector<Builtin> &all) {
   for (const RealFunction &function : kRealFunctions)
-    all.push_back({function.name, {"x"}, [&](const Call &call) -> Object {
-                     if (std::optional<double> real = getReal(call[0]))
-                       return function.fold(*real);
-                     return applyToFloats(call.e, call.name, function.op,
-                                          call.values);
+    all.push_back({function.name, {"x"}, [&](const Call &call) {
+                     return applyReal(call, function);
                    }});
   auto onFloats = [](StringRef op) {
     return [op](const Call &call) -> Object {

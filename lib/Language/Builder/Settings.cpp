@@ -41,6 +41,8 @@ static Object parseValue(StringRef text, MLIRContext *context) {
       return Integer{*integer};
     return std::get<double>(*number);
   }
+  if (text == "None")
+    return None();
   if (text == "true" || text == "false")
     return text == "true";
   if (text == "inf" || text == "-inf")
@@ -61,7 +63,7 @@ Object Settings::getParameter(Emitter &e, const Declaration &name,
   if (std::optional<int64_t> typed = fallback.getInteger();
       fallback.is<Tile>() && typed)
     fallback = Integer{*typed};
-  if (!fallback.isLiteral() && !fallback.is<Word, Type>())
+  if (!fallback.isLiteral() && !fallback.is<Word, Type, None>())
     return e.refuse("a parameter", "a number, a type or a word", fallback);
   auto found = values.find(name.name.str());
   if (found == values.end())

@@ -187,7 +187,8 @@ static std::string advise(const Axes &a, const Axes &b) {
     return "; transpose one with '.T'";
   Axes column = a.size() < b.size() ? a : b;
   column.emplace_back();
-  if (column.size() == 2 && findBroadcast(column, a.size() < b.size() ? b : a))
+  if (a.size() != b.size() && column.size() == 2 &&
+      findBroadcast(column, a.size() < b.size() ? b : a))
     return "; axes are matched from the last, so make a column with '[:, "
            "None]'";
   if (getSizes(a) == getSizes(b))

@@ -146,9 +146,21 @@ void Evaluator::assign(const Expr &target, const Object &value) {
 void Evaluator::runAssign(const Stmt &assignment) {
   const Expr &target = *assignment.values[0];
   StringRef op = assignment.token.drop_back();
-  Object old = op.empty() ? Object() : evaluate(target);
-  Object value = evaluate(*assignment.values[1]);
-  assign(target, op.empty() ? value : applyBinary(e, op, old, value));
+  const Expr &source = *assignment.values[1];
+  if (op.empty())
+    return assign(target, evaluate(source));
+  Object base =
+      target.kind == Expr::Index ? evaluate(*target.operands[0]) : None();
+  if (!base.is<Memory>()) {
+    Object old = evaluate(target);
+    return assign(target, applyBinary(e, op, old, evaluate(source)));
+  }
+  // The indices are evaluated once, since an atomic may stand among them.
+  std::optional<Arguments> indices =
+      evaluateArguments(ArrayRef(target.operands).drop_front(), target.options);
+  Object value = evaluate(source);
+  if (Tile old = indices ? load(e, *base.get<Memory>(), *indices) : nullptr)
+    store(e, *base.get<Memory>(), *indices, applyBinary(e, op, old, value));
 }
 
 Value Evaluator::toCondition(const Expr &expr, const Object &object) {
@@ -190,8 +202,7 @@ void Evaluator::runReturn(const Stmt &exit) {
   if (frame->regions > 0)
     e.error("'return' cannot leave a grid, a loop, or an 'if' that is decided "
             "at run time; assign a 'var', or use 'where'");
-  else if (frame == &frames[1] && !exit.values.empty())
-    e.error("a kernel returns nothing; write its results to arrays");
+
   else
     frame->result = value;
 }

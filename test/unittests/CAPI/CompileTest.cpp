@@ -134,3 +134,18 @@ TEST_F(CCompile, NeedsLittleOfTheCallersStack) {
             0);
   pthread_join(thread, nullptr);
 }
+
+TEST_F(CCompile, TakesTheLanguage) {
+  const char *kernel = R"(
+    import activations;
+    kernel rectify(x: f32[N]) { grid i in tiles(N) { x[i] = relu(x[i]); } })";
+  tileCompileOptionsSetParameter(options, "i", "64");
+  ASSERT_OK(compile(kernel, plan, options));
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, ".entry rectify",
+                      tilePlanGetPtx(plan));
+
+  tileCompileOptionsSetParameter(options, "i", "many");
+  tileErrorDestroy(compile(kernel, plan, options));
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "'i' takes an integer",
+                      heard[TILE_SEVERITY_ERROR]);
+}

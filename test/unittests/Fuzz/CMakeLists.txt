@@ -32,6 +32,7 @@ function(tile_instrument library pattern)
 endfunction()
 
 tile_instrument(TileBenchmark "Csv|Workload")
+tile_instrument(TileLanguage "Checker|Diagnostics|Imports|Lexer|Parser")
 tile_instrument(TileLibrary "Keys|Request|(Attention|Conv|Gemm|Rowwise|Tcgen05).*")
 tile_instrument(TileParameters ".*")
 tile_instrument(TileRuntime "[^C].*")

@@ -3,6 +3,7 @@
 #include "Parsers.h"
 
 #include "Workload.h"
+#include "tile/Language/Language.h"
 #include "tile/Runtime/Npy.h"
 #include "tile/Runtime/Program.h"
 #include "tile/Simulator/Simulator.h"
@@ -168,15 +169,28 @@ static bool runPlan(std::string_view input) {
   return true;
 }
 
+static bool runLanguage(std::string_view input) {
+  // A file that it imports could be any on this machine.
+  if (StringRef(input).contains("import") && StringRef(input).contains('"'))
+    return false;
+  std::vector<llvm::SMDiagnostic> errors =
+      language::diagnose(input, "fuzz.tile");
+  for (const llvm::SMDiagnostic &error : errors)
+    require(!error.getMessage().starts_with("internal error"),
+            "the IR that is built is valid");
+  return errors.empty();
+}
+
 static bool runWorkloads(std::string_view input) {
   return bool(readWorkloads(input, "fuzz.csv"));
 }
 
 std::span<const FuzzedParser> tile::getFuzzedParsers() {
   static constexpr FuzzedParser parsers[] = {
-      {"ptx", runPtx},         {"npy", runNpy},
-      {"request", runRequest}, {"parameters", runParameters},
-      {"plan", runPlan},       {"workloads", runWorkloads}};
+      {"ptx", runPtx},          {"npy", runNpy},
+      {"request", runRequest},  {"parameters", runParameters},
+      {"plan", runPlan},        {"workloads", runWorkloads},
+      {"language", runLanguage}};
   return parsers;
 }
 

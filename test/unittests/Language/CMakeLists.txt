@@ -1,4 +1,5 @@
 tile_add_unittest(TileLanguageTests
+  CandidatesTest.cpp
   FeaturesTest.cpp
   Harness.cpp
   KernelsTest.cpp

@@ -448,6 +448,47 @@ TEST_P(Features, ParametersShapeTheSignature) {
        {"M", "?"}});
 }
 
+TEST_P(Features, WindowsOfBuffersAndStridesAreOperands) {
+  const char *text = R"(
+    kernel taps(x: f16[24, 16] with(strides = [None, 1]), w: f16[3, 16, 16], y: f32[2, 16, 16]) {
+      let packed = workspace(f16, 24, 16);
+      grid { packed[:, :] = x[:, :]; }
+      let windows = as_strided(packed, [16, 48], [16, 1]);
+      grid {
+        let pixels, filter = shared(f16, 24, 16), shared(f16, 3, 16, 16);
+        pixels[:, :] = x[:, :];
+        filter[:, :, :] = w[:, :, :];
+        var sum = zeros(16, 16);
+        for s in 0..gcd(6, 9) {
+          sum += pixels[s + arange(16), :] @ filter[s, :, :];
+        }
+        y[0, :, :] = sum;
+        fastmath { y[1, :, :] = 2 * (windows[:, :] @ concatenate(map(0..3, fn(s) { return w[s, :, :]; }), 0)) / 2; }
+      }
+    })";
+  auto y = [](const Index &x) {
+    return sumOver(48, [&](int64_t k) {
+      return pattern({x[1] + (k / 16), k % 16}) *
+             pattern({k / 16, k % 16, x[2]});
+    });
+  };
+  run(text,
+      {makeArray(F16, {24, 16}, pattern), makeArray(F16, {3, 16, 16}, pattern),
+       makeOutput(F32, {2, 16, 16})},
+      {{2, y}});
+}
+
+TEST_P(Features, AnUpdateEvaluatesItsIndicesOnce) {
+  const char *text = R"(
+    param NOTHING = None;
+    kernel update(next: i32[1], y: i32[2]) {
+      grid { y[77 + (atomic next[0] += 1)] += NOTHING == None ? 2 : 3; }
+    })";
+  run(text, {makeOutput(I32, {1}), makeOutput(I32, {2})},
+      {{0, [](const Index &) { return -76; }},
+       {1, [](const Index &x) { return x[0] == 0 ? -75 : -77; }}});
+}
+
 TEST_P(Features, NarrowTypesConvertAndMultiply) {
   const char *text = R"(
     kernel narrow(a: i8[16, 32], w: i4[16, 32] with(strides = "dense"), x: e4m3[16, 32], y: f32[3, 16, 16]) {
