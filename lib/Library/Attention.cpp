@@ -11,7 +11,7 @@ using namespace llvm;
 using namespace tile;
 
 constexpr StringLiteral kKernel =
-#include "kernels/attention.mlir.inc"
+#include "kernels/attention.tile.inc"
     ;
 
 /// A thread holds a part of each query's sum in its registers.
@@ -105,7 +105,7 @@ double AttentionRequest::getFlops() const {
 
 Source AttentionRequest::getTemplate() const {
   return {kKernel.str(),
-          "attention.mlir",
+          "attention.tile",
           {{"BATCH", formatSize(batch)},
            {"HEADS", formatSize(heads)},
            {"SEQ", formatSize(seq)},
@@ -114,7 +114,6 @@ Source AttentionRequest::getTemplate() const {
            {"DIM", formatSize(dim)},
            {"CAUSAL", causal ? "1" : "0"},
            {"SCALE", formatReal(getScale())},
-           {"POSITIVE_SCALE", static_cast<float>(getScale()) > 0 ? "1" : "0"},
            {"DTYPE", getMLIRName(dtype)},
            {"OUT", getMLIRName(getOutputType())}}};
 }

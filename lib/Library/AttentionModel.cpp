@@ -11,7 +11,7 @@ using namespace tile;
 
 namespace {
 
-/// The parameters of kernels/attention.mlir that leave the problem as it is.
+/// The parameters of kernels/attention.tile that leave the problem as it is.
 struct Tiling {
   int64_t m = kOpenParameter;
   int64_t n = kOpenParameter;

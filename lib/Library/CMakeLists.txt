@@ -43,8 +43,8 @@ tile_embed_text(TileLibrary
   kernels/conv/strip_views.mlir
   kernels/conv/strips.mlir
   kernels/conv/strips_wgrad.mlir)
-tile_embed_text(TileLibrary kernels/gemm.mlir)
-tile_embed_text(TileLibrary kernels/attention.mlir kernels/rmsnorm.mlir
-  kernels/softmax.mlir kernels/transpose.mlir)
+tile_embed_text(TileLibrary kernels/gemm.tile)
+tile_embed_text(TileLibrary kernels/attention.tile kernels/rmsnorm.tile
+  kernels/softmax.tile kernels/transpose.tile)
 set_source_files_properties(TuningCache.cpp PROPERTIES
   COMPILE_DEFINITIONS "TILE_VERSION=\"${PROJECT_VERSION}\"")

@@ -12,7 +12,7 @@ using namespace llvm;
 using namespace tile;
 
 constexpr StringLiteral kKernel =
-#include "kernels/gemm.mlir.inc"
+#include "kernels/gemm.tile.inc"
     ;
 
 using Activation = GemmEpilogue::Activation;
@@ -207,22 +207,27 @@ double GemmRequest::getFlops() const {
 }
 
 Source GemmRequest::getTemplate() const {
-  return {kKernel.str(),
-          "gemm.mlir",
-          {{"M", formatSize(m)},
-           {"N", formatSize(n)},
-           {"K", formatSize(k)},
-           {"BATCH", batch ? formatSize(*batch) : "none"},
-           {"TRANSPOSE_A", transposeA ? "1" : "0"},
-           {"TRANSPOSE_B", transposeB ? "1" : "0"},
-           {"DTYPE", getMLIRName(dtype)},
-           {"ACC", getMLIRName(getAccumulatorType())},
-           {"OUT", getMLIRName(getOutputType())},
-           {"BIAS",
-            epilogue.bias ? getMLIRName(getBiasType(getOutputType())) : "none"},
-           {"ACTIVATION", getActivationName(epilogue.activation).str()},
-           {"FAST_SUMS", precision == Precision::Fast ? "1" : "0"},
-           {"TF32", tf32 ? "1" : "0"}}};
+  Source source = {
+      kKernel.str(),
+      "gemm.tile",
+      {{"M", formatSize(m)},
+       {"N", formatSize(n)},
+       {"K", formatSize(k)},
+       {"BATCHED", batch ? "1" : "0"},
+       {"TRANSPOSE_A", transposeA ? "1" : "0"},
+       {"TRANSPOSE_B", transposeB ? "1" : "0"},
+       {"DTYPE", getMLIRName(dtype)},
+       {"ACC", getMLIRName(getAccumulatorType())},
+       {"OUT", getMLIRName(getOutputType())},
+       {"PRECISION", tf32                           ? "tf32"
+                     : precision == Precision::Fast ? "fast"
+                                                    : "full"},
+       {"HAS_BIAS", epilogue.bias ? "1" : "0"},
+       {"BIAS", getMLIRName(getBiasType(getOutputType()))},
+       {"ACTIVATION", getActivationName(epilogue.activation).str()}}};
+  if (batch)
+    source.parameters["BATCH"] = formatSize(*batch);
+  return source;
 }
 
 Result<std::vector<ParameterValues>> GemmRequest::chooseParameters(

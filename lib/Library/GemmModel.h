@@ -8,7 +8,7 @@
 
 namespace tile {
 
-/// The parameters of kernels/gemm.mlir that leave the problem as it is.
+/// The parameters of kernels/gemm.tile that leave the problem as it is.
 struct GemmTiling {
   /// A parameter that is still to be chosen.
   static constexpr int64_t kOpen = -1;

@@ -3,6 +3,7 @@
 #include "tile/Library/Request.h"
 
 #include "tile/Compiler/PlanCache.h"
+#include "tile/Language/Language.h"
 #include "tile/Library/Attention.h"
 #include "tile/Library/Conv.h"
 #include "tile/Library/Gemm.h"
@@ -109,16 +110,31 @@ Result<Compilation> Request::compile(const Machine &machine,
                {.arch = machine.target->chip.str()});
 }
 
-/// Leaves out the lines that expansion emptied, and repeated blank lines.
-static std::string compact(StringRef expanded, StringRef original) {
+/// Makes `values` the defaults of a kernel's parameters, and declares the sizes
+/// among them.
+static std::string writeDefaults(StringRef kernel, ParameterValues values) {
   std::string text;
-  for (StringRef line : split(expanded, '\n')) {
-    auto [before, rest] = original.split('\n');
-    original = rest;
-    if (!line.empty() || (before.empty() && !text.ends_with("\n\n")))
+  for (StringRef line : split(kernel.rtrim(), '\n')) {
+    auto [head, rest] = line.split(" = ");
+    auto given = head.consume_front("param ") ? values.extract(head.str())
+                                              : ParameterValues::node_type();
+    if (!given) {
       text += line.str() + '\n';
+      continue;
+    }
+    std::string value = given.mapped();
+    if (rest.starts_with('"'))
+      value = '"' + value + '"';
+    else if (rest.starts_with("true") || rest.starts_with("false"))
+      value = value == "0" ? "false" : "true";
+    text +=
+        formatv("param {0} = {1};{2}\n", head, value, rest.split(';').second);
   }
-  return StringRef(text).trim().str() + '\n';
+  std::string sizes;
+  for (const auto &[name, value] : values)
+    if (value != "?")
+      sizes += formatv("param {0} = {1};\n", name, value);
+  return sizes.empty() ? text : sizes + '\n' + text;
 }
 
 Result<Source> Request::generate(const Machine &machine,
@@ -130,11 +146,13 @@ Result<Source> Request::generate(const Machine &machine,
 
   Source kernel = getSource(chosen);
   Result<std::string> expanded =
-      expandParameters(kernel.contents, kernel.name, kernel.parameters);
+      language::isLanguage(kernel.contents)
+          ? writeDefaults(kernel.contents, kernel.parameters)
+          : expandParameters(kernel.contents, kernel.name, kernel.parameters);
   if (!expanded)
     return expanded.error();
   return Source{formatv("// {0}\n// For {1}: {2}\n\n{3}", str(),
                         machine.target->name, formatParameters(chosen),
-                        compact(*expanded, kernel.contents)),
-                "<" + getKernelName() + ">"};
+                        *expanded),
+                "<" + getKernelName() + ".tile>"};
 }

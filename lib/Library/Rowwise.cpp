@@ -11,11 +11,11 @@ using namespace tile;
 /// In the order of `RowwiseRequest::Operation`.
 constexpr StringLiteral kNames[] = {"softmax", "rmsnorm", "transpose"};
 constexpr StringLiteral kKernels[] = {
-#include "kernels/softmax.mlir.inc"
+#include "kernels/softmax.tile.inc"
     ,
-#include "kernels/rmsnorm.mlir.inc"
+#include "kernels/rmsnorm.tile.inc"
     ,
-#include "kernels/transpose.mlir.inc"
+#include "kernels/transpose.tile.inc"
 };
 
 Result<RowwiseRequest> RowwiseRequest::parse(Operation operation,
@@ -100,7 +100,7 @@ std::vector<Operand> RowwiseRequest::getOperands() const {
 
 Source RowwiseRequest::getTemplate() const {
   Source source{kKernels[static_cast<size_t>(operation)].str(),
-                getKernelName() + ".mlir",
+                getKernelName() + ".tile",
                 {{"ROWS", formatSize(rows)},
                  {"COLS", formatSize(cols)},
                  {"DTYPE", getMLIRName(dtype)},

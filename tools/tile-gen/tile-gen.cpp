@@ -1,4 +1,4 @@
-//===- tile-gen.cpp - Prints a library kernel as tile IR ------------------===//
+//===- tile-gen.cpp - Prints a library kernel -----------------------------===//
 
 #include "Common/Tool.h"
 #include "tile/Library/Request.h"
@@ -70,7 +70,7 @@ static Status run() {
 
 int main(int argc, char **argv) {
   if (!parseCommandLine(argc, argv, category,
-                        "Prints a library kernel as tile IR, as in\n"
+                        "Prints a library kernel, as in\n"
                         "  tile-gen gemm m=4096 n=4096 k=? dtype=bf16\n"))
     return 1;
   return finish(run());

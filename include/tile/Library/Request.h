@@ -70,7 +70,8 @@ public:
   chooseParameters(const Machine &machine, const ParameterValues &fixed,
                    size_t count) const = 0;
 
-  /// The kernel as plain tile IR, with the first choice of parameters.
+  /// The kernel as text that needs no other file and no parameter, with the
+  /// first choice of those.
   Result<Source> generate(const Machine &machine,
                           const ParameterValues &fixed = {}) const;
 

@@ -311,20 +311,29 @@ LogicalResult tile::replaceByKernel(Operation *op, const Problem &problem,
   SmallVector<StoreOp> stores;
   std::vector<TileSite> sites;
   DenseSet<Operation *> own;
+  bool writesOtherwise = false;
   body.walk([&](Operation *inner) {
     own.insert(inner);
+    for (Value operand : inner->getOperands())
+      writesOtherwise |= !isa<StoreOp>(inner) &&
+                         isa<MemoryEffectOpInterface>(inner) &&
+                         hasEffect<MemoryEffects::Write>(inner, operand) &&
+                         getRoot(operand) == getRoot(problem.output);
     if (auto store = dyn_cast<StoreOp>(inner))
       if (auto site = TileSite::get(problem.output, store.getWindow())) {
         stores.push_back(store);
         sites.push_back(*site);
       }
   });
-  if (stores.empty())
+  if (stores.empty() || (writesOtherwise && problem.accumulates))
     return refuse(op) << "its kernel does not store from registers";
 
   Group group(op, problem.output, ValueRange(problem.arguments).drop_back());
-  group.addProducer(sites);
-  group.addConsumers(sites);
+  // Other ops could not follow what a scatter or a copy writes.
+  if (!writesOtherwise) {
+    group.addProducer(sites);
+    group.addConsumers(sites);
+  }
   Operation *view = problem.arguments.back().getDefiningOp();
   group.findTemporaries(
       [&](Operation *user) { return own.contains(user) || user == view; });

@@ -6,6 +6,7 @@
 #include "mlir/IR/Iterators.h"
 #include "mlir/Parser/Parser.h"
 #include "tile/Import/Linalg/Passes.h"
+#include "tile/Language/Language.h"
 
 using namespace mlir;
 using namespace tile;
@@ -24,13 +25,17 @@ static LogicalResult replaceLibraryOp(Operation *op, const Machine &machine) {
   Result<Source> source = status ? request.generate(machine) : status.error();
   if (!source)
     return refuse(op) << source.error().message;
-  auto library = parseSourceString<ModuleOp>(source->contents, op->getContext(),
-                                             source->name);
+  Result<OwningOpRef<ModuleOp>> library =
+      language::isLanguage(source->contents)
+          ? language::buildModule(source->contents, source->name, {},
+                                  *op->getContext())
+          : parseSourceString<ModuleOp>(source->contents, op->getContext(),
+                                        source->name);
   if (!library)
-    return failure();
+    return refuse(op) << library.error().message;
   return replaceByKernel(
       op, *problem,
-      library->lookupSymbol<func::FuncOp>(request.getKernelName()));
+      (*library)->lookupSymbol<func::FuncOp>(request.getKernelName()));
 }
 
 /// The linalg ops that are not inside another.

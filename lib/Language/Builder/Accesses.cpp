@@ -68,11 +68,12 @@ FailureOr<Access> Access::get(Emitter &e, const Memory &array,
       (place->rows || place->cutMemref || kind == AccessKind::Atomic))
     return e.fail("tensor memory is only read and written in whole windows");
   e.sizes.noteAccess(subscript->axes);
-  if (kind != AccessKind::Read) {
+  if (kind != AccessKind::Read)
     e.written.insert(getRoot(array.memref));
-    if (place->cutMemref)
-      place->memref = place->cutMemref;
-  }
+  // What lies past a range's end in a buffer may never have been written.
+  if (place->cutMemref &&
+      (kind != AccessKind::Read || !isGlobalMemRef(array.getType())))
+    place->memref = place->cutMemref;
   return Access{*subscript, *place, *options};
 }
 
@@ -179,6 +180,7 @@ bool language::isUnchangedSince(Operation *op, Block *block,
                       [&](Operation &between) {
                         return ++distance < farthest &&
                                (isMemoryEffectFree(&between) ||
+                                isa<AllocOp>(between) ||
                                 hasSingleEffect<MemoryEffects::Read>(&between));
                       });
 }

@@ -83,8 +83,8 @@ TEST_F(BenchmarkTest, TimesThePeersFastestAlgorithm) {
 }
 
 TEST_F(BenchmarkTest, RejectsWrongKernels) {
-  for (auto [from, to] :
-       {std::pair("%p = %c0", "%p = %c1"), {"%c[%i, %j]", "%c[%i, %c1]"}}) {
+  for (auto [from, to] : {std::pair("tiles(K, BK)", "tiles(1..K, BK)"),
+                          {"c[at, i, j]", "c[at, i, j + 1]"}}) {
     auto measurement = measure("bf16,m=8 n=8 k=200", from, to);
     ASSERT_FALSE(measurement) << to;
     EXPECT_TRUE(measurement.error().message.starts_with("wrong result"))
@@ -95,9 +95,8 @@ TEST_F(BenchmarkTest, RejectsWrongKernels) {
 TEST_F(BenchmarkTest, RejectsAnErrorThatOnlyPositiveInputsShow) {
   // Around a mean of zero, no sum of 1024 products comes near the cap.
   auto measurement =
-      measure("bf16,m=8 n=8 k=1024", "scf.yield %next",
-              "%cap = arith.constant dense<100.0> : !acc\n"
-              "%capped = arith.minimumf %next, %cap : !acc\nscf.yield %capped");
+      measure("bf16,m=8 n=8 k=1024", "precision = PRECISION);",
+              "precision = PRECISION); sum = minimum(sum, 100);");
   EXPECT_TRUE(failsWith(measurement, "wrong result for positive inputs"));
 }
 
@@ -107,10 +106,11 @@ TEST_F(BenchmarkTest, ChecksByTheDefinitionWithoutAPeer) {
        {"f16,m=5 n=9 k=12 layout=nn", "f32,batch=2 m=5 n=9 k=12 layout=tt",
         "i8,m=5 n=9 k=12 layout=tn"})
     EXPECT_TRUE(succeeds(measure(row))) << row;
-  EXPECT_TRUE(failsWith(measure("bf16,m=8 n=8 k=200", "%p = %c0", "%p = %c1"),
-                        "where the definition has"));
+  EXPECT_TRUE(failsWith(
+      measure("bf16,m=8 n=8 k=200", "tiles(K, BK)", "tiles(1..K, BK)"),
+      "where the definition has"));
   EXPECT_TRUE(
-      failsWith(measure("bf16,m=8 n=8 k=200", "%c[%i, %j]", "%c[%i, %c1]"),
+      failsWith(measure("bf16,m=8 n=8 k=200", "c[at, i, j]", "c[at, i, j + 1]"),
                 "element [0, 0] is "));
 }
 

@@ -56,8 +56,6 @@ static llvm::Error refuseTypes(Product &product) {
 static Choice chooseFma(Product &) { return MatrixInstruction::getFma(); }
 
 static llvm::Error checkVolta(GemmOp gemm) {
-  if (!isa<MemRefType>(gemm.getB().getType()))
-    return refuse("m8n8k4 needs B in shared memory");
   if (gemm.getTransposeA())
     return refuse("m8n8k4 needs an A that is not transposed");
   if (gemm.getM() % 16 != 0 || gemm.getN() % 16 != 0 || gemm.getK() % 4 != 0)
@@ -81,9 +79,14 @@ static Choice chooseMma(Product &product) {
       getMmas(gemm, getProductTypes(gemm));
   if (instructions.empty())
     return refuseTypes(product);
-  if (product.target.capability == 70)
+  if (product.target.capability == 70) {
     if (llvm::Error error = checkVolta(gemm))
       return error;
+    // No layout of registers suits its B.
+    if (OpBuilder builder(gemm); isa<TensorType>(gemm.getB().getType()))
+      gemm.getBMutable().assign(
+          stageInShared(builder, gemm.getLoc(), gemm.getB()));
+  }
   // Rows and columns can be padded, but padding in K would join the sum.
   for (MatrixInstruction &instruction : instructions)
     if (gemm.getK() % instruction.getK() == 0)

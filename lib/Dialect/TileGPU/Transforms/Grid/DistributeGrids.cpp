@@ -151,21 +151,25 @@ static SmallVector<Value> getTileCoordinates(Counting &count, Value tile,
                                              ArrayRef<Value> counts,
                                              int64_t bandRows) {
   SmallVector<Value> coordinates(counts.size());
+  // Leading indices with a single tile take no division.
+  size_t first = 0;
+  while (first < counts.size() && isOneInteger(counts[first]))
+    coordinates[first++] = count.get(0);
   size_t left = counts.size();
-  if (left >= 2 && bandRows > 1) {
+  if (left >= first + 2 && bandRows > 1) {
     left -= 2;
     Value rows = count.get(counts[left]);
     Value columns = count.get(counts[left + 1]);
     Value inPlane =
-        left == 0
+        left == first
             ? tile
             : count.takeDigit(tile, count.apply<arith::MulIOp>(rows, columns));
     std::tie(coordinates[left], coordinates[left + 1]) =
         walkInBands(count, inPlane, rows, columns, bandRows);
   }
-  while (left-- > 0)
+  while (left-- > first)
     coordinates[left] =
-        left == 0 ? tile : count.takeDigit(tile, count.get(counts[left]));
+        left == first ? tile : count.takeDigit(tile, count.get(counts[left]));
   return coordinates;
 }
 

@@ -163,8 +163,16 @@ int64_t Model::countRegisters(const Schedule &schedule) const {
     int begin = schedule.getTime(lifetime.producer);
     int end = schedule.getEnd(lifetime);
     for (const Lifetime::Use &use : lifetime.uses) {
-      // A product reads its A until it is waited for.
+      // Arithmetic that nothing in its trip needs may be sunk to the trip's
+      // end.
       const Task &reader = graph.tasks[use.task];
+      if (graph.loop && schedule.getStage(use.task) > 0 &&
+          isMemoryEffectFree(reader.getLast()) && !reader.product &&
+          llvm::all_of(reader.successors, [&](const Dependence &edge) {
+            return schedule.getLag(edge) > 0;
+          }))
+        end = std::max(end, (Schedule::kStages + use.distance) * length - 1);
+      // A product reads its A until it is waited for.
       if (GemmOp product = reader.getWgmma();
           !product || use.distance > 0 || product.getC() == value)
         continue;
@@ -284,20 +292,19 @@ static Schedule sinkReleases(Schedule schedule) {
   return schedule;
 }
 
-ChosenSchedule tile::chooseSchedule(const TaskGraph &graph) {
-  Model model(graph);
-  Schedule start = sinkReleases(Schedule(graph));
+static bool delaysAny(const Schedule &schedule) {
+  return llvm::any_of(schedule.getOrder(), [&](unsigned task) {
+    return schedule.getStage(task) > 0;
+  });
+}
+
+/// Moves one task at a time, while the cost falls.
+static ChosenSchedule descend(Model &model, const Schedule &start,
+                              bool mayDelay) {
   ChosenSchedule best{start, model.evaluate(start), std::nullopt};
   int length = start.getLength();
-  // Copies of inner loops would cost much code, and gain little.
-  bool mayDelay =
-      graph.loop && llvm::none_of(graph.tasks, [](const Task &task) {
-        return task.drains && task.getLast()->getNumRegions() > 0;
-      });
   auto consider = [&](Schedule &schedule) {
-    if (!mayDelay && llvm::any_of(schedule.getOrder(), [&](unsigned task) {
-          return schedule.getStage(task) > 0;
-        }))
+    if (!mayDelay && delaysAny(schedule))
       return;
     Estimate estimate = model.evaluate(schedule);
     if (estimate.cost < best.estimate.cost - 0.5)
@@ -323,6 +330,36 @@ ChosenSchedule tile::chooseSchedule(const TaskGraph &graph) {
     if (best.estimate.cost == before)
       break;
   }
+  return best;
+}
+
+ChosenSchedule tile::chooseSchedule(const TaskGraph &graph) {
+  Model model(graph);
+  Schedule start = sinkReleases(Schedule(graph));
+  // Copies of inner loops would cost much code, and gain little.
+  bool mayDelay =
+      graph.loop && llvm::none_of(graph.tasks, [](const Task &task) {
+        return task.drains && task.getLast()->getNumRegions() > 0;
+      });
+  ChosenSchedule best = descend(model, start, mayDelay);
+
+  // The descent may miss the schedules in which the last product, with one of
+  // its inputs, follows the next iteration's first. So it also starts there.
+  auto products = llvm::filter_to_vector(start.getOrder(), [&](unsigned task) {
+    return graph.tasks[task].product != nullptr;
+  });
+  if (mayDelay && products.size() > 1)
+    for (const Dependence &input : graph.tasks[products.back()].predecessors) {
+      if (!input.carriesValue || input.distance > 0 ||
+          graph.tasks[input.from].issueCycles == 0)
+        continue;
+      if (std::optional<Schedule> skewed =
+              start.move(input.from, start.getLength() +
+                                         start.getTime(products.front()) + 1))
+        if (ChosenSchedule other = descend(model, *skewed, mayDelay);
+            other.estimate.cost < best.estimate.cost)
+          best = std::move(other);
+    }
   // What gains under a twentieth is within the model's error.
   if (best.spilling && best.spilling->cycles * 20 > best.estimate.cycles * 19)
     best.spilling.reset();
