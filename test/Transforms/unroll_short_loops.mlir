@@ -3,6 +3,17 @@
 // CHECK-NOT: scf.for
 // CHECK-COUNT-4: tile.load
 
+// One branch lets interior tiles run all four loads without guards.
+// RUN: tile-opt %s --tile-lower-to-nvvm --mlir-print-ir-after=tile-peel-interior \
+// RUN:   -o /dev/null 2>&1 | FileCheck %s --check-prefix=INTERIOR
+// INTERIOR: scf.if
+// INTERIOR-COUNT-4: tile.load {{.*}}access<dim = 1, width = 4>
+// INTERIOR-NOT: scf.if
+// INTERIOR: tile.store
+// INTERIOR-NEXT: } else {
+// INTERIOR-COUNT-4: tile.load {{.*}}above
+// RUN: tile-run %s --device=sim --check --arg random:70x128 --arg zeros:70x128
+
 // The choice holds for all variants, and stands with the one that runs first.
 // RUN: tile-compile %s --explain -o /dev/null 2>&1 | FileCheck %s --check-prefix=SAYS
 // SAYS: variant taps_aligned:

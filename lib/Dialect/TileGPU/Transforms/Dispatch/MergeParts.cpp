@@ -2,6 +2,7 @@
 
 #include "Dispatch/SplitReduction.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace tile;
@@ -23,6 +24,7 @@ class Merger {
 public:
   explicit Merger(MergeOp merge) : merge(merge), b(merge.getLoc(), merge) {}
   void run(int64_t parts, int64_t group);
+  bool scanParts(int64_t parts);
 
 private:
   Value constant(int64_t value) {
@@ -98,6 +100,57 @@ void Merger::run(int64_t parts, int64_t group) {
   merge.erase();
 }
 
+/// Lets threads share out the parts of a small state, if it is merged element
+/// by element. A scan keeps their order.
+bool Merger::scanParts(int64_t parts) {
+  constexpr int64_t leastParts = 16;
+  constexpr int64_t mostElements = 1024;
+  Block *body = merge.getBody();
+  auto shape = dyn_cast<RankedTensorType>(merge.getResultTypes().front());
+  auto isAlike = [&](Value value) {
+    auto type = dyn_cast<RankedTensorType>(value.getType());
+    return type && type.getShape() == shape.getShape() &&
+           value.getParentBlock() == body;
+  };
+  if (!shape || parts < leastParts ||
+      parts * shape.getNumElements() > mostElements ||
+      !llvm::all_of(body->getArguments(), isAlike) ||
+      !llvm::all_of(*body, [&](Operation &op) {
+        return (isa<YieldOp>(op) || op.hasTrait<OpTrait::Elementwise>()) &&
+               llvm::all_of(op.getOperands(), isAlike);
+      }))
+    return false;
+
+  auto stacks =
+      llvm::map_to_vector(merge.getState(), [&](Value first) -> Value {
+        TileWindow window = first.getDefiningOp<LoadOp>().getWindow();
+        window.shape.insert(window.shape.begin(), parts);
+        window.dims.insert(window.dims.begin(), 0);
+        return LoadOp::create(b, window);
+      });
+  auto scan = AssociativeScanOp::create(b, ValueRange(stacks).getTypes(),
+                                        stacks, /*dim=*/0, /*reverse=*/false);
+  scan.getCombiner().takeBody(merge.getRegion());
+  for (Value argument : body->getArguments())
+    argument.setType(getElementTypeOrSelf(argument));
+  for (Operation &op : *body)
+    for (Value result : op.getResults())
+      result.setType(getElementTypeOrSelf(result));
+  Coordinates last(shape.getRank() + 1);
+  last[0] = parts - 1;
+  Coordinates single = {1};
+  llvm::append_range(single, shape.getShape());
+  for (auto [result, running] :
+       llvm::zip_equal(merge.getResults(), scan.getResults())) {
+    auto one = RankedTensorType::get(single, getElementTypeOrSelf(result));
+    result.replaceAllUsesWith(ReshapeOp::create(
+        b, result.getType(), SliceOp::create(b, one, running, last)));
+  }
+  merge.erase();
+  return true;
+}
+
 void tile::mergeOtherParts(MergeOp merge, int64_t parts, int64_t group) {
-  Merger(merge).run(parts, group);
+  if (Merger merger(merge); !merger.scanParts(parts))
+    merger.run(parts, group);
 }

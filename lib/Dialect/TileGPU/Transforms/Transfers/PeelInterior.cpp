@@ -57,31 +57,54 @@ static void dropGuards(Operation *op) {
 
 namespace {
 
-/// Puts a loop without guards in front of one that has them. The first runs for
-/// as long as no guard would fail, and the second does what is left.
-class LoopPeeler {
+/// Computes scalars of a loop's or a grid's body before that starts.
+class StartValues {
 public:
-  explicit LoopPeeler(scf::ForOp loop) : loop(loop), rewriter(loop) {}
-  /// Returns false if nothing could be gained.
-  bool run();
+  explicit StartValues(Operation *scope) : scope(scope), rewriter(scope) {}
 
-private:
+protected:
   bool isKnownAtStart(Value value);
   Value computeAtStart(Value value);
-  Value createCondition(ArrayRef<Operation *> ops);
+  /// True of a guarded access whose place is known.
+  bool canTestAtStart(Operation *op);
+  Value testAtStart(Operation *access);
 
-  scf::ForOp loop;
+  Operation *scope;
   IRRewriter rewriter;
   DenseMap<Value, bool> knownAtStart;
   IRMapping atStart;
 };
 
+/// Gives a grid that only loads, computes elementwise and stores a second body
+/// without guards. A branch at each access would keep its loads apart.
+class GridPeeler : StartValues {
+public:
+  using StartValues::StartValues;
+  /// Returns the block that keeps the guards, or null if there is no gain.
+  Block *run();
+};
+
+/// Puts a loop without guards in front of one that has them. The first runs for
+/// as long as no guard would fail, and the second does what is left.
+class LoopPeeler : StartValues {
+public:
+  explicit LoopPeeler(scf::ForOp loop) : StartValues(loop), loop(loop) {}
+
+  /// Returns false if nothing could be gained.
+  bool run();
+
+private:
+  Value createCondition(ArrayRef<Operation *> ops);
+
+  scf::ForOp loop;
+};
+
 } // namespace
 
 /// True if `value` can be computed before an iteration, whether or not it runs.
-bool LoopPeeler::isKnownAtStart(Value value) {
+bool StartValues::isKnownAtStart(Value value) {
   Operation *op = value.getDefiningOp();
-  if (!op || !loop->isAncestor(op))
+  if (!op || !scope->isAncestor(op))
     return true;
   if (auto found = knownAtStart.find(value); found != knownAtStart.end())
     return found->second;
@@ -93,10 +116,57 @@ bool LoopPeeler::isKnownAtStart(Value value) {
   return knownAtStart[value] = known;
 }
 
-Value LoopPeeler::computeAtStart(Value value) {
+Value StartValues::computeAtStart(Value value) {
   return recompute(rewriter, value, atStart, [&](Value input) {
-    return !loop.isDefinedOutsideOfLoop(input);
+    Operation *op = input.getDefiningOp();
+    return op && scope->isProperAncestor(op);
   });
+}
+
+bool StartValues::canTestAtStart(Operation *op) {
+  std::optional<TileWindow> window = getGuardedWindow(op);
+  return window && isKnownAtStart(window->memref) &&
+         llvm::all_of(window->indices,
+                      [&](Value index) { return isKnownAtStart(index); });
+}
+
+Value StartValues::testAtStart(Operation *access) {
+  TileWindow window = getGuardedWindow(access).value();
+  window.memref = cast<TypedValue<MemRefType>>(computeAtStart(window.memref));
+  for (Value &index : window.indices)
+    index = computeAtStart(index);
+  return createInteriorTest(rewriter, access, window);
+}
+
+Block *GridPeeler::run() {
+  constexpr size_t leastAccesses = 4;
+  Block *body = &scope->getRegion(0).front();
+  auto ops = llvm::to_vector(llvm::make_pointer_range(*body));
+  auto accesses = llvm::filter_to_vector(
+      ops, [&](Operation *op) { return canTestAtStart(op); });
+  if (accesses.size() < leastAccesses || llvm::any_of(ops, [](Operation *op) {
+        return op->getNumRegions() > 0 ||
+               isa<ReduceOp, ScanOp, ProductOpInterface>(op) ||
+               !(isMemoryEffectFree(op) || isa<LoadOp, StoreOp>(op));
+      }))
+    return nullptr;
+  Location loc = scope->getLoc();
+  rewriter.setInsertionPointToStart(body);
+  Value isInterior = testAtStart(accesses.front());
+  for (Operation *access : llvm::drop_begin(accesses))
+    isInterior =
+        arith::AndIOp::create(rewriter, loc, isInterior, testAtStart(access));
+  auto branch =
+      scf::IfOp::create(rewriter, loc, isInterior, /*withElseRegion=*/true);
+  rewriter.setInsertionPoint(branch.thenYield());
+  IRMapping mapping;
+  for (Operation *op : ops) {
+    rewriter.clone(*op, mapping);
+    op->moveBefore(branch.elseYield());
+  }
+  for (Operation *access : accesses)
+    dropGuards(mapping.lookup(access));
+  return branch.elseBlock();
 }
 
 Value LoopPeeler::createCondition(ArrayRef<Operation *> ops) {
@@ -106,16 +176,9 @@ Value LoopPeeler::createCondition(ArrayRef<Operation *> ops) {
                             : arith::CmpIPredicate::slt,
       atStart.lookup(loop.getInductionVar()), loop.getUpperBound());
   for (Operation *op : ops) {
-    Value holds;
-    if (std::optional<TileWindow> window = getGuardedWindow(op)) {
-      window->memref =
-          cast<TypedValue<MemRefType>>(computeAtStart(window->memref));
-      for (Value &index : window->indices)
-        index = computeAtStart(index);
-      holds = createInteriorTest(rewriter, op, *window);
-    } else {
-      holds = computeAtStart(cast<scf::IfOp>(op).getCondition());
-    }
+    auto branch = dyn_cast<scf::IfOp>(op);
+    Value holds =
+        branch ? computeAtStart(branch.getCondition()) : testAtStart(op);
     condition =
         arith::AndIOp::create(rewriter, loop.getLoc(), condition, holds);
   }
@@ -123,17 +186,15 @@ Value LoopPeeler::createCondition(ArrayRef<Operation *> ops) {
 }
 
 bool LoopPeeler::run() {
-  auto isKnown = [&](Value value) { return isKnownAtStart(value); };
   SmallVector<Operation *> ops;
   loop.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
     // What stands under the program's own conditions may seldom run.
     if (auto branch = dyn_cast<scf::IfOp>(op)) {
-      if (!op->hasAttr(kSteadyAttr) || !isKnown(branch.getCondition()))
+      if (!op->hasAttr(kSteadyAttr) || !isKnownAtStart(branch.getCondition()))
         return WalkResult::skip();
       ops.push_back(op);
-    } else if (std::optional<TileWindow> window = getGuardedWindow(op)) {
-      if (isKnown(window->memref) && llvm::all_of(window->indices, isKnown))
-        ops.push_back(op);
+    } else if (canTestAtStart(op)) {
+      ops.push_back(op);
     }
     return WalkResult::advance();
   });
@@ -195,7 +256,7 @@ static void branchOnInterior(Operation *op, const TileWindow &window) {
 
 static LogicalResult peelInterior(LaunchOp launch) {
   SmallVector<Operation *> ops = collect<Operation *>(launch);
-  DenseSet<Operation *> edgeLoops;
+  DenseSet<Block *> edges;
   // Peeling a loop of loops would double them too, for little.
   auto holdsLongLoop = [](scf::ForOp loop) {
     return loop.getBody()
@@ -211,18 +272,21 @@ static LogicalResult peelInterior(LaunchOp launch) {
   };
   for (scf::ForOp loop : collect<scf::ForOp>(launch))
     if (!holdsLongLoop(loop) && LoopPeeler(loop).run())
-      edgeLoops.insert(loop);
+      edges.insert(loop.getBody());
+  for (GridOp grid : launch.getOps<GridOp>())
+    if (Block *edge = GridPeeler(grid).run())
+      edges.insert(edge);
 
   for (Operation *op : ops) {
     std::optional<TileWindow> window = getGuardedWindow(op);
     if (!window)
       continue;
-    // A pipeline's ends and an edge loop run too seldom to be worth more code,
-    // unless the guards also narrow the access.
+    // A pipeline's ends and the code for edges run too seldom to be worth more
+    // code, unless the guards also narrow the access.
     Operation *parent = op->getParentOp();
     if ((!isa<CopyOp>(op) &&
          getAccess(op).getWidth() < getAccess(op).getInteriorWidth()) ||
-        !(edgeLoops.contains(parent) || parent->hasAttr(kSteadyAttr)))
+        !(edges.contains(op->getBlock()) || parent->hasAttr(kSteadyAttr)))
       branchOnInterior(op, *window);
   }
   eraseDeadOps(launch);
