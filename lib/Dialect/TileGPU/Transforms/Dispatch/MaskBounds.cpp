@@ -2,6 +2,7 @@
 
 #include "Dispatch/MaskBounds.h"
 
+#include "ColdCode.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -229,7 +230,7 @@ void tile::skipIdleSelects(GridOp grid, Facts &facts) {
   for (arith::SelectOp select : collect<arith::SelectOp>(grid)) {
     auto type = dyn_cast<RankedTensorType>(select.getType());
     if (type && type.getElementType().isFloat() &&
-        isa<scf::ForOp>(select->getParentOp()) &&
+        isa<scf::ForOp>(select->getParentOp()) && !isCold(select) &&
         isa<TensorType>(select.getCondition().getType()) &&
         select.getCondition().getDefiningOp() &&
         type.getNumElements() >= leastPerThread * getWarps(select) * kWarpSize)

@@ -139,7 +139,7 @@ Value StartValues::testAtStart(Operation *access) {
 }
 
 Block *GridPeeler::run() {
-  constexpr size_t leastAccesses = 4;
+  constexpr size_t leastAccesses = 3;
   Block *body = &scope->getRegion(0).front();
   auto ops = llvm::to_vector(llvm::make_pointer_range(*body));
   auto accesses = llvm::filter_to_vector(
