@@ -14,7 +14,7 @@ namespace tile::language {
 
 /// Where a part of a file's text starts.
 inline llvm::SMLoc getPlace(llvm::StringRef text) {
-  return llvm::SMLoc::getFromPointer(text.data());
+  return llvm::SMLoc::getFromPointer(text.begin());
 }
 
 /// "; did you mean 'x'?", or nothing if no candidate is close to `name`.

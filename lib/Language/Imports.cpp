@@ -52,7 +52,7 @@ public:
 
 private:
   const File *importStandard(StringRef name);
-  const File *importPath(StringRef path, const File &importer);
+  const File *importPath(StringRef spelling, const File &importer);
   /// Loads a file unless that has been done.
   const File *import(StringRef spelling, StringRef identity,
                      function_ref<const File *()> load);

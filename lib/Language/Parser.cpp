@@ -236,7 +236,7 @@ Expr *Parser::makeExpr(Expr::Kind kind, StringRef token,
 
 Expr *Parser::finish(Expr *expr, StringRef start) {
   if (!fault)
-    expr->text = {start.data(),
+    expr->text = {start.begin(),
                   static_cast<size_t>(previous.end() - start.begin())};
   for (const Expr *operand : expr->operands)
     expr->depth = std::max(expr->depth, operand->depth + 1);

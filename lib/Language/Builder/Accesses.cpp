@@ -222,7 +222,9 @@ void language::store(Emitter &e, const Memory &array, const Arguments &indices,
     write =
         ScatterOp::create(e, tensor, place.memref, place.indices, place.rows,
                           access->getDims(e), /*access=*/nullptr);
-  else if (!(write = createCopy(e, tensor, access->getWindow())))
+  else
+    write = createCopy(e, tensor, access->getWindow());
+  if (!write)
     write = StoreOp::create(e, tensor, access->getWindow());
   const Object &via = access->options[1];
   if (failed(setCache(e, write, access->options[0])) || via.is<None>() ||

@@ -11,10 +11,10 @@ namespace tile::language {
 Tile load(Emitter &e, const Memory &array, const Arguments &indices);
 void store(Emitter &e, const Memory &array, const Arguments &indices,
            const Object &value);
-/// `combiner` is what stands before the '='. With `returnsOld`, the result is
+/// `name` is what stands before the '='. With `returnsOld`, the result is
 /// what memory held.
 Object updateAtomically(Emitter &e, const Memory &array,
-                        const Arguments &indices, llvm::StringRef combiner,
+                        const Arguments &indices, llvm::StringRef name,
                         const Object &value, bool returnsOld);
 
 /// True if `op` would read the same at `point`.

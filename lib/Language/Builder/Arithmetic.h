@@ -15,7 +15,7 @@ Object applyUnary(Emitter &e, llvm::StringRef op, const Object &a);
 
 /// Applies the op called `opName` to floats, for the function `name`.
 Tile applyToFloats(Emitter &e, llvm::StringRef name, llvm::StringRef opName,
-                   llvm::ArrayRef<Object> operands);
+                   llvm::ArrayRef<Object> objects);
 
 Tile applyWhere(Emitter &e, const Object &condition, const Object &a,
                 const Object &b);

@@ -67,9 +67,9 @@ static Object getShape(Emitter &e, const Memory &array) {
   return makeList(e, sizes);
 }
 
-static Object transposeMatrices(Emitter &e, const Tile &tile) {
+static Object reverseLastAxes(Emitter &e, const Tile &tile, size_t count) {
   auto order = llvm::to_vector(llvm::seq(std::ssize(tile->axes)));
-  std::ranges::reverse(MutableArrayRef(order).take_back(2));
+  std::ranges::reverse(MutableArrayRef(order).take_back(count));
   return rearrange(e, tile, order);
 }
 
@@ -95,7 +95,7 @@ Object language::getMember(Emitter &e, const Object &object, StringRef name) {
     return getShape(e, *array);
   if (array && name == "dtype")
     return getRegisterType(array->getType().getElementType());
-  known.push_back("T");
+  known.append({"T", "mT"});
   if (!llvm::is_contained(known, name))
     return e.error(describe(object) + " has no '." + name + "'" +
                    (llvm::is_contained(getPredefinedNames(), name)
@@ -104,7 +104,7 @@ Object language::getMember(Emitter &e, const Object &object, StringRef name) {
   Tile tile = toTile(e, object);
   if (!tile)
     return nullptr;
-  if (name == "T")
-    return transposeMatrices(e, tile);
+  if (name == "T" || name == "mT")
+    return reverseLastAxes(e, tile, name == "T" ? tile->axes.size() : 2);
   return name == "shape" ? getShape(e, tile->axes) : tile->getElementType();
 }

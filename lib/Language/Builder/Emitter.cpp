@@ -24,7 +24,7 @@ Emitter::PlaceGuard::PlaceGuard(Emitter &emitter, StringRef token)
   if (emitter.diagnostics.standardBuffers.contains(buffer))
     return;
   const auto &file = sources.getBufferInfo(buffer);
-  unsigned line = file.getLineNumber(token.data());
+  unsigned line = file.getLineNumber(token.begin());
   Location here = FileLineColLoc::get(
       emitter.getContext(), file.Buffer->getBufferIdentifier(), line,
       token.data() - file.getPointerForLineNumber(line) + 1);

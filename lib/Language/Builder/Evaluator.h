@@ -95,7 +95,7 @@ private:
   /// `position` counts from the start of the span, or is the index itself.
   void bindIndex(const Declaration &name, const Iteration &iteration,
                  mlir::Value position, bool isAbsolute);
-  void runGrid(const Stmt &grid);
+  void runGrid(const Stmt &statement);
 
   Emitter &e;
   const Files &files;

@@ -68,8 +68,9 @@ FailureOr<Subscript> Subscript::get(Emitter &e, const Memory &array,
     if (object.is<None>())
       continue;
     Tile index = toIndexTile(e, array, result.indices.size(), object);
-    if (!index || (index->axes.size() > 1 &&
-                   failed(joint = broadcastAxes(e, *joint, index->axes))))
+    if (index && index->axes.size() > 1)
+      joint = broadcastAxes(e, *joint, index->axes);
+    if (!index || failed(joint))
       return failure();
     result.indices.push_back(index);
   }

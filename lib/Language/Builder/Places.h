@@ -10,7 +10,7 @@ namespace tile::language {
 /// The elements that `array[indices]` names.
 struct Subscript {
   static mlir::FailureOr<Subscript> get(Emitter &e, const Memory &array,
-                                        llvm::ArrayRef<Object> indices);
+                                        llvm::ArrayRef<Object> objects);
 
   Memory array;
   Axes axes;

@@ -41,12 +41,16 @@ static Type getAccumulatorType(Emitter &e, Type a, Type b,
 static FailureOr<Axes> matchAxes(Emitter &e, Tile &a, Tile &b) {
   ArrayRef<TileAxis> left = ArrayRef(a->axes).take_back(2);
   ArrayRef<TileAxis> right = ArrayRef(b->axes).take_back(2);
+  auto advise = [](const std::string &which, const Tile &tile) {
+    return "; transpose the " + which +
+           (tile->axes.size() > 2 ? " with '.mT'" : " with '.T'");
+  };
   if (left[1] != right[0])
     return e.fail("cannot multiply " + describe(a->axes) + " by " +
                   describe(b->axes) +
                   ": the columns of the first must be the rows of the second" +
-                  (left[1] == right[1]   ? "; transpose the second with '.T'"
-                   : left[0] == right[0] ? "; transpose the first with '.T'"
+                  (left[1] == right[1]   ? advise("second", b)
+                   : left[0] == right[0] ? advise("first", a)
                                          : ""));
   FailureOr<Axes> batch = broadcastAxes(e, Axes(ArrayRef(a->axes).drop_back(2)),
                                         Axes(ArrayRef(b->axes).drop_back(2)));

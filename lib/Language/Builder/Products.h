@@ -13,7 +13,7 @@ struct ProductOptions {
          delay = None(), order = None();
 };
 
-Tile multiply(Emitter &e, const Object &a, const Object &b,
+Tile multiply(Emitter &e, const Object &left, const Object &right,
               const ProductOptions &options = {});
 
 /// Makes what is added to a product its accumulator.

@@ -30,8 +30,8 @@ Settings::Settings(const ParameterValues &values, const Files &files,
     std::string advice = suggest(name, names.getArrayRef());
     if (advice.empty())
       advice = "; the file has " + llvm::join(names, ", ");
-    diagnostics.report({}, "no parameter, size or range is named '" + name +
-                               "'" + advice);
+    diagnostics.report({}, "no parameter, size or range is named '" +
+                               Twine(name) + "'" + advice);
   }
 }
 

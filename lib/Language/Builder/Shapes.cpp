@@ -234,9 +234,13 @@ Tile language::broadcastTo(Emitter &e, const Tile &tile, const Axes &axes,
 LogicalResult language::broadcastTogether(Emitter &e,
                                           MutableArrayRef<Tile> tiles) {
   FailureOr<Axes> axes = Axes();
-  for (const Tile &tile : tiles)
-    if (!tile || failed(axes = broadcastAxes(e, *axes, tile->axes)))
+  for (const Tile &tile : tiles) {
+    if (!tile)
       return failure();
+    axes = broadcastAxes(e, *axes, tile->axes);
+    if (failed(axes))
+      return failure();
+  }
   for (Tile &tile : tiles)
     tile = broadcastTo(e, tile, *axes);
   return success(!tiles.empty());

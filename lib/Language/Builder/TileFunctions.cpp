@@ -18,6 +18,8 @@ static Object fill(Emitter &e, const Object &value, const Object &shape,
   Type usual = given              ? (*given)->getElementType()
                : value.is<bool>() ? Type(e.getI1Type())
                                   : e.getF32Type();
+  if (!usual.isInteger(1) && holdsEveryValue(e.getF32Type(), usual))
+    usual = e.getF32Type();
   Type type = expectType(e, "'dtype'", dtype, usual);
   if (failed(axes) || !type)
     return nullptr;
@@ -99,8 +101,9 @@ static Object join(const Call &call) {
     auto order = llvm::to_vector(llvm::seq<int64_t>(rank));
     order.insert(order.begin() + *axis, -1);
     for (Tile &part : parts)
-      if (!(part = rearrange(e, part, order)))
-        return nullptr;
+      part = rearrange(e, part, order);
+    if (!parts.front())
+      return nullptr;
   }
   return concatenate(e, parts, *axis);
 }

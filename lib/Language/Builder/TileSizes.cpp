@@ -74,9 +74,9 @@ void TileSizes::noteProduct(const TileState &a, const TileState &b) {
     sizes[number].summedBits = getBits(a);
 }
 
-void TileSizes::noteCarried(ArrayRef<Tile> values) {
+void TileSizes::noteCarried(ArrayRef<Tile> state) {
   std::vector<Amount> amounts;
-  for (const Tile &tile : values)
+  for (const Tile &tile : state)
     amounts.push_back(measureBits(*tile));
   carried.insert(amounts);
 }

@@ -27,7 +27,7 @@ public:
   void noteAccess(const Axes &axes);
   void noteProduct(const TileState &a, const TileState &b);
   /// The tiles that a loop carries.
-  void noteCarried(llvm::ArrayRef<Tile> tiles);
+  void noteCarried(llvm::ArrayRef<Tile> state);
   void startGrid() { operandsOfGrids.emplace_back(); }
 
   /// Settles the sizes so that the noted tiles fit every target. Returns false

@@ -37,7 +37,7 @@ Tile widen(Emitter &e, const Object &object, mlir::Type element,
 Object conform(Emitter &e, const Object &value, const Object &model,
                const llvm::Twine &target);
 /// Widens the operands to one type. They are empty after an error.
-llvm::SmallVector<Tile> unifyTypes(Emitter &e, llvm::ArrayRef<Object> operands);
+llvm::SmallVector<Tile> unifyTypes(Emitter &e, llvm::ArrayRef<Object> objects);
 
 } // namespace tile::language
 

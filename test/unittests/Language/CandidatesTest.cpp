@@ -36,6 +36,6 @@ TEST(Candidates, FailIfNoneIsLeftOrTheFileIsWrong) {
       failsWith(language::getCandidates(kKernel, "k.tile", {{"ROWS", "128"}}),
                 "k.tile:5:3: error: assertion failed: too large"));
   EXPECT_TRUE(failsWith(
-      language::getCandidates(kKernel, "k.tile", {{"UNLISTED", "1000000"}}),
-      "f16 cannot hold"));
+      language::getCandidates(kKernel, "k.tile", {{"UNLISTED", "some"}}),
+      "takes an integer"));
 }

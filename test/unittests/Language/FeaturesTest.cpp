@@ -255,6 +255,29 @@ TEST_P(Features, TilesAreRearranged) {
       {{2, y}});
 }
 
+TEST_P(Features, TransposesAreNumPys) {
+  const char *text = R"(
+    kernel flip(x: f16[B, 16, 16], y: f32[16, 16, B], z: f32[B, 16, 16]) {
+      grid b in tiles(B, 2) {
+        y[:, :, b] = x[b, :, :].T;
+        var sum = full(x[0, 0, 0], b, 16, 16);
+        sum += x[b, :, :] @ x[0, :, :] + x[b, :, :] @ x[b, :, :].mT;
+        z[b, :, :] = sum;
+      }
+    })";
+  auto z = [](const Index &x) {
+    return pattern({0, 0, 0}) + sumOver(16, [&](int64_t k) {
+             return pattern({x[0], x[1], k}) *
+                    (pattern({0, k, x[2]}) + pattern({x[0], x[2], k}));
+           });
+  };
+  run(text,
+      {makeArray(F16, {3, 16, 16}, pattern), makeOutput(F32, {16, 16, 3}),
+       makeOutput(F32, {3, 16, 16})},
+      {{1, [](const Index &x) { return pattern({x[2], x[1], x[0]}); }},
+       {2, z}});
+}
+
 TEST_P(Features, ControlFlowCarriesVariables) {
   const char *text = R"(
     fn twice(f, x) { return f(f(x)); }

@@ -122,6 +122,7 @@ TEST_P(StandardLibrary, TopK) {
   for (int64_t n : {34, 2}) {
     auto place = [&](const Index &x) -> int64_t {
       std::vector<std::pair<double, int64_t>> order;
+      order.reserve(n);
       for (int64_t j = 0; j < n; ++j)
         order.emplace_back(
             std::isnan(value({x[0], j})) ? -INFINITY : -value({x[0], j}), j);
