@@ -7,6 +7,7 @@
 // RUN: %{check}=sm_80 --entry=row_sums
 // RUN: %{check}=sm_80 --entry=shifted
 // RUN: %{check}=sm_80 --entry=automatic
+// RUN: %{check}=sm_80 --entry=small_tile
 // RUN: %{check}=sm_80 --entry=many_parts
 // RUN: %{check}=sm_80 --entry=dynamic --arg random:70x200 --arg random:70x70 --arg 16
 // RUN: %{check}=sm_80 --entry=dynamic --arg random:70x17 --arg random:70x70 --arg 0
@@ -175,6 +176,29 @@ func.func @many_parts(%a: memref<16x1120xi8>, %b: memref<9x1120xi8>, %c: memref<
       scf.yield %next : tensor<16x256xi32>
     } {tile.split = 70}
     tile.store %sum, %c : tensor<16x256xi32>, memref<16x9xi32>
+  }
+  return
+}
+
+// Warps also share out the parts of a tile that is too small to cut. A part of one trip is no loop.
+// CHECK-LABEL: func @small_tile
+// CHECK:      tile.grid (%{{.*}}) to (100)
+// CHECK-NOT:    scf.for
+// CHECK:      tile.grid
+// CHECK:        tile.load {{.*}} -> tensor<99x8xi32>
+// CHECK:        tile.reduce
+func.func @small_tile(%a: memref<100x8xi32>, %c: memref<8xi32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %rows = arith.constant 100 : index
+  tile.grid () to () step () {
+    %zero = arith.constant dense<0> : tensor<8xi32>
+    %sum = scf.for %row = %c0 to %rows step %c1 iter_args(%acc = %zero) -> (tensor<8xi32>) {
+      %x = tile.load %a[%row, %c0] : memref<100x8xi32> -> tensor<8xi32>
+      %next = arith.addi %acc, %x : tensor<8xi32>
+      scf.yield %next : tensor<8xi32>
+    } {tile.split = 100}
+    tile.store %sum, %c : tensor<8xi32>, memref<8xi32>
   }
   return
 }

@@ -12,6 +12,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/IR/PatternMatch.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
@@ -85,6 +86,16 @@ private:
 };
 
 } // namespace
+
+static std::optional<int64_t> countTrips(scf::ForOp loop) {
+  Facts facts;
+  Fact extent = facts.get(loop.getUpperBound()) +
+                facts.get(loop.getLowerBound()) * Fact::getConstant(-1);
+  int64_t step = facts.get(loop.getStep()).getValue().value_or(0);
+  if (!extent.getValue() || step <= 0)
+    return std::nullopt;
+  return llvm::divideCeilSigned(std::max<int64_t>(extent.min, 0), step);
+}
 
 Value Splitter::countSteps(Value extent, Value step) {
   return compute<arith::CeilDivSIOp>(
@@ -181,6 +192,16 @@ void Splitter::buildPartialSums() {
                                      RankedTensorType::get({}, tile.getType()),
                                      tile, ValueRange());
     StoreOp::create(builder, tile, getWindow(workspace, part, indices));
+  }
+  // A loop of one trip would hold its state, and all that is hoisted from it.
+  if (countTrips(loop) == parts) {
+    Operation *yield = range.getBody()->getTerminator();
+    SmallVector<Value> arguments = {range.getLowerBound()};
+    llvm::append_range(arguments, range.getInitArgs());
+    IRRewriter rewriter(builder);
+    rewriter.inlineBlockBefore(range.getBody(), range, arguments);
+    rewriter.replaceOp(range, yield->getOperands());
+    rewriter.eraseOp(yield);
   }
 }
 
@@ -319,23 +340,16 @@ void Splitter::run() {
     mergeOtherParts(merge, parts,
                     std::max<int64_t>(kLoadsInFlight / elements, 1));
   } else {
+    // A tile that is too small to cut is as narrow as a band.
     for (LoadOp load : llvm::to_vector(grid.getOps<LoadOp>()))
       if (llvm::is_contained(workspaces, load.getSource()))
-        addOtherParts(load, sharesParts && bands);
+        addOtherParts(
+            load, sharesParts &&
+                      (bands || load.getType().getNumElements() <= threads));
   }
   builder.setInsertionPointAfter(grid);
   for (Value workspace : workspaces)
     memref::DeallocOp::create(builder, workspace);
-}
-
-static std::optional<int64_t> countTrips(scf::ForOp loop) {
-  Facts facts;
-  Fact extent = facts.get(loop.getUpperBound()) +
-                facts.get(loop.getLowerBound()) * Fact::getConstant(-1);
-  int64_t step = facts.get(loop.getStep()).getValue().value_or(0);
-  if (!extent.getValue() || step <= 0)
-    return std::nullopt;
-  return llvm::divideCeilSigned(std::max<int64_t>(extent.min, 0), step);
 }
 
 /// How many parts fill the machine, if static sizes show that it pays.

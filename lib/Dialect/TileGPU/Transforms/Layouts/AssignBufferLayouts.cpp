@@ -104,7 +104,14 @@ static int64_t getUseCost(Operation *op, const Layout &buffer, Facts &facts) {
   bool narrows =
       source.interiorWidth > 1 && (destination.dim != source.dim ||
                                    destination.width < source.interiorWidth);
-  return narrows ? cost * (copy.getVia() ? 1024 : 2) : cost;
+  if (!narrows)
+    return cost;
+  // Less than a word passes through registers, and cannot run far ahead.
+  int64_t bytes = getElementBytes(copy.getSourceWindow().getType());
+  int64_t width = destination.dim == source.dim ? destination.width : 1;
+  bool losesWords = getTarget(op).hasCpAsync() && width * bytes < kWordBytes &&
+                    source.interiorWidth * bytes >= kWordBytes;
+  return cost * (copy.getVia() ? 1024 : losesWords ? 8 : 2);
 }
 
 static LogicalResult assignBufferLayouts(LaunchOp launch) {

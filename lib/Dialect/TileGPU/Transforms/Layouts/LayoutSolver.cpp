@@ -71,6 +71,10 @@ static std::optional<Layout> getResultLayout(Operation *op,
         return source.permute(transpose.getOrder());
       })
       .Case([&](ReshapeOp) { return reshape(source, shape); })
+      .Case([&](BroadcastOp broadcast) {
+        return shape[broadcast.getDim()] == 1 ? reshape(source, shape)
+                                              : std::nullopt;
+      })
       .Case([&](UnpackOp unpack) {
         return getUnpackedLayout(source, static_cast<int>(unpack.getDim()));
       })
@@ -417,6 +421,24 @@ void LayoutSolver::improve(Value tile) {
     layouts[classes.getLeaderValue(tile)] = best;
 }
 
+DenseMap<Value, int64_t> LayoutSolver::findJoinedSizes() {
+  DenseMap<Value, int64_t> sizes;
+  for (JoinOp join : collect<JoinOp>(launch)) {
+    SmallVector<Value> parts(join.getParts());
+    for (size_t next = 0; next < parts.size(); ++next) {
+      Value part = parts[next];
+      if (isa_and_present<JoinOp, ReshapeOp, BroadcastOp>(
+              part.getDefiningOp())) {
+        llvm::append_range(parts, part.getDefiningOp()->getOperands());
+      } else if (!isCheapTile(part) && getUses(part).accesses.empty()) {
+        int64_t &size = sizes[classes.getLeaderValue(part)];
+        size = std::max(size, countElements(join));
+      }
+    }
+  }
+  return sizes;
+}
+
 void LayoutSolver::solve() {
   formClasses();
   findRelations();
@@ -443,14 +465,18 @@ void LayoutSolver::solve() {
   for (GemmOp gemm : gemms)
     offerToOperands(gemm);
 
-  // Large tiles choose first, and small ones follow them.
+  // Large tiles choose first, and small ones follow them. But a join follows
+  // its computed parts, which its lanes and warps would otherwise each repeat.
+  DenseMap<Value, int64_t> joinedSizes = findJoinedSizes();
   SmallVector<Value> leaders;
   DenseSet<Value> seen;
   for (Value tile : tiles)
     if (seen.insert(classes.getLeaderValue(tile)).second)
       leaders.push_back(tile);
   sortDescending(leaders, [&](Value tile) {
-    return (2 * countElements(tile)) + (getUses(tile).accesses.empty() ? 0 : 1);
+    if (int64_t joined = joinedSizes.lookup(classes.getLeaderValue(tile)))
+      return (3 * joined) + 2;
+    return (3 * countElements(tile)) + (getUses(tile).accesses.empty() ? 0 : 1);
   });
   for (Value tile : leaders)
     if (!lookup(tile))

@@ -60,6 +60,9 @@ private:
   void spreadThrough(mlir::Operation *op);
   void spreadThroughJoin(JoinOp join);
   void offerToOperands(GemmOp gemm);
+  /// The size of the largest tile that is joined from each class, for those
+  /// that are computed and have no access to global memory.
+  llvm::DenseMap<mlir::Value, int64_t> findJoinedSizes();
   bool crowdsRegisters(mlir::Value tile, const Layout &layout) const;
 
   /// Of the conversions at an op that joins classes, as far as they have
