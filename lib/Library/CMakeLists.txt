@@ -9,6 +9,7 @@ tile_add_library(TileLibrary
   ConvProducts.cpp
   ConvRuns.cpp
   ConvSizes.cpp
+  ConvSource.cpp
   ConvStandIn.cpp
   ConvStrips.cpp
   ConvTilings.cpp
@@ -27,22 +28,23 @@ tile_add_library(TileLibrary
   TuningCache.cpp
   LINK TileCache TileCompiler TileParameters TileRuntime TileTarget)
 tile_embed_text(TileLibrary
-  kernels/conv/groups.mlir
-  kernels/conv/halo.mlir
-  kernels/conv/halo_product.mlir
-  kernels/conv/interface.mlir
-  kernels/conv/matrices.mlir
-  kernels/conv/pointwise.mlir
-  kernels/conv/product.mlir
-  kernels/conv/repair.mlir
-  kernels/conv/resident.mlir
-  kernels/conv/rounding.mlir
-  kernels/conv/runs.mlir
-  kernels/conv/stream.mlir
-  kernels/conv/strip_products.mlir
-  kernels/conv/strip_views.mlir
-  kernels/conv/strips.mlir
-  kernels/conv/strips_wgrad.mlir)
+  kernels/conv/elementwise.tile
+  kernels/conv/empty.tile
+  kernels/conv/general.tile
+  kernels/conv/halo.tile
+  kernels/conv/matrices.tile
+  kernels/conv/merged.tile
+  kernels/conv/mirror.tile
+  kernels/conv/phases.tile
+  kernels/conv/planes.tile
+  kernels/conv/problem.tile
+  kernels/conv/repair.tile
+  kernels/conv/resident.tile
+  kernels/conv/runs.tile
+  kernels/conv/runs_dgrad.tile
+  kernels/conv/strip_views.tile
+  kernels/conv/strips.tile
+  kernels/conv/strips_wgrad.tile)
 tile_embed_text(TileLibrary kernels/gemm.tile)
 tile_embed_text(TileLibrary kernels/attention.tile kernels/rmsnorm.tile
   kernels/softmax.tile kernels/transpose.tile)

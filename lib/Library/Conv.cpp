@@ -2,7 +2,6 @@
 
 #include "tile/Library/Conv.h"
 
-#include "ConvStandIn.h"
 #include "Keys.h"
 #include "tile/Library/Gemm.h"
 #include "llvm/ADT/Sequence.h"
@@ -15,26 +14,6 @@ using namespace tile;
 using Axis = ConvRequest::Axis;
 using Tensor = ConvRequest::Tensor;
 
-constexpr StringLiteral kKernel =
-// clang-format off
-#include "kernels/conv/interface.mlir.inc"
-#include "kernels/conv/matrices.mlir.inc"
-#include "kernels/conv/pointwise.mlir.inc"
-#include "kernels/conv/stream.mlir.inc"
-#include "kernels/conv/runs.mlir.inc"
-#include "kernels/conv/product.mlir.inc"
-#include "kernels/conv/resident.mlir.inc"
-#include "kernels/conv/halo.mlir.inc"
-#include "kernels/conv/halo_product.mlir.inc"
-#include "kernels/conv/groups.mlir.inc"
-#include "kernels/conv/strip_products.mlir.inc"
-#include "kernels/conv/strip_views.mlir.inc"
-#include "kernels/conv/strips.mlir.inc"
-#include "kernels/conv/strips_wgrad.mlir.inc"
-#include "kernels/conv/rounding.mlir.inc"
-#include "kernels/conv/repair.mlir.inc"
-    // clang-format on
-    ;
 constexpr StringLiteral kPassNames[] = {"fprop", "dgrad", "wgrad"};
 constexpr StringLiteral kTensorNames[] = {"x", "w", "y"};
 constexpr StringLiteral kStrideKeys[] = {"x_strides", "w_strides", "y_strides"};
@@ -326,45 +305,4 @@ double ConvRequest::getFlops() const {
   for (const Axis &axis : axes)
     flops *= 1.0 * axis.getOutput() * axis.filter;
   return flops;
-}
-
-Source ConvRequest::getTemplate() const {
-  auto [computed, isMirrored] = findStandIn(*this);
-  Source source{
-      kKernel.str(),
-      "kernels/conv",
-      {{"PASS", computed.getPassName().str()},
-       {"MIRRORED", isMirrored ? "1" : "0"},
-       {"ACC", getMLIRName(getAccumulatorType())},
-       {"FAST_SUMS", precision == Precision::Fast ? "1" : "0"},
-       {"TF32", tf32 ? "1" : "0"},
-       {"RANK", std::to_string(axes.size())},
-       {"NCHW", layout == Layout::NCHW ? "1" : "0"},
-       {"GROUPS", std::to_string(groups)},
-       {"GROUP_C",
-        formatSize(computed.c == kDynamicSize ? computed.c
-                                              : computed.c / groups)},
-       {"GROUP_K",
-        formatSize(computed.k == kDynamicSize ? computed.k
-                                              : computed.k / groups)},
-       {"FILTER_D", formatSize(axes.size() > 2 ? axes.front().filter : 1)},
-       {"FILTER_H", formatSize(axes.size() > 1 ? axes.end()[-2].filter : 1)},
-       {"FILTER_W", formatSize(axes.back().filter)}}};
-  for (auto [tensor, operand] : zip_equal(getTensors(), getOperands())) {
-    auto index = static_cast<size_t>(tensor);
-    std::string name = kTensorNames[isMirrored ? 2 - index : index].upper();
-    std::string element = getMLIRName(operand.type);
-    std::string type = formatSizes(operand.shape) + "x" + element;
-    if (!operand.strides.empty())
-      type +=
-          formatv(", strided<[{0}]>", map_range(operand.strides, formatSize));
-    source.parameters.insert({{name, type}, {name + "_TYPE", element}});
-  }
-  for (auto [axis, name] : zip(reverse(computed.axes), StringRef("WHD")))
-    for (auto [field, value] : {std::pair("STRIDE_", axis.stride),
-                                {"PAD_", axis.pad},
-                                {"PAD_AFTER_", axis.getPadAfter()},
-                                {"DILATION_", axis.dilation}})
-      source.parameters[field + std::string{name}] = std::to_string(value);
-  return source;
 }

@@ -66,12 +66,7 @@ static bool doStripsPay(const ConvSizes &sizes, bool isPlanar) {
   /// Each block of wgrad writes a sum for every weight of its groups.
   constexpr int64_t mostDenseWeights = 10000;
   const ConvRequest &conv = sizes.given;
-  // Pixels that are a dilation apart are an image of their own, even if there
-  // are none.
-  if (!sizes.canSlide() ||
-      any_of(sizes.request.axes, [](const ConvRequest::Axis &axis) {
-        return axis.dilation > axis.getOutput();
-      }))
+  if (!sizes.canSlide())
     return false;
   int64_t taps = sizes.countTaps();
   if (isPlanar && sizes.hasShortPixels())
@@ -82,8 +77,7 @@ static bool doStripsPay(const ConvSizes &sizes, bool isPlanar) {
     bool storesTooOften = conv.pass != Pass::Wgrad &&
                           doesElementwisePay(sizes) &&
                           taps * sizes.getResultRowAlignment() < leastTapBytes;
-    return sizes.hasTinyGroups() && conv.axes.back().dilation == 1 &&
-           !storesTooOften;
+    return sizes.hasTinyGroups() && !storesTooOften;
   }
   if (conv.groups == 1 &&
       (taps == 1 || std::gcd(sizes.c, sizes.k) % 8 != 0 ||

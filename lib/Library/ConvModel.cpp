@@ -79,6 +79,8 @@ struct Halo {
   double rows = 0;
   /// The places that are computed, for each that is kept.
   double spacing = 1;
+  /// The taps for which a block of wgrad keeps a sum each.
+  int64_t sums = 1;
 };
 
 class Im2colModel {
@@ -98,7 +100,7 @@ private:
   GemmRequest getProduct(const ConvTiling &tiling) const;
   double countTiles(const ConvTiling &tiling) const;
   double getOutputBytes(const ConvTiling &tiling) const {
-    return 1.0 * tiling.m * tiling.n *
+    return 1.0 * tiling.m * tiling.n * getHalo(tiling).sums *
            (tiling.split > 1 ? general.accumulatorBytes : general.outputBytes);
   }
   bool gathers(const ConvTiling &tiling) const {
@@ -149,18 +151,25 @@ Halo Im2colModel::getHalo(const ConvTiling &tiling) const {
   if (!tiling.halo)
     return {};
   const ConvRequest::Axis &width = conv.axes.back();
-  int64_t reach = (width.filter - 1) * width.dilation;
-  auto [least, most] = std::minmax({width.pad, width.getPadAfter()});
-  int64_t places = pass == Pass::Dgrad ? width.input : width.getOutput();
-  int64_t gap =
-      std::clamp<int64_t>(pass == Pass::Dgrad ? most : reach - least, 0, reach);
-  return {1.0 * width.filter, 1.0 * reach, 1.0 * (places + gap) / places};
+  double places = pass == Pass::Dgrad ? width.input : width.getOutput();
+  int64_t sums =
+      pass == Pass::Wgrad ? shareOut(width.filter, /*most=*/4, /*unit=*/1) : 1;
+  int64_t shifts = (pass == Pass::Wgrad ? sums : width.filter) - 1;
+  return {1.0 * width.filter, 1.0 * shifts * width.dilation,
+          1 + sizes.getHaloGap() / places, sums};
 }
 
 GemmRequest Im2colModel::getProduct(const ConvTiling &tiling) const {
   GemmRequest product = sizes.getProduct(tiling.unit, tiling.cell);
-  product.m = std::llround(
-      std::clamp(product.m * getHalo(tiling).spacing, 1.0, 0x1p40));
+  auto scale = [](int64_t &size, double factor) {
+    size = std::llround(std::clamp(size * factor, 1.0, 0x1p40));
+  };
+  Halo halo = getHalo(tiling);
+  scale(pass == Pass::Wgrad ? product.k : product.m, halo.spacing);
+  if (pass == Pass::Wgrad) {
+    scale(product.n, 1 / halo.taps);
+    scale(*product.batch, std::ceil(halo.taps / halo.sums));
+  }
   return product;
 }
 
@@ -201,26 +210,32 @@ bool Im2colModel::stagesStores(const ConvTiling &tiling) const {
 
 /// For the stages that the kernel asks for, and the runs that dgrad gathers.
 double Im2colModel::countSharedBytes(const ConvTiling &tiling) const {
-  if (tiling.halo > 0)
-    return (2 * (tiling.m + getHalo(tiling).rows + 8) +
-            tiling.stages * tiling.n) *
-           tiling.k * sizes.elementBytes;
+  double rows = tiling.halo > 0 ? getHalo(tiling).rows + 8 : 0;
+  if (tiling.halo > 0 && pass != Pass::Wgrad)
+    return (2 * (tiling.m + rows) + tiling.stages * tiling.n) * tiling.k *
+           sizes.elementBytes;
   double shares = gathers(tiling) ? 1.0 * tiling.m * conv.axes.back().filter *
                                         tiling.cell * general.accumulatorBytes
                                   : 0;
-  return shares + tiling.stages * general.getStageBytes(tiling);
+  return shares + tiling.stages * (general.getStageBytes(tiling) +
+                                   rows * tiling.n * sizes.elementBytes);
 }
 
 bool Im2colModel::fits(const ConvTiling &tiling) const {
   int64_t groups = tiling.warps / 4;
-  int64_t registers = general.getAccumulatorRegisters(tiling);
+  int64_t registers =
+      general.getAccumulatorRegisters(tiling) * getHalo(tiling).sums;
   if (tiling.warps % 4 != 0 || tiling.getRows() % (64 * groups) != 0 ||
-      registers > (groups > 2 ? 96 : 128) ||
+      registers > (groups > 2                 ? 96
+                   : getHalo(tiling).sums > 1 ? 192
+                                              : 128) ||
       countSharedBytes(tiling) > general.getStageBudget())
     return false;
   // A tall tile would pass through the scratch in rounds, and spill.
   if (tiling.m > 256 && (tiling.halo == 0 || tiling.swap || registers > 64 ||
                          getOutputBytes(tiling) > kScratchBytes))
+    return false;
+  if (pass == Pass::Wgrad && tiling.halo > 0 && (tiling.swap || tiling.m > 256))
     return false;
   // Long steps are for small tiles, whose rings are still deep.
   if (tiling.k > line && general.getStageBytes(tiling) > kLongestStageBytes)
@@ -247,6 +262,7 @@ bool Im2colModel::fitsTwice(const ConvTiling &tiling) const {
   constexpr int64_t stagingBytes = 16384;
   double forStores = stagesStores(tiling) ? stagingBytes : kScratchBytes;
   return tiling.warps == 4 && tiling.getColumns() <= 192 &&
+         getHalo(tiling).sums == 1 &&
          countSharedBytes(tiling) +
                  std::min(forStores, getOutputBytes(tiling)) <
              machine.target->sharedBytes / 2.0 - 1024;
@@ -301,7 +317,8 @@ std::vector<ConvTiling> Im2colModel::enumerate() const {
   });
   choose(&ConvTiling::split, [&](Tiling with) {
     int64_t steps = getProduct(with).k / with.k;
-    double most = with.halo > 0 ? 1 : std::min(steps / 4.0, 256.0);
+    double most =
+        with.halo > 0 && pass != Pass::Wgrad ? 1 : std::min(steps / 4.0, 256.0);
     return listSplitsFilling({0.5, 1, 2, 3},
                              machine.multiprocessors / countTiles(with), most);
   });
@@ -330,7 +347,11 @@ Traffic Im2colModel::getTraffic(const ConvTiling &tiling,
   Halo halo = getHalo(tiling);
   double rows = std::min(tiling.m, product.m);
   double columns = std::min(tiling.n, product.n);
-  add((rows + halo.rows) / halo.taps, pass == Pass::Wgrad ? tiling.m : tiling.k,
+  if (pass == Pass::Wgrad)
+    columns *= 1 + halo.rows / tiling.k;
+  else
+    rows = (rows + halo.rows) / halo.taps;
+  add(rows, pass == Pass::Wgrad ? tiling.m : tiling.k,
       pass != Pass::Fprop ? unlessRepacked(conv.k)
       : tiling.cell > 0   ? sizes.getTapChannels(tiling.cell)
                           : unlessRepacked(conv.c),
@@ -342,8 +363,8 @@ Traffic Im2colModel::getTraffic(const ConvTiling &tiling,
 }
 
 double Im2colModel::estimateSharedCycles(const ConvTiling &tiling) const {
-  double reads = 1.0 * tiling.k * sizes.elementBytes * tiling.getRows() / 64 *
-                 (64 + tiling.getColumns());
+  double reads = 1.0 * tiling.k * sizes.elementBytes * getHalo(tiling).sums *
+                 tiling.getRows() / 64 * (64 + tiling.getColumns());
   double cycles =
       (reads + 0.5 * getTraffic(tiling, /*hasClusters=*/false).bytes) /
       kSharedRate;
@@ -362,8 +383,8 @@ double Im2colModel::estimateStep(const ConvTiling &tiling, double tiles) const {
   Traffic traffic = getTraffic(tiling, hasWaves);
   double l2 = traffic.bytes / (isMerged ? kMergedL2Rate : kL2Rate) *
               std::clamp(tiles / machine.multiprocessors, 0.5, 1.0);
-  double arithmetic =
-      1.0 * tiling.k * sizes.elementBytes * tiling.m * tiling.n / 4096;
+  double arithmetic = 1.0 * tiling.k * sizes.elementBytes *
+                      getHalo(tiling).sums * tiling.m * tiling.n / 4096;
   int64_t blocks = hasWaves && fitsTwice(tiling) ? 2 : 1;
   double slots =
       blocks *
@@ -371,8 +392,9 @@ double Im2colModel::estimateStep(const ConvTiling &tiling, double tiles) const {
                        std::floor(1.0 * general.getStageBudget() / blocks *
                                   tiling.stages / countSharedBytes(tiling)));
   bool isAlone = tiling.warps == 4 && blocks == 1;
-  double drain =
-      tiling.halo > 0 && isAlone ? kHaloLatency / getHalo(tiling).taps : 0;
+  double drain = tiling.halo > 0 && pass != Pass::Wgrad && isAlone
+                     ? kHaloLatency / getHalo(tiling).taps
+                     : 0;
   return overlap({arithmetic, estimateSharedCycles(tiling), l2,
                   traffic.requests * kRequestCycles,
                   kLoadLatency / std::max(slots - 1, 1.0)},
@@ -421,7 +443,8 @@ double Im2colModel::countDramBytes(const ConvTiling &tiling,
 /// Of those whose presence depends on the tiling.
 double Im2colModel::estimateOtherLaunches(const ConvTiling &tiling,
                                           double tiles) const {
-  double time = 0;
+  double time =
+      pass == Pass::Wgrad && tiling.halo > 0 ? kFurtherLaunchLatency : 0;
   if (tiling.split > 1)
     time += kFurtherLaunchLatency +
             tiles * getOutputBytes(tiling) / kPartialSumRate;

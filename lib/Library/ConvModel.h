@@ -38,9 +38,9 @@ struct ConvTiling : GemmTiling {
   int64_t halo = kOpen;
   int64_t resident = kOpen;
   int64_t slide = kOpen;
+  int64_t merged = kOpen;
   int64_t planar = kOpen;
   int64_t pointwise = kOpen;
-  int64_t stream = kOpen;
 
   using Parameter = int64_t ConvTiling::*;
   /// True if it asks for a form that none of `forms` selects.
@@ -82,8 +82,16 @@ struct ConvSizes {
   int64_t countTaps() const;
   /// True if a row of the filter can count as one run of channels.
   bool canHaveRuns() const;
+  /// True if the phases along the last axis can count as further channels.
+  bool canMergePhases() const {
+    return given.pass == ConvRequest::Pass::Dgrad && canHaveRuns() &&
+           given.axes.back().stride > 1;
+  }
   /// True if the taps along the last axis can share a tile of pixels.
   bool canHaveHalo() const;
+  /// The further places of each line, which keep a halo's shifts from leading
+  /// to the next line's pixels.
+  int64_t getHaloGap() const;
   /// True if a halo would serve several taps.
   bool canSharePixels() const;
   /// True if a block can slide down strips of the image with the filter in
@@ -113,13 +121,13 @@ std::vector<ConvTiling> planSmallGroups(const ConvSizes &sizes,
                                         const Machine &machine,
                                         ConvTiling pinned, size_t count);
 
-/// The `count` most promising tilings of kernels/conv/strips.mlir that agree
+/// The `count` most promising tilings of kernels/conv/strips.tile that agree
 /// with `pinned`, best first; none, if registers cannot hold the filter.
 std::vector<ConvTiling> rankStrips(const ConvSizes &sizes,
                                    const Machine &machine,
                                    const ConvTiling &pinned, size_t count);
 
-/// The tilings of kernels/conv/pointwise.mlir, best first; none, if the other
+/// The tilings for a filter of one tap, best first; none, if the other
 /// forms do as well. Fails if `pinned` asks for what cannot be.
 Result<std::vector<ConvTiling>> planPointwise(const ConvSizes &sizes,
                                               const Machine &machine,
@@ -151,6 +159,11 @@ std::vector<ConvTiling> rankIm2colTilings(const ConvSizes &sizes,
 std::vector<ConvTiling> rankFmaTilings(const ConvSizes &sizes,
                                        const Machine &machine,
                                        ConvTiling pinned, size_t count);
+
+/// The kernel of the form that `tiling` selects, with those of `parameters`
+/// that it has, and those that state the problem.
+Source getConvSource(const ConvRequest &conv, const ConvTiling &tiling,
+                     ParameterValues parameters);
 
 } // namespace tile
 

@@ -49,7 +49,7 @@ private:
     return std::min(sizes.c, sizes.k) <= kMostColumns &&
            std::max(sizes.c, sizes.k) <= 2 * kMostColumns;
   }
-  std::optional<ConvTiling> planStream(ConvTiling tiling) const;
+  std::optional<ConvTiling> planResident(ConvTiling tiling) const;
   ConvTiling planOddWgrad(ConvTiling tiling) const;
   GemmRequest getProduct() const;
 
@@ -103,13 +103,13 @@ bool PointwisePlanner::pays() const {
     return false;
   if (pass == Pass::Wgrad)
     return hasNarrowFilter() && sizes.elementBytes > 1;
-  return outputs <= 2 * kMostColumns || planStream({});
+  return outputs <= 2 * kMostColumns || planResident({});
 }
 
 /// Nothing if the filter is too large for a few blocks to keep, unless `tiling`
 /// asks for it.
 std::optional<ConvTiling>
-PointwisePlanner::planStream(ConvTiling tiling) const {
+PointwisePlanner::planResident(ConvTiling tiling) const {
   int64_t longestRowBytes = 256 * std::max<int64_t>(sizes.elementBytes, 2);
   constexpr int64_t mostFilterBytes = int64_t{72} * 1024;
   constexpr int64_t mostColumnTiles = 4;
@@ -125,7 +125,7 @@ PointwisePlanner::planStream(ConvTiling tiling) const {
       sizes.getMostColumns());
   settle(tiling.n, shareOut(outputs, widest, 16));
   int64_t columnTiles = divideCeilSigned(outputs, tiling.n);
-  bool isAsked = tiling.stream != kOpenParameter;
+  bool isAsked = tiling.resident != kOpenParameter;
   bool isDynamic =
       (pass == Pass::Dgrad ? sizes.given.k : sizes.given.c) == kDynamicSize;
   if (!isAsked && (isPlanar || isDynamic || rowBytes > longestRowBytes ||
@@ -144,10 +144,12 @@ PointwisePlanner::planStream(ConvTiling tiling) const {
       (blockBytes > sharedBytes || (blocks == 1 && tiling.n > kGroupRows &&
                                     getAlignment(inputs) == kVectorBytes)))
     return std::nullopt;
-  settle(tiling.stream,
-         std::clamp<int64_t>(
-             blocks * machine.multiprocessors / columnTiles, 1,
-             divideCeilSigned(sizes.getProduct(1, 0).m, tiling.m)));
+  // A batch that is smaller than assumed must still fill the chip.
+  int64_t mostTiles = sizes.given.n == kDynamicSize ? 8 : 4096;
+  int64_t tiles = divideCeilSigned(sizes.getProduct(1, 0).m, tiling.m);
+  int64_t shares =
+      std::max<int64_t>(blocks * machine.multiprocessors / columnTiles, 1);
+  settle(tiling.resident, std::min(divideCeilSigned(tiles, shares), mostTiles));
   return tiling;
 }
 
@@ -213,8 +215,8 @@ std::vector<ConvTiling> PointwisePlanner::plan(ConvTiling pinned,
                                                size_t count) const {
   pinned.pointwise = 1;
   std::optional<ConvTiling> single;
-  if (pass != Pass::Wgrad && pinned.stream != 0)
-    single = planStream(pinned);
+  if (pass != Pass::Wgrad && pinned.resident != 0)
+    single = planResident(pinned);
   else if (pass == Pass::Wgrad && !isAligned() && hasNarrowFilter())
     single = planOddWgrad(pinned);
 
@@ -241,10 +243,6 @@ std::vector<ConvTiling> PointwisePlanner::plan(ConvTiling pinned,
          rankTilings(getProduct(), machine, pinned, count))
       static_cast<GemmTiling &>(tilings.emplace_back(pinned)) = tiling;
   }
-  for (ConvTiling &tiling : tilings)
-    settle(tiling.unit, !isPlanar             ? 1
-                        : pass == Pass::Wgrad ? tiling.k
-                                              : tiling.m);
   return tilings;
 }
 
@@ -260,15 +258,11 @@ Result<std::vector<ConvTiling>> tile::planPointwise(const ConvSizes &sizes,
                return axis.filter == 1 && axis.stride == 1 && axis.pad == 0 &&
                       axis.getPadAfter() == 0;
              }) &&
-      !pinned.hasFormBesides({&ConvTiling::pointwise, &ConvTiling::stream});
-  bool isAsked = pinned.pointwise > 0 || pinned.stream > 0;
-  if (pinned.stream > 0 && pinned.pointwise == 0)
-    return tile::Error{"parameter 'STREAM' needs 'POINTWISE'"};
+      !pinned.hasFormBesides({&ConvTiling::pointwise, &ConvTiling::resident});
+  bool isAsked = pinned.pointwise > 0;
   if (isAsked && !isLegal)
-    return tile::Error{"parameters 'POINTWISE' and 'STREAM' need one group, a "
-                       "filter of one tap, stride 1 and no padding"};
-  if (pinned.stream > 0 && conv.pass == Pass::Wgrad)
-    return tile::Error{"parameter 'STREAM' needs fprop or dgrad"};
+    return tile::Error{"parameter 'POINTWISE' needs one group, a filter of one "
+                       "tap, stride 1 and no padding"};
   PointwisePlanner planner(sizes, machine);
   if (!isAsked && (!isLegal || pinned.pointwise == 0 ||
                    pinned.unit != kOpenParameter || !planner.pays()))

@@ -66,14 +66,51 @@ static bool hasHalfPanels(const ConvSizes &sizes, const Machine &machine) {
          sizes.countTaps() > 1 && !sizes.canSharePixels();
 }
 
+/// One phase would fill only a few of a product's columns. Phases without taps
+/// would fill the packed filter with zeros.
+static bool doesMergingPay(const ConvSizes &sizes) {
+  constexpr int64_t mostChannels = 32;
+  const ConvRequest::Axis &width = sizes.request.axes.back();
+  return sizes.canMergePhases() && sizes.c <= mostChannels &&
+         width.stride <= width.filter &&
+         (width.stride > 2 || width.filter % 2 == 0);
+}
+
+/// Plans the dgrad that kernels/conv/merged.tile puts in this one's place.
+static std::vector<ConvTiling> planMergedPhases(const ConvSizes &sizes,
+                                                const Machine &machine,
+                                                ConvTiling pinned,
+                                                size_t count) {
+  constexpr int64_t mostChannels = int64_t{1} << 31;
+  ConvRequest merged = sizes.request;
+  ConvRequest::Axis &width = merged.axes.back();
+  int64_t longerPhases = width.filter % width.stride;
+  int64_t period = longerPhases > 0 ? 2 : 1;
+  merged.c = roundUp(std::min(merged.c, mostChannels) *
+                         std::max(longerPhases, width.stride - longerPhases),
+                     16);
+  width = {.input = divideCeilSigned(width.input, width.stride) * period,
+           .filter = width.filter / width.stride * period + period - 1,
+           .stride = period};
+  pinned.cell = pinned.halo = pinned.merged = 0;
+  std::vector<ConvTiling> tilings =
+      planProduct(ConvSizes(merged), machine, pinned, count);
+  for (ConvTiling &tiling : tilings)
+    tiling.merged = 1;
+  return tilings;
+}
+
 std::vector<ConvTiling> tile::planProduct(const ConvSizes &sizes,
                                           const Machine &machine,
                                           ConvTiling pinned, size_t count) {
-  if (pinned.halo > 0)
+  if (pinned.halo > 0 || pinned.merged > 0)
     for (int64_t *form : {&pinned.cell, &pinned.cached, &pinned.resident})
       settle(*form, 0);
   ConvTiling runs = pinned;
   planFewChannels(runs, sizes, machine);
+  settle(runs.merged, runs.cell < 1 && doesMergingPay(sizes));
+  if (runs.merged)
+    return planMergedPhases(sizes, machine, pinned, count);
   if (runs.cell < 1 && hasHalfPanels(sizes, machine))
     settle(runs.cached, 1);
   for (int64_t *form : {&runs.cell, &runs.cached, &runs.resident})

@@ -54,10 +54,21 @@ bool ConvSizes::canHaveRuns() const {
 
 bool ConvSizes::canHaveHalo() const {
   const ConvRequest::Axis &width = given.axes.back();
+  // The repair of wgrad knows no groups.
   return width.filter != kDynamicSize &&
-         (given.pass == Pass::Fprop
-              ? width.stride == 1
-              : given.pass == Pass::Dgrad && hasUnitStrides(given));
+         (given.pass == Pass::Fprop ? width.stride == 1
+                                    : hasUnitStrides(given)) &&
+         (given.pass != Pass::Wgrad || given.groups == 1);
+}
+
+int64_t ConvSizes::getHaloGap() const {
+  const ConvRequest::Axis &width = request.axes.back();
+  int64_t reach = (width.filter - 1) * width.dilation;
+  // The padding at the end of one line serves as that at the start of the next.
+  int64_t gap = request.pass == Pass::Dgrad
+                    ? std::max(width.pad, width.getPadAfter())
+                    : reach - std::min(width.pad, width.getPadAfter());
+  return std::clamp<int64_t>(gap, 0, reach);
 }
 
 bool ConvSizes::canSharePixels() const {

@@ -3,6 +3,7 @@
 #include "ConvStandIn.h"
 
 #include "ConvModel.h"
+#include "Keys.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -49,15 +50,37 @@ static std::optional<ConvRequest> findMirror(const ConvRequest &conv) {
   return doesMirrorPay(conv, mirror) ? std::optional(mirror) : std::nullopt;
 }
 
-std::string ConvStandIn::explain() const {
+/// Along an axis where the filter has one place, the stride means nothing, and
+/// each pixel of dx meets one tap. With the filter's size as the stride, that
+/// is the only tap of the pixel's phase.
+static std::optional<ConvRequest> givePhaseToEachTap(ConvRequest conv) {
+  bool hasChanged = false;
+  for (ConvRequest::Axis &axis : conv.axes) {
+    if (axis.getOutput() != 1 || axis.input < 2 || axis.dilation > 1 ||
+        axis.stride >= axis.filter)
+      continue;
+    axis.stride = axis.filter;
+    hasChanged = true;
+  }
+  return hasChanged && conv.verify() ? std::optional(conv) : std::nullopt;
+}
+
+std::string ConvStandIn::explainFor(const ConvRequest &asked) const {
   if (isMirrored)
     return formatv(" (this convolution is computed as its mirror, with "
                    "pass={0} c={1} k={2})",
                    request.getPassName(), request.c, request.k);
+  std::string strides = formatSizes(request.axes, &ConvRequest::Axis::stride);
+  if (strides != formatSizes(asked.axes, &ConvRequest::Axis::stride))
+    return formatv(" (this convolution is computed with stride={0})", strides);
   return {};
 }
 
 ConvStandIn tile::findStandIn(const ConvRequest &conv) {
+  // A stride could cost small groups their strips.
+  if (conv.pass == Pass::Dgrad && conv.groups == 1)
+    if (std::optional<ConvRequest> strided = givePhaseToEachTap(conv))
+      return {*strided};
   std::optional<ConvRequest> mirror = findMirror(conv);
   return {mirror.value_or(conv), mirror.has_value()};
 }

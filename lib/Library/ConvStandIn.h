@@ -14,9 +14,9 @@ struct ConvStandIn {
   /// dgrad.
   bool isMirrored = false;
 
-  /// A clause that ends an error about the parameters. It is empty unless
-  /// the problem is mirrored.
-  std::string explain() const;
+  /// A clause that ends an error about the parameters. It is empty if `asked`
+  /// stands for itself.
+  std::string explainFor(const ConvRequest &asked) const;
 };
 
 /// Gives `conv` itself if no other problem is faster.

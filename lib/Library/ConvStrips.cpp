@@ -21,15 +21,12 @@ bool ConvSizes::canSlide() const {
   constexpr int64_t mostTaps = 128;
   constexpr int64_t mostChannels = 128;
   constexpr int64_t longestStride = 8;
-  for (auto [index, axis] : enumerate(given.axes)) {
-    bool isDepth = given.axes.size() - index == 3;
+  for (const ConvRequest::Axis &axis : given.axes)
     if (axis.filter == kDynamicSize || axis.stride > longestStride ||
-        (axis.stride > 1 &&
-         (isDepth ? given.pass == Pass::Dgrad : axis.dilation > 1)))
+        axis.dilation > 1)
       return false;
-  }
-  return countTaps() <= mostTaps && given.c >= 1 && given.k >= 1 &&
-         std::max(c, k) <= mostChannels;
+  return given.axes.size() <= 2 && countTaps() <= mostTaps && given.c >= 1 &&
+         given.k >= 1 && std::max(c, k) <= mostChannels;
 }
 
 int64_t ConvSizes::getResultRowAlignment() const {
@@ -53,11 +50,9 @@ public:
   double estimate(const ConvTiling &tiling) const;
 
 private:
-  /// An axis, as kernels/conv/strip_views.mlir describes it.
+  /// An axis, as kernels/conv/strip_views.tile describes it.
   struct Walk {
-    int64_t filter = 1, up = 1, down = 1, dilation = 1;
-    /// In one phase of the dilation.
-    int64_t places = 1;
+    int64_t filter = 1, up = 1, down = 1, places = 1;
   };
   /// What one thread needs.
   struct Step {
@@ -68,20 +63,10 @@ private:
 
   bool suitsTensorCores() const;
   bool doesFmaPay() const;
-  /// The elements from one pixel to the next, for groups of `channels`.
-  int64_t getPixelPitch(int64_t channels) const {
-    return sizes.request.layout == ConvRequest::Layout::NHWC ? groups * channels
-                                                             : 1;
-  }
   /// True if other channels lie between the pixels of one.
   bool isInterleaved(int64_t channels) const {
-    return getPixelPitch(channels) > 1;
-  }
-  /// True if no gaps lie between the pixels that a planar strip moves.
-  bool hasSolidRows(const ConvTiling &tiling) const {
-    return columns.dilation == 1 &&
-           (sizes.request.layout == ConvRequest::Layout::NCHW ||
-            tiling.n == groups);
+    return sizes.request.layout == ConvRequest::Layout::NHWC &&
+           groups * channels > 1;
   }
   /// Down and across one accumulator of mma.sync.
   std::array<int64_t, 2> countFragments(const ConvTiling &tiling) const;
@@ -117,7 +102,7 @@ private:
   int64_t groups, bytes, accumulatorWords;
   /// The channels of one group that the taps read, and the others.
   int64_t in, out;
-  Walk planes, rows, columns;
+  Walk rows, columns;
   int64_t taps, slots;
 };
 
@@ -136,14 +121,13 @@ StripModel::StripModel(const ConvSizes &sizes, const Machine &machine,
   if (isDgrad)
     std::swap(in, out);
   for (auto [axis, walk] :
-       zip(reverse(sizes.request.axes), std::array{&columns, &rows, &planes})) {
+       zip(reverse(sizes.request.axes), std::array{&columns, &rows})) {
     walk->filter = axis.filter;
     (isDgrad ? walk->up : walk->down) = axis.stride;
-    walk->dilation = walk == &planes ? 1 : axis.dilation;
-    walk->places = divideCeilSigned(isDgrad ? axis.input : axis.getOutput(),
-                                    walk->up * walk->dilation);
+    walk->places =
+        divideCeilSigned(isDgrad ? axis.input : axis.getOutput(), walk->up);
   }
-  taps = planes.filter * rows.filter * columns.filter;
+  taps = rows.filter * columns.filter;
   slots = std::max((rows.filter - 1) / rows.down + 1, rows.up);
 }
 
@@ -177,8 +161,9 @@ Values StripModel::listGroups(const ConvTiling &tiling) const {
   // Blocks that shared out a short pixel would each fetch all of it.
   if (isPlanar && isInterleaved(out))
     return {groups};
+  // The compiler pads any other number of lanes along the groups.
   for (int64_t threads : isPlanar ? Values{1, 2, 4, 8, 16, 32}
-                                  : Values{4, 8, 16, 24, 32, 48, 64, 96, 128})
+                                  : Values{4, 8, 16, 32, 64, 96, 128})
     if (threads * tiling.unit % out == 0)
       choices.push_back(threads * tiling.unit / out);
   return choices;
@@ -255,22 +240,20 @@ Values StripModel::listSplits(const ConvTiling &tiling) const {
 int64_t StripModel::countInputs(const ConvTiling &tiling) const {
   int64_t span = (tiling.k - 1) * columns.down +
                  divideCeilSigned(columns.filter - 1, columns.up) + 1;
-  return planes.filter * std::min(rows.down, rows.filter) * span;
+  return std::min(rows.down, rows.filter) * span;
 }
 
 int64_t StripModel::countRows(const ConvTiling &tiling) const {
   if (!isFolded)
     return rows.places;
-  return divideCeilSigned(
-      columns.places, tiling.k * divideCeilSigned(tiling.m, columns.dilation));
+  return divideCeilSigned(columns.places, tiling.k * tiling.m);
 }
 
 double StripModel::countBands(const ConvTiling &tiling) const {
-  int64_t across = isFolded ? divideCeilSigned(tiling.m, columns.dilation)
-                            : divideCeilSigned(columns.places, tiling.k);
-  double strips =
-      1.0 * sizes.request.n * planes.places * across * columns.dilation;
-  return std::ceil(strips / tiling.m) * rows.dilation *
+  int64_t across =
+      isFolded ? tiling.m : divideCeilSigned(columns.places, tiling.k);
+  double strips = 1.0 * sizes.request.n * across;
+  return std::ceil(strips / tiling.m) *
          divideCeilSigned(countRows(tiling), tiling.slide);
 }
 
@@ -278,12 +261,11 @@ int64_t StripModel::getVectorBytes(const ConvTiling &tiling) const {
   if (!isPlanar)
     return std::gcd(std::gcd(groups, tiling.n) * in * bytes, kVectorBytes);
   const ConvRequest::Axis &width = sizes.request.axes.back();
-  if (!hasSolidRows(tiling))
+  if (isInterleaved(in))
     return bytes;
   int64_t row =
       sizes.request.pass == Pass::Dgrad ? width.getOutput() : width.input;
-  return std::gcd(std::gcd(row, tiling.k * columns.down) * getPixelPitch(in) *
-                      bytes,
+  return std::gcd(std::gcd(row, tiling.k * columns.down) * bytes,
                   std::max<int64_t>(bytes, 4));
 }
 
@@ -324,18 +306,15 @@ StripModel::Step StripModel::describeStep(const ConvTiling &tiling) const {
         outputs * (3 + unit) + (isWgrad ? held * unit : 0);
     // Unless a strip is one vector, its stores are narrow or are rearranged.
     if (isPlanar && !isWgrad) {
-      int64_t strip = columns.up * tiling.k * getPixelPitch(out) * bytes;
-      int64_t stored = hasSolidRows(tiling)
-                           ? std::gcd(strip, sizes.getResultRowAlignment())
-                           : bytes;
+      int64_t strip = columns.up * tiling.k * bytes;
+      int64_t stored = isInterleaved(out)
+                           ? bytes
+                           : std::gcd(strip, sizes.getResultRowAlignment());
       // Each piece of a strip then costs about 8 instructions, and lanes share
       // out the pieces by powers of two.
       if (stored < std::max<int64_t>(strip, 4))
         step.rest +=
             8 * outputs * unit * bytes / strip * PowerOf2Ceil(strip / stored);
-      // Warps that share out a pixel's groups exchange them before they store.
-      if (isInterleaved(out) && tiling.unit / out < groups && groups > 1)
-        step.rest += outputs * unit * 24;
     }
     return step;
   }
@@ -375,7 +354,7 @@ int64_t StripModel::countResidentBlocks(const ConvTiling &tiling) const {
 
 std::vector<ConvTiling> StripModel::list(const ConvTiling &pinned) const {
   constexpr double mostRegisters = 232;
-  /// That the kernel's text can list.
+  /// That the kernel's lists can hold.
   constexpr int64_t mostTiles = 150;
   /// Finished rows must still fit when their store's layout pads them.
   constexpr int64_t mostStoredRegisters = 64;
@@ -442,7 +421,7 @@ double StripModel::countRequests(const ConvTiling &tiling, double slide,
   if (isPlanar) {
     double run = getRunBytes(tiling);
     return tiling.n * tiling.m * tiling.k * bytes / run *
-           (steps * in * planes.filter * rows.down *
+           (steps * in * rows.down *
                 countFor(run * columns.down + kSectorBytes) +
             slide * out * rows.up * countFor(run * columns.up + kSectorBytes));
   }
@@ -486,10 +465,9 @@ double StripModel::estimate(const ConvTiling &tiling) const {
   double walk = startCycles + turns * latency +
                 std::max(2 * instructions, turns * steps * latency / ahead);
 
-  double bytesOfChannel = 1.0 * sizes.request.n * planes.places * rows.places *
-                          rows.dilation * columns.places * columns.dilation *
+  double bytesOfChannel = 1.0 * sizes.request.n * rows.places * columns.places *
                           groups * bytes / allBlocks;
-  double inBytes = bytesOfChannel * in * planes.down * rows.down * columns.down;
+  double inBytes = bytesOfChannel * in * rows.down * columns.down;
   double outBytes = bytesOfChannel * out * rows.up * columns.up;
   double run = getRunBytes(tiling);
   double pendingInRuns =

@@ -22,25 +22,26 @@ constexpr Tunable<ConvTiling> kFields[] = {
     {"CACHED", &ConvTiling::cached, 0, 1},
     {"DIRECT", &ConvTiling::direct, 0, 1},
     {"HALO", &ConvTiling::halo, 0, 1},
+    {"MERGED", &ConvTiling::merged, 0, 1},
     {"SLIDE", &ConvTiling::slide, 0, 4096},
     {"PLANAR", &ConvTiling::planar, 0, 1},
     {"POINTWISE", &ConvTiling::pointwise, 0, 1},
-    {"STREAM", &ConvTiling::stream, 0, 4096},
     {"RESIDENT", &ConvTiling::resident, 0, 4096}};
 constexpr Tunables<ConvTiling> kTunables(kFields);
 
 /// The parameters that select a form when they are positive.
 constexpr ConvTiling::Parameter kForms[] = {
-    &ConvTiling::cell,   &ConvTiling::cached,  &ConvTiling::direct,
-    &ConvTiling::halo,   &ConvTiling::slide,   &ConvTiling::pointwise,
-    &ConvTiling::stream, &ConvTiling::resident};
+    &ConvTiling::cell,     &ConvTiling::cached, &ConvTiling::direct,
+    &ConvTiling::halo,     &ConvTiling::slide,  &ConvTiling::pointwise,
+    &ConvTiling::resident, &ConvTiling::merged};
 /// Any other two exclude each other.
 constexpr std::array<ConvTiling::Parameter, 2> kCombinedForms[] = {
     {&ConvTiling::cell, &ConvTiling::cached},
     {&ConvTiling::cell, &ConvTiling::resident},
     {&ConvTiling::halo, &ConvTiling::cached},
+    {&ConvTiling::merged, &ConvTiling::cached},
     {&ConvTiling::slide, &ConvTiling::direct},
-    {&ConvTiling::pointwise, &ConvTiling::stream}};
+    {&ConvTiling::pointwise, &ConvTiling::resident}};
 
 bool ConvTiling::hasFormBesides(ArrayRef<Parameter> forms) const {
   return any_of(kForms, [&](Parameter form) {
@@ -79,14 +80,15 @@ static Status excludeForms(ConvTiling &pinned, Pass pass) {
   for (const Tunable<ConvTiling> &form : kFields) {
     bool isHalo = form.member == &ConvTiling::halo;
     if (!isHalo && !is_contained({&ConvTiling::slide, &ConvTiling::direct,
-                                  &ConvTiling::resident, &ConvTiling::stream},
+                                  &ConvTiling::resident},
                                  form.member))
       continue;
-    if (pinned.*form.member > 0 && !isHalo)
+    bool canSwap = isHalo && !isWgrad;
+    if (pinned.*form.member > 0 && !canSwap)
       settle(pinned.swap, 0);
-    StringRef ignored = pinned.split > 1 && !isWgrad ? "SPLIT"
-                        : pinned.swap > 0 && !isHalo ? "SWAP"
-                                                     : "";
+    StringRef ignored = pinned.split > 1 && !isWgrad  ? "SPLIT"
+                        : pinned.swap > 0 && !canSwap ? "SWAP"
+                                                      : "";
     if (ignored.empty())
       continue;
     if (pinned.*form.member > 0)
@@ -110,19 +112,24 @@ static Status checkForms(const ConvTiling &pinned, const ConvSizes &sizes,
         "static channels and filter, and room for c channels (for dgrad, "
         "exactly c)"};
   if (pinned.halo > 0 && !sizes.canHaveHalo())
+    return tile::Error{"parameter 'HALO' needs a static filter and stride 1 "
+                       "along the last axis; for dgrad and wgrad, stride 1 "
+                       "along all axes; and for wgrad, one group"};
+  if (pinned.merged > 0 && !sizes.canMergePhases())
     return tile::Error{
-        "parameter 'HALO' needs a static filter along the last axis, and "
-        "fprop with stride 1 along that, or dgrad with stride 1 along all"};
-  if (pinned.resident > 0 && sizes.given.pass != Pass::Fprop)
-    return tile::Error{"parameter 'RESIDENT' needs fprop"};
+        "parameter 'MERGED' needs dgrad with one group, static channels and "
+        "filter, and a stride but no dilation along the last axis"};
+  if (pinned.resident > 0 && conv.pass != Pass::Fprop &&
+      (conv.pass == Pass::Wgrad || pinned.pointwise < 1))
+    return tile::Error{
+        "parameter 'RESIDENT' needs fprop, or dgrad with 'POINTWISE'"};
   if (pinned.cached > 0 && !target.hasCpAsync())
     return tile::Error{"parameter 'CACHED' needs sm_80 or later"};
   if (pinned.planar > 0 && pinned.slide < 1)
     return tile::Error{"parameter 'PLANAR' needs 'SLIDE'"};
   if (pinned.slide > 0 && !sizes.canSlide())
-    return tile::Error{"parameter 'SLIDE' needs static channels and filter, no "
-                       "axis with both a stride and a dilation, and for dgrad "
-                       "stride 1 in depth"};
+    return tile::Error{"parameter 'SLIDE' needs static channels and filter, at "
+                       "most two axes, and no dilation"};
   return {};
 }
 
@@ -162,7 +169,7 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
   auto tilings =
       planTilings(ConvSizes(standIn.request), machine, *pinned, count);
   if (!tilings)
-    return tile::Error{tilings.error().message + standIn.explain()};
+    return tile::Error{tilings.error().message + standIn.explainFor(*this)};
   std::vector<ParameterValues> choices;
   choices.reserve(tilings->size());
   for (ConvTiling &tiling : *tilings) {
@@ -172,4 +179,12 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
     choices.push_back(kTunables.format(tiling));
   }
   return choices;
+}
+
+Source ConvRequest::getTemplate() const { return getSource({}); }
+
+Source ConvRequest::getSource(const ParameterValues &chosen) const {
+  Result<ConvTiling> tiling = kTunables.parse("conv", chosen);
+  assert(tiling && "expected a choice of parameters");
+  return getConvSource(*this, *tiling, chosen);
 }

@@ -3,7 +3,6 @@
 #include "tile/Library/Request.h"
 
 #include "tile/Compiler/PlanCache.h"
-#include "tile/Language/Language.h"
 #include "tile/Library/Attention.h"
 #include "tile/Library/Conv.h"
 #include "tile/Library/Gemm.h"
@@ -145,14 +144,8 @@ Result<Source> Request::generate(const Machine &machine,
   const ParameterValues &chosen = choices->front();
 
   Source kernel = getSource(chosen);
-  Result<std::string> expanded =
-      language::isLanguage(kernel.contents)
-          ? writeDefaults(kernel.contents, kernel.parameters)
-          : expandParameters(kernel.contents, kernel.name, kernel.parameters);
-  if (!expanded)
-    return expanded.error();
   return Source{formatv("// {0}\n// For {1}: {2}\n\n{3}", str(),
                         machine.target->name, formatParameters(chosen),
-                        *expanded),
+                        writeDefaults(kernel.contents, kernel.parameters)),
                 "<" + getKernelName() + ".tile>"};
 }

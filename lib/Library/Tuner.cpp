@@ -114,19 +114,16 @@ getCacheKey(const CudaDevice &device, const Source &source,
   return key;
 }
 
-static std::vector<Result<Program>>
-buildAll(CudaDevice &device, const Source &source,
-         const CompileOptions &options,
-         llvm::ArrayRef<ParameterValues> candidates) {
+static std::vector<Result<Program>> buildAll(CudaDevice &device,
+                                             llvm::ArrayRef<Source> candidates,
+                                             const CompileOptions &options) {
   std::vector<Result<Program>> programs;
   while (programs.size() < candidates.size())
     programs.emplace_back(Error{});
   llvm::DefaultThreadPool threads;
   for (size_t i = 0; i < candidates.size(); ++i)
-    threads.async([&, i] {
-      programs[i] = buildProgram(
-          device, {source.contents, source.name, candidates[i]}, options);
-    });
+    threads.async(
+        [&, i] { programs[i] = buildProgram(device, candidates[i], options); });
   threads.wait();
   return programs;
 }
@@ -186,6 +183,11 @@ Result<Tuning> tile::tune(CudaDevice &device, const Source &source,
   auto candidates = getCandidates(source, options);
   if (!candidates)
     return candidates.error();
+  std::vector<Source> sources;
+  for (const ParameterValues &candidate : *candidates)
+    sources.push_back(options.getSource
+                          ? options.getSource(candidate)
+                          : Source{source.contents, source.name, candidate});
   TuningCacheEntry cache(
       getCacheKey(device, source, compileOptions, arguments, *candidates));
   if (!options.searchAgain)
@@ -194,9 +196,8 @@ Result<Tuning> tile::tune(CudaDevice &device, const Source &source,
 
   CompileOptions forArguments = compileOptions;
   forArguments.arguments.emplace(arguments.begin(), arguments.end());
-  auto trials =
-      runTrials(device, *candidates,
-                buildAll(device, source, forArguments, *candidates), arguments);
+  auto trials = runTrials(device, *candidates,
+                          buildAll(device, sources, forArguments), arguments);
   if (!trials)
     return trials.error();
   cache.store(trials->front().parameters);

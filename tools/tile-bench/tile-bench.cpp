@@ -217,16 +217,23 @@ static Result<Program> build(const Bench &bench, const Request &request,
 static Status tuneAndBuild(const Bench &bench, Job &job,
                            const Problem &problem) {
   const Request &request = *job.workload->request;
+  Source kernel = request.getTemplate();
+  auto getChoice = [&](ParameterValues candidate) {
+    for (const auto &[name, value] : kernel.parameters)
+      candidate.erase(name);
+    return candidate;
+  };
   Result<Tuning> tuning =
-      tune(bench.device, request.getTemplate(), {.arch = bench.arch},
-           problem.getArguments(),
-           {.candidates = job.choices, .searchAgain = !tuneLog.empty()});
+      tune(bench.device, kernel, {.arch = bench.arch}, problem.getArguments(),
+           {.candidates = job.choices,
+            .searchAgain = !tuneLog.empty(),
+            .getSource = [&](const ParameterValues &candidate) {
+              return request.getSource(getChoice(candidate));
+            }});
   if (!tuning)
     return tuning.error();
   bench.report.addTrials(*job.workload, tuning->trials, job.choices.front());
-  ParameterValues winner = tuning->parameters;
-  for (const auto &[name, value] : request.getTemplate().parameters)
-    winner.erase(name);
+  ParameterValues winner = getChoice(tuning->parameters);
   job.choices = {winner};
   job.programs.push_back(build(bench, request, winner));
   return {};

@@ -44,7 +44,9 @@ public:
   Status verify() const override;
   std::vector<Operand> getOperands() const override;
   double getFlops() const override;
+  /// That of the general form. Each other form has a text of its own.
   Source getTemplate() const override;
+  Source getSource(const ParameterValues &chosen) const override;
   Result<std::vector<ParameterValues>>
   chooseParameters(const Machine &machine, const ParameterValues &fixed,
                    size_t count) const override;

@@ -76,7 +76,7 @@ public:
                           const ParameterValues &fixed = {}) const;
 
   /// The template with `chosen`, one of the choices of parameters, set too.
-  Source getSource(const ParameterValues &chosen) const;
+  virtual Source getSource(const ParameterValues &chosen) const;
 
   /// All that identifies the kernel with the first choice of parameters.
   Result<KernelDescription> describe(const Machine &machine,

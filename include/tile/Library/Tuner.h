@@ -7,6 +7,8 @@
 #include "tile/Language/Parameters.h"
 #include "tile/Runtime/CudaDevice.h"
 
+#include <functional>
+
 namespace tile {
 
 struct TuneOptions {
@@ -14,6 +16,8 @@ struct TuneOptions {
   std::vector<ParameterValues> candidates;
   /// Searches even if a winner is remembered.
   bool searchAgain = false;
+  /// Makes a candidate's source, if that is more than a setting of parameters.
+  std::function<Source(const ParameterValues &)> getSource;
 };
 
 struct Trial {

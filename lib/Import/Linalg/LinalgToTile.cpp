@@ -4,7 +4,6 @@
 #include "Fusion.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Iterators.h"
-#include "mlir/Parser/Parser.h"
 #include "tile/Import/Linalg/Passes.h"
 #include "tile/Language/Language.h"
 
@@ -25,12 +24,8 @@ static LogicalResult replaceLibraryOp(Operation *op, const Machine &machine) {
   Result<Source> source = status ? request.generate(machine) : status.error();
   if (!source)
     return refuse(op) << source.error().message;
-  Result<OwningOpRef<ModuleOp>> library =
-      language::isLanguage(source->contents)
-          ? language::buildModule(source->contents, source->name, {},
-                                  *op->getContext())
-          : parseSourceString<ModuleOp>(source->contents, op->getContext(),
-                                        source->name);
+  Result<OwningOpRef<ModuleOp>> library = language::buildModule(
+      source->contents, source->name, {}, *op->getContext());
   if (!library)
     return refuse(op) << library.error().message;
   return replaceByKernel(

@@ -125,14 +125,14 @@ TEST_P(Conv, ResidentFilterOnWordsOfChannels) {
   }
 }
 
-/// A NaN in dy must not meet the zeros that pad the filter.
-TEST_P(Conv, DgradAtLongStrides) {
+/// A NaN in dy must not meet the zeros that pad a phase or the filter.
+TEST_P(Conv, PhasesCountAsChannels) {
   for (std::string shape :
        {"c=1 in=300 filter=70 stride=24 pad=29",
         "c=3 in=9x50 filter=3x8 stride=2x4 pad=1x6",
         "c=24 in=5x31 filter=3x3 stride=1x2 pad=1 layout=nchw",
         "c=5 in=40 filter=2 stride=5 pad=1 dtype=f32"}) {
-    Convolution conv("pass=dgrad n=2 k=40 " + shape);
+    Convolution conv("pass=dgrad MERGED=1 n=2 k=40 " + shape);
     conv.arguments.front().setReal(170, NAN);
     EXPECT_TRUE(conv.isRight(*createSimulator(), GetParam()));
   }
@@ -169,8 +169,8 @@ TEST_P(Conv, FewFiltersInTheMirror) {
 TEST_P(Conv, WgradMultipliesNoPadding) {
   for (std::string form :
        {"k=3", "k=3 layout=nchw", "k=24", "k=72 pad_after=0x2 dilation=2x1",
-        "k=3 out=f32", "k=40", "k=16 SPLIT=3 dilation=1x2", "k=3 dtype=tf32",
-        "k=3 acc=f16"})
+        "k=3 out=f32", "k=40 HALO=1", "k=16 HALO=1 SPLIT=3 dilation=1x2",
+        "k=3 dtype=tf32", "k=3 acc=f16"})
     for (double value : {1.0, HUGE_VAL}) {
       Convolution conv("pass=wgrad n=2 c=32 in=9x11 filter=3x3 pad=1 " + form);
       const Array &x = conv.arguments.front();
@@ -180,11 +180,11 @@ TEST_P(Conv, WgradMultipliesNoPadding) {
     }
 }
 
-TEST_P(Conv, WgradOfEachRank) {
+TEST_P(Conv, WgradWithAHaloSumsForSeveralTaps) {
   for (std::string shape :
        {"in=40 filter=2", "in=5x21 filter=2x5 pad=1x4 pad_after=0 SPLIT=2",
         "in=3x4x9 filter=2x1x7 pad=0x0x3"})
-    EXPECT_TRUE(isRight("pass=wgrad n=2 c=48 k=72 " + shape));
+    EXPECT_TRUE(isRight("pass=wgrad HALO=1 n=2 c=48 k=72 " + shape));
 }
 
 TEST_P(Conv, TapsShareAHalo) {
@@ -272,8 +272,9 @@ TEST_P(Conv, OddChannelsInF32) {
 
 /// The NaN lies at a pixel's end, in the vector that the next pixel starts in.
 TEST_P(Conv, OneTapWithOddChannels) {
-  for (std::string form : {"fprop STREAM=2", "fprop STREAM=0 POINTWISE=1",
-                           "dgrad STREAM=2", "wgrad POINTWISE=1 SPLIT=2"}) {
+  for (std::string form :
+       {"fprop POINTWISE=1 RESIDENT=2", "fprop RESIDENT=0 POINTWISE=1",
+        "dgrad POINTWISE=1 RESIDENT=2", "wgrad POINTWISE=1 SPLIT=2"}) {
     Convolution conv("n=2 c=35 k=21 in=11x13 filter=1x1 pass=" + form);
     const Array &input = conv.arguments.front();
     input.setReal(5 * input.getShape().back() - 1, NAN);
@@ -306,11 +307,10 @@ TEST(ConvHardware, LastStepOfStaggeredRowsOnAGpu) {
   auto gpu = CudaDevice::open();
   if (!gpu || (*gpu)->getCapability() != 90)
     GTEST_SKIP() << "needs a GPU that runs sm_90";
-  EXPECT_TRUE(
-      Convolution(
-          "pass=dgrad n=1 c=256 k=255 in=16x16 filter=1x1 POINTWISE=1 STREAM=0 "
-          "BM=128 BN=128 BK=64 WARPS=8 STAGES=3")
-          .isRight(**gpu, "sm_90"));
+  EXPECT_TRUE(Convolution("pass=dgrad n=1 c=256 k=255 in=16x16 filter=1x1 "
+                          "POINTWISE=1 RESIDENT=0 "
+                          "BM=128 BN=128 BK=64 WARPS=8 STAGES=3")
+                  .isRight(**gpu, "sm_90"));
 }
 
 TEST(ConvForms, AreChosenOnlyWhereTheyFit) {
@@ -339,7 +339,7 @@ TEST_P(Conv, WideResultsFitTheRegisters) {
     EXPECT_TRUE(isRight("out=f64 " + shape));
 }
 
-TEST_P(Conv, StripsMoveShortPixelsInWords) {
+TEST_P(Conv, StripsOfShortPixels) {
   for (std::string pass : {"fprop", "dgrad", "wgrad"})
     for (const char *shape : {" c=3 k=3 groups=3 in=6x20 filter=3x3 pad=1 BK=4",
                               " c=3 k=3 groups=3 in=6x19 filter=3x3 pad=1 BK=4",
@@ -369,14 +369,19 @@ TEST(ConvForms, IgnoreNoParameter) {
 }
 
 TEST(ConvForms, FillTheProductsOfFewChannels) {
-  for (auto [text, form] : {std::pair("c=1 k=1 filter=5x5", "PLANAR"),
-                            {"c=3 k=3 filter=1x1", "PLANAR"},
-                            {"c=1 k=1 filter=15x15", "DIRECT"},
-                            {"c=12 k=32 filter=3x3", "RESIDENT"},
-                            {"c=3 k=32 filter=3x3 dtype=tf32", "RESIDENT"},
-                            {"c=1 k=32 filter=41x11 stride=2", "CACHED"}})
+  for (auto [text, form] :
+       {std::pair("c=1 k=1 filter=5x5", "PLANAR"),
+        {"c=3 k=3 filter=1x1", "PLANAR"},
+        {"c=1 k=1 filter=15x15", "DIRECT"},
+        {"c=12 k=32 filter=3x3", "RESIDENT"},
+        {"c=3 k=32 filter=3x3 dtype=tf32", "RESIDENT"},
+        {"c=1 k=32 filter=41x11 stride=2", "CACHED"},
+        {"pass=dgrad c=32 k=64 filter=8x8 stride=8", "MERGED"}})
     EXPECT_NE(take(choose(std::string("n=2 in=64x64 ") + text)).at(form), "0")
         << text;
+  EXPECT_EQ(take(choose("pass=dgrad n=2 in=9000 c=32 k=8 filter=3 stride=4000"))
+                .at("MERGED"),
+            "0");
   // The product of strips would be padded with a second group.
   EXPECT_EQ(
       take(choose("pass=wgrad n=2 in=64x64 c=12 k=32 filter=3x3")).at("SLIDE"),
@@ -386,13 +391,17 @@ TEST(ConvForms, FillTheProductsOfFewChannels) {
 TEST(ConvForms, NameWhatTheyNeed) {
   for (auto [text, message] :
        {std::pair("HALO=1 stride=2", "parameter 'HALO' needs"),
-        {"HALO=1 pass=wgrad", "parameter 'HALO' needs"},
+        {"HALO=1 pass=wgrad groups=2", "parameter 'HALO' needs"},
+        {"MERGED=1 stride=2", "parameter 'MERGED' needs dgrad"},
+        {"MERGED=1 pass=dgrad", "parameter 'MERGED' needs dgrad"},
+        {"MERGED=1 pass=dgrad stride=2 CELL=8",
+         "parameters 'CELL' and 'MERGED' exclude each other"},
         {"CACHED=1 DIRECT=1",
          "parameters 'CACHED' and 'DIRECT' exclude each other"},
         {"RESIDENT=1 DIRECT=1",
          "parameters 'DIRECT' and 'RESIDENT' exclude each other"},
         {"RESIDENT=1 pass=wgrad stride=2", "parameter 'RESIDENT' needs fprop"},
-        {"STREAM=1 POINTWISE=0", "parameter 'STREAM' needs 'POINTWISE'"},
+        {"RESIDENT=1 pass=dgrad", "parameter 'RESIDENT' needs fprop"},
         {"PLANAR=1", "parameter 'PLANAR' needs 'SLIDE'"}}) {
     Result<ParameterValues> refused =
         choose(std::string("n=1 c=8 k=8 in=20x20 filter=4x4 ") + text);
@@ -407,6 +416,8 @@ TEST(ConvForms, NameTheProblemThatStandsIn) {
        {std::pair("c=64 k=3 in=20x20 filter=3x3 CELL=64",
                   "exactly c) (this convolution is computed as its mirror, "
                   "with pass=dgrad c=3 k=64)"),
+        {"pass=dgrad c=64 k=64 in=7x9 filter=7x3 HALO=1",
+         "one group (this convolution is computed with stride=7x1)"},
         {"c=64 k=64 in=20x20 filter=3x3 CELL=8", "exactly c)"}}) {
     Result<ParameterValues> refused = choose(std::string("n=1 ") + text);
     ASSERT_FALSE(refused) << text;
@@ -415,15 +426,32 @@ TEST(ConvForms, NameTheProblemThatStandsIn) {
   }
 }
 
+TEST(ConvForms, FilterWithOnePlaceHasAPhaseForEachTap) {
+  Source kernel =
+      Convolution::parse("pass=dgrad n=2 c=64 k=64 in=7x9 filter=7x3")
+          .getTemplate();
+  EXPECT_TRUE(StringRef(kernel.contents).contains("stride = [1, 7, 1]"));
+}
+
 TEST(ConvForms, DoNotDependOnSpelling) {
   std::string shape = "pass=wgrad n=32 c=64 k=8 in=56x56 filter=3x3 pad=1";
   EXPECT_EQ(take(choose(shape)), take(choose(shape + " dtype_b=f16")));
 }
 
-TEST(ConvForms, StripsWalkNoEmptyImages) {
-  std::string shape = "n=1 c=256 k=256 groups=256 in=17x17 filter=3x3 ";
-  EXPECT_NE(take(choose(shape + "dilation=2 pad=2")).at("SLIDE"), "0");
-  EXPECT_EQ(take(choose(shape + "dilation=36 pad=36")).at("SLIDE"), "0");
+TEST_P(Conv, DepthwiseWithADilationOrADepth) {
+  for (std::string pass : {"fprop", "dgrad", "wgrad"})
+    for (std::string shape : {"in=17x17 filter=3x3 dilation=2 pad=2",
+                              "in=17x17 filter=3x3 dilation=36 pad=36",
+                              "in=3x5x7 filter=3x3x3 pad=1"})
+      EXPECT_TRUE(isRight(
+          formatv("pass={0} n=1 c=16 k=16 groups=16 {1}", pass, shape).str()));
+}
+
+TEST_P(Conv, NoChannelsOrNoPixels) {
+  for (std::string pass : {"fprop", "dgrad", "wgrad"})
+    for (std::string shape : {"c=0 k=8 in=5", "c=8 k=0 in=5", "c=40 k=40 in=0"})
+      EXPECT_TRUE(isRight(
+          formatv("pass={0} n=2 filter=3 pad=2 {1}", pass, shape).str()));
 }
 
 TEST_P(Conv, EmptyBatch) {

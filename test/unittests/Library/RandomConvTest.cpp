@@ -33,7 +33,7 @@ public:
     if (oneIn(5))
       text += drawStrides(Convolution::parse(text));
     if (oneIn(3))
-      text += askForHalo(Convolution::parse(text));
+      text += askForForm(Convolution::parse(text));
     Convolution conv(text);
     // A NaN must reach just the results that depend on it.
     const Array &input = conv.arguments.front();
@@ -83,7 +83,7 @@ public:
       if (oneIn(6))
         text += drawStrides(Convolution::parse(text));
       if (std::ssize(strides) == count(strides, "1"))
-        text += pick({"", " POINTWISE=1", " POINTWISE=1 STREAM=0"});
+        text += pick({"", " POINTWISE=1", " POINTWISE=1 RESIDENT=0"});
       Convolution conv(text);
       const Array &input = conv.arguments.front();
       if (isFloat(input.getType()) && input.getNumElements() > 0)
@@ -195,11 +195,14 @@ private:
                  " dtype=f16 dtype_b=f32 out=f32"});
   }
 
-  /// Small shapes rarely get a halo by themselves.
-  static std::string askForHalo(const ConvRequest &request) {
-    return request.chooseParameters(take(Machine::get("sm_90")),
-                                    {{"HALO", "1"}}, 1)
-               ? " HALO=1"
+  /// One of those that small shapes rarely get by themselves, if it is legal.
+  static std::string askForForm(const ConvRequest &request) {
+    bool hasPhases = request.pass == ConvRequest::Pass::Dgrad &&
+                     request.axes.back().stride > 1;
+    std::string name = hasPhases ? "MERGED" : "HALO";
+    return request.chooseParameters(take(Machine::get("sm_90")), {{name, "1"}},
+                                    1)
+               ? " " + name + "=1"
                : "";
   }
 
@@ -287,8 +290,8 @@ TEST_P(RandomConv, EveryChoiceCanBePinned) {
   for (int problem = 0; problem < 8; ++problem) {
     ConvRequest request = generator.drawRequest();
     auto choices = take(request.chooseParameters(machine, {}, 8));
-    for (const char *form : {"CACHED", "DIRECT", "HALO", "POINTWISE",
-                             "RESIDENT", "SLIDE", "STREAM"})
+    for (const char *form : {"CACHED", "DIRECT", "HALO", "MERGED", "POINTWISE",
+                             "RESIDENT", "SLIDE"})
       if (auto more = request.chooseParameters(machine, {{form, "1"}}, 4))
         append_range(choices, *more);
     for (const ParameterValues &choice : choices) {
