@@ -142,11 +142,15 @@ bool ExponentFolder::hoistFactors(Value maximum, int depth) {
 void ExponentFolder::fold(math::ExpOp exp) {
   using enum arith::FastMathFlags;
   auto difference = exp.getOperand().getDefiningOp<arith::SubFOp>();
-  if (!difference || !getElementTypeOrSelf(exp).isF32() ||
-      !bitEnumContainsAll(exp.getFastmath(), afn | contract))
+  if (!difference)
     return;
+  // Fused with a product before it, the difference would miss the rounding that
+  // the maximum had, and a huge score would not cancel.
+  difference.setFastmath(bitEnumClear(difference.getFastmath(), contract));
   auto spread = difference.getRhs().getDefiningOp<BroadcastOp>();
-  if (!spread || !comesFromProduct(difference.getLhs()) ||
+  if (!spread || !getElementTypeOrSelf(exp).isF32() ||
+      !bitEnumContainsAll(exp.getFastmath(), afn | contract) ||
+      !comesFromProduct(difference.getLhs()) ||
       !hoistFactors(spread.getSource()))
     return;
   explainChoice(exp, "factors are folded into the exponential");

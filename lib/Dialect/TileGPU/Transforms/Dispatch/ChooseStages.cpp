@@ -55,7 +55,8 @@ static bool isWorthUnrolling(scf::ForOp loop, GridOp grid) {
     if (isGlobalLoad(&op)) {
       auto tile = cast<ShapedType>(op.getResultTypes().front());
       bytes += tile.getNumElements() * getElementBytes(tile);
-    } else if (op.getNumRegions() > 0 || isa<ProductOpInterface>(op) ||
+    } else if (op.getNumRegions() > 0 ||
+               isa<ProductOpInterface, ReduceOp, ScanOp>(op) ||
                !isMemoryEffectFree(&op)) {
       return false;
     }

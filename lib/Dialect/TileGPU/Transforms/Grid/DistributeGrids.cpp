@@ -1,5 +1,6 @@
 //===- DistributeGrids.cpp - Shares iterations among blocks ---------------===//
 
+#include "Grid/MultiplyReciprocals.h"
 #include "Grid/TileQueue.h"
 #include "Grid/Variation.h"
 #include "PassSupport.h"
@@ -192,6 +193,20 @@ static Value shadowLastTile(Counting &count, GridOp grid, Value index,
       index, count.apply<arith::SubIOp>(tiles, count.get(1)));
 }
 
+/// A block with one tile finds it before it can load anything, so the host
+/// inverts the counts of tiles for it.
+static void divideOnHost(LaunchOp launch, ArrayRef<Operation *> ops) {
+  DenseMap<Value, Value> reciprocals;
+  for (Operation *op : ops) {
+    if (!isa<arith::DivUIOp, arith::RemUIOp>(op))
+      continue;
+    auto count = op->getOperand(1).getDefiningOp<arith::IndexCastOp>();
+    if (count &&
+        !launch.getRegion().isAncestor(count.getIn().getParentRegion()))
+      multiplyReciprocal(op, reciprocals);
+  }
+}
+
 static LogicalResult distributeGrids(LaunchOp launch) {
   SmallVector<GridOp> grids = collect<GridOp>(launch);
   if (grids.empty())
@@ -300,9 +315,13 @@ static LogicalResult distributeGrids(LaunchOp launch) {
     }
     for (auto [index, step] : llvm::zip_equal(indices, steps))
       index = host.apply<arith::MulIOp>(count.toIndex(index), host.get(step));
+    auto before = llvm::to_vector(llvm::make_pointer_range(
+        llvm::make_range(grid->getBlock()->begin(), grid->getIterator())));
     rewriter.inlineBlockBefore(grid.getBody(), rewriter.getInsertionBlock(),
                                rewriter.getInsertionPoint(), indices);
     rewriter.eraseOp(grid);
+    if (!launch.getPersistent())
+      divideOnHost(launch, before);
   }
   return success();
 }

@@ -1,5 +1,7 @@
 //===- MultiplyReciprocals.cpp - Divides by multiplying -------------------===//
 
+#include "Grid/MultiplyReciprocals.h"
+
 #include "PassSupport.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -15,16 +17,19 @@ namespace tile {
 #include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
 } // namespace tile
 
-static void multiplyReciprocal(Operation *op, LaunchOp launch,
-                               DenseMap<Value, Value> &reciprocals) {
+static bool isWorthIt(Operation *op, LaunchOp launch) {
   Value divisor = op->getOperand(1);
   Type type = divisor.getType();
   auto loop = op->getParentOfType<LoopLikeOpInterface>();
-  if (!(type.isIndex() || type.isInteger(32) || type.isInteger(64)) ||
-      matchPattern(divisor, m_Constant()) || !loop ||
-      !launch->isAncestor(loop) || !hoist(divisor, loop, isPure))
-    return;
+  return (type.isIndex() || type.isInteger(32) || type.isInteger(64)) &&
+         !matchPattern(divisor, m_Constant()) && loop &&
+         launch->isAncestor(loop) && hoist(divisor, loop, isPure);
+}
 
+void tile::multiplyReciprocal(Operation *op,
+                              DenseMap<Value, Value> &reciprocals) {
+  Value divisor = op->getOperand(1);
+  Type type = divisor.getType();
   ImplicitLocOpBuilder builder(op->getLoc(), op);
   unsigned bits = type.isInteger(32) ? 32 : 64;
   Value &known = reciprocals[divisor];
@@ -70,8 +75,8 @@ static void multiplyReciprocal(Operation *op, LaunchOp launch,
 static LogicalResult multiplyReciprocals(LaunchOp launch) {
   DenseMap<Value, Value> reciprocals;
   for (Operation *op : collect<Operation *>(launch))
-    if (isa<arith::DivUIOp, arith::RemUIOp>(op))
-      multiplyReciprocal(op, launch, reciprocals);
+    if (isa<arith::DivUIOp, arith::RemUIOp>(op) && isWorthIt(op, launch))
+      multiplyReciprocal(op, reciprocals);
   return success();
 }
 
