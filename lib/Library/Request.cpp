@@ -123,7 +123,7 @@ static std::string writeDefaults(StringRef kernel, ParameterValues values) {
     }
     std::string value = given.mapped();
     if (rest.starts_with('"'))
-      value = '"' + value + '"';
+      value = formatv("\"{0}\"", value).str();
     else if (rest.starts_with("true") || rest.starts_with("false"))
       value = value == "0" ? "false" : "true";
     text +=

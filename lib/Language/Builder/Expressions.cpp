@@ -24,6 +24,23 @@ bool Evaluator::mayDescend() {
   return e.takeStep();
 }
 
+/// The op before the place where the next one goes, if there is any.
+static Operation *getPreviousOp(Emitter &e) {
+  Block::iterator place = e.getInsertionPoint();
+  return place == e.getBlock()->begin() ? nullptr : &*std::prev(place);
+}
+
+static bool hasWrittenSince(Emitter &e, Operation *before) {
+  for (Operation *op = getPreviousOp(e); op && op != before;
+       op = op->getPrevNode())
+    if (auto effects = getEffectsRecursively(op);
+        !effects || llvm::any_of(*effects, [](const auto &effect) {
+          return isa<MemoryEffects::Write>(effect.getEffect());
+        }))
+      return true;
+  return false;
+}
+
 Object Evaluator::evaluate(const Expr &expr) {
   Emitter::PlaceGuard place(e, expr.token);
   llvm::SaveAndRestore nested(depth, depth + 1);
@@ -56,8 +73,12 @@ Object Evaluator::evaluateKind(const Expr &expr) {
     Object condition = evaluate(*operands[0]);
     if (std::optional<bool> truth = condition.getTruth())
       return evaluate(*operands[*truth ? 1 : 2]);
+    Operation *before = getPreviousOp(e);
     std::optional<Arguments> both =
         condition ? evaluateArguments(operands.drop_front(), {}) : std::nullopt;
+    if (hasWrittenSince(e, before))
+      return e.error(
+          "both sides of this '?' would run, and one has effects; use 'if'");
     return both ? applyWhere(e, condition, both->positional[0],
                              both->positional[1])
                 : nullptr;
@@ -68,6 +89,14 @@ Object Evaluator::evaluateKind(const Expr &expr) {
     Object callee = isMethod ? evaluateName(expr) : evaluate(*operands[0]);
     std::optional<Arguments> arguments =
         evaluateArguments(operands.drop_front(isMethod ? 0 : 1), expr.options);
+    // To those who know C, this would be the larger of two values.
+    if (const auto *builtin = callee.get<const Builtin *>();
+        builtin && !isMethod && operands.size() > 2 &&
+        llvm::is_contained({"max", "min"}, (*builtin)->name))
+      return e.error(
+          llvm::formatv("to compare two values, write '{0}imum(a, b)'; to "
+                        "reduce along an axis, 'x.{0}(axis)'",
+                        (*builtin)->name));
     return arguments ? call(callee, *arguments) : nullptr;
   }
   case Expr::Member:
@@ -178,7 +207,12 @@ Object Evaluator::call(const Object &callee, const Arguments &arguments) {
     return inlineCall(*closure, arguments);
   if (const auto *type = callee.get<Type>()) {
     auto values = bindArguments(e, "a conversion", {"x"}, arguments);
-    return failed(values) ? nullptr : convert(e, values->front(), *type);
+    if (failed(values))
+      return nullptr;
+    // Whoever converts a rounded quotient means it.
+    const auto *integer = values->front().get<Integer>();
+    return convert(e, integer ? Integer{integer->value} : values->front(),
+                   *type);
   }
   if (!callee.is<const Builtin *>())
     return e.refuse("what is called", "a function or a type", callee);

@@ -76,7 +76,17 @@ static std::optional<Object> foldIntegers(Emitter &e, StringRef op, int64_t a,
           .Cases({"minimum", "fmin"}, std::min(a, b));
   if (result != static_cast<int64_t>(result))
     return e.error("the result does not fit 64 bits");
-  return Integer{static_cast<int64_t>(result)};
+  return Integer{.value = static_cast<int64_t>(result),
+                 .isRounded = op == "/" && rest != 0};
+}
+
+LogicalResult language::checkAsFloat(Emitter &e, const Object &literal) {
+  const auto *integer = literal.get<Integer>();
+  if (!integer || !integer->isRounded)
+    return success();
+  return e.fail("this quotient of integers was rounded down to " +
+                Twine(integer->value) +
+                "; for a fraction, write one side as a float, such as '1.0'");
 }
 
 static std::optional<Object> foldReals(StringRef op, double a, double b) {
@@ -150,6 +160,8 @@ std::optional<Object> language::foldBinary(Emitter &e, StringRef op,
   if (a.is<Integer>() && b.is<Integer>())
     return foldIntegers(e, op, *a.getInteger(), *b.getInteger());
   if (getReal(a) && getReal(b))
-    return foldReals(op, *getReal(a), *getReal(b));
+    return failed(checkAsFloat(e, a)) || failed(checkAsFloat(e, b))
+               ? Object()
+               : foldReals(op, *getReal(a), *getReal(b));
   return std::nullopt;
 }

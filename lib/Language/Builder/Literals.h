@@ -15,6 +15,9 @@ std::optional<Object> foldBinary(Emitter &e, llvm::StringRef op,
 /// The value of an integer or a real literal.
 std::optional<double> getReal(const Object &object);
 
+/// Refuses a rounded quotient of integers, which was hardly meant as a float.
+mlir::LogicalResult checkAsFloat(Emitter &e, const Object &literal);
+
 } // namespace tile::language
 
 #endif // TILE_LIB_LANGUAGE_BUILDER_LITERALS_H

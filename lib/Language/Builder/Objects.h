@@ -101,6 +101,8 @@ struct Whole {};
 struct Integer {
   int64_t value;
   Choice choice;
+  /// It is a quotient that was rounded down.
+  bool isRounded = false;
 };
 
 struct Word {

@@ -3,6 +3,7 @@
 #include "Builder/Types.h"
 
 #include "Builder/IndexForms.h"
+#include "Builder/Literals.h"
 #include "Builder/Shapes.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/Transforms/Utils.h"
@@ -82,7 +83,8 @@ static Attribute getConstant(const Object &literal, Type type) {
     bool keepsKind = real && std::isinf(*real)
                          ? value.isInfinity()
                          : value.isFinite() || (real && std::isnan(*real));
-    return keepsKind ? FloatAttr::get(type, value) : nullptr;
+    bool vanishes = real && *real != 0 && value.isZero();
+    return keepsKind && !vanishes ? FloatAttr::get(type, value) : nullptr;
   }
   unsigned bits = getBits(type);
   if (real ||
@@ -110,6 +112,8 @@ Tile tile::language::toTile(Emitter &e, const Object &object,
     return e.refuse("this", "a number or a tile", object);
 
   Type type = literalType ? literalType : getDefaultType(e, object);
+  if (isa<FloatType>(type) && failed(checkAsFloat(e, object)))
+    return nullptr;
   Attribute constant = getConstant(object, type);
   if (!constant)
     return e.error(describe(type) + " cannot hold " + describe(object) +

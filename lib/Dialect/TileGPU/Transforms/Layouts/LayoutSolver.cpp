@@ -436,6 +436,11 @@ DenseMap<Value, int64_t> LayoutSolver::findJoinedSizes() {
       }
     }
   }
+  // Parts that are cut from a tile and put together again follow that tile.
+  for (SliceOp slice : collect<SliceOp>(launch))
+    if (Value part = classes.getLeaderValue(slice);
+        sizes.lookup(part) == countElements(slice.getSource()))
+      sizes.erase(part);
   return sizes;
 }
 
