@@ -24,6 +24,8 @@ static constexpr Phase kPhases[] = {
     {"tile-check-program", Optional},
     {"tile-normalize", Required},
     {"tile-pack-nibbles", Required},
+    {"tile-share-loops", Optional},
+    {"tile-keep-tiles", Optional},
     {"tile-fold-exponents", Optional},
     {"tile-unroll-fills", Optional},
     {"tile-buffer-operands", Optional},

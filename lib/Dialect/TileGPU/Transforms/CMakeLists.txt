@@ -22,6 +22,7 @@ tile_add_library(TileGPUTransforms
   Grid/MultiplyReciprocals.cpp
   Grid/NarrowIndices.cpp
   Grid/OutlineKernels.cpp
+  Grid/ShareLoops.cpp
   Grid/TileQueue.cpp
   Grid/Variation.cpp
   Layouts/AccumulatorLayout.cpp
@@ -69,6 +70,7 @@ tile_add_library(TileGPUTransforms
   Transfers/HostWindow.cpp
   Transfers/Im2col.cpp
   Transfers/IndexTiles.cpp
+  Transfers/KeepTiles.cpp
   Transfers/LocateViews.cpp
   Transfers/PeelInterior.cpp
   Transfers/PlanIndexedAccesses.cpp

@@ -173,6 +173,25 @@ def TileGPU_BlockSyncOp : TileGPU_Op<"block_sync"> {
   let assemblyFormat = "attr-dict";
 }
 
+def TileGPU_AllGatherOp : TileGPU_Op<"all_gather"> {
+  let summary = "shows each block of a cluster what the others have stored";
+  let description = [{
+    Each buffer is dense, and has a slice of whole words for each block along
+    its first axis. A block has written the slice of its rank, and gets the
+    others. Every block runs the op exactly once, and nothing else may use the
+    buffers' bytes. The words that arrive count towards an mbarrier at `offset`.
+
+    ```mlir
+    tile_gpu.all_gather %tops, %totals
+      : memref<8x1xf32, #tile.shared>, memref<8x1xf32, #tile.shared>
+    ```
+  }];
+  let arguments = (ins Arg<Variadic<Tile_SharedMemRef>, "",
+                           [MemRead, MemWrite]>:$buffers,
+                       OptionalAttr<I64Attr>:$offset);
+  let assemblyFormat = "$buffers attr-dict `:` type($buffers)";
+}
+
 def TileGPU_AwaitLaunchesOp : TileGPU_Op<"await_launches"> {
   let summary = "waits until the previous launch is complete and visible";
   let description = [{

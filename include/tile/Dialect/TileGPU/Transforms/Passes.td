@@ -20,6 +20,25 @@ def PackNibblesPass : TileGPU_Pass<"tile-pack-nibbles"> {
   }];
 }
 
+def ShareLoopsPass : TileGPU_Pass<"tile-share-loops"> {
+  let summary = "Shares a grid's loops among the blocks of a cluster";
+  let description = [{
+    Applies to a grid with `tile.cluster`, from sm_90 on. Each block runs one
+    range of every loop. The blocks exchange a loop's state through distributed
+    shared memory, and all join it in the same order. Only the first block
+    writes what the grid writes outside its loops.
+  }];
+}
+
+def KeepTilesPass : TileGPU_Pass<"tile-keep-tiles"> {
+  let summary = "Keeps the tiles that a later loop would read again";
+  let description = [{
+    Loops of few trips are unrolled, and their tiles stay in registers. A longer
+    one leaves its first tiles in shared memory. The others are read again, from
+    the end if the trips are independent, because L2 still holds that.
+  }];
+}
+
 def ChooseStagesPass : TileGPU_Pass<"tile-choose-stages"> {
   let summary = "Gives a depth to the loops that load and ask for none";
   let description = [{
