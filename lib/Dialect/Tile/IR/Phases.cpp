@@ -27,6 +27,7 @@ static constexpr Phase kPhases[] = {
     {"tile-share-loops", Optional},
     {"tile-keep-tiles", Optional},
     {"tile-fold-exponents", Optional},
+    {"tile-swap-products", Optional},
     {"tile-unroll-fills", Optional},
     {"tile-buffer-operands", Optional},
     {"tile-choose-stages", Optional},

@@ -16,6 +16,7 @@ tile_add_library(TileGPUTransforms
   Dispatch/SplitLegality.cpp
   Dispatch/SplitReduction.cpp
   Dispatch/SubdivideGrid.cpp
+  Dispatch/SwapProducts.cpp
   Dispatch/WidenOperands.cpp
   Grid/Clusters.cpp
   Grid/DistributeGrids.cpp

@@ -39,6 +39,16 @@ def KeepTilesPass : TileGPU_Pass<"tile-keep-tiles"> {
   }];
 }
 
+def SwapProductsPass : TileGPU_Pass<"tile-swap-products"> {
+  let summary = "Computes a product with few rows as its transpose";
+  let description = [{
+    Tensor cores need many rows, but few columns. Applies where the transposed
+    shape suits them better, or where `tile.swap` says so. The accumulator, what
+    loops carry with it, and the arithmetic on it in the product's loop are
+    transposed too, so that the loop moves no data.
+  }];
+}
+
 def ChooseStagesPass : TileGPU_Pass<"tile-choose-stages"> {
   let summary = "Gives a depth to the loops that load and ask for none";
   let description = [{
