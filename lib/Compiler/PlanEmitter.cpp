@@ -47,6 +47,7 @@ private:
   void emitTensorMap(TensorMapOp op);
   void emitIm2colMap(Im2colMapOp op);
   void emitLaunch(CallKernelOp op);
+  void emitShare(ShareLoopOp op);
   /// The result of an op that makes one view of another.
   std::optional<HostView> emitView(Operation *op);
 
@@ -347,6 +348,21 @@ void VariantEmitter::emitLaunch(CallKernelOp op) {
   builder.append(std::move(step));
 }
 
+void VariantEmitter::emitShare(ShareLoopOp op) {
+  plan::Share step{.tiles = getScalar(op.getTiles()),
+                   .trips = getScalar(op.getTrips()),
+                   .residentBlocks = getScalar(op.getResidentBlocks()),
+                   .scope = static_cast<SharingScope>(op.getScope()),
+                   .sharedTiles = builder.createSlot(),
+                   .ranges = builder.createSlot(),
+                   .time = builder.createSlot()};
+  for (auto [slot, cost] : llvm::zip_equal(step.costs, op.getCosts()))
+    slot = builder.getConstant(cost);
+  Slot unused = builder.getConstant(0);
+  define(op.getResults(), {step.sharedTiles, step.ranges, unused, unused});
+  builder.append(step);
+}
+
 std::optional<HostView> VariantEmitter::emitView(Operation *op) {
   return llvm::TypeSwitch<Operation *, std::optional<HostView>>(op)
       .Case([&](memref::SubViewOp op) {
@@ -438,6 +454,11 @@ LogicalResult VariantEmitter::emitOp(Operation *op) {
       .Case([&](TensorMapOp op) { emitTensorMap(op); })
       .Case([&](Im2colMapOp op) { emitIm2colMap(op); })
       .Case([&](CallKernelOp op) { emitLaunch(op); })
+      .Case([&](ShareLoopOp op) { emitShare(op); })
+      .Case([&](MultiprocessorsOp op) {
+        define(op.getResult(), builder.createSlot());
+        builder.append(plan::CountMultiprocessors{getScalar(op)});
+      })
       .Case([&](cf::AssertOp op) { emitAssert(op); })
       .Case([&](memref::DeallocOp op) { emitDealloc(op); })
       .Case([&](memref::ExtractAlignedPointerAsIndexOp op) {

@@ -14,5 +14,6 @@ tile_add_library(TileRuntime
   Plan.cpp
   PlanJson.cpp
   Program.cpp
+  Sharing.cpp
   Workspaces.cpp
   LINK Threads::Threads ${CMAKE_DL_LIBS})

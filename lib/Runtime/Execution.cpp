@@ -93,7 +93,7 @@ Result<Resources> Resources::load(Device &device, const Plan &plan,
       device.load(plan.ptx, entry.name + ".ptx");
   if (!module)
     return module.error();
-  Resources resources{&device, std::move(*module)};
+  Resources resources{&device, device.getMultiprocessors(), std::move(*module)};
   Status status = walk(entry, [&](const Step &step) -> Status {
     if (const auto *launch = std::get_if<Launch>(&step.action))
       return loadKernel(resources, *launch);
@@ -114,8 +114,10 @@ class Execution {
 public:
   /// Without resources, it is a rehearsal.
   Execution(const Variant &variant, std::span<const int64_t> arguments,
-            const Resources *resources, const LaunchOptions &options)
-      : resources(resources), options(options), slots(variant.numSlots),
+            int64_t multiprocessors, const Resources *resources,
+            const LaunchOptions &options)
+      : multiprocessors(multiprocessors), resources(resources),
+        options(options), slots(variant.numSlots),
         maps(resources ? variant.numTensorMaps : 0) {
     std::ranges::copy(arguments, slots.begin());
     for (auto [slot, value] : variant.constants)
@@ -148,6 +150,11 @@ private:
     return run(slots[step.condition] ? step.then : step.otherwise);
   }
   bool run(const Loop &step);
+  bool run(const CountMultiprocessors &step) {
+    slots[step.result] = multiprocessors;
+    return true;
+  }
+  bool run(const Share &step);
 
   Im2colWindow<int64_t> getWindow(const EncodeMap &step,
                                   TensorMapSpec &spec) const;
@@ -165,6 +172,7 @@ private:
     uint64_t number;
   };
 
+  int64_t multiprocessors;
   const Resources *resources;
   LaunchOptions options;
   std::vector<int64_t> slots;
@@ -208,7 +216,9 @@ bool Execution::run(const Allocate &step) {
     if (__builtin_mul_overflow(bytes, slots[size], &bytes) || bytes > maxBytes)
       return fail("workspace is larger than the limit of 2^48 bytes");
   }
-  // Even an empty array gets an address of its own, by which it is released.
+  // Even an empty array gets an address of its own, by which it is released,
+  // but that need not lie in any memory.
+  bool isEmpty = bytes == 0;
   bytes = std::max<int64_t>(bytes, 1);
 
   uint64_t start = 0;
@@ -216,7 +226,8 @@ bool Execution::run(const Allocate &step) {
   for (; next != allocations.end() && start + bytes > next->start; ++next)
     start = alignUp(next->end, kWorkspaceAlignment);
   allocations.insert(next, {start, start + bytes, numAllocations++});
-  workspaceBytes = std::max(workspaceBytes, start + bytes);
+  if (!isEmpty)
+    workspaceBytes = std::max(workspaceBytes, start + bytes);
   if (resources && workspaceBytes > options.workspaceBytes)
     return fail("the size of workspace depends on its address");
   slots[step.result] = static_cast<int64_t>(options.workspace + start);
@@ -244,6 +255,20 @@ bool Execution::run(const Loop &step) {
       });
   }
   return false;
+}
+
+bool Execution::run(const Share &step) {
+  SharingCosts::List costs;
+  std::ranges::transform(step.costs, costs.begin(),
+                         [&](Slot slot) { return slots[slot]; });
+  Sharing sharing = chooseSharing(slots[step.tiles], slots[step.trips],
+                                  slots[step.residentBlocks],
+                                  SharingCosts::fromList(costs), step.scope);
+  slots[step.sharedTiles] = sharing.tiles;
+  slots[step.ranges] = sharing.ranges;
+  slots[step.time] =
+      static_cast<int64_t>(std::clamp(sharing.time, 0.0, 0x1p62));
+  return true;
 }
 
 /// TMA needs pixels to walk over and a place for the filter, even where nothing
@@ -337,10 +362,12 @@ bool Execution::run(const Launch &step) {
 }
 
 Result<size_t> plan::rehearse(const Variant &variant,
-                              std::span<const int64_t> slots) {
+                              std::span<const int64_t> slots,
+                              int64_t multiprocessors) {
   // No argument is at this address.
   constexpr DeviceAddress nowhere = DeviceAddress{1} << 62;
-  Execution execution(variant, slots, nullptr, {.workspace = nowhere});
+  Execution execution(variant, slots, multiprocessors, nullptr,
+                      {.workspace = nowhere});
   if (!execution.run(variant.steps))
     return execution.getError();
   return execution.getWorkspaceBytes();
@@ -348,7 +375,8 @@ Result<size_t> plan::rehearse(const Variant &variant,
 
 Status plan::execute(const Variant &variant, std::span<const int64_t> slots,
                      const Resources &resources, const LaunchOptions &options) {
-  Execution execution(variant, slots, &resources, options);
+  Execution execution(variant, slots, resources.multiprocessors, &resources,
+                      options);
   if (!execution.run(variant.steps))
     return execution.getError();
   return {};

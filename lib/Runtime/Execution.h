@@ -20,6 +20,7 @@ struct Resources {
                                 const Entry &entry);
 
   Device *device = nullptr;
+  int64_t multiprocessors = 0;
   std::unique_ptr<Module> module;
   std::unordered_map<const Launch *, LoadedKernel> kernels;
   /// Stand in for empty memrefs, which a tensor map cannot describe.
@@ -29,7 +30,8 @@ struct Resources {
 
 /// Runs the steps without touching a device, and returns the workspace bytes
 /// that they take. `slots` holds the arguments.
-Result<size_t> rehearse(const Variant &variant, std::span<const int64_t> slots);
+Result<size_t> rehearse(const Variant &variant, std::span<const int64_t> slots,
+                        int64_t multiprocessors);
 
 Status execute(const Variant &variant, std::span<const int64_t> slots,
                const Resources &resources, const LaunchOptions &options);

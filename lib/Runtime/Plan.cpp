@@ -108,6 +108,14 @@ struct StepVerifier {
     return has(step.blocks) && step.block.clusterSize > 0 &&
            std::ranges::all_of(step.parameters, *this);
   }
+  bool operator()(const CountMultiprocessors &step) const {
+    return has(step.result);
+  }
+  bool operator()(const Share &step) const {
+    return has(step.costs) &&
+           has(std::array{step.tiles, step.trips, step.residentBlocks,
+                          step.sharedTiles, step.ranges, step.time});
+  }
   bool operator()(const If &step) const {
     return has(step.condition) && (*this)(step.then) && (*this)(step.otherwise);
   }

@@ -16,9 +16,9 @@ using namespace tile::plan;
 static constexpr std::string_view kFormat = "tile-plan";
 
 /// In the order of `Step::action`'s alternatives.
-static constexpr auto kStepNames =
-    std::to_array<std::string_view>({"compute", "check", "allocate", "release",
-                                     "tensor_map", "launch", "if", "loop"});
+static constexpr auto kStepNames = std::to_array<std::string_view>(
+    {"compute", "check", "allocate", "release", "tensor_map", "launch", "if",
+     "loop", "multiprocessors", "share"});
 
 static auto getNames(Fact::Subject) {
   return std::to_array<std::string_view>(
@@ -26,6 +26,10 @@ static auto getNames(Fact::Subject) {
 }
 static auto getNames(Fact::Relation) {
   return std::to_array<std::string_view>({"multiple_of", "equals", "at_most"});
+}
+static auto getNames(SharingScope) {
+  return std::to_array<std::string_view>(
+      {"none", "few_tiles", "last_wave", "stream"});
 }
 template <typename Enum>
 static auto getNamesUpTo(Enum last) {
@@ -156,6 +160,23 @@ void describe(auto &io, Loop &step) {
   io.field("carries_buffers", step.carriesBuffers);
 }
 
+void describe(auto &io, CountMultiprocessors &step) {
+  io.needVersion(4);
+  io.field("result", step.result);
+}
+
+void describe(auto &io, Share &step) {
+  io.needVersion(4);
+  io.field("tiles", step.tiles);
+  io.field("trips", step.trips);
+  io.field("resident_blocks", step.residentBlocks);
+  io.field("costs", std::span<Slot>(step.costs));
+  io.field("scope", step.scope);
+  io.field("shared_tiles", step.sharedTiles);
+  io.field("ranges", step.ranges);
+  io.field("time", step.time);
+}
+
 void describe(auto &io, Step &step) {
   size_t kind = step.action.index();
   io.field("step", Choice{kind, kStepNames});
@@ -214,8 +235,9 @@ struct Writer {
         return;
       field(key, value);
     }
-    version = std::max(version, since);
+    needVersion(since);
   }
+  void needVersion(int64_t since) { version = std::max(version, since); }
 
   template <typename T>
   Json write(T &value) {
@@ -251,6 +273,7 @@ struct Writer {
 
 /// Reads one value. After the first problem, it leaves values as they are.
 struct Reader {
+  void needVersion(int64_t) const {}
   const Json *find(std::string_view key) const {
     const auto *object = get<Json::Object>("an object");
     if (!object)

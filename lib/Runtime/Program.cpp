@@ -83,7 +83,7 @@ Program::getWorkspaceBytes(std::span<const Argument> arguments) const {
   Result<const Variant *> variant = ::bind(state->entry, arguments, slots);
   if (!variant)
     return variant.error();
-  return rehearse(**variant, slots);
+  return rehearse(**variant, slots, state->resources.multiprocessors);
 }
 
 static Status checkReachable(Device &device, const Entry &entry,
@@ -124,7 +124,8 @@ Status Program::launch(std::span<const Argument> arguments,
     return status;
   if (Status status = checkReachable(device, entry, arguments); !status)
     return status;
-  Result<size_t> bytes = rehearse(**variant, slots);
+  Result<size_t> bytes =
+      rehearse(**variant, slots, state->resources.multiprocessors);
   if (!bytes)
     return bytes.error();
 

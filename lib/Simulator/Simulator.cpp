@@ -78,6 +78,9 @@ public:
       : state{std::move(options)} {}
 
   std::string getName() const override { return "simulator"; }
+  int getMultiprocessors() const override {
+    return static_cast<int>(state.options.residentBlocks);
+  }
   std::optional<uint32_t> getSharedLimit() const override {
     if (!state.options.capability)
       return std::nullopt;

@@ -30,7 +30,6 @@ public:
 
   /// 10 * major + minor.
   virtual int getCapability() const = 0;
-  virtual int getMultiprocessors() const = 0;
 
   /// Leaves the context current on this thread, for other CUDA libraries.
   virtual Status makeCurrent() = 0;

@@ -127,6 +127,9 @@ public:
   /// For people: "NVIDIA H100 80GB HBM3", or "simulator".
   virtual std::string getName() const = 0;
 
+  /// Plans share work out by this, so it never changes.
+  virtual int getMultiprocessors() const { return 1; }
+
   /// The most shared memory that a block can have, if that is known without
   /// the code.
   virtual std::optional<uint32_t> getSharedLimit() const { return {}; }

@@ -10,6 +10,7 @@
 
 #include "tile/Runtime/Device.h"
 #include "tile/Runtime/ElementType.h"
+#include "tile/Runtime/Sharing.h"
 
 #include <limits>
 #include <optional>
@@ -171,6 +172,23 @@ struct Launch {
   std::vector<KernelParameter> parameters;
 };
 
+/// Gives the device's number of multiprocessors.
+struct CountMultiprocessors {
+  Slot result = 0;
+};
+
+/// Calls `chooseSharing`. The time is rounded down, and at most 2^62.
+struct Share {
+  Slot tiles = 0;
+  Slot trips = 0;
+  Slot residentBlocks = 0;
+  std::array<Slot, SharingCosts::List().size()> costs = {};
+  SharingScope scope = SharingScope::Stream;
+  Slot sharedTiles = 0;
+  Slot ranges = 0;
+  Slot time = 0;
+};
+
 struct Step;
 
 struct If {
@@ -189,7 +207,8 @@ struct Loop {
 };
 
 struct Step {
-  std::variant<Compute, Check, Allocate, Release, EncodeMap, Launch, If, Loop>
+  std::variant<Compute, Check, Allocate, Release, EncodeMap, Launch, If, Loop,
+               CountMultiprocessors, Share>
       action;
   /// "file:line:column", where the step can fail.
   std::string location;
@@ -234,7 +253,7 @@ std::string_view getPtxTarget(std::string_view ptx);
 struct Plan {
   /// The newest version of the JSON form. A plan is written in the oldest one
   /// that can hold it.
-  static constexpr int kVersion = 3;
+  static constexpr int kVersion = 4;
 
   /// Reads JSON, and verifies the plan.
   static Result<Plan> parse(std::string_view json);

@@ -28,7 +28,8 @@ struct SimulatorOptions {
   /// Turning this off leaves the checks of bounds, alignment and barriers.
   bool checkRaces = true;
   /// The answer of `Kernel::getResidentBlocks`, rounded to whole clusters. It
-  /// is small so that persistent kernels loop even on small problems.
+  /// is small so that persistent kernels loop even on small problems. It is
+  /// also the number of multiprocessors.
   uint32_t residentBlocks = 4;
   /// Zero means one for each core.
   unsigned workerThreads = 0;

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "tile/Dialect/Tile/IR/SourceRules.h"
 #include "tile/Dialect/Tile/Transforms/Hoist.h"
+#include "tile/Dialect/Tile/Transforms/Utils.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -67,19 +68,6 @@ static GridOp openGrid(Emitter &e) {
   return grid;
 }
 
-static Value addIndex(GridOp grid, Value bound, int64_t step) {
-  std::optional<int64_t> known = getConstantIntValue(bound);
-  SmallVector<int64_t> bounds(grid.getStaticBounds());
-  SmallVector<int64_t> steps(grid.getSteps());
-  bounds.push_back(known ? std::max<int64_t>(*known, 0) : ShapedType::kDynamic);
-  steps.push_back(step);
-  grid.setStaticBounds(bounds);
-  grid.setSteps(steps);
-  if (!known)
-    grid.getDynamicBoundsMutable().append(bound);
-  return grid.getBody()->addArgument(bound.getType(), grid.getLoc());
-}
-
 /// An index whose bound depends on memory or on an earlier index starts a grid
 /// inside the present one.
 void Evaluator::runGrid(const Stmt &statement) {
@@ -115,7 +103,7 @@ void Evaluator::runGrid(const Stmt &statement) {
         e.error("a grid's bounds can only read memory");
       grid = openGrid(e);
     }
-    bindIndex(*name, *range, addIndex(grid, bound, range->size->value),
+    bindIndex(*name, *range, appendIndex(grid, bound, range->size->value),
               /*isAbsolute=*/false);
   }
   runRegion(statement.body);

@@ -161,7 +161,7 @@ func.func private @f(memref<?x?xf16> {tile.stride_multiple_of = 8})
 // -----
 
 func.func @too_many_parts(%n: index) {
-  // expected-error @below {{'tile.split' must be an integer from 1 to 256}}
+  // expected-error @below {{'tile.split' must be an integer from 0 to 256}}
   scf.for %i = %n to %n step %n {} {tile.split = 257}
   return
 }

@@ -113,8 +113,8 @@ TEST(Plan, ReadsWhatOtherWritersEscape) {
 
 TEST(Plan, SaysWhatIsWrongAndWhere) {
   EXPECT_TRUE(
-      failsWith(parseEdited("\"version\": 1", "\"version\": 4"),
-                "has version 4, and this runtime reads versions 1 to 3"));
+      failsWith(parseEdited("\"version\": 1", "\"version\": 5"),
+                "has version 5, and this runtime reads versions 1 to 4"));
   EXPECT_TRUE(failsWith(Plan::parse("[]"), "not a launch plan"));
   EXPECT_TRUE(failsWith(parseEdited("1,", "1.5,"), "3:15: expected '}'"));
   EXPECT_TRUE(failsWith(parseEdited("convert", "root"),

@@ -7,6 +7,7 @@
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
 #include "tile/Dialect/Tile/IR/CacheHint.h"
 #include "tile/Dialect/Tile/IR/Phases.h"
+#include "tile/Dialect/Tile/IR/SplitHints.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -36,7 +37,7 @@ bool tile::isCompilerAttribute(OperationName op, StringRef name) {
 /// What the tile dialect lets a program attach to an op, under its prefix.
 static Names getDialectNames(StringRef op) {
   if (op == scf::ForOp::getOperationName())
-    return {kStagesAttr, kSplitAttr};
+    return {kStagesAttr, kSplitAttr, kSplitCostsAttr};
   if (op == GemmOp::getOperationName() || op == GemmAsyncOp::getOperationName())
     return {kPrecisionAttr, kDelayAttr, kOrderAttr};
   if (op == GridOp::getOperationName())

@@ -19,6 +19,7 @@
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
 #include "tile/Dialect/Tile/IR/CacheHint.h"
 #include "tile/Dialect/Tile/IR/Phases.h"
+#include "tile/Dialect/Tile/IR/SplitHints.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 #include "tile/Target/Target.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -109,21 +110,38 @@ Operation *TileDialect::materializeConstant(OpBuilder &builder, Attribute value,
   return arith::ConstantOp::materialize(builder, value, type, loc);
 }
 
+static LogicalResult verifySplitCosts(Operation *op, Attribute attribute) {
+  constexpr int64_t mostTime = int64_t{1} << 48;
+  auto costs = dyn_cast<DenseI64ArrayAttr>(attribute);
+  if (isa<scf::ForOp>(op) && costs && costs.size() == kNumSplitCosts &&
+      llvm::all_of(costs.asArrayRef(),
+                   [&](int64_t x) { return x >= 0 && x <= mostTime; }) &&
+      costs[kNumSplitCosts - 1] >= 1 &&
+      costs[kNumSplitCosts - 1] <= kMaxOccupancy)
+    return success();
+  return op->emitError() << "'" << kSplitCostsAttr
+                         << "' belongs on an scf.for, as an array<i64> of "
+                         << kNumSplitCosts - 1
+                         << " times from 0 to 2^48 and an occupancy from 1 to "
+                         << kMaxOccupancy;
+}
+
 LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
                                                     NamedAttribute attribute) {
   StringRef name = attribute.getName();
-  auto verifyCount = [&](int64_t limit) -> LogicalResult {
+  auto verifyCount = [&](int64_t limit, int64_t least = 1) -> LogicalResult {
     auto count = dyn_cast<IntegerAttr>(attribute.getValue());
-    if (!count || isa<BoolAttr>(count) || count.getValue().isZero() ||
+    if (!count || isa<BoolAttr>(count) || count.getValue().ult(least) ||
         count.getValue().ugt(limit))
-      return op->emitError()
-             << "'" << name << "' must be an integer from 1 to " << limit;
+      return op->emitError() << "'" << name << "' must be an integer from "
+                             << least << " to " << limit;
     return success();
   };
-  auto verifyLoopCount = [&](int64_t limit) -> LogicalResult {
+  auto verifyLoopCount = [&](int64_t limit,
+                             int64_t least = 1) -> LogicalResult {
     if (!isa<scf::ForOp>(op))
       return op->emitError() << "'" << name << "' belongs on an scf.for";
-    return verifyCount(limit);
+    return verifyCount(limit, least);
   };
   if (name == kOccupancyAttr) {
     if (!isa<GridOp>(op))
@@ -142,7 +160,9 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
   if (name == kStagesAttr)
     return verifyLoopCount(kMaxStages);
   if (name == kSplitAttr)
-    return verifyLoopCount(kMaxSplit);
+    return verifyLoopCount(kMaxSplit, kOpenSplit);
+  if (name == kSplitCostsAttr)
+    return verifySplitCosts(op, attribute.getValue());
   if (name == kCacheAttr)
     return verifyCacheHint(op);
   if (llvm::is_contained({kPrecisionAttr, kDelayAttr, kOrderAttr}, name) &&

@@ -156,3 +156,23 @@ Value tile::convertElements(OpBuilder &builder, Location loc, Value tensor,
 bool tile::isZero(Value value) {
   return matchPattern(value, m_Zero()) || matchPattern(value, m_PosZeroFloat());
 }
+
+Value tile::insertIndex(GridOp grid, unsigned dim, OpFoldResult bound,
+                        int64_t step) {
+  if (std::optional<int64_t> known = getConstantIntValue(bound))
+    bound = Builder(grid).getIndexAttr(std::max<int64_t>(*known, 0));
+  SmallVector<OpFoldResult> bounds = grid.getBounds();
+  SmallVector<int64_t> steps(grid.getSteps());
+  bounds.insert(bounds.begin() + dim, bound);
+  steps.insert(steps.begin() + dim, step);
+  auto [fixed, dynamic] = decomposeMixedValues(bounds);
+  grid.setStaticBounds(fixed);
+  grid.getDynamicBoundsMutable().assign(dynamic);
+  grid.setSteps(steps);
+  return grid.getBody()->insertArgument(dim, IndexType::get(grid.getContext()),
+                                        grid.getLoc());
+}
+
+Value tile::appendIndex(GridOp grid, OpFoldResult bound, int64_t step) {
+  return insertIndex(grid, grid.getSteps().size(), bound, step);
+}

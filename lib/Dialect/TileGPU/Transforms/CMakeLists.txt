@@ -83,5 +83,5 @@ tile_add_library(TileGPUTransforms
   Transfers/TmaLegality.cpp
   Transfers/TmaLoads.cpp
   Transfers/UnrollFills.cpp
-  MLIR LINK TileGPUAnalysis TileTransforms)
+  MLIR LINK TileGPUAnalysis TileRuntime TileTransforms)
 target_include_directories(TileGPUTransforms PRIVATE .)

@@ -54,6 +54,11 @@ mlir::Operation *cloneWithInputs(mlir::OpBuilder &builder, mlir::Operation *op,
 mlir::Value createInteger(mlir::OpBuilder &builder, mlir::Location loc,
                           mlir::Type type, int64_t value);
 
+/// Gives a grid one more index, which becomes its number `dim`.
+mlir::Value insertIndex(GridOp grid, unsigned dim, mlir::OpFoldResult bound,
+                        int64_t step);
+mlir::Value appendIndex(GridOp grid, mlir::OpFoldResult bound, int64_t step);
+
 /// The subview of `sizes` that starts at the first element of `memref`. With a
 /// `type`, it drops the unit axes that that lacks.
 mlir::TypedValue<mlir::MemRefType>

@@ -33,6 +33,45 @@ def TileGPU_CallKernelOp : TileGPU_Op<"call_kernel"> {
   }];
 }
 
+def TileGPU_MultiprocessorsOp : TileGPU_Op<"multiprocessors", [Pure]> {
+  let summary = "the number of multiprocessors of the launch's device";
+  let description = [{
+    ```mlir
+    %count = tile_gpu.multiprocessors
+    ```
+  }];
+  let results = (outs Index:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def TileGPU_ShareLoopOp : TileGPU_Op<"share_loop"> {
+  let summary = "chooses at launch how blocks share the loops of a grid";
+  let description = [{
+    Of `tiles` loops with `trips` each, the last `shared` are laid end to end
+    and cut into `ranges`, or both are zero. `costs` and `scope` are the
+    arguments of the runtime's `chooseSharing`.
+
+    The last two results only mark grids, as the bound of their first index,
+    and distributing the grids gives that index its values. A grid over
+    `segments` runs each whole tile, and each part of a range that lies in one
+    tile. One over `joins` runs each shared tile.
+
+    ```mlir
+    %shared, %ranges, %segments, %joins = tile_gpu.share_loop %n, %n, %n
+      costs [600000, 0, 900000, 2000000, 90000, 40000, 2000000] scope 3
+    ```
+  }];
+  let arguments = (ins Index:$tiles, Index:$trips, Index:$resident_blocks,
+      ConfinedAttr<DenseI64ArrayAttr, [DenseArrayCount<7>]>:$costs,
+      ConfinedAttr<I64Attr, [IntMinValue<0>, IntMaxValue<3>]>:$scope);
+  let results = (outs Index:$shared, Index:$ranges, Index:$segments,
+                      Index:$joins);
+  let assemblyFormat = [{
+    $tiles `,` $trips `,` $resident_blocks `costs` $costs `scope` $scope
+    attr-dict
+  }];
+}
+
 def TileGPU_TensorMapOp : TileGPU_Op<"tensor_map", [
     NoMemoryEffect, ViewLikeOpInterface]> {
   let summary = "describes a global memref to TMA";

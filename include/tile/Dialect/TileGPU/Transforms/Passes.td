@@ -71,8 +71,9 @@ def MakeVariantsPass : TileGPU_Pass<"tile-make-variants"> {
 def SplitReductionsPass : TileGPU_Pass<"tile-split-reductions"> {
   let summary = "Shares a long sum of products among blocks";
   let description = [{
-    Applies to a loop with `tile.split`, and to one without where static sizes
-    show few tiles and a long sum. One grid writes each part's state to
+    Cuts a loop into the parts that its `tile.split` asks for. Where that is
+    left open, it shares the loops of the tiles that do not fill a wave, as
+    static sizes or each launch decide. One grid writes each part's state to
     workspace. A second adds them, or joins them as a `tile.merge` says, in a
     fixed order. It runs the rest of the body, on smaller tiles if that is
     elementwise, or in parts if it is a loop of independent iterations.

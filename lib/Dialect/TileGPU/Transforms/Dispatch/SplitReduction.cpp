@@ -14,6 +14,7 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/Tile/IR/SplitHints.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
 using namespace mlir;
@@ -306,7 +307,7 @@ void Splitter::trimWorkspace(const Bands &bands) {
 /// Gives the second launch the same parts, each of which joins all states.
 void Splitter::shareLastLoop(scf::ForOp last) {
   explainChoice(last, "the same blocks share this loop");
-  restrict(last, appendIndex(grid, parts, /*step=*/1));
+  restrict(last, appendIndex(grid, builder.getIndexAttr(parts), /*step=*/1));
 }
 
 void Splitter::run() {
@@ -379,9 +380,12 @@ static int64_t chooseParts(GridOp grid, scf::ForOp loop) {
 static void splitGrid(GridOp grid) {
   SmallVector<std::pair<scf::ForOp, int64_t>> requests;
   grid.walk([&](scf::ForOp loop) {
+    loop->removeDiscardableAttr(kSplitCostsAttr);
     if (auto parts = dyn_cast_if_present<IntegerAttr>(
             loop->removeDiscardableAttr(kSplitAttr)))
-      requests.emplace_back(loop, parts.getInt());
+      requests.emplace_back(loop, parts.getInt() == kOpenSplit
+                                      ? chooseParts(grid, loop)
+                                      : parts.getInt());
   });
   bool isAutomatic = requests.empty();
   if (isAutomatic)

@@ -18,9 +18,6 @@ llvm::StringRef findObstacleToSplit(GridOp grid, mlir::scf::ForOp loop,
 /// independent.
 mlir::scf::ForOp findSharedLoop(GridOp grid);
 
-/// Gives a grid one more index, after the others.
-mlir::Value appendIndex(GridOp grid, int64_t bound, int64_t step);
-
 /// The op that says how the states of a loop's parts are joined, if any does.
 MergeOp findMerge(mlir::scf::ForOp loop);
 

@@ -6,6 +6,7 @@
 #include "mlir/IR/Matchers.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Facts.h"
+#include "tile/Dialect/Tile/Transforms/Utils.h"
 
 using namespace mlir;
 using namespace tile;
@@ -210,18 +211,6 @@ void Cuts::apply(GridOp grid, Value offset, int64_t rows) const {
   }
 }
 
-Value tile::appendIndex(GridOp grid, int64_t bound, int64_t step) {
-  auto append = [](ArrayRef<int64_t> values, int64_t value) {
-    SmallVector<int64_t> extended(values);
-    extended.push_back(value);
-    return extended;
-  };
-  grid.setStaticBounds(append(grid.getStaticBounds(), bound));
-  grid.setSteps(append(grid.getSteps(), step));
-  return grid.getBody()->addArgument(IndexType::get(grid.getContext()),
-                                     grid.getLoc());
-}
-
 std::optional<Bands> tile::subdivideElementwiseGrid(GridOp grid,
                                                     int64_t bandElements) {
   std::optional<Cuts> cuts = Cuts::find(grid);
@@ -236,6 +225,8 @@ std::optional<Bands> tile::subdivideElementwiseGrid(GridOp grid,
     return std::nullopt;
   Bands bands = {llvm::divideCeilSigned(cuts->countLiveRows(), rows) * rows,
                  cuts->getCutAxes()};
-  cuts->apply(grid, appendIndex(grid, bands.rows, rows), rows);
+  cuts->apply(grid,
+              appendIndex(grid, Builder(grid).getIndexAttr(bands.rows), rows),
+              rows);
   return bands;
 }
