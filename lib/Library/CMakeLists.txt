@@ -20,6 +20,7 @@ tile_add_library(TileLibrary
   Keys.cpp
   Machine.cpp
   Measurement.cpp
+  ProgramQueue.cpp
   Request.cpp
   Rowwise.cpp
   RowwiseModel.cpp

@@ -8,24 +8,37 @@
 
 using namespace tile;
 
-Result<Program> tile::buildProgram(CudaDevice &device, const Source &source,
-                                   const CompileOptions &options) {
+Result<AssembledPlan> AssembledPlan::build(const CudaDevice &device,
+                                           const Source &source,
+                                           const CompileOptions &options) {
   Result<Compilation> compiled =
       PlanCache::getDefault().compile(source, options);
   if (!compiled)
     return compiled.error();
-  for (const Target &target : Target::getAll()) {
-    if (target.capability != device.getCapability())
-      continue;
-    if (Result<Cubin> cubin = assemble(compiled->plan.ptx, target.name)) {
-      Plan assembled = compiled->plan;
-      assembled.ptx = std::move(cubin->bytes);
-      // A toolkit that is newer than the driver makes code that it refuses.
-      if (auto program = Program::load(device, assembled, options.entry))
-        return program;
-    }
+  AssembledPlan result{std::move(compiled->plan), options.entry};
+  int capability = device.getCapability();
+  for (const Target &target : Target::getAll())
+    if (target.capability == capability && result.cubin.empty())
+      if (Result<Cubin> cubin = assemble(result.plan.ptx, target.name))
+        result.cubin = std::move(cubin->bytes);
+  return result;
+}
+
+Result<Program> AssembledPlan::load(CudaDevice &device) const {
+  if (!cubin.empty()) {
+    Plan assembled = plan;
+    assembled.ptx = cubin;
+    // A toolkit that is newer than the driver makes code that it refuses.
+    if (auto program = Program::load(device, assembled, entry))
+      return program;
   }
-  return Program::load(device, compiled->plan, options.entry);
+  return Program::load(device, plan, entry);
+}
+
+Result<Program> tile::buildProgram(CudaDevice &device, const Source &source,
+                                   const CompileOptions &options) {
+  Result<AssembledPlan> plan = AssembledPlan::build(device, source, options);
+  return plan ? plan->load(device) : plan.error();
 }
 
 static Result<double> timeOnce(CudaDevice &device, const Contender &contender) {

@@ -22,8 +22,8 @@ std::vector<Argument> Problem::describeArguments(const Request &request) {
 }
 
 Result<Problem> Problem::create(CudaDevice &device, const Request &request,
-                                Peer *peer) {
-  Problem problem(device, request);
+                                Peer *peer, Effort effort) {
+  Problem problem(device, request, effort);
   for (Argument &argument : problem.arguments) {
     auto memory = DeviceMemory::allocate(device, getBytes(argument));
     if (!memory)
@@ -33,6 +33,8 @@ Result<Problem> Problem::create(CudaDevice &device, const Request &request,
   }
   for (Distribution inputs : getDistributions(request))
     problem.checks.push_back({inputs});
+  if (effort == Effort::Quick)
+    problem.checks.resize(1);
   if (Status filled = problem.fillInputs(problem.checks.front().inputs);
       !filled)
     return filled.error();
@@ -74,7 +76,8 @@ Status Problem::runEachCheck(const Contender &contender,
     if (status)
       status = inspect(check);
   }
-  Status restored = fillInputs(checks.front().inputs);
+  Status restored =
+      checks.size() > 1 ? fillInputs(checks.front().inputs) : Status();
   return status ? restored : status;
 }
 
@@ -84,7 +87,7 @@ Status Problem::enlist(Peer &peer) {
   if (!algorithms)
     return algorithms.error();
   theirs = std::move(*algorithms);
-  if (!theirs.reference.submit)
+  if (!theirs.reference.submit || effort == Effort::Quick)
     return {};
   return runEachCheck(theirs.reference, [&](Check &check) -> Status {
     const DeviceMemory &output = buffers.back();
@@ -117,7 +120,8 @@ Result<Difference> Problem::compareWithDefinition(Check &check,
                                                   const Argument &output) {
   if (check.samples.empty()) {
     Result<std::vector<Sample>> computed =
-        computeSamples(*request, arguments, check.inputs);
+        computeSamples(*request, arguments, check.inputs,
+                       effort == Effort::Quick ? kFewestSamples : kMostSamples);
     if (!computed)
       return computed.error();
     check.samples = std::move(*computed);
@@ -130,9 +134,11 @@ Result<double> Problem::checkOutput(Check &check, bool againstPeer) {
   const Argument &output = arguments.back();
   const Tolerance tolerance = getTolerance(*request, check.inputs);
   // Beside itself, the output differs wherever it was not written.
-  auto difference =
-      compareOnAllCores(*device, buffers.back(),
-                        againstPeer ? expected : buffers.back(), output.type);
+  Result<Difference> difference = Difference();
+  if (effort == Effort::Full)
+    difference =
+        compareOnAllCores(*device, buffers.back(),
+                          againstPeer ? expected : buffers.back(), output.type);
   if (difference && !againstPeer && !difference->isWithin(tolerance))
     return Error{llvm::formatv("wrong result: element {0} is {1}",
                                formatIndex(output, difference->position),
@@ -182,14 +188,18 @@ Status Problem::add(const Program &program) {
   Result<size_t> bytes = program.getWorkspaceBytes(arguments);
   if (!bytes)
     return bytes.error();
-  auto memory = DeviceMemory::allocate(*device, std::max<size_t>(*bytes, 1));
-  if (!memory)
-    return memory.error();
-  auto workspace = std::make_shared<DeviceMemory>(std::move(*memory));
-  Contender contender{[&program, workspace, arguments = arguments] {
-    return program.launch(arguments, {.workspace = workspace->getAddress(),
-                                      .workspaceBytes = workspace->getBytes()});
-  }};
+  size_t needed = std::max<size_t>(*bytes, 1);
+  if (needed > workspace->getBytes()) {
+    auto memory = DeviceMemory::allocate(*device, needed);
+    if (!memory)
+      return memory.error();
+    *workspace = std::move(*memory);
+  }
+  Contender contender{
+      [&program, workspace = workspace, needed, arguments = arguments] {
+        return program.launch(arguments, {.workspace = workspace->getAddress(),
+                                          .workspaceBytes = needed});
+      }};
 
   if (Status poisoned = poison(*device, *workspace); !poisoned)
     return poisoned;
@@ -202,9 +212,10 @@ Status Problem::add(const Program &program) {
 }
 
 /// The medians of `contenders`, and then of the fastest of `rivals`, if any.
-static Result<std::vector<double>>
-timeBeside(CudaDevice &device, std::vector<Contender> contenders,
-           std::span<const Contender> rivals) {
+static Result<std::vector<double>> timeBeside(CudaDevice &device,
+                                              std::vector<Contender> contenders,
+                                              std::span<const Contender> rivals,
+                                              Effort effort) {
   if (!rivals.empty()) {
     auto start = std::chrono::steady_clock::now();
     Result<std::vector<Standing>> standings = race(device, rivals);
@@ -212,25 +223,29 @@ timeBeside(CudaDevice &device, std::vector<Contender> contenders,
       return standings.error();
     contenders.push_back(rivals[standings->front().contender]);
     // The race has used up the card's power budget, and lowered its clock.
-    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(
-        2 * (std::chrono::steady_clock::now() - start),
-        std::chrono::milliseconds(300)));
+    if (effort == Effort::Full)
+      std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(
+          2 * (std::chrono::steady_clock::now() - start),
+          std::chrono::milliseconds(300)));
   }
   Result<std::vector<double>> trial = timeInTurn(device, contenders, 1);
   if (!trial)
     return trial;
   // Short kernels are the noisiest, and the cheapest to repeat.
-  constexpr double microsecondsInAll = 40000;
-  auto rounds = static_cast<int>(
-      std::clamp(microsecondsInAll / llvm::sum_of(*trial), 15.0, 101.0));
-  return timeInTurn(device, contenders, rounds | 1);
+  constexpr double microsecondsInAll = 40000, quickMicrosecondsEach = 2000;
+  double round = llvm::sum_of(*trial);
+  double rounds =
+      effort == Effort::Quick
+          ? std::clamp(quickMicrosecondsEach * trial->size() / round, 3.0, 9.0)
+          : std::clamp(microsecondsInAll / round, 15.0, 101.0);
+  return timeInTurn(device, contenders, static_cast<int>(rounds) | 1);
 }
 
 Result<std::vector<Measurement>> Problem::measure() {
   std::vector<Measurement> measurements;
   if (ours.empty())
     return measurements;
-  auto times = timeBeside(*device, ours, theirs.candidates);
+  auto times = timeBeside(*device, ours, theirs.candidates, effort);
   if (!times)
     return times.error();
   bool hasPeer = !theirs.candidates.empty();
@@ -249,7 +264,7 @@ Result<std::optional<Measurement>> Problem::measurePeer() {
                              : 0.0;
   if (!error)
     return error.error();
-  auto times = timeBeside(*device, {}, theirs.candidates);
+  auto times = timeBeside(*device, {}, theirs.candidates, effort);
   if (!times)
     return times.error();
   double time = times->back();

@@ -18,6 +18,14 @@ struct Measurement {
   std::string peer;
   double peerMicroseconds = 0;
   double relativeError = 0;
+  /// Through a plan for dynamic sizes, if one was timed.
+  double dynamicMicroseconds = 0;
+};
+
+enum class Effort : uint8_t {
+  Full,
+  /// Checks a few samples of one run, and times a few rounds without a pause.
+  Quick,
 };
 
 /// A request's arguments on the device, with random inputs.
@@ -25,7 +33,8 @@ class Problem {
 public:
   /// Without a peer, or if it cannot solve the problem, ours is timed alone.
   static Result<Problem> create(CudaDevice &device, const Request &request,
-                                Peer *peer = nullptr);
+                                Peer *peer = nullptr,
+                                Effort effort = Effort::Full);
 
   /// Stand-ins with the types, shapes and alignment of the real arguments, to
   /// compile for before those exist.
@@ -55,8 +64,8 @@ private:
     std::vector<Sample> samples;
   };
 
-  Problem(CudaDevice &device, const Request &request)
-      : device(&device), request(&request),
+  Problem(CudaDevice &device, const Request &request, Effort effort)
+      : device(&device), request(&request), effort(effort),
         arguments(describeArguments(request)) {}
 
   /// Runs `contender` on an output in which no old value can pass for a result.
@@ -76,9 +85,12 @@ private:
 
   CudaDevice *device;
   const Request *request;
+  Effort effort;
   /// The output is the last of each.
   std::vector<Argument> arguments;
   std::vector<DeviceMemory> buffers;
+  /// All of our programs share it, and it grows for the one that needs most.
+  std::shared_ptr<DeviceMemory> workspace = std::make_shared<DeviceMemory>();
 
   PeerAlgorithms theirs;
   /// The first has the inputs that are timed.

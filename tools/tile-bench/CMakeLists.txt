@@ -6,9 +6,12 @@ tile_add_library(TileBenchmark
   CudnnGraph.cpp
   Definition.cpp
   DeviceData.cpp
+  Draw.cpp
   Peer.cpp
   Plot.cpp
   Report.cpp
+  Session.cpp
+  Timings.cpp
   Workload.cpp
   LINK TileLibrary)
 target_include_directories(TileBenchmark INTERFACE .)

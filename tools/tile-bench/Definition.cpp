@@ -238,7 +238,7 @@ llvm::SmallVector<Distribution> tile::getDistributions(const Request &request) {
 Result<std::vector<Sample>>
 tile::computeSamples(const Request &request,
                      std::span<const Argument> arguments,
-                     Distribution distribution) {
+                     Distribution distribution, size_t most) {
   std::vector<Input> inputs;
   for (const Argument &argument : arguments.first(arguments.size() - 1)) {
     Result<RandomData> data =
@@ -251,9 +251,9 @@ tile::computeSamples(const Request &request,
   constexpr double affordableTerms = 2e8;
   const Argument &output = arguments.back();
   double elements = llvm::product_of(output.sizes);
-  std::vector<Sample> samples(static_cast<size_t>(
-      std::clamp(std::min(affordableTerms / getDepth(request), 4 * elements),
-                 128.0, 2048.0)));
+  std::vector<Sample> samples(static_cast<size_t>(std::clamp<double>(
+      std::min(affordableTerms / getDepth(request), 4 * elements),
+      kFewestSamples, most)));
   llvm::parallelFor(0, samples.size(), [&](size_t number) {
     std::mt19937_64 random(number);
     Index at;

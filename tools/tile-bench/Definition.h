@@ -19,12 +19,15 @@ llvm::SmallVector<Distribution> getDistributions(const Request &request);
 /// How far two correct results for random inputs can be apart.
 Tolerance getTolerance(const Request &request, Distribution inputs);
 
+constexpr size_t kFewestSamples = 128, kMostSamples = 2048;
+
 /// Elements of the result, computed on the host in double precision from the
 /// `RandomData` of each input, and rounded to the result's type. Many lie on an
-/// edge. There are fewer if each takes long.
+/// edge. There are fewer than `most` if each takes long.
 Result<std::vector<Sample>> computeSamples(const Request &request,
                                            std::span<const Argument> arguments,
-                                           Distribution distribution);
+                                           Distribution distribution,
+                                           size_t most);
 
 } // namespace tile
 

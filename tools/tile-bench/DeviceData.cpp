@@ -2,10 +2,12 @@
 
 #include "DeviceData.h"
 
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Parallel.h"
 
 #include <cmath>
 #include <cstring>
+#include <map>
 
 using namespace tile;
 
@@ -15,13 +17,17 @@ size_t tile::getBytes(const Argument &array) {
   return span ? *span * getElementBytes(array.type) : SIZE_MAX / 2;
 }
 
-static Result<Array> makePeriod(ElementType type, size_t bytes, uint64_t seed,
-                                Distribution distribution) {
-  Result<Array> values = Array::create(
-      type,
-      {std::min<int64_t>(RandomData::kPeriod, bytes / getElementBytes(type))});
+/// Making a period takes longer than most kernels, and every row uses the same
+/// few, so they are kept.
+static Result<const Array *> getPeriod(ElementType type, uint64_t seed,
+                                       Distribution distribution) {
+  static std::map<std::tuple<ElementType, uint64_t, bool, double>, Array> known;
+  std::tuple key(type, seed, distribution.isPositive, distribution.bound);
+  if (auto found = known.find(key); found != known.end())
+    return &found->second;
+  Result<Array> values = Array::create(type, {RandomData::kPeriod});
   if (!values)
-    return values;
+    return values.error();
   values->fillRandom(seed);
   if (isFloat(type))
     values->forEachPosition([&](int64_t position) {
@@ -29,32 +35,34 @@ static Result<Array> makePeriod(ElementType type, size_t bytes, uint64_t seed,
       values->setReal(position,
                       distribution.isPositive ? std::abs(value) : value);
     });
-  return values;
+  return &known.emplace(key, std::move(*values)).first->second;
+}
+
+static size_t countInPeriod(ElementType type, size_t bytes) {
+  return std::min<size_t>(RandomData::kPeriod, bytes / getElementBytes(type));
 }
 
 Result<RandomData> RandomData::create(const Argument &array, uint64_t seed,
                                       Distribution distribution) {
-  Result<Array> period =
-      makePeriod(array.type, getBytes(array), seed, distribution);
+  Result<const Array *> period = getPeriod(array.type, seed, distribution);
   if (!period)
     return period.error();
   RandomData data;
-  period->forEachPosition([&](int64_t position) {
-    data.values.push_back(period->getReal(position));
-  });
+  data.values.resize(countInPeriod(array.type, getBytes(array)));
+  for (auto [position, value] : llvm::enumerate(data.values))
+    value = (*period)->getReal(position);
   return data;
 }
 
 Status tile::fillRandom(CudaDevice &device, const DeviceMemory &memory,
                         ElementType type, uint64_t seed,
                         Distribution distribution) {
-  Result<Array> values =
-      makePeriod(type, memory.getBytes(), seed, distribution);
+  Result<const Array *> values = getPeriod(type, seed, distribution);
   if (!values)
     return values.error();
   DeviceAddress start = memory.getAddress();
-  size_t done = values->getNumElements() * getElementBytes(type);
-  Status status = device.write(start, {values->getData(), done});
+  size_t done = countInPeriod(type, memory.getBytes()) * getElementBytes(type);
+  Status status = device.write(start, {(*values)->getData(), done});
   for (; status && done < memory.getBytes(); done *= 2)
     status = device.copy(start + done, start,
                          std::min(done, memory.getBytes() - done));

@@ -15,10 +15,54 @@ using namespace tile;
 
 constexpr unsigned kProgressWidth = 8;
 
-Report::Report(raw_ostream &os, ArrayRef<Workload> workloads)
-    : os(os), totalRows(workloads.size()),
+/// One speed over another, if both were measured.
+using Ratio = std::optional<double> (*)(const Measurement &);
+
+static std::optional<double> divideTimes(double other, double own) {
+  return other > 0 && own > 0 ? std::optional(other / own) : std::nullopt;
+}
+static std::optional<double> getStaticOverPeer(const Measurement &times) {
+  return divideTimes(times.peerMicroseconds, times.microseconds);
+}
+static std::optional<double> getDynamicOverStatic(const Measurement &times) {
+  return divideTimes(times.microseconds, times.dynamicMicroseconds);
+}
+static std::optional<double> getDynamicOverPeer(const Measurement &times) {
+  return divideTimes(times.peerMicroseconds, times.dynamicMicroseconds);
+}
+
+namespace {
+/// Of one ratio, over the rows of a suite that have it.
+struct Summary {
+  Summary(const Report::Suite &suite, Ratio ratio) {
+    double logarithms = 0;
+    for (const Report::Row &row : suite.measured) {
+      std::optional<double> value = ratio(row.measurement);
+      if (!value)
+        continue;
+      logarithms += std::log(*value);
+      ++count;
+      if (*value < worst)
+        std::tie(worst, worstRow) = std::pair(*value, StringRef(row.name));
+    }
+    mean = count ? std::exp(logarithms / count) : 0;
+  }
+  std::string str() const {
+    return formatv("geometric mean {0:f3}, worst {1:f3} ({2})", mean, worst,
+                   worstRow);
+  }
+
+  size_t count = 0;
+  double mean = 0, worst = INFINITY;
+  StringRef worstRow;
+};
+} // namespace
+
+Report::Report(raw_ostream &os, ArrayRef<Workload> workloads, bool hasDynamic)
+    : os(os), hasDynamic(hasDynamic), totalRows(workloads.size()),
       csv("suite,name,pass,microseconds,tflops,peer,peer_microseconds,speedup,"
-          "relative_error\n") {
+          "relative_error") {
+  csv += hasDynamic ? ",dynamic_microseconds\n" : "\n";
   for (const Workload &workload : workloads) {
     labelWidth = std::max(labelWidth, workload.getLabel().size());
     ++getSuite(workload).rows;
@@ -34,8 +78,11 @@ Report::Suite &Report::getSuite(const Workload &workload) {
 
 void Report::printHeader() {
   os.indent(kProgressWidth + labelWidth)
-      << formatv("{0,10}{1,9}{2,10}{3,9}{4,10}  parameters\n", "us", "TFLOP/s",
-                 "peer us", "speedup", "error");
+      << formatv("{0,10}{1,9}{2,10}{3,9}{4,10}", "us", "TFLOP/s", "peer us",
+                 "speedup", "error");
+  if (hasDynamic)
+    os << formatv("{0,12}{1,9}{2,9}", "dynamic us", "/ static", "/ peer");
+  os << "  parameters\n";
   os.flush();
 }
 
@@ -53,8 +100,16 @@ void Report::print(const Measurement &measurement,
                  measurement.getSpeedup());
   else
     os << formatv("{0,10}{0,9}", "-");
-  os << format("%10.1e  ", measurement.relativeError)
-     << formatParameters(parameters) << '\n';
+  os << format("%10.1e", measurement.relativeError);
+  if (hasDynamic) {
+    double time = measurement.dynamicMicroseconds;
+    os << right_justify(time > 0 ? formatv("{0:f1}", time).str() : "-", 12);
+    for (Ratio ratio : {getDynamicOverStatic, getDynamicOverPeer}) {
+      std::optional<double> value = ratio(measurement);
+      os << right_justify(value ? formatv("{0:f3}", *value).str() : "-", 9);
+    }
+  }
+  os << "  " << formatParameters(parameters) << '\n';
   os.flush();
 }
 
@@ -68,10 +123,15 @@ void Report::addMeasurement(const Workload &workload,
     comparison =
         formatv("{0},{1:f2},{2:f4}", measurement.peer,
                 measurement.peerMicroseconds, measurement.getSpeedup());
-  csv += formatv("{0},{1},{2},{3:f2},{4:f2},{5},{6:e2}\n",
-                 quoteCsv(workload.suite), quoteCsv(workload.name),
-                 workload.pass, measurement.microseconds, measurement.teraflops,
-                 comparison, measurement.relativeError);
+  csv +=
+      formatv("{0},{1},{2},{3:f2},{4:f2},{5},{6:e2}", quoteCsv(workload.suite),
+              quoteCsv(workload.name), workload.pass, measurement.microseconds,
+              measurement.teraflops, comparison, measurement.relativeError);
+  if (hasDynamic)
+    csv += ',';
+  if (measurement.dynamicMicroseconds > 0)
+    csv += formatv("{0:f2}", measurement.dynamicMicroseconds);
+  csv += '\n';
   getSuite(workload).measured.push_back(
       {workload.getNameAndPass(), measurement});
 }
@@ -127,14 +187,14 @@ void Report::addTrials(const Workload &workload, ArrayRef<Trial> trials,
 }
 
 std::optional<double> Report::Suite::getGeometricMean() const {
-  double logarithms = 0, count = 0;
-  for (const Row &row : measured) {
-    if (row.measurement.hasPeer()) {
-      logarithms += std::log(row.measurement.getSpeedup());
-      ++count;
-    }
-  }
-  return count ? std::optional(std::exp(logarithms / count)) : std::nullopt;
+  Summary speedups(*this, getStaticOverPeer);
+  return speedups.count ? std::optional(speedups.mean) : std::nullopt;
+}
+
+void Report::printDurations(double total, double forPeers, double forCompiler) {
+  os << formatv("\n{0:f1} s, of which {1:f1} for the peers to plan and {2:f1} "
+                "waiting for the compiler\n",
+                total, forPeers, forCompiler);
 }
 
 void Report::printSummary() {
@@ -142,19 +202,18 @@ void Report::printSummary() {
   for (const Suite &suite : suites) {
     os << formatv("{0}: {1} of {2} measured", suite.name, suite.measured.size(),
                   suite.rows);
-    if (std::optional<double> mean = suite.getGeometricMean()) {
-      auto hasPeer = [](const Row &row) { return row.measurement.hasPeer(); };
-      if (size_t alone =
-              suite.measured.size() - count_if(suite.measured, hasPeer))
+    if (Summary speedups(suite, getStaticOverPeer); speedups.count) {
+      if (size_t alone = suite.measured.size() - speedups.count)
         os << " (" << alone << " without a peer)";
-      const Row &worst =
-          *std::ranges::min_element(suite.measured, {}, [&](const Row &row) {
-            return hasPeer(row) ? row.measurement.getSpeedup() : INFINITY;
-          });
-      os << formatv(", geometric mean {0:f3}, worst {1:f3} ({2})", *mean,
-                    worst.measurement.getSpeedup(), worst.name);
+      os << ", " << speedups.str();
     }
     os << '\n';
+    for (auto [ratio, other] :
+         {std::pair<Ratio, StringRef>(getDynamicOverStatic, "static"),
+          {getDynamicOverPeer, "the peer"}})
+      if (Summary summary(suite, ratio); summary.count)
+        os << formatv("  {0} dynamic against {1}: {2}\n", summary.count, other,
+                      summary.str());
   }
   os.flush();
 }

@@ -26,7 +26,8 @@ public:
     std::vector<Row> measured;
   };
 
-  Report(llvm::raw_ostream &os, llvm::ArrayRef<Workload> workloads);
+  Report(llvm::raw_ostream &os, llvm::ArrayRef<Workload> workloads,
+         bool hasDynamic = false);
 
   void printHeader();
   void addMeasurement(const Workload &workload, const Measurement &measurement,
@@ -43,6 +44,8 @@ public:
   void addTrials(const Workload &workload, llvm::ArrayRef<Trial> trials,
                  const ParameterValues &modelChoice);
 
+  /// In seconds: the whole run, and two parts in which the GPU was idle.
+  void printDurations(double total, double forPeers, double forCompiler);
   /// The geometric mean and the worst row of each suite.
   void printSummary();
   /// Fails if any row did, or if none was measured.
@@ -58,6 +61,8 @@ private:
   void print(const Measurement &measurement, const ParameterValues &parameters);
 
   llvm::raw_ostream &os;
+  /// There are columns for the plans with dynamic sizes.
+  bool hasDynamic;
   std::vector<Suite> suites;
   size_t labelWidth = 0;
   size_t totalRows = 0;

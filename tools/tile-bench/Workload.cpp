@@ -60,9 +60,26 @@ static Status readRequest(Workload &workload, StringRef dtype,
   return {};
 }
 
-/// Appends the workloads of a row whose cells are suite, name, dtype and shape.
-static Status readRow(const std::string &location, ArrayRef<std::string> cells,
-                      std::vector<Workload> &workloads) {
+std::string Workload::getDynamicRequest() const {
+  auto isDynamic = [&](StringRef key) {
+    if (isa<ConvRequest>(*request))
+      return key == "n";
+    return is_contained({"batch", "m", "n", "k", "heads", "kv_heads", "seq",
+                         "kv_seq", "rows", "cols"},
+                        key);
+  };
+  std::string text = request->str();
+  std::vector<std::string> words;
+  for (StringRef word : split(text, ' ')) {
+    StringRef key = word.split('=').first;
+    words.push_back(isDynamic(key) ? key.str() + "=?" : word.str());
+  }
+  return join(words, " ");
+}
+
+Status tile::addWorkloads(const std::string &location,
+                          ArrayRef<std::string> cells,
+                          std::vector<Workload> &workloads) {
   std::string shape = StringRef(cells[3]).lower();
   SmallVector<StringRef> words;
   SplitString(shape, words);
@@ -101,7 +118,7 @@ Result<std::vector<Workload>> tile::readWorkloads(StringRef contents,
       if (cell.empty())
         return tile::Error{
             formatv("{0}: error: the row has no {1}", location, column)};
-    if (Status read = readRow(location, row.cells, workloads); !read)
+    if (Status read = addWorkloads(location, row.cells, workloads); !read)
       return tile::Error{location + ": error: " + read.error().message};
   }
   return workloads;

@@ -13,6 +13,8 @@ struct Workload {
     return pass.empty() ? name : name + "/" + pass;
   }
   std::string getLabel() const { return suite + "/" + getNameAndPass(); }
+  /// The request with `?` for each size that varies while a network is in use.
+  std::string getDynamicRequest() const;
 
   /// "file:line".
   std::string location;
@@ -26,6 +28,11 @@ struct Workload {
   /// Those that the row sets among its keys.
   ParameterValues parameters;
 };
+
+/// Appends the workloads of a row whose cells are suite, name, dtype and shape.
+Status addWorkloads(const std::string &location,
+                    llvm::ArrayRef<std::string> cells,
+                    std::vector<Workload> &workloads);
 
 /// Reads a table with the columns suite, name, dtype and shape. A convolution
 /// without a pass gives one workload for each.

@@ -1,12 +1,11 @@
 //===- tile-bench.cpp - Checks and times library kernels ------------------===//
 
 #include "Common/Tool.h"
+#include "Draw.h"
 #include "Plot.h"
-#include "Report.h"
-#include "llvm/ADT/Sequence.h"
+#include "Session.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/ThreadPool.h"
 
 using namespace tile;
 namespace cl = llvm::cl;
@@ -14,9 +13,28 @@ using llvm::formatv;
 using llvm::StringRef;
 
 static cl::OptionCategory category("tile-bench options");
-static cl::opt<std::string> input(cl::Positional, cl::Required,
-                                  cl::desc("<workloads.csv>"),
+static cl::opt<std::string> input(cl::Positional, cl::desc("<workloads.csv>"),
                                   cl::cat(category));
+static cl::opt<unsigned>
+    draw("draw", cl::desc("Draw N layers of real networks, in place of a list"),
+         cl::value_desc("N"), cl::cat(category));
+static cl::opt<uint64_t> seed("seed", cl::init(1),
+                              cl::desc("Which draw to make (default: 1)"),
+                              cl::value_desc("S"), cl::cat(category));
+static cl::opt<bool>
+    dynamic("dynamic",
+            cl::desc("Also time each row through a plan for dynamic sizes"),
+            cl::cat(category));
+static cl::opt<bool>
+    quick("quick", cl::desc("Check a few samples, and time a few rounds"),
+          cl::cat(category));
+static cl::opt<std::string>
+    timings("timings", cl::desc("Append the time of every setting to a file"),
+            cl::value_desc("file"), cl::cat(category));
+static cl::opt<bool>
+    resume("resume",
+           cl::desc("Leave out the settings that the file of --timings has"),
+           cl::cat(category));
 static cl::opt<std::string> arch("arch",
                                  cl::desc("Target (default: the GPU present)"),
                                  cl::value_desc("sm_XX"), cl::cat(category));
@@ -39,9 +57,6 @@ static cl::opt<unsigned>
     top("top", cl::init(1),
         cl::desc("Time the model's N most promising settings of each row"),
         cl::value_desc("N"), cl::cat(category));
-namespace {
-enum class Sides : uint8_t { Both, Ours, Theirs };
-} // namespace
 static cl::opt<Sides> sides(
     cl::values(clEnumValN(Sides::Ours, "no-peer", "Time our kernels alone"),
                clEnumValN(Sides::Theirs, "peer-only", "Time the peers alone")),
@@ -70,8 +85,6 @@ static cl::opt<bool>
                cl::desc("Print each row's request and parameters; run nothing"),
                cl::cat(category));
 
-static bool isTuning() { return shouldTune || !tuneLog.empty(); }
-
 /// Keeps the rows whose `field` is one of `wanted`, each of which must occur.
 static Status select(std::vector<Workload> &workloads,
                      std::string Workload::*field, StringRef fieldName,
@@ -97,11 +110,24 @@ static Status select(std::vector<Workload> &workloads,
   return {};
 }
 
-static Result<std::vector<Workload>> readSelectedWorkloads() {
+static Result<std::vector<Workload>> readOrDrawWorkloads() {
+  constexpr unsigned mostRows = 100000;
+  if (input.empty() == (draw.getNumOccurrences() == 0))
+    return Error{"give either a list of workloads or --draw=N"};
+  if (input.empty() && (draw == 0 || draw > mostRows))
+    return Error{formatv("--draw takes a count from 1 to {0}", mostRows)};
+  if (input.empty())
+    return drawWorkloads(draw, seed);
+  if (seed.getNumOccurrences())
+    return Error{"--seed needs --draw"};
   Result<std::string> contents = readFile(input);
   if (!contents)
     return contents.error();
-  auto workloads = readWorkloads(*contents, input);
+  return readWorkloads(*contents, input);
+}
+
+static Result<std::vector<Workload>> readSelectedWorkloads() {
+  auto workloads = readOrDrawWorkloads();
   if (!workloads)
     return workloads;
   Status status = select(*workloads, &Workload::suite, "suite", suites);
@@ -119,27 +145,6 @@ static Result<std::vector<Workload>> readSelectedWorkloads() {
     workload.parameters.insert(fixed.begin(), fixed.end());
   return workloads;
 }
-
-namespace {
-
-/// A row on its way to being measured.
-struct Job {
-  const Workload *workload;
-  /// The settings to time. When tuning, the candidates, and then the winner.
-  std::vector<ParameterValues> choices;
-  /// One for each choice.
-  std::vector<Result<Program>> programs;
-  Peer *peer = nullptr;
-};
-
-/// What every row uses.
-struct Bench {
-  CudaDevice &device;
-  std::string arch;
-  Report &report;
-};
-
-} // namespace
 
 /// What each `--try` fixes, or nothing if there is none.
 static Result<std::vector<ParameterValues>> readAttempts() {
@@ -160,238 +165,95 @@ static Result<std::vector<ParameterValues>> readAttempts() {
   return all;
 }
 
-static Result<std::vector<Job>> planJobs(llvm::ArrayRef<Workload> workloads,
-                                         const Machine &machine) {
+static Result<SessionOptions> readOptions() {
+  if (!plot.empty() && sides != Sides::Both)
+    return Error{"--plot compares the two sides, so it needs both"};
+  if (dynamic && sides == Sides::Theirs)
+    return Error{"--dynamic times our kernels, which --peer-only leaves out"};
+  if (resume && timings.empty())
+    return Error{"--resume needs --timings"};
+  Result<std::string> target = resolveArch(arch);
+  if (!target)
+    return target.error();
   Result<std::vector<ParameterValues>> settings = readAttempts();
   if (!settings)
     return settings.error();
-  std::vector<Job> jobs;
-  for (const Workload &workload : workloads) {
-    Job &job = jobs.emplace_back(Job{&workload});
-    if (!workload.request || sides == Sides::Theirs)
-      continue;
-    // Of several settings, some may not suit this row.
-    std::string refusal;
-    for (ParameterValues fixed : *settings) {
-      fixed.insert(workload.parameters.begin(), workload.parameters.end());
-      auto choices = workload.request->chooseParameters(
-          machine, fixed, std::max<unsigned>(isTuning() ? candidates : top, 1));
-      if (!choices) {
-        refusal = choices.error().message;
-        continue;
-      }
-      for (const ParameterValues &choice : *choices)
-        if (!llvm::is_contained(job.choices, choice))
-          job.choices.push_back(choice);
-    }
-    if (job.choices.empty())
-      return Error{workload.location + ": error: " + refusal};
-  }
-  return jobs;
+  bool isTuning = shouldTune || !tuneLog.empty();
+  return SessionOptions{.arch = *target,
+                        .sides = sides,
+                        .attempts = *settings,
+                        .top = std::max<size_t>(isTuning ? candidates : top, 1),
+                        .tune = isTuning,
+                        .tuneAfresh = !tuneLog.empty(),
+                        .dynamic = dynamic,
+                        .effort = quick ? Effort::Quick : Effort::Full};
 }
 
-static std::string describeMissing(const Workload &workload) {
-  return "the library has no '" + workload.operation + "'";
-}
-
-static void list(llvm::ArrayRef<Job> jobs) {
+static Status list(llvm::ArrayRef<Job> jobs) {
+  std::vector<std::string> refusals;
   for (const Job &job : jobs) {
     const Workload &workload = *job.workload;
-    std::string line = workload.getLabel() + ": " +
-                       (workload.request ? workload.request->str()
-                                         : describeMissing(workload));
+    std::string line =
+        workload.getLabel() + ": " +
+        (job.skipped.empty() ? workload.request->str() : job.skipped);
     if (job.choices.empty())
       llvm::outs() << line << '\n';
     for (const ParameterValues &choice : job.choices)
       llvm::outs() << line << ' ' << formatParameters(choice) << '\n';
+    if (dynamic && job.skipped.empty())
+      llvm::outs() << "  dynamic: " << workload.getDynamicRequest() << '\n';
+    if (!job.status)
+      refusals.push_back(workload.location +
+                         ": error: " + job.status.error().message);
   }
-}
-
-static Result<Program> build(const Bench &bench, const Request &request,
-                             const ParameterValues &choice) {
-  return buildProgram(
-      bench.device, request.getSource(choice),
-      {.arch = bench.arch, .arguments = Problem::describeArguments(request)});
-}
-
-static Status tuneAndBuild(const Bench &bench, Job &job,
-                           const Problem &problem) {
-  const Request &request = *job.workload->request;
-  Source kernel = request.getTemplate();
-  auto getChoice = [&](ParameterValues candidate) {
-    for (const auto &[name, value] : kernel.parameters)
-      candidate.erase(name);
-    return candidate;
-  };
-  Result<Tuning> tuning =
-      tune(bench.device, kernel, {.arch = bench.arch}, problem.getArguments(),
-           {.candidates = job.choices,
-            .searchAgain = !tuneLog.empty(),
-            .getSource = [&](const ParameterValues &candidate) {
-              return request.getSource(getChoice(candidate));
-            }});
-  if (!tuning)
-    return tuning.error();
-  bench.report.addTrials(*job.workload, tuning->trials, job.choices.front());
-  ParameterValues winner = getChoice(tuning->parameters);
-  job.choices = {winner};
-  job.programs.push_back(build(bench, request, winner));
-  return {};
-}
-
-/// Reports the fastest setting as the row, and the others under it. Of several
-/// settings some may fail to compile, but none may give a wrong result.
-static Status measureChoices(const Bench &bench, const Job &job,
-                             Problem &problem) {
-  std::vector<const ParameterValues *> entered;
-  std::vector<std::string> refused, wrong;
-  for (auto [choice, program] : llvm::zip_equal(job.choices, job.programs)) {
-    Status status = program ? problem.add(*program) : program.error();
-    if (status) {
-      entered.push_back(&choice);
-      continue;
-    }
-    std::string message = formatv("with {0}: {1}", formatParameters(choice),
-                                  status.error().message);
-    if (!bench.device.synchronize())
-      return Error{message};
-    (program ? wrong : refused).push_back(message);
-  }
-  if (entered.empty())
-    return Error{llvm::join(wrong.empty() ? refused : wrong, "\n")};
-
-  Result<std::vector<Measurement>> measurements = problem.measure();
-  if (!measurements)
-    return measurements.error();
-  auto order = llvm::to_vector(llvm::seq(entered.size()));
-  std::ranges::sort(order, {},
-                    [&](size_t i) { return (*measurements)[i].microseconds; });
-  bench.report.addMeasurement(*job.workload, (*measurements)[order[0]],
-                              *entered[order[0]]);
-  for (size_t i : llvm::drop_begin(order))
-    bench.report.addRunnerUp((*measurements)[i], *entered[i]);
-  for (const std::string &message : refused)
-    bench.report.addNote("skipped " + message);
-  for (const std::string &message : wrong) {
-    bench.report.addNote("FAILED " + message);
-    bench.report.recordFailure(*job.workload, {message});
-  }
-  return {};
-}
-
-static Status measure(const Bench &bench, Job &job) {
-  auto problem =
-      Problem::create(bench.device, *job.workload->request, job.peer);
-  if (!problem)
-    return problem.error();
-  if (sides != Sides::Theirs) {
-    Status tuned = isTuning() ? tuneAndBuild(bench, job, *problem) : Status();
-    return tuned ? measureChoices(bench, job, *problem) : tuned;
-  }
-  auto measurement = problem->measurePeer();
-  if (!measurement)
-    return measurement.error();
-  if (*measurement)
-    bench.report.addMeasurement(*job.workload, **measurement, {});
-  else
-    bench.report.addSkipped(*job.workload, "the peer cannot run it");
-  return {};
-}
-
-using Peers = std::map<PeerOpener, std::unique_ptr<Peer>>;
-
-/// Does on all cores whatever needs no timing: compiles our kernels, and
-/// meanwhile loads the peers and lets them plan.
-static Status prepareAll(const Bench &bench, std::span<Job> jobs,
-                         Peers &peers) {
-  llvm::DefaultThreadPool threads;
-  for (Job &job : jobs) {
-    while (!isTuning() && job.programs.size() < job.choices.size())
-      job.programs.emplace_back(Error{});
-    for (size_t i = 0; i < job.programs.size(); ++i)
-      threads.async([&, i] {
-        job.programs[i] = build(bench, *job.workload->request, job.choices[i]);
-      });
-  }
-  for (Job &job : jobs) {
-    if (!job.workload->request || sides == Sides::Ours)
-      continue;
-    PeerOpener open = getPeerOpener(job.workload->request->getKind());
-    if (!peers.contains(open)) {
-      Result<std::unique_ptr<Peer>> peer = open(bench.device);
-      if (!peer)
-        return peer.error();
-      peers[open] = std::move(*peer);
-    }
-    job.peer = peers[open].get();
-    threads.async([&] { job.peer->prepare(*job.workload->request); });
-  }
-  threads.wait();
-  return {};
-}
-
-static Status measureAll(const Bench &bench, std::span<Job> jobs) {
-  Peers peers;
-  if (Status prepared = prepareAll(bench, jobs, peers); !prepared)
-    return prepared;
-  bench.report.printHeader();
-  for (Job &job : jobs) {
-    if (!job.workload->request) {
-      bench.report.addSkipped(*job.workload, describeMissing(*job.workload));
-      continue;
-    }
-    Status measured = measure(bench, job);
-    if (measured)
-      continue;
-    bench.report.addFailure(*job.workload, measured.error());
-    // After a fault, nothing more can run in this process.
-    if (!bench.device.synchronize())
-      break;
-  }
-  bench.report.printSummary();
-  return {};
+  return refusals.empty() ? Status() : Error{llvm::join(refusals, "\n")};
 }
 
 static Status run() {
-  if (!plot.empty() && sides != Sides::Both)
-    return Error{"--plot compares the two sides, so it needs both"};
-  if (Status status = checkDistinctFiles(
-          {{"the list of workloads", input}},
-          {{"--tune-log", tuneLog}, {"--csv", csv}, {"--plot", plot}});
+  Result<SessionOptions> options = readOptions();
+  if (!options)
+    return options.error();
+  if (Status status = checkDistinctFiles({{"the list of workloads", input}},
+                                         {{"--tune-log", tuneLog},
+                                          {"--timings", timings},
+                                          {"--csv", csv},
+                                          {"--plot", plot}});
       !status)
     return status;
   auto workloads = readSelectedWorkloads();
   if (!workloads)
     return workloads.error();
-  Result<std::string> target = resolveArch(arch);
-  if (!target)
-    return target.error();
+  Result<TimingLog> log = TimingLog();
+  if (!timings.empty()) {
+    log = TimingLog::open(timings, resume);
+    if (!log)
+      return log.error();
+    options->timings = &*log;
+  }
   auto device = CudaDevice::open();
-  auto machine = Machine::get(*target, device ? device->get() : nullptr);
+  auto machine = Machine::get(options->arch, device ? device->get() : nullptr);
   if (!machine)
     return machine.error();
-  // Holds programs, so it must end before the device.
-  auto jobs = planJobs(*workloads, *machine);
+  auto jobs = planJobs(*workloads, *machine, *options);
   if (!jobs)
     return jobs.error();
-  if (shouldList) {
-    list(*jobs);
-    return {};
-  }
+  if (shouldList)
+    return list(*jobs);
 
   if (!device)
     return Error{"the benchmark needs a GPU: " + device.error().message};
   CudaDevice &gpu = **device;
   if (!machine->target->runsOn(gpu.getCapability()))
-    return Error{formatv("{0} cannot run {1} code", gpu.getName(), *target)};
-  std::string title = formatv("{0}, {1} code", gpu.getName(), *target);
+    return Error{
+        formatv("{0} cannot run {1} code", gpu.getName(), options->arch)};
+  std::string title = formatv("{0}, {1} code", gpu.getName(), options->arch);
   llvm::outs() << title << '\n';
-  Report report(llvm::outs(), *workloads);
-  if (Status ran = measureAll({gpu, *target, report}, *jobs); !ran)
+  Report report(llvm::outs(), *workloads, dynamic);
+  if (Status ran = runJobs(gpu, *machine, *jobs, *options, report); !ran)
     return ran;
 
   // The log explains failures too, but results come only from a clean run.
-  Status outcome = report.getStatus();
+  Status outcome = log->getStatus() ? report.getStatus() : log->getStatus();
   std::vector<OutputFile> files;
   if (!tuneLog.empty())
     files.push_back({tuneLog, report.getTrials()});

@@ -9,8 +9,21 @@
 
 namespace tile {
 
-/// Compiles a program and loads it. Where ptxas is installed it assembles the
+/// A plan that is ready for one GPU. Where ptxas is installed it assembles the
 /// code, so that threads need not take turns in the driver's compiler.
+struct AssembledPlan {
+  static Result<AssembledPlan> build(const CudaDevice &device,
+                                     const Source &source,
+                                     const CompileOptions &options);
+  Result<Program> load(CudaDevice &device) const;
+
+  Plan plan;
+  std::string entry;
+  /// Empty without ptxas.
+  std::string cubin;
+};
+
+/// Builds such a plan, and loads it.
 Result<Program> buildProgram(CudaDevice &device, const Source &source,
                              const CompileOptions &options);
 

@@ -4,9 +4,14 @@
 
 #include "../Expect.h"
 #include "DeviceData.h"
+#include "Draw.h"
 #include "Plot.h"
-#include "Report.h"
+#include "Session.h"
 #include "StandInCublasLt.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FileUtilities.h"
+#include "llvm/Support/MemoryBuffer.h"
 #include "gtest/gtest.h"
 
 #include <cstdlib>
@@ -43,7 +48,7 @@ protected:
         {.arch = "sm_80", .arguments = Problem::describeArguments(request)});
     if (!program)
       return program.error();
-    Problem problem = take(Problem::create(gpu, request, peer.get()));
+    Problem problem = take(Problem::create(gpu, request, peer.get(), effort));
     if (Status right = problem.add(*program); !right)
       return right.error();
     return take(problem.measure()).front();
@@ -55,6 +60,22 @@ protected:
                               expected.getType());
   }
 
+  /// What a whole run prints, and then its errors.
+  std::string runAll(const std::string &text, SessionOptions options) {
+    std::vector<Workload> rows = readRows(text);
+    options.arch = "sm_80";
+    Machine machine = *Machine::get(options.arch);
+    std::string output;
+    llvm::raw_string_ostream os(output);
+    Report report(os, rows, options.dynamic);
+    EXPECT_TRUE(
+        succeeds(runJobs(gpu, machine, take(planJobs(rows, machine, options)),
+                         options, report)));
+    Status status = report.getStatus();
+    return output + report.getCsv() + (status ? "" : status.error().message);
+  }
+
+  Effort effort = Effort::Full;
   SimulatedGpu gpu;
   std::unique_ptr<Peer> peer;
 };
@@ -185,6 +206,92 @@ TEST_F(BenchmarkTest, FindsOneWrongElementAmongMillions) {
   EXPECT_LT(difference.relative, 1e-3);
   EXPECT_FALSE(difference.isWithin(1e-3));
   EXPECT_EQ(difference.position, 4'999'999);
+}
+
+TEST_F(BenchmarkTest, AQuickCheckStillRejectsWrongKernels) {
+  effort = Effort::Quick;
+  EXPECT_TRUE(succeeds(measure("bf16,m=8 n=8 k=200")));
+  EXPECT_TRUE(failsWith(
+      measure("bf16,m=8 n=8 k=200", "tiles(K, BK)", "tiles(1..K, BK)"),
+      "where the definition has"));
+}
+
+TEST_F(BenchmarkTest, RunsRowsThroughADynamicPlan) {
+  std::string output =
+      runAll("g,one,f16,m=8 n=8 k=8 BM=32 BN=32 BK=32 SPLIT=1\n"
+             "g,two,f16,m=40 n=8 k=16 BM=32 BN=32 BK=32 SPLIT=1\n"
+             "rowwise,softmax,f32,rows=3 cols=70\n",
+             {.dynamic = true});
+  for (const char *part :
+       {"g: 2 of 2 measured", "2 dynamic against static: geometric mean",
+        "2 dynamic against the peer: geometric mean",
+        "1 dynamic against static", "relative_error,dynamic_microseconds\n"})
+    EXPECT_NE(output.find(part), std::string::npos) << part << " in " << output;
+  EXPECT_EQ(output.find("FAILED"), std::string::npos) << output;
+}
+
+TEST_F(BenchmarkTest, LogsEverySettingAndResumes) {
+  llvm::SmallString<64> path;
+  ASSERT_FALSE(llvm::sys::fs::createTemporaryFile("timings", "", path));
+  llvm::FileRemover remover(path);
+  auto run = [&](std::vector<ParameterValues> attempts) {
+    TimingLog log = take(TimingLog::open(path.c_str(), /*resumes=*/true));
+    return runAll("g,bad,f16,m=64 n=8 k=8 WARPS=0\n"
+                  "g,good,f16,m=64 n=8 k=8 BN=32 BK=32 SWAP=0\n",
+                  {.sides = Sides::Ours,
+                   .attempts = std::move(attempts),
+                   .effort = Effort::Quick,
+                   .timings = &log});
+  };
+  std::string output = run({{{"BM", "32"}}});
+  EXPECT_NE(output.find("w:2: error: bad: "), std::string::npos) << output;
+  run({{{"BM", "32"}}, {{"BM", "64"}}});
+  output = run({{{"BM", "64"}}});
+  EXPECT_NE(output.find("it has been timed"), std::string::npos) << output;
+
+  auto file = llvm::MemoryBuffer::getFile(path);
+  std::vector<llvm::StringRef> lines;
+  for (llvm::StringRef line : llvm::split((*file)->getBuffer().rtrim(), '\n'))
+    if (!line.starts_with("# failed\t"))
+      lines.push_back(line);
+  ASSERT_EQ(lines.size(), 2U);
+  EXPECT_TRUE(lines[0].starts_with("2.00\tgemm m=64 n=8 k=8 "))
+      << lines[0].str();
+  EXPECT_TRUE(lines[0].contains(" BM=32 ")) << lines[0].str();
+  EXPECT_TRUE(lines[1].starts_with("1.00\tgemm m=64 n=8 k=8 "))
+      << lines[1].str();
+}
+
+TEST(Draw, KeepsItsSuitesApartAndItsRowsSmall) {
+  for (const Workload &workload : drawWorkloads(2000, 5)) {
+    int64_t bytes = 0;
+    bool isAligned = true;
+    for (const Operand &operand : workload.request->getOperands()) {
+      int64_t size = getElementBytes(operand.type);
+      bytes += llvm::product_of(operand.shape) * size;
+      isAligned &= operand.shape.back() * size % 16 == 0;
+    }
+    std::string row = workload.request->str();
+    EXPECT_LE(bytes, 2'000'000'000) << row;
+    EXPECT_TRUE(workload.suite == "rowwise" ||
+                isAligned == (workload.suite != "gemm-odd"))
+        << row;
+  }
+}
+
+TEST(Report, ComparesDynamicPlansWithBothSides) {
+  std::vector<Workload> rows = readRows("gemm,a,f16,m=1 n=1 k=1\n"
+                                        "gemm,b,f16,m=1 n=1 k=1\n");
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  Report report(os, rows, /*hasDynamic=*/true);
+  report.addMeasurement(rows[0], {1, 0, "cublas", 8, 0, 4}, {});
+  report.addMeasurement(rows[1], {3, 0, "", 0, 0, 3}, {});
+  report.printSummary();
+  EXPECT_TRUE(text.ends_with(
+      "  2 dynamic against static: geometric mean 0.500, worst 0.250 (a)\n"
+      "  1 dynamic against the peer: geometric mean 2.000, worst 2.000 (a)\n"))
+      << text;
 }
 
 TEST(Report, SummarisesSuitesAndKeepsNamesAsText) {
