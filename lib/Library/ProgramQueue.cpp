@@ -2,6 +2,8 @@
 
 #include "tile/Library/ProgramQueue.h"
 
+#include <sys/resource.h>
+
 using namespace tile;
 
 const Result<Program> &PendingProgram::get() {
@@ -24,7 +26,9 @@ ProgramQueue::add(std::function<Result<Source>()> getSource,
     std::shared_ptr<PendingProgram> owner = weak.lock();
     if (!owner || isClosed)
       return;
-    llvm::set_thread_priority(llvm::ThreadPriority::Low);
+    // On Linux this is for the thread, and for the ptxas that it starts.
+    constexpr int niceness = 10;
+    setpriority(PRIO_PROCESS, 0, niceness);
     Result<Source> source = getSource();
     Result<AssembledPlan> plan =
         source ? AssembledPlan::build(device, *source, options)

@@ -24,10 +24,7 @@ namespace {
 /// The standard fixes the sequence of its engines, but not its distributions.
 class Dice {
 public:
-  Dice(uint64_t seed, uint64_t row) {
-    std::seed_seq words{seed, seed >> 32, row};
-    engine.seed(words);
-  }
+  explicit Dice(std::seed_seq &&seeds) : engine(seeds) {}
 
   int64_t between(int64_t low, int64_t high) {
     return low + static_cast<int64_t>(engine() % (high - low + 1));
@@ -403,7 +400,7 @@ std::vector<Workload> tile::drawWorkloads(size_t count, uint64_t seed) {
   std::vector<Workload> workloads;
   for (size_t row = 1; row <= count; ++row) {
     const Suite &suite = turns[(row - 1) % std::size(turns)];
-    Dice dice(seed, row);
+    Dice dice(std::seed_seq{seed, seed >> 32, uint64_t{row}});
     while (workloads.size() < row) {
       Layer layer = suite.draw(dice);
       Status added =
