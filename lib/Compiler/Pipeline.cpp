@@ -16,6 +16,8 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createSymbolDCEPass());
   manager.addPass(createNormalizePass());
   manager.addPass(createPackNibblesPass());
+  manager.addPass(createShareLoopsPass());
+  manager.addPass(createKeepTilesPass());
   manager.addPass(createCSEPass());
   manager.addPass(createFoldExponentsPass());
   manager.addPass(createUnrollFillsPass());

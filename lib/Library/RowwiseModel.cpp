@@ -23,17 +23,16 @@ struct Tiling {
   int64_t n = kOpenParameter;
   int64_t warps = kOpenParameter;
   int64_t split = kOpenParameter;
-  int64_t keep = kOpenParameter;
-  int64_t ends = kOpenParameter;
+  int64_t cluster = kOpenParameter;
 };
 
-constexpr Tunable<Tiling> kFields[] = {
-    {"BM", &Tiling::m, 1, 1 << 16},   {"BN", &Tiling::n, 1, 1 << 20},
-    {"WARPS", &Tiling::warps, 1, 32}, {"SPLIT", &Tiling::split, 1, 1024},
-    {"KEEP", &Tiling::keep, 0, 1024}, {"ENDS", &Tiling::ends, 0, 1}};
-/// A transpose sums nothing, and only a softmax has `ENDS`.
-constexpr Tunables<Tiling> kSoftmaxTunables(kFields);
-constexpr Tunables<Tiling> kRmsNormTunables({kFields, 5});
+constexpr Tunable<Tiling> kFields[] = {{"BM", &Tiling::m, 1, 1 << 16},
+                                       {"BN", &Tiling::n, 1, 1 << 20},
+                                       {"WARPS", &Tiling::warps, 1, 32},
+                                       {"SPLIT", &Tiling::split, 1, 1024},
+                                       {"CLUSTER", &Tiling::cluster, 1, 16}};
+constexpr Tunables<Tiling> kRowTunables(kFields);
+/// A transpose sums nothing.
 constexpr Tunables<Tiling> kTransposeTunables({kFields, 3});
 
 using Values = SmallVector<int64_t>;
@@ -46,12 +45,9 @@ struct Problem {
   /// How many elements a thread should hold.
   int64_t share;
   int64_t multiprocessors;
-  int64_t sharedBytes;
+  bool hasClusters;
   /// The weights of an rmsnorm take registers too.
   bool holdsWeights;
-  /// If rows are odd and may be read from a 16-byte boundary: how many of a
-  /// row's elements that always covers. Otherwise zero.
-  int64_t middle = 0;
 };
 
 } // namespace
@@ -133,14 +129,7 @@ chooseForRows(const Problem &problem, const Tunables<Tiling> &tunables,
               const Tiling &pinned, size_t count) {
   int64_t widest = 16 * 32 * problem.share * 7 / 2;
   std::vector<Tiling> tilings = {pinned};
-  // Narrow accesses keep up only while several blocks share a multiprocessor.
-  bool realigns = problem.middle > widest / 8 && problem.middle <= widest &&
-                  pinned.n == kOpenParameter && pinned.m <= 1;
-  branchOn(tilings, &Tiling::ends,
-           [&](const Tiling &) { return Values{realigns ? 1 : 0}; });
-  branchOn(tilings, &Tiling::n, [&](const Tiling &tiling) {
-    if (tiling.ends && problem.middle > 0)
-      return Values{problem.middle};
+  branchOn(tilings, &Tiling::n, [&](const Tiling &) {
     Values widths;
     if (problem.hasStaticCols && problem.cols <= widest)
       widths.push_back(problem.cols);
@@ -150,7 +139,7 @@ chooseForRows(const Problem &problem, const Tunables<Tiling> &tunables,
     return widths;
   });
   auto isWhole = [&](const Tiling &tiling) {
-    return tiling.ends || (problem.hasStaticCols && tiling.n >= problem.cols);
+    return problem.hasStaticCols && tiling.n >= problem.cols;
   };
   branchOn(tilings, &Tiling::warps,
            [](const Tiling &) { return Values{4, 8, 16}; });
@@ -158,7 +147,7 @@ chooseForRows(const Problem &problem, const Tunables<Tiling> &tunables,
     Values heights = {1};
     int64_t most =
         32 * tiling.warps * problem.share / roundUpToPowerOfTwo(tiling.n);
-    while (isWhole(tiling) && !tiling.ends && 2 * heights.back() <= most &&
+    while (isWhole(tiling) && 2 * heights.back() <= most &&
            heights.back() < problem.rows)
       heights.push_back(2 * heights.back());
     return heights;
@@ -170,15 +159,15 @@ chooseForRows(const Problem &problem, const Tunables<Tiling> &tunables,
     int64_t split =
         std::min(countSteps(tiling),
                  divideCeilSigned(4 * problem.multiprocessors, problem.rows));
-    return split > 1 && tiling.keep <= 0 ? Values{1, split} : Values{1};
+    return split > 1 && tiling.cluster <= 1 ? Values{1, split} : Values{1};
   });
-  branchOn(tilings, &Tiling::keep, [&](const Tiling &tiling) {
-    // It leaves room for a second block.
-    constexpr int64_t scratchBytes = 2048;
-    int64_t room = (problem.sharedBytes / 2 - scratchBytes) /
-                   (tiling.m * tiling.n * problem.elementBytes);
-    bool keeps = !isWhole(tiling) && tiling.split == 1;
-    return Values{keeps ? std::min(countSteps(tiling), room) : 0};
+  branchOn(tilings, &Tiling::cluster, [&](const Tiling &tiling) {
+    // What a block of 16 warps keeps.
+    constexpr int64_t keptBytes = 96 * 1024;
+    int64_t blocks = divideCeilSigned(
+        tiling.m * problem.cols * problem.elementBytes, keptBytes);
+    bool shares = problem.hasClusters && !isWhole(tiling) && tiling.split == 1;
+    return Values{shares ? std::min<int64_t>(blocks, 8) : 1};
   });
   return tunables.rank(tilings, count, [&](const Tiling &tiling) {
     return (isWhole(tiling) ? estimateWhole : estimateTwice)(problem, tiling);
@@ -186,7 +175,7 @@ chooseForRows(const Problem &problem, const Tunables<Tiling> &tunables,
 }
 
 ArrayRef<StringLiteral> RowwiseRequest::getParameterNames() {
-  static const SmallVector<StringLiteral> names = kSoftmaxTunables.getNames();
+  static const SmallVector<StringLiteral> names = kRowTunables.getNames();
   return names;
 }
 
@@ -195,10 +184,7 @@ Result<std::vector<ParameterValues>> RowwiseRequest::chooseParameters(
   if (Status valid = verify(); !valid)
     return valid.error();
   const Tunables<Tiling> &tunables =
-      operation == Operation::Softmax
-          ? kSoftmaxTunables
-          : (operation == Operation::RmsNorm ? kRmsNormTunables
-                                             : kTransposeTunables);
+      operation == Operation::Transpose ? kTransposeTunables : kRowTunables;
   Result<Tiling> pinned = tunables.parse(getKernelName(), fixed);
   if (!pinned)
     return pinned.error();
@@ -211,14 +197,9 @@ Result<std::vector<ParameterValues>> RowwiseRequest::chooseParameters(
                   getElementBytes(dtype),
                   getAccumulatorType() == ElementType::F64 ? 16 : 32,
                   machine.multiprocessors,
-                  machine.target->sharedBytes,
+                  machine.target->hasTma(),
                   operation == Operation::RmsNorm};
   if (operation == Operation::Transpose)
     return chooseForTranspose(problem, *pinned, count);
-  constexpr int64_t vector = 8;
-  if (operation == Operation::Softmax && rows > 0 && cols > 2 * vector &&
-      cols % (vector / 2) != 0 && problem.elementBytes == 2 &&
-      getElementBytes(getOutputType()) == 2)
-    problem.middle = (cols - vector + 1) / vector * vector;
   return chooseForRows(problem, tunables, *pinned, count);
 }

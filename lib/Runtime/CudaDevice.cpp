@@ -119,6 +119,7 @@ public:
          std::span<const std::span<const std::byte>> parameters) override;
 
 private:
+  Status allow(const BlockShape &block);
   Status allowSharedBytes(uint32_t bytes);
 
   const Gpu &gpu;
@@ -126,6 +127,7 @@ private:
   std::string name;
   /// A kernel must opt in to more.
   std::atomic<uint32_t> allowedSharedBytes = 48 * 1024;
+  std::atomic<uint32_t> allowedClusterSize = 8;
 };
 
 class CudaModule final : public Module {
@@ -222,6 +224,16 @@ private:
 
 } // namespace
 
+Status CudaKernel::allow(const BlockShape &block) {
+  if (block.clusterSize > allowedClusterSize) {
+    if (Code code = gpu.call(&Driver::setFunctionAttribute, function,
+                             kFunctionAllowsLargeClusters, 1))
+      return gpu.check(code, "allow a kernel clusters of over 8 blocks");
+    allowedClusterSize = block.clusterSize;
+  }
+  return allowSharedBytes(block.sharedBytes);
+}
+
 Status CudaKernel::allowSharedBytes(uint32_t bytes) {
   if (bytes <= allowedSharedBytes)
     return {};
@@ -244,7 +256,7 @@ Status CudaKernel::allowSharedBytes(uint32_t bytes) {
 }
 
 Result<uint32_t> CudaKernel::getResidentBlocks(const BlockShape &block) {
-  if (Status status = allowSharedBytes(block.sharedBytes); !status)
+  if (Status status = allow(block); !status)
     return status.error();
   int count = 0;
   Code code = kSuccess;
@@ -267,7 +279,7 @@ Result<uint32_t> CudaKernel::getResidentBlocks(const BlockShape &block) {
 Status
 CudaKernel::launch(const LaunchShape &shape,
                    std::span<const std::span<const std::byte>> parameters) {
-  if (Status status = allowSharedBytes(shape.block.sharedBytes); !status)
+  if (Status status = allow(shape.block); !status)
     return status;
   std::vector<void *> pointers;
   pointers.reserve(parameters.size());

@@ -37,6 +37,7 @@ constexpr Enum kPointerDevice = 9;
 constexpr Enum kMemoryTypeDevice = 2;
 constexpr Enum kFunctionStaticSharedBytes = 1;
 constexpr Enum kFunctionMaxDynamicSharedBytes = 8;
+constexpr Enum kFunctionAllowsLargeClusters = 14;
 constexpr Enum kJitErrorLog = 5;
 constexpr Enum kJitErrorLogBytes = 6;
 constexpr Enum kCaptureModeRelaxed = 2;

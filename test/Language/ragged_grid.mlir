@@ -38,7 +38,7 @@ func.func @writes(%y: memref<i32>, %x: i32) {
 
 func.func @warps() {
   tile.grid () to () step () {
-    // expected-error @below {{takes its warps and occupancy from the outermost grid}}
+    // expected-error @below {{takes its warps, occupancy and cluster from the outermost grid}}
     tile.grid () to () step () warps 2 {}
   }
   return

@@ -7,6 +7,7 @@ tile_add_library(TileRandomPrograms
   ProductGraphs.cpp
   Products.cpp
   Reals.cpp
+  Rows.cpp
   Scalars.cpp
   Streams.cpp
   TensorMemory.cpp

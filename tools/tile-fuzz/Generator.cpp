@@ -337,6 +337,8 @@ void ProgramBuilder::buildGrid() {
     return buildTransferGrid();
   if (hasProductGraphs)
     return buildProductGraph();
+  if (rereadsRows)
+    return buildRowGrid();
   Coordinates bounds, steps;
   for (int64_t dim : llvm::seq(random.oneOf({0, 1, 1, 2, 2, 2, 2, 3}))) {
     steps.push_back(dim < 2 && random.percent(85) ? extents[dim] : 1);
@@ -430,6 +432,8 @@ std::string fuzz::generateProgram(uint64_t seed, const Target &target) {
       style.isTidy && random.percent(target.hasWgmma() ? 60 : 15);
   if (random.percent(14))
     style = {.isTidy = true, .looksUpTiles = true};
+  if (seed % 12 == 11)
+    style = {.hasAliases = style.hasAliases, .rereadsRows = true};
   while (true) {
     OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
     if (failed(ProgramBuilder(*module, random, target, style).build()))

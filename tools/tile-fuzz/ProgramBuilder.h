@@ -148,6 +148,8 @@ struct Style {
   bool looksUpTiles = false;
   /// Each grid is one loop of several products.
   bool hasProductGraphs = false;
+  /// Each grid goes over its rows several times.
+  bool rereadsRows = false;
 };
 
 class ProgramBuilder : Style {
@@ -319,6 +321,17 @@ private:
   Bounded makeGraphTile(ProductGraph &graph);
   void buildGraphProduct(ProductGraph &graph);
   void buildProductGraph();
+
+  // Rows.cpp.
+  struct Row;
+  /// `body` gets the index, the row's tile there as i32, and the state.
+  mlir::ValueRange
+  buildRowLoop(const Row &row, mlir::ValueRange initial,
+               llvm::function_ref<llvm::SmallVector<mlir::Value>(
+                   mlir::Value, mlir::Value, mlir::ValueRange)>
+                   body);
+  mlir::Value buildRowStatistic(const Row &row, mlir::Value earlier);
+  void buildRowGrid();
 
   // TensorMemory.cpp.
   struct TmemProduct;

@@ -1,5 +1,6 @@
 tile_add_library(TileToNVVM
   Addressing.cpp
+  AllGather.cpp
   Channels.cpp
   Combine.cpp
   CpAsync.cpp

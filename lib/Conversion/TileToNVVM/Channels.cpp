@@ -61,7 +61,8 @@ std::pair<Value, NVVM::CTAGroupKindAttr> Channel::getSignal(const Int &slot) {
           emitter.getAttr<NVVM::CTAGroupKindAttr>(NVVM::CTAGroupKind::CTA_2)};
 }
 
-void Channel::wait(Value barrier, const Int &parity, NVVM::MemScopeKind scope) {
+void tile::waitForPhase(Emitter &emitter, Value barrier, const Int &parity,
+                        NVVM::MemScopeKind scope) {
   Value phase = emitter.i32(parity);
   scf::WhileOp::create(
       emitter, TypeRange(), ValueRange(),
@@ -126,7 +127,7 @@ static Values lowerAcquire(AcquireOp op, Operands<AcquireOp> operands,
   Channel channel(emitter, operands.getChannel());
   auto [slot, parity] = channel.advance(Channel::Acquired);
   // In the first round this passes at once.
-  channel.wait(channel.getEmpty(slot), parity ^ 1);
+  waitForPhase(emitter, channel.getEmpty(slot), parity ^ 1);
   // The first block of a pair expects the bytes of both.
   int64_t blocks = channel.isPair ? 2 : 1;
   Value full = channel.getFull(slot);
@@ -156,7 +157,7 @@ static Values lowerReceive(ReceiveOp, Operands<ReceiveOp> operands,
                            Emitter &emitter) {
   Channel channel(emitter, operands.getChannel());
   auto [slot, parity] = channel.advance(Channel::Received);
-  channel.wait(channel.getFull(slot), parity);
+  waitForPhase(emitter, channel.getFull(slot), parity);
   return {emitter.i32(slot)};
 }
 
@@ -165,7 +166,7 @@ static Values lowerAwaitRelease(AwaitReleaseOp,
                                 Emitter &emitter) {
   Channel channel(emitter, operands.getChannel());
   auto [slot, parity] = channel.advance(Channel::Received);
-  channel.wait(channel.getEmpty(slot), parity,
+  waitForPhase(emitter, channel.getEmpty(slot), parity,
                channel.blocks > 1 ? NVVM::MemScopeKind::CLUSTER
                                   : NVVM::MemScopeKind::CTA);
   return {emitter.i32(slot)};
@@ -195,7 +196,8 @@ static void lowerAwaitTmemGemms(AwaitTmemGemmsOp op,
   // The round before the first counts as over.
   int64_t back = op.getPendingAttr().getInt() + 1;
   Int wraps = next < back;
-  channel.wait(channel.getEmpty(next - back + select(wraps, channel.slots, 0)),
+  waitForPhase(emitter,
+               channel.getEmpty(next - back + select(wraps, channel.slots, 0)),
                parity ^ wraps);
   emitter.syncWarp();
 }
@@ -248,12 +250,12 @@ static Values lowerNextTile(NextTileOp op, Operands<NextTileOp> operands,
                        emitter, LLVM::AtomicBinOp::add,
                        operands.getCounter().front(), Int(1).get(emitter, 64),
                        LLVM::AtomicOrdering::monotonic, "device");
-                   channel.wait(channel.getEmpty(slot), parity ^ 1);
+                   waitForPhase(emitter, channel.getEmpty(slot), parity ^ 1);
                    LLVM::StoreOp::create(emitter, number, getWord(slot));
                    channel.arrive(channel.getFull(slot), /*block=*/0);
                  });
   }
-  channel.wait(channel.getFull(slot), parity);
+  waitForPhase(emitter, channel.getFull(slot), parity);
   Value number = LLVM::LoadOp::create(emitter, op.getType(), getWord(slot));
   converge();
   emitter.when(elect(),

@@ -28,9 +28,6 @@ public:
   /// Returns the cursor's slot and the parity of its round, and moves it on if
   /// `condition` holds.
   std::pair<Int, Int> advance(Cursor cursor, const Int &condition = 1);
-  /// Waits until the phase of that parity is over.
-  void wait(mlir::Value barrier, const Int &parity,
-            mlir::NVVM::MemScopeKind scope = mlir::NVVM::MemScopeKind::CTA);
   /// Arrives on `barrier` in that block of those that the channel joins.
   void arrive(mlir::Value barrier, const Int &block);
   /// Arrives in all of them, once this thread's tcgen05 products have finished.
@@ -47,6 +44,11 @@ public:
   int64_t blocks;
   bool isPair;
 };
+
+/// Waits until an mbarrier's phase of that parity is over.
+void waitForPhase(
+    Emitter &emitter, mlir::Value barrier, const Int &parity,
+    mlir::NVVM::MemScopeKind scope = mlir::NVVM::MemScopeKind::CTA);
 
 /// This block's rank in a cluster of that many.
 Int getRank(Emitter &emitter, int64_t blocks);

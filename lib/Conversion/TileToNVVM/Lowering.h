@@ -87,6 +87,7 @@ private:
 /// Turns the regions that only some threads run into branches.
 void expandRoles(mlir::Operation *kernel);
 
+void addAllGatherLowerings(Lowerings &lowerings);
 void addCombineLowerings(Lowerings &lowerings);
 void addCpAsyncLowerings(Lowerings &lowerings);
 void addElementwiseLowerings(Lowerings &lowerings);

@@ -167,12 +167,12 @@ static LogicalResult convertKernels(ModuleOp kernels) {
   Lowerings lowerings(converter, patterns);
   lowerings.add(lowerParameter);
   for (auto addFamily :
-       {addCombineLowerings, addCpAsyncLowerings, addElementwiseLowerings,
-        addFiniteLowerings, addFmaLowerings, addIndexedLowerings,
-        addLoadStoreLowerings, addMemRefLowerings, addMmaLowerings,
-        addPrintLowerings, addRearrangeLowerings, addRoleLowerings,
-        addTcgen05Lowerings, addChannelLowerings, addTmaLowerings,
-        addUnpackLowerings, addWgmmaLowerings})
+       {addAllGatherLowerings, addCombineLowerings, addCpAsyncLowerings,
+        addElementwiseLowerings, addFiniteLowerings, addFmaLowerings,
+        addIndexedLowerings, addLoadStoreLowerings, addMemRefLowerings,
+        addMmaLowerings, addPrintLowerings, addRearrangeLowerings,
+        addRoleLowerings, addTcgen05Lowerings, addChannelLowerings,
+        addTmaLowerings, addUnpackLowerings, addWgmmaLowerings})
     addFamily(lowerings);
 
   // Folding could merge two roundings, or make a constant without a layout.

@@ -5,6 +5,7 @@
 #include "Builder/IndexForms.h"
 #include "Builder/Shapes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "tile/Dialect/Tile/IR/ClusterHint.h"
 #include "tile/Dialect/Tile/IR/SourceRules.h"
 #include "tile/Dialect/Tile/Transforms/Hoist.h"
 #include "tile/Dialect/Tile/Transforms/Utils.h"
@@ -76,14 +77,15 @@ void Evaluator::runGrid(const Stmt &statement) {
             "or use 'for'");
     return;
   }
-  SmallVector<Object> hints =
-      evaluateHints(statement.hints, "a grid", {"warps?", "occupancy?"});
+  SmallVector<Object> hints = evaluateHints(
+      statement.hints, "a grid", {"warps?", "occupancy?", "cluster?"});
   OpBuilder::InsertionGuard guard(e);
   GridOp grid = openGrid(e);
   llvm::SaveAndRestore inside(e.grid, grid);
   e.sizes.startGrid();
   (void)setCount(e, grid, "warps", hints[0], 1, kMaxWarps);
   (void)setCount(e, grid, kOccupancyAttr, hints[1], 1, kMaxOccupancy);
+  (void)setCount(e, grid, kClusterAttr, hints[2], 1, kMaxCluster);
 
   auto isArithmetic = [](Operation *op) {
     return isa<arith::ArithDialect>(op->getDialect()) ||

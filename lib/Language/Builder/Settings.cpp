@@ -5,6 +5,7 @@
 #include "Builder/Literals.h"
 #include "Parser.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "tile/Dialect/Tile/IR/ClusterHint.h"
 #include "tile/Dialect/Tile/Transforms/Utils.h"
 
 using namespace mlir;
@@ -23,7 +24,7 @@ Settings::Settings(const ParameterValues &values, const Files &files,
           (name.kind == Declaration::Index && !file->isStandard))
         names.insert(name.name);
   }
-  names.insert_range(std::array{"WARPS", "STAGES", "SPLIT"});
+  names.insert_range(std::array{"WARPS", "STAGES", "SPLIT", "CLUSTER"});
   for (const std::string &name : llvm::make_first_range(values)) {
     if (names.contains(name))
       continue;
@@ -113,11 +114,13 @@ void Settings::applyHints(Operation *kernel) {
   std::optional<int64_t> warps = getInteger("WARPS", 1, kMaxWarps);
   std::optional<int64_t> stages = getInteger("STAGES", 1, kMaxStages);
   std::optional<int64_t> split = getInteger("SPLIT", 1, kMaxSplit);
+  std::optional<int64_t> cluster = getInteger("CLUSTER", 1, kMaxCluster);
   for (GridOp grid : collect<GridOp>(kernel)) {
     if (grid->getParentOfType<GridOp>())
       continue;
     if (warps && !grid.getWarps())
       grid.setWarps(warps);
+    give(grid, kClusterAttr, cluster);
     for (scf::ForOp loop : collect<scf::ForOp>(grid)) {
       if (collect<scf::ForOp>(loop).size() == 1)
         give(loop, kStagesAttr, stages);

@@ -2,6 +2,7 @@
 
 #include "Combine.h"
 #include "Elementwise.h"
+#include "Mbarrier.h"
 
 #include <cstring>
 
@@ -184,7 +185,53 @@ static Action decodeLoad(Decoder &d) {
   };
 }
 
+/// Only a wait on the mbarrier shows the data, and it shows nothing else that
+/// the storing thread has done.
+static Action decodeAsyncStore(Decoder &d) {
+  d.require(90);
+  d.expect("mbarrier::complete_tx::bytes");
+  MemoryOperation store(d, Effect::Write);
+  d.check(
+      (store.space == Space::SharedCluster || store.space == Space::Generic) &&
+      store.effect == Effect::Write && store.type.bits >= 32 && !store.isWide &&
+      !store.hasPolicy && store.elements <= 4);
+  store.takeAddress(d);
+  std::vector<Slot> values;
+  store.takeValues(d, values, false);
+  Address barrier = d.address(store.space);
+  unsigned size = store.type.getBytes();
+  return [=](Warp &warp, Mask lanes) {
+    if (warp.block.cluster->blocks.size() == 1)
+      return warp.fail(lanes, "st.async needs a cluster of several blocks");
+    for (unsigned lane : Lanes(lanes)) {
+      Mask own = laneBit(lane);
+      uint64_t signalAddress = warp.read(barrier, lane);
+      Place place = warp.locate(store.space, warp.read(store.address, lane),
+                                store.bytes, store.bytes, lane);
+      Mbarrier *signal = useMbarrier(warp, own, store.space, signalAddress);
+      if (!place || !signal)
+        return;
+      if (place.block !=
+          warp.locate(store.space, signalAddress, 8, 8, lane).block)
+        return warp.fail(
+            own, "the mbarrier is not in the block that receives the data");
+      Access write{Record(signal->actor, 1, signal->start + signal->phase + 1,
+                          warp.pc, Effect::Write),
+                   own};
+      warp.track(place, store.bytes, write);
+      for (size_t i = 0; i < values.size(); ++i)
+        storeElement(place.data + i * size, warp[values[i]][lane], size);
+      place.block->mustOutlive(write.record);
+      warp.releaseRelaxed(own, signal->gathered);
+      expectBytes(warp, own, *signal, -int64_t(store.bytes));
+    }
+    store.count(warp, lanes, /*shared=*/lanes, /*global=*/0);
+  };
+}
+
 static Action decodeStore(Decoder &d) {
+  if (d.take("async"))
+    return decodeAsyncStore(d);
   MemoryOperation store(d, Effect::Write);
   d.takeOneOf({"wb", "cg", "cs", "wt"});
   store.takeAddress(d);

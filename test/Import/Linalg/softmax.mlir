@@ -43,13 +43,12 @@ func.func @vector(%x: memref<4xf16>, %y: memref<4xf16>) {
   return
 }
 
-// The kernel scatters the ends of such rows, and the consumer sees those too.
+// The consumer sees the ends of odd rows too.
 // RUN: tile-run %t.mlir --device=sim --entry=odd_rows --arg zeros --arg zeros:3x8195 \
 // RUN:   --arg zeros:3x8195 --arg ones --print 2 | FileCheck %s --check-prefix=ODD
 // ODD: {{^ *}}1 1 1
 // ODD-NOT: {{ 0( |$)}}
 // CHECK-LABEL: @odd_rows
-// CHECK: tile.scatter
 // CHECK: tile.grid
 !odd = memref<3x8195xf16>
 !any = memref<?x?xf16>

@@ -60,13 +60,9 @@ TEST_P(Rowwise, TakesRowsThatFitNoBlock) {
   for (std::string operation : {"softmax", "rmsnorm"})
     for (const char *keys :
          {" rows=1 cols=140001 dtype=bf16", " rows=3 cols=2500 BN=512 SPLIT=2",
-          " rows=3 cols=2500 BN=512 SPLIT=1 KEEP=2"})
+          " rows=3 cols=2500 BN=512 SPLIT=1",
+          " rows=3 cols=2500 BN=512 CLUSTER=3"})
       EXPECT_TRUE(isRight(operation + keys, GetParam()));
-}
-
-/// Each row starts at another place in a vector.
-TEST_P(Rowwise, ReadsOddRowsFromAnAlignedStart) {
-  EXPECT_TRUE(isRight("softmax rows=9 cols=1001 ENDS=1", GetParam()));
 }
 
 TEST(Rowwise, TakesEveryType) {

@@ -308,6 +308,33 @@ TEST(HopperTest, ReadsAPeersSharedMemory) {
       {"data race"}));
 }
 
+TEST(HopperTest, StoresToAPeerAsynchronously) {
+  std::string ptx = makeKernel("sm_90", R"(
+    mbarrier.init.shared::cta.b64 [%smem+8], 1;
+    mbarrier.arrive.expect_tx.shared::cta.b64 _, [%smem+8], 4;
+    fence.mbarrier_init.release.cluster;
+    barrier.cluster.arrive.relaxed; barrier.cluster.wait;
+    mov.u32 %r0, %cluster_ctarank; xor.b32 %r0, %r0, 1; add.u32 %r1, %block, 10;
+    mapa.shared::cluster.u32 %r2, %smem, %r0;
+    st.async.shared::cluster.mbarrier::complete_tx::bytes.b32 [%r2], %r1, [%r2+8];
+    again: mbarrier.try_wait.parity.shared::cta.b64 %p0, [%smem+8], 0; @!%p0 bra again;
+    ld.shared.u32 %r1, [%smem];
+    mad.wide.u32 %a, %block, 4, %a; st.global.u32 [%a], %r1;
+  )");
+  Harness harness;
+  DeviceAddress result = harness.addZeros(16);
+  ASSERT_EQ(harness.run(ptx, {1, 16, 2}, 4), "");
+  EXPECT_EQ(harness.download<int>(result, 4), (std::vector{11, 10, 13, 12}));
+  const Mutation mutations[] = {
+      {"[%r2+8]", "[%smem+8]", "not in the block that receives"},
+      {"again: mbarrier", "ld.shared.u32 %r3, [%smem]; again: mbarrier",
+       "data race"},
+      {"[%smem+8], 4", "[%smem+8], 8", "deadlock"}};
+  for (auto [part, by, report] : mutations)
+    EXPECT_TRUE(
+        mentions(harness.run(replace(ptx, part, by), {1, 16, 2}, 4), {report}));
+}
+
 TEST(HopperTest, RefusesTensorMapsThatTheHardwareCannotUse) {
   const std::pair<TensorMapSpec, std::string_view> cases[] = {
       {{8, 2, {64, 4}, {128}, {64, 4}, 0}, "base address"},

@@ -9,6 +9,7 @@ tile_add_library(TileAnalysis
   IndexedAnalysis.cpp
   Maxima.cpp
   Products.cpp
+  Rereads.cpp
   SharedView.cpp
   ViewWindow.cpp
   MLIR LINK TileDialect TileTarget)

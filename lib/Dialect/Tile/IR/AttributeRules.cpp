@@ -6,6 +6,7 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
 #include "tile/Dialect/Tile/IR/CacheHint.h"
+#include "tile/Dialect/Tile/IR/ClusterHint.h"
 #include "tile/Dialect/Tile/IR/Phases.h"
 #include "tile/Dialect/Tile/IR/SplitHints.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
@@ -41,7 +42,7 @@ static Names getDialectNames(StringRef op) {
   if (op == GemmOp::getOperationName() || op == GemmAsyncOp::getOperationName())
     return {kPrecisionAttr, kDelayAttr, kOrderAttr};
   if (op == GridOp::getOperationName())
-    return {kOccupancyAttr};
+    return {kOccupancyAttr, kClusterAttr};
   if (takesCacheHint(op))
     return {kCacheAttr};
   if (op == ModuleOp::getOperationName())

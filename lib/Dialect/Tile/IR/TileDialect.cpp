@@ -18,6 +18,7 @@
 #include "mlir/Transforms/InliningUtils.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
 #include "tile/Dialect/Tile/IR/CacheHint.h"
+#include "tile/Dialect/Tile/IR/ClusterHint.h"
 #include "tile/Dialect/Tile/IR/Phases.h"
 #include "tile/Dialect/Tile/IR/SplitHints.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
@@ -143,10 +144,10 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
       return op->emitError() << "'" << name << "' belongs on an scf.for";
     return verifyCount(limit, least);
   };
-  if (name == kOccupancyAttr) {
+  if (name == kOccupancyAttr || name == kClusterAttr) {
     if (!isa<GridOp>(op))
       return op->emitError() << "'" << name << "' belongs on a tile.grid";
-    return verifyCount(kMaxOccupancy);
+    return verifyCount(name == kClusterAttr ? kMaxCluster : kMaxOccupancy);
   }
   if (name == kVersionAttr && isa<ModuleOp>(op)) {
     auto version = dyn_cast<IntegerAttr>(attribute.getValue());

@@ -11,6 +11,7 @@
 #include "mlir/Transforms/Passes.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/Tile/IR/ClusterHint.h"
 #include "tile/Dialect/Tile/IR/SourceRules.h"
 #include "tile/Dialect/Tile/Transforms/ExpandIndexOps.h"
 #include "tile/Dialect/Tile/Transforms/Passes.h"
@@ -185,9 +186,10 @@ static LogicalResult checkInnerGrid(GridOp inner) {
   if (!isa<GridOp>(inner->getParentOp()) || inner->getNextNode())
     return inner.emitOpError(
         "can stand inside another grid only as its last op");
-  if (inner.getWarps() || inner->hasAttr(kOccupancyAttr))
+  if (inner.getWarps() || inner->hasAttr(kOccupancyAttr) ||
+      inner->hasAttr(kClusterAttr))
     return inner.emitOpError(
-        "takes its warps and occupancy from the outermost grid");
+        "takes its warps, occupancy and cluster from the outermost grid");
   for (Operation &op : llvm::drop_end(*inner->getBlock()))
     if (!mayPrecedeInnerGrid(op))
       return op.emitOpError(

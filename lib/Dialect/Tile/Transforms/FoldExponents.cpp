@@ -177,10 +177,32 @@ void ExponentFolder::fold(math::ExpOp exp) {
           .getResult());
 }
 
+/// True of `exp(c - maxnum(c, x))` with a finite c, which lies from 0 to 1. By
+/// this the first step of an online softmax scales its empty total.
+static bool isFirstDecay(Value value) {
+  auto exp = value.getDefiningOp<math::ExpOp>();
+  auto difference =
+      exp ? exp.getOperand().getDefiningOp<arith::SubFOp>() : nullptr;
+  auto maximum = difference
+                     ? difference.getRhs().getDefiningOp<arith::MaxNumFOp>()
+                     : nullptr;
+  APFloat floor(0.0F);
+  return maximum &&
+         llvm::is_contained(maximum->getOperands(), difference.getLhs()) &&
+         matchPattern(difference.getLhs(), m_ConstantFloat(&floor)) &&
+         floor.isFinite();
+}
+
 namespace {
 struct FoldExponentsPass
     : tile::impl::FoldExponentsPassBase<FoldExponentsPass> {
   LogicalResult run(ModuleOp module) override {
+    module.walk([](arith::MulFOp product) {
+      for (int side : {0, 1})
+        if (isZero(product.getOperand(side)) &&
+            isFirstDecay(product.getOperand(1 - side)))
+          product.replaceAllUsesWith(product.getOperand(side));
+    });
     ExponentFolder folder;
     for (math::ExpOp exp : collect<math::ExpOp>(module))
       folder.fold(exp);

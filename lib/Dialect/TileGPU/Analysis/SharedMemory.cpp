@@ -55,6 +55,9 @@ static Interval getLiveRange(AllocOp alloc, const Numbering &numbers) {
     for (Operation *user : alias.getUsers()) {
       if (isMemoryEffectFree(user))
         continue;
+      // Another block may write to it at any time.
+      if (isa<AllGatherOp>(user))
+        return numbers.at(user->getParentOfType<LaunchOp>());
       Operation *span = user;
       for (Operation *parent = user->getParentOp(); !parent->isAncestor(alloc);
            parent = parent->getParentOp())
@@ -117,6 +120,9 @@ SharedMemoryPlan::SharedMemoryPlan(LaunchOp launch) {
                          channel.getSlotsAttr().getInt() *
                              (channel.getCounter() ? 3 : 2) * kMbarrierBytes,
                          kMbarrierBytes, numbers.at(launch)});
+    else if (isa<AllGatherOp>(op))
+      buffers.push_back(
+          {op, kMbarrierBytes, kMbarrierBytes, numbers.at(launch)});
   });
   bytes = place(buffers, numbers, offsets);
 }

@@ -5,6 +5,7 @@ tile_add_library(TileGPUTransforms
   Dispatch/CopyLaunch.cpp
   Dispatch/Dispatch.cpp
   Dispatch/GemmFamilies.cpp
+  Dispatch/LoopParts.cpp
   Dispatch/MakeVariants.cpp
   Dispatch/MaskBounds.cpp
   Dispatch/MaskSpeculation.cpp

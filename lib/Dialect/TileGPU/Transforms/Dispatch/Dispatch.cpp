@@ -98,6 +98,12 @@ static LogicalResult dispatch(GridOp grid, DenseSet<Location> &warned) {
   if (failed(pinOccupancy(launch, grid)))
     return failure();
 
+  // The last index of a grid whose loops are shared counts a cluster's blocks.
+  if (!grid.getOps<AllGatherOp>().empty()) {
+    launch.setClusterSize(grid.getStaticBounds().back());
+    launch.setClusterDim(grid.getSteps().size() - 1);
+  }
+
   Facts facts;
   llvm::for_each(collect<GemmOp>(grid), widenOperands);
   staggerOperands(launch, facts);

@@ -5,10 +5,9 @@
 #include "Grid/Clusters.h"
 #include "Transfers/HostWindow.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Dialect/Tile/Analysis/Rereads.h"
 #include "tile/Dialect/Tile/Transforms/ViewSupport.h"
 #include "tile/Layout/Shared.h"
-
-#include <cmath>
 
 using namespace mlir;
 using namespace tile;
@@ -201,10 +200,7 @@ int64_t tile::countSharers(AccessOpInterface access, GridOp grid,
 }
 
 double tile::countTrips(scf::ForOp loop, Facts &facts) {
-  double length = static_cast<double>(facts.get(loop.getUpperBound()).max) -
-                  static_cast<double>(facts.get(loop.getLowerBound()).min);
-  return std::ceil(std::max(length, 0.0) /
-                   std::max<int64_t>(facts.get(loop.getStep()).min, 1));
+  return static_cast<double>(getMostTrips(loop, facts).value_or(Fact().max));
 }
 
 double tile::countElements(Value memref, Facts &facts) {

@@ -138,11 +138,14 @@ scf::ForOp tile::findSharedLoop(GridOp grid) {
     if (std::exchange(shared, dyn_cast<scf::ForOp>(op)) || !shared)
       return {};
   }
-  std::optional<int64_t> step =
-      shared ? getConstantIntValue(shared.getStep()) : std::nullopt;
-  if (!step || shared.getNumResults() > 0 || shared.getUnsignedCmp() ||
-      !shared.getInductionVar().getType().isIndex())
-    return {};
+  return shared && hasIndependentTrips(shared, grid) ? shared : nullptr;
+}
+
+bool tile::hasIndependentTrips(scf::ForOp loop, GridOp grid) {
+  std::optional<int64_t> step = getConstantIntValue(loop.getStep());
+  if (!step || loop.getNumResults() > 0 || loop.getUnsignedCmp() ||
+      !loop.getInductionVar().getType().isIndex())
+    return false;
 
   // Each store moves on by its own size, and nothing else touches its memory.
   auto isIndependent = [&](Operation *op) {
@@ -151,10 +154,10 @@ scf::ForOp tile::findSharedLoop(GridOp grid) {
       return true;
     auto store = dyn_cast<StoreOp>(op);
     if (!store || !isGlobalMemRef(store.getTarget().getType()) ||
-        !shared.isDefinedOutsideOfLoop(store.getTarget()))
+        !loop.isDefinedOutsideOfLoop(store.getTarget()))
       return false;
     TileWindow window = store.getWindow();
-    auto *moved = llvm::find(window.indices, shared.getInductionVar());
+    auto *moved = llvm::find(window.indices, loop.getInductionVar());
     return !isView(window.getType()) && moved != window.indices.end() &&
            window.getExtent(moved - window.indices.begin()) <= *step &&
            llvm::none_of(collect<AccessOpInterface>(grid),
@@ -163,6 +166,5 @@ scf::ForOp tile::findSharedLoop(GridOp grid) {
                                                           getMemoryUses(other));
                          });
   };
-  return llvm::all_of(collect<Operation *>(shared), isIndependent) ? shared
-                                                                   : nullptr;
+  return llvm::all_of(collect<Operation *>(loop), isIndependent);
 }

@@ -14,6 +14,10 @@ namespace tile {
 llvm::StringRef findObstacleToSplit(GridOp grid, mlir::scf::ForOp loop,
                                     bool isRequested);
 
+/// True if a loop carries nothing, and its trips may run in any order and in
+/// any blocks, whatever else `grid` does.
+bool hasIndependentTrips(mlir::scf::ForOp loop, GridOp grid);
+
 /// The loop that holds all of a grid's writes, if its iterations are
 /// independent.
 mlir::scf::ForOp findSharedLoop(GridOp grid);

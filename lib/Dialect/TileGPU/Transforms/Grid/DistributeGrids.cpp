@@ -244,13 +244,14 @@ static LogicalResult distributeGrids(LaunchOp launch) {
   Value first = host.get(0);
   Value blocks = host.apply<arith::MulIOp>(total, host.get(clusterSize));
   if (!isSmall && !launch.getPersistent()) {
-    Value limit = host.get(kMaxBlocks);
+    Value limit = host.get(kMaxBlocks / clusterSize);
     auto launches = scf::ForOp::create(rewriter, loc, first, total, limit);
     launch->moveBefore(launches.getBody()->getTerminator());
     rewriter.setInsertionPoint(launch);
     first = launches.getInductionVar();
     blocks = host.apply<arith::MinUIOp>(host.apply<arith::SubIOp>(total, first),
                                         limit);
+    blocks = host.apply<arith::MulIOp>(blocks, host.get(clusterSize));
   }
   launch.getBlocksMutable().assign(blocks);
 

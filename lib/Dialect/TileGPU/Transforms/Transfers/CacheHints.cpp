@@ -47,24 +47,25 @@ static bool mayStrainL2(LoadOp load, scf::ForOp loop, Facts &facts) {
 /// from the one before, and would push that out.
 static void hintLastPass(GridOp grid, Facts &facts) {
   auto loops = llvm::to_vector(grid.getOps<scf::ForOp>());
-  if (loops.size() < 2)
-    return;
-  scf::ForOp last = loops.pop_back_val();
   DenseSet<Value> swept;
-  for (scf::ForOp loop : loops)
-    for (LoadOp load : findSweeps<LoadOp>(loop, grid, facts))
+  ArrayRef<scf::ForOp> last;
+  for (auto [number, loop] : llvm::enumerate(loops)) {
+    SmallVector<LoadOp> loads = findSweeps<LoadOp>(loop, grid, facts);
+    if (llvm::any_of(loads, [&](LoadOp load) {
+          return swept.contains(load.getSource()) &&
+                 mayStrainL2(load, loop, facts);
+        }))
+      last = ArrayRef(loops).drop_front(number);
+    for (LoadOp load : loads)
       swept.insert(load.getSource());
-  SmallVector<LoadOp> loads = findSweeps<LoadOp>(last, grid, facts);
-  if (llvm::none_of(loads, [&](LoadOp load) {
-        return swept.contains(load.getSource()) &&
-               mayStrainL2(load, last, facts);
-      }))
-    return;
+  }
   constexpr StringLiteral reason = "it makes room for what is read again";
-  for (LoadOp load : loads)
-    evictFirst(load, reason);
-  for (StoreOp store : findSweeps<StoreOp>(last, grid, facts))
-    evictFirst(store, reason);
+  for (scf::ForOp loop : last) {
+    for (LoadOp load : findSweeps<LoadOp>(loop, grid, facts))
+      evictFirst(load, reason);
+    for (StoreOp store : findSweeps<StoreOp>(loop, grid, facts))
+      evictFirst(store, reason);
+  }
 }
 
 void tile::chooseCacheHints(LaunchOp launch, Facts &facts) {
