@@ -36,6 +36,7 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"keep a row in registers", "its tiles from registers"},
     {"keep a row in shared memory", "trips from shared memory"},
     {"read a row again backwards", "loop runs backwards"},
+    {"rotate odd rows", "odd rows are rotated"},
     {"check a masked product afterwards", "starts again"},
     {"inspect the B of a masked product first", "inspects B"},
     {"branch on the alignment of an argument", "is wide if"},

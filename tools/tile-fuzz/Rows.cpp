@@ -45,6 +45,9 @@ ValueRange ProgramBuilder::buildRowLoop(
             b, TileWindow(row.memref, {gridIndices[0].value, place}, row.shape),
             Attribute(), random.percent(95) ? row.fill : Value());
         tile = convert({tile}, b.getI32Type()).value;
+        if (random.percent(30))
+          tile = arith::MulIOp::create(b, tile,
+                                       IotaOp::create(b, tile.getType(), 1));
         scf::YieldOp::create(b, body(index, tile, carried));
       });
   if (int64_t stages = random.oneOf({0, 0, 0, 1, 3}))
@@ -88,16 +91,29 @@ void ProgramBuilder::buildRowGrid() {
                        random.oneOf({7, 32, 100, 256, 256, 1024})};
   // Few warps get so little shared memory that not all of a row is kept.
   warps = random.oneOf({1, 1, 1, 2, 4, 0});
+  // Long rows of narrow elements and of any static length can be rotated.
+  bool isOdd = random.percent(35);
+  if (isOdd)
+    shape = {1, random.oneOf({2048, 2048, 2064, 2077})};
   int64_t step = shape[1] + (random.percent(10) ? 8 : 0);
   int64_t trips = random.oneOf({0, 1, 1, 2, 3, 4, 6, 8, 11, 16, 19});
+  if (isOdd)
+    trips = random.oneOf({1, 1, 2, 3, 6});
   int64_t first = random.percent(85) ? 0 : pickOffset();
   int64_t end = first + trips * step -
                 (random.percent(50) ? random.between(0, step - 1) : 0);
   Coordinates sizes = {random.between(1, 3 * shape[0]),
                        pickSize(std::max<int64_t>(end, 1))};
   Type type = pickType();
-  Row row = {makeGlobal(sizes, type), shape, getConstant(first), makeSize(end),
-             step};
+  if (isOdd) {
+    sizes[0] = random.between(1, 9);
+    type = random.oneOf<Type>({b.getF16Type(), b.getI16Type(), b.getI8Type()});
+  }
+  auto makeArray = [&](Type element) {
+    return isOdd ? addArgument(MemRefType::get(sizes, element), {})
+                 : makeGlobal(sizes, element);
+  };
+  Row row = {makeArray(type), shape, getConstant(first), makeSize(end), step};
   if (random.percent(10))
     row.lower = makeSize(first);
   if (random.percent(30))
@@ -129,10 +145,12 @@ void ProgramBuilder::buildRowGrid() {
       buildOutput({statistic, /*bound=*/0x1p31});
 
     Value output =
-        random.percent(85) ? makeGlobal(sizes, b.getI32Type()) : Value();
+        random.percent(85) ? makeArray(isOdd ? type : b.getI32Type()) : Value();
     buildRowLoop(row, {}, [&](Value index, Value tile, ValueRange) {
       tile = arith::AddIOp::create(
           b, tile, BroadcastOp::create(b, tile.getType(), statistic, 1));
+      if (output && isOdd)
+        tile = convert(limit({tile, /*bound=*/1e9}), type).value;
       if (output)
         StoreOp::create(b, tile,
                         {output, {gridIndices[0].value, index}, shape});

@@ -217,6 +217,18 @@ Int Addressing::isInMemory(int64_t reg) {
   return inside;
 }
 
+Int Addressing::isInMemory(int64_t reg, int dim, const Int &low,
+                           const Int &high) {
+  Int inside = othersInside;
+  for (auto [along, offset] :
+       llvm::enumerate(registers.getCoordinates(Axis::Register, reg))) {
+    bool moves = std::cmp_equal(along, dim);
+    inside &= (first[along] < (moves ? low : 0) + offset + 1) &
+              ((moves ? high : 0) + offset < end[along]);
+  }
+  return inside;
+}
+
 Int Addressing::countInMemory(int64_t reg, int dim, int64_t most) {
   Int count = most;
   if (located)

@@ -36,6 +36,9 @@ public:
   Int isInTile(int64_t reg);
   /// Whether it lies inside the memref.
   Int isInMemory(int64_t reg);
+  /// For a tile that is one row along `dim`: whether the element `low` places
+  /// on is not before the memref, and the one `high` places on not beyond it.
+  Int isInMemory(int64_t reg, int dim, const Int &low, const Int &high);
   /// How many elements from it on along `dim` do, up to `most`.
   Int countInMemory(int64_t reg, int dim, int64_t most);
 

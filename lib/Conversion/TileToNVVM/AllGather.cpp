@@ -19,30 +19,44 @@ static int64_t countSliceWords(Value buffer) {
          kWordBytes;
 }
 
+static int64_t countBlocks(AllGatherOp op) {
+  return cast<MemRefType>(op.getBuffers().front().getType()).getDimSize(0);
+}
+
+void tile::prepareAllGathers(LLVM::LLVMFuncOp kernel) {
+  auto ops = llvm::to_vector(kernel.getOps<AllGatherOp>());
+  if (ops.empty())
+    return;
+  Emitter emitter(kernel.getLoc(), &kernel.front().front());
+  emitter.when(equals(emitter.getThreadIndex(), 0), [&] {
+    for (AllGatherOp op : ops) {
+      Value barrier = emitter.getSharedMemory(op.getOffsetAttr().getInt());
+      int64_t words =
+          llvm::sum_of(llvm::map_range(op.getBuffers(), countSliceWords));
+      NVVM::MBarrierInitOp::create(emitter, barrier, emitter.i32(1), Value());
+      NVVM::MBarrierArriveExpectTxOp::create(
+          emitter, TypeRange(), barrier,
+          emitter.i32((countBlocks(op) - 1) * words * kWordBytes),
+          NVVM::MemScopeKind::CTA, /*relaxed=*/false, Value());
+    }
+    NVVM::FenceMbarrierInitOp::create(emitter);
+  });
+  emitter.syncWarp();
+  // The other blocks have long arrived when this one first needs them.
+  NVVM::ClusterArriveRelaxedOp::create(emitter, emitter.getUnitAttr());
+  emitter.setInsertionPoint(ops.front());
+  NVVM::ClusterWaitOp::create(emitter, emitter.getUnitAttr());
+}
+
 static void lowerAllGather(AllGatherOp op, Operands<AllGatherOp> operands,
                            Emitter &emitter) {
-  int64_t blocks =
-      cast<MemRefType>(op.getBuffers().front().getType()).getDimSize(0);
+  int64_t blocks = countBlocks(op);
   int64_t threads =
       op->getParentOfType<LLVM::LLVMFuncOp>()->getAttrOfType<DenseI32ArrayAttr>(
           NVVM::NVVMDialect::getReqntidAttrName())[0];
   Int thread = emitter.getThreadIndex();
   Int rank = getRank(emitter, blocks);
   Value barrier = emitter.getSharedMemory(op.getOffsetAttr().getInt());
-  int64_t bytes =
-      (blocks - 1) * kWordBytes *
-      llvm::sum_of(llvm::map_range(op.getBuffers(), countSliceWords));
-  emitter.when(equals(thread, 0), [&] {
-    NVVM::MBarrierInitOp::create(emitter, barrier, emitter.i32(1), Value());
-    NVVM::MBarrierArriveExpectTxOp::create(
-        emitter, TypeRange(), barrier, emitter.i32(bytes),
-        NVVM::MemScopeKind::CTA, /*relaxed=*/false, Value());
-    NVVM::FenceMbarrierInitOp::create(emitter);
-  });
-  emitter.syncWarp();
-  NVVM::ClusterArriveRelaxedOp::create(emitter, emitter.getUnitAttr());
-  NVVM::ClusterWaitOp::create(emitter, emitter.getUnitAttr());
-
   Type i32 = emitter.getI32Type();
   auto getAddressIn = [&](const Int &block, Value pointer) -> Value {
     return LLVM::PtrToIntOp::create(emitter, i32,

@@ -20,6 +20,7 @@ tile_add_library(TileToNVVM
   Print.cpp
   Rearrange.cpp
   Roles.cpp
+  Rotated.cpp
   SharedDivisors.cpp
   Tcgen05.cpp
   TileToNVVM.cpp

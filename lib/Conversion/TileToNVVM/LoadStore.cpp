@@ -3,6 +3,7 @@
 #include "Addressing.h"
 #include "Lowering.h"
 #include "VectorAccess.h"
+#include "tile/Dialect/Tile/IR/Rotation.h"
 #include "tile/Layout/Shared.h"
 #include "tile/Layout/Tiling.h"
 
@@ -211,6 +212,8 @@ static void lowerStore(StoreOp op, Operands<StoreOp> operands,
 }
 
 void tile::addLoadStoreLowerings(Lowerings &lowerings) {
-  lowerings.add(lowerLoad);
-  lowerings.add(lowerStore);
+  lowerings.add(
+      lowerLoad, +[](LoadOp op) { return !op->hasAttr(kRotatedAttr); });
+  lowerings.add(
+      lowerStore, +[](StoreOp op) { return !op->hasAttr(kRotatedAttr); });
 }

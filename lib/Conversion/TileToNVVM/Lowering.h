@@ -87,6 +87,9 @@ private:
 /// Turns the regions that only some threads run into branches.
 void expandRoles(mlir::Operation *kernel);
 
+/// Sets up the mbarriers of a kernel's `tile_gpu.all_gather` ops at its start.
+void prepareAllGathers(mlir::LLVM::LLVMFuncOp kernel);
+
 void addAllGatherLowerings(Lowerings &lowerings);
 void addCombineLowerings(Lowerings &lowerings);
 void addCpAsyncLowerings(Lowerings &lowerings);
@@ -100,6 +103,7 @@ void addMmaLowerings(Lowerings &lowerings);
 void addPrintLowerings(Lowerings &lowerings);
 void addRearrangeLowerings(Lowerings &lowerings);
 void addRoleLowerings(Lowerings &lowerings);
+void addRotatedLowerings(Lowerings &lowerings);
 void addTcgen05Lowerings(Lowerings &lowerings);
 void addChannelLowerings(Lowerings &lowerings);
 void addTmaLowerings(Lowerings &lowerings);

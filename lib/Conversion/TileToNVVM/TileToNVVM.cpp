@@ -133,6 +133,7 @@ static void createKernel(func::FuncOp function,
   LLVM::ReturnOp::create(emitter, ValueRange());
   function.erase();
   expandRoles(kernel);
+  prepareAllGathers(kernel);
 }
 
 /// The casts that `createKernel` made of a kernel's parameters.
@@ -171,8 +172,9 @@ static LogicalResult convertKernels(ModuleOp kernels) {
         addElementwiseLowerings, addFiniteLowerings, addFmaLowerings,
         addIndexedLowerings, addLoadStoreLowerings, addMemRefLowerings,
         addMmaLowerings, addPrintLowerings, addRearrangeLowerings,
-        addRoleLowerings, addTcgen05Lowerings, addChannelLowerings,
-        addTmaLowerings, addUnpackLowerings, addWgmmaLowerings})
+        addRoleLowerings, addRotatedLowerings, addTcgen05Lowerings,
+        addChannelLowerings, addTmaLowerings, addUnpackLowerings,
+        addWgmmaLowerings})
     addFamily(lowerings);
 
   // Folding could merge two roundings, or make a constant without a layout.

@@ -65,6 +65,11 @@ TEST_P(Rowwise, TakesRowsThatFitNoBlock) {
       EXPECT_TRUE(isRight(operation + keys, GetParam()));
 }
 
+/// Each row starts at another place in a vector.
+TEST_P(Rowwise, ReadsOddRowsFromAnAlignedStart) {
+  EXPECT_TRUE(isRight("softmax rows=9 cols=1031 BM=1 WARPS=4", GetParam()));
+}
+
 TEST(Rowwise, TakesEveryType) {
   for (std::string operation : {"softmax", "rmsnorm", "transpose"})
     for (const char *keys : {"dtype=f32 eps=0.5", "dtype=f64", "out=f32"})

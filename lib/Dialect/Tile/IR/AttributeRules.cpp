@@ -1,6 +1,7 @@
 //===- AttributeRules.cpp - Which attributes an op may have ---------------===//
 
 #include "tile/Dialect/Tile/IR/AttributeRules.h"
+#include "tile/Dialect/Tile/IR/Rotation.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -28,8 +29,9 @@ bool tile::isCompilerAttribute(OperationName op, StringRef name) {
   static constexpr StringLiteral decisions[] = {
       "access", "in_flight", "instruction", "layout", "offset",
       "padded", "partial",   "shifted",     "slots",  "staged"};
-  return llvm::is_contained({kArchAttr, kGuardedAttr, kPhaseAttr, kStagedAttr,
-                             kSteadyAttr, kVariantOfAttr, kZeroPaddedAttr},
+  return llvm::is_contained({kArchAttr, kGuardedAttr, kPhaseAttr, kRotatedAttr,
+                             kStagedAttr, kSteadyAttr, kVariantOfAttr,
+                             kZeroPaddedAttr},
                             name) ||
          (isTileOp(op) && llvm::is_contained(decisions, name) &&
           llvm::is_contained(op.getAttributeNames(), name));

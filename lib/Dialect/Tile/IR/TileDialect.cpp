@@ -1,6 +1,7 @@
 //===- TileDialect.cpp - The tile dialect and its types -------------------===//
 
 #include "tile/Dialect/Tile/IR/TileDialect.h"
+#include "tile/Dialect/Tile/IR/Rotation.h"
 
 #include "mlir/Bytecode/BytecodeImplementation.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -186,6 +187,7 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
   }
   if ((name == kSteadyAttr && isa<scf::IfOp>(op)) ||
       (name == kGuardedAttr && isa<memref::ReinterpretCastOp>(op)) ||
+      (name == kRotatedAttr && isa<LoadOp, StoreOp>(op)) ||
       (name == kStagedAttr && isa<AtomicOp>(op)) ||
       (name == kZeroPaddedAttr && isa<memref::SubViewOp>(op)))
     return success();

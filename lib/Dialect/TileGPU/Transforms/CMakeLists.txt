@@ -78,6 +78,7 @@ tile_add_library(TileGPUTransforms
   Transfers/PlanIndexedAccesses.cpp
   Transfers/PredicateTails.cpp
   Transfers/PrefetchLoads.cpp
+  Transfers/RotatedRows.cpp
   Transfers/StageStores.cpp
   Transfers/StagedStores.cpp
   Transfers/StaggeredRows.cpp

@@ -8,6 +8,7 @@
 #include "PassSupport.h"
 #include "Schedule/Rings.h"
 #include "Transfers/CopyFamilies.h"
+#include "Transfers/RotatedRows.h"
 #include "Transfers/StaggeredRows.h"
 
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
@@ -131,6 +132,8 @@ static LogicalResult dispatch(GridOp grid, DenseSet<Location> &warned) {
   }
   if (failed(dispatchCopies(launch, facts)))
     return failure();
+  if (gemms.empty() && !launch.getPersistent())
+    rotateRows(grid);
   GridOp clearing = addTileQueue(launch, grid);
   return clearing ? dispatch(clearing, warned) : success();
 }

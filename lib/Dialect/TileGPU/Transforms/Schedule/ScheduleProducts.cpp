@@ -79,7 +79,9 @@ static void explainRegisters(LaunchOp launch) {
   if (!launch.getContext()->getRemarkEngine())
     return;
   SmallVector<GridOp> grids = collect<GridOp>(launch);
-  if (grids.empty())
+  // A cluster's registers have been bounded by a closer count.
+  if (grids.empty() ||
+      (!grids[0].getOps<AllGatherOp>().empty() && launch.getBlocksPerSm() > 1))
     return;
   int64_t needed = countPeakRegisters(grids[0].getBody()) + kScalarRegisters;
   int64_t budget = getRegisterBudget(grids[0]);

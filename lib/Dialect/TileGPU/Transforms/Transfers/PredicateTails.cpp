@@ -6,6 +6,7 @@
 #include "Transfers/StaggeredRows.h"
 #include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/Tile/IR/Rotation.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 #include "tile/Layout/Shared.h"
 #include "tile/Layout/Tiling.h"
@@ -87,6 +88,12 @@ static AccessAttr plan(Operation *op, const TileWindow &window, Value tile,
   AccessAttr access =
       planAccess(window, WindowAnalysis(window, facts), getLayout(tile),
                  isa<StoreOp>(op), getTarget(op));
+  if (op->hasAttr(kRotatedAttr)) {
+    int64_t width = kVectorBytes / getElementBytes(window.getType());
+    access = AccessAttr::get(op->getContext(), access.getDim(), width, width,
+                             /*matrix=*/0, access.getBelow(), access.getAbove(),
+                             /*realigned=*/false);
+  }
   if (isGlobalMemRef(window.getType()))
     explainChoice(
         op,

@@ -13,6 +13,7 @@
 #include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Analysis/SharedView.h"
+#include "tile/Dialect/Tile/IR/Rotation.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 #include "tile/Layout/Shared.h"
 
@@ -65,6 +66,8 @@ llvm::Error Prefetcher::check(LoadOp load) {
   TileWindow window = load.getWindow();
   if (isView(window.getType()))
     return refuse("it reads through a view");
+  if (load->hasAttr(kRotatedAttr))
+    return refuse("its row is rotated");
   WindowAnalysis memory(window, facts);
   if (load.getFill() && !isZero(load.getFill()) && memory.isGuarded())
     return refuse("cp.async can fill only with zeros");
