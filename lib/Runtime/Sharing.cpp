@@ -12,9 +12,6 @@ using namespace tile;
 constexpr int64_t kMostRounds = 4;
 /// The costs are estimates, so sharing must save this part of the time.
 constexpr double kLeastGain = 0.02;
-/// Ranges that start anywhere in their tiles read no operand at the same time,
-/// which strains L2.
-constexpr double kSkewPenalty = 1.05;
 
 namespace {
 
@@ -42,8 +39,7 @@ struct LastWave {
   }
   double getStream() const {
     return (2 * (1.0 * costs.tile + costs.write)) +
-           (std::ceil(trips * tiles / blocks) * getTrip(blocks) *
-            kSkewPenalty) +
+           (std::ceil(trips * tiles / blocks) * getTrip(blocks)) +
            getSecondLaunch(tiles + blocks - std::gcd(tiles, blocks));
   }
 

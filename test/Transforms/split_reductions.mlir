@@ -116,7 +116,7 @@ func.func @shifted(%a: memref<64x32xi8>, %c: memref<64x64xi32>) {
 }
 
 // CHECK-LABEL: func @automatic
-// CHECK:      tile.grid (%{{.*}}) to (3) step (1)
+// CHECK:      tile.grid (%{{.*}}) to (14) step (1)
 func.func @automatic(%a: memref<64x3100xi8>, %c: memref<64x64xi32>) {
   %c0 = arith.constant 0 : index
   %c16 = arith.constant 16 : index
@@ -137,7 +137,7 @@ func.func @automatic(%a: memref<64x3100xi8>, %c: memref<64x64xi32>) {
 // CHECK-LABEL: func @dynamic
 // CHECK:      memref.alloc(%{{.*}}) : memref<20x?x64x64xi32>
 // CHECK:      tile.grid ({{.*}}) to (%{{.*}}, %{{.*}}, 64) step (64, 64, 8) warps 4
-// CHECK:        scf.for
+// CHECK-COUNT-20: tile.load {{.*}} -> tensor<8x64xi32>
 func.func @dynamic(%a: memref<?x?xi8>, %c: memref<?x?xi32>, %from: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

@@ -37,6 +37,7 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"keep a row in shared memory", "trips from shared memory"},
     {"read a row again backwards", "loop runs backwards"},
     {"rotate odd rows", "odd rows are rotated"},
+    {"have a loop shared as each launch chooses", "each launch chooses how"},
     {"check a masked product afterwards", "starts again"},
     {"inspect the B of a masked product first", "inspects B"},
     {"branch on the alignment of an argument", "is wide if"},

@@ -2,6 +2,7 @@
 
 #include "ProgramBuilder.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "tile/Dialect/Tile/IR/SplitHints.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -139,7 +140,7 @@ ValueRange ProgramBuilder::buildLoop(const LoopPlan &plan, ValueRange initial,
   // The compiler declines this hint unless the loop only sums products.
   if (!initial.empty() &&
       isa_and_present<GridOp>(b.getBlock()->getParentOp()) &&
-      random.percent(30))
+      random.percent(40))
     return buildCountingLoop(plan, initial, body, mayEndEarly,
                              random.between(2, 5));
   if (random.percent(65))
@@ -208,8 +209,16 @@ ValueRange ProgramBuilder::buildCountingLoop(const LoopPlan &plan,
         });
     if (plan.stages)
       loop->setAttr(kStagesAttr, b.getI64IntegerAttr(plan.stages));
-    if (parts)
+    if (parts && random.percent(60)) {
+      // With costs like these, even a short loop is shared, in every way.
+      loop->setAttr(kSplitAttr, b.getI64IntegerAttr(kOpenSplit));
+      loop->setAttr(kSplitCostsAttr, b.getDenseI64ArrayAttr(
+                                         {1'000'000'000, 0, 0, 0,
+                                          random.oneOf({0, 20, 60}) * 1'000'000,
+                                          0, 0, random.oneOf({1, 1, 2})}));
+    } else if (parts) {
       loop->setAttr(kSplitAttr, b.getI64IntegerAttr(parts));
+    }
     return loop.getResults();
   }
   SmallVector<Value> state(initial);

@@ -50,7 +50,8 @@ enum class SharingScope : uint8_t {
   FewTiles,
   /// Split-K of the last wave.
   LastWave,
-  /// A range may go on into the next tile. This takes a persistent kernel.
+  /// A range may go on into the next tile. This takes a persistent kernel, and
+  /// one that does not rely on blocks reading the same operands in step.
   Stream,
 };
 

@@ -206,7 +206,7 @@ void Evaluator::runFor(const Stmt &loop) {
   setState(loop, state);
 
   (void)setCount(e, op, kStagesAttr, hints[0], 1, kMaxStages);
-  (void)setCount(e, op, kSplitAttr, hints[1], 1, kMaxSplit);
+  (void)setCount(e, op, kSplitAttr, hints[1], 0, kMaxSplit);
   if (merges)
     addMerge(loop, hints[2]);
 }

@@ -113,7 +113,7 @@ void Settings::applyHints(Operation *kernel) {
   };
   std::optional<int64_t> warps = getInteger("WARPS", 1, kMaxWarps);
   std::optional<int64_t> stages = getInteger("STAGES", 1, kMaxStages);
-  std::optional<int64_t> split = getInteger("SPLIT", 1, kMaxSplit);
+  std::optional<int64_t> split = getInteger("SPLIT", 0, kMaxSplit);
   std::optional<int64_t> cluster = getInteger("CLUSTER", 1, kMaxCluster);
   for (GridOp grid : collect<GridOp>(kernel)) {
     if (grid->getParentOfType<GridOp>())

@@ -14,6 +14,7 @@ tile_add_unittest(TileRuntimeTests
   NpyTest.cpp
   OverlapTest.cpp
   PlanTest.cpp
+  SharingTest.cpp
   WorkspaceTest.cpp
   LINK TileRuntime Tile::MLIR)
 add_dependencies(TileRuntimeTests TileStandInDriver)

@@ -8,6 +8,7 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
+#include "tile/Dialect/Tile/IR/SplitHints.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -39,7 +40,7 @@ OpFoldResult tile::getUpperBound(Value index) {
   // A loop's other arguments are what it carries.
   auto loop = dyn_cast<scf::ForOp>(argument.getOwner()->getParentOp());
   return loop && index == loop.getInductionVar() && !loop.getUnsignedCmp()
-             ? loop.getUpperBound()
+             ? getWholeBound(loop.getUpperBound())
              : OpFoldResult();
 }
 
@@ -428,6 +429,10 @@ bool Facts::endsInside(Value index, int64_t extent, Value memref,
   Fact start = get(index);
   Fact size = getMemRef(memref).sizes[axis];
   if (start.max <= size.min - extent)
+    return true;
+  // There is a slot for every segment.
+  if (Operation *op = memref.getDefiningOp();
+      op && axis == 0 && op->hasAttr(kPartialStatesAttr))
     return true;
   // An index that is below the size is below it by their common divisor.
   auto bound =

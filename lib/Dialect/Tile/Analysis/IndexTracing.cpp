@@ -5,6 +5,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "tile/Dialect/Tile/Analysis/IndexExpr.h"
+#include "tile/Dialect/Tile/IR/SplitHints.h"
 #include "tile/Dialect/Tile/IR/TileOps.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -38,7 +39,7 @@ static bool followsFromSizes(Value index) {
         inputs.insert(dynamic);
       if (auto loop =
               dyn_cast<scf::ForOp>(value.getParentBlock()->getParentOp()))
-        inputs.insert(loop.getLowerBound());
+        inputs.insert(getWholeBound(loop.getLowerBound()));
     } else if (op && isa<arith::ArithDialect>(op->getDialect())) {
       inputs.insert_range(op->getOperands());
     } else if (!isa_and_present<memref::DimOp>(op)) {

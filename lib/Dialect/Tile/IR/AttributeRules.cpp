@@ -29,7 +29,8 @@ bool tile::isCompilerAttribute(OperationName op, StringRef name) {
   static constexpr StringLiteral decisions[] = {
       "access", "in_flight", "instruction", "layout", "offset",
       "padded", "partial",   "shifted",     "slots",  "staged"};
-  return llvm::is_contained({kArchAttr, kGuardedAttr, kPhaseAttr, kRotatedAttr,
+  return llvm::is_contained({kArchAttr, kGuardedAttr, kPartBoundAttr,
+                             kPartialStatesAttr, kPhaseAttr, kRotatedAttr,
                              kStagedAttr, kSteadyAttr, kVariantOfAttr,
                              kZeroPaddedAttr},
                             name) ||

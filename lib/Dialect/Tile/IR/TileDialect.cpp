@@ -188,6 +188,8 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
   if ((name == kSteadyAttr && isa<scf::IfOp>(op)) ||
       (name == kGuardedAttr && isa<memref::ReinterpretCastOp>(op)) ||
       (name == kRotatedAttr && isa<LoadOp, StoreOp>(op)) ||
+      (name == kPartialStatesAttr && isa<memref::AllocOp>(op)) ||
+      (name == kPartBoundAttr && isa<arith::MaxSIOp, arith::MinSIOp>(op)) ||
       (name == kStagedAttr && isa<AtomicOp>(op)) ||
       (name == kZeroPaddedAttr && isa<memref::SubViewOp>(op)))
     return success();

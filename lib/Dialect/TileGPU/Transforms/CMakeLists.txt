@@ -14,6 +14,7 @@ tile_add_library(TileGPUTransforms
   Dispatch/PackNibbles.cpp
   Dispatch/RepackOperands.cpp
   Dispatch/Rereading.cpp
+  Dispatch/SplitChoice.cpp
   Dispatch/SplitLegality.cpp
   Dispatch/SplitReduction.cpp
   Dispatch/SubdivideGrid.cpp
@@ -24,6 +25,7 @@ tile_add_library(TileGPUTransforms
   Grid/MultiplyReciprocals.cpp
   Grid/NarrowIndices.cpp
   Grid/OutlineKernels.cpp
+  Grid/Segments.cpp
   Grid/ShareLoops.cpp
   Grid/TileQueue.cpp
   Grid/Variation.cpp

@@ -18,23 +18,61 @@ MergeOp tile::findMerge(scf::ForOp loop) {
   return {};
 }
 
+LoadOp tile::getLoadOfPart(Value first) {
+  auto scalar = first.getDefiningOp<tensor::ExtractOp>();
+  return (scalar ? scalar.getTensor() : first).getDefiningOp<LoadOp>();
+}
+
+Value tile::createAddition(ImplicitLocOpBuilder &builder, Value left,
+                           Value right) {
+  if (isa<FloatType>(getElementTypeOrSelf(left)))
+    return arith::AddFOp::create(builder, left, right);
+  return arith::AddIOp::create(builder, left, right);
+}
+
+Value tile::createSumOfParts(ImplicitLocOpBuilder &builder, Value first) {
+  Type type = first.getType();
+  auto merge = MergeOp::create(builder, TypeRange(type), ValueRange(first));
+  OpBuilder::InsertionGuard guard(builder);
+  Block *body = builder.createBlock(&merge.getRegion(), {}, {type, type},
+                                    {merge.getLoc(), merge.getLoc()});
+  Value sum =
+      createAddition(builder, body->getArgument(0), body->getArgument(1));
+  YieldOp::create(builder, ValueRange(sum));
+  return merge.getResult(0);
+}
+
 namespace {
 
 class Merger {
 public:
   explicit Merger(MergeOp merge) : merge(merge), b(merge.getLoc(), merge) {}
   void run(int64_t parts, int64_t group);
+  void runCounted(Value parts, int64_t group, bool zeroIsNeutral);
+  void addStacks(int64_t parts, int64_t group);
   bool scanParts(int64_t parts);
 
 private:
   Value constant(int64_t value) {
     return arith::ConstantIndexOp::create(b, value);
   }
-  State load(Value part);
+  /// Loads zeros instead, if there is a condition and it fails.
+  State load(Value part, Value exists = {});
+  /// `count` parts as one tile.
+  Value loadStack(Value first, Value from, int64_t count);
   State join(ValueRange earlier, ValueRange later);
-  State joinAll(ArrayRef<State> states);
+  /// Leaves out each state whose condition, if there are any, fails. Those come
+  /// last.
+  State joinAll(ArrayRef<State> states, ArrayRef<Value> exist = {});
   /// `state`, followed by `count` parts that are loaded together.
   State append(ValueRange state, Value from, int64_t count);
+  /// A loop over groups of parts.
+  State repeat(ValueRange state, Value from, Value to, int64_t group,
+               function_ref<State(ValueRange, Value)> body);
+  void finish(ValueRange state) {
+    merge->replaceAllUsesWith(state);
+    merge.erase();
+  }
 
   MergeOp merge;
   ImplicitLocOpBuilder b;
@@ -42,16 +80,26 @@ private:
 
 } // namespace
 
-State Merger::load(Value part) {
+State Merger::load(Value part, Value exists) {
   return llvm::map_to_vector(merge.getState(), [&](Value first) -> Value {
-    auto scalar = first.getDefiningOp<tensor::ExtractOp>();
-    TileWindow window = (scalar ? scalar.getTensor() : first)
-                            .getDefiningOp<LoadOp>()
-                            .getWindow();
-    window.indices[0] = part;
+    TileWindow window = getLoadOfPart(first).getWindow();
+    Value &index = window.indices[0];
+    index = b.createOrFold<arith::AddIOp>(part, index);
+    if (exists)
+      index = arith::SelectOp::create(b, exists, index, constant(-1));
     Value tile = LoadOp::create(b, window);
-    return scalar ? tensor::ExtractOp::create(b, tile, ValueRange()) : tile;
+    return isa<TensorType>(first.getType())
+               ? tile
+               : tensor::ExtractOp::create(b, tile, ValueRange());
   });
+}
+
+Value Merger::loadStack(Value first, Value from, int64_t count) {
+  TileWindow window = first.getDefiningOp<LoadOp>().getWindow();
+  window.indices[0] = b.createOrFold<arith::AddIOp>(from, window.indices[0]);
+  window.shape.insert(window.shape.begin(), count);
+  window.dims.insert(window.dims.begin(), 0);
+  return LoadOp::create(b, window);
 }
 
 State Merger::join(ValueRange earlier, ValueRange later) {
@@ -67,11 +115,17 @@ State Merger::join(ValueRange earlier, ValueRange later) {
 }
 
 /// A tree has a shorter chain of dependences than a row.
-State Merger::joinAll(ArrayRef<State> states) {
+State Merger::joinAll(ArrayRef<State> states, ArrayRef<Value> exist) {
   if (states.size() == 1)
     return states.front();
-  State earlier = joinAll(states.take_front(states.size() / 2));
-  return join(earlier, joinAll(states.drop_front(states.size() / 2)));
+  size_t half = states.size() / 2;
+  State earlier = joinAll(states.take_front(half), exist.take_front(half));
+  State both = join(earlier, joinAll(states.drop_front(half),
+                                     exist.take_back(states.size() - half)));
+  if (!exist.empty())
+    for (auto [joined, alone] : llvm::zip_equal(both, earlier))
+      joined = arith::SelectOp::create(b, exist[half], joined, alone);
+  return both;
 }
 
 State Merger::append(ValueRange state, Value from, int64_t count) {
@@ -82,22 +136,76 @@ State Merger::append(ValueRange state, Value from, int64_t count) {
   return joinAll(states);
 }
 
+State Merger::repeat(ValueRange state, Value from, Value to, int64_t group,
+                     function_ref<State(ValueRange, Value)> body) {
+  auto groups = scf::ForOp::create(b, from, to, constant(group), state);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(groups.getBody());
+  scf::YieldOp::create(
+      b, body(groups.getRegionIterArgs(), groups.getInductionVar()));
+  return groups.getResults();
+}
+
 void Merger::run(int64_t parts, int64_t group) {
   // The last group may be short, and stands after the loop.
   int64_t last = 1 + (parts - 2) / group * group;
   State state = merge.getState();
   if (last > 1) {
     Value from = constant(1);
-    Value to = constant(last);
-    auto groups = scf::ForOp::create(b, from, to, constant(group), state);
-    b.setInsertionPointToStart(groups.getBody());
-    scf::YieldOp::create(
-        b, append(groups.getRegionIterArgs(), groups.getInductionVar(), group));
-    b.setInsertionPoint(merge);
-    state = groups.getResults();
+    state = repeat(state, from, constant(last), group,
+                   [&](ValueRange before, Value part) {
+                     return append(before, part, group);
+                   });
   }
-  merge->replaceAllUsesWith(append(state, constant(last), parts - last));
-  merge.erase();
+  finish(append(state, constant(last), parts - last));
+}
+
+/// Many parts leave few blocks, which need many loads in flight. With few
+/// parts, most of a long group would be wasted, so a short one follows.
+void Merger::runCounted(Value parts, int64_t group, bool zeroIsNeutral) {
+  constexpr int64_t mostGroup = 16;
+  auto appendGroups = [&](ValueRange state, Value from, Value to,
+                          int64_t size) {
+    return repeat(state, from, to, size, [&](ValueRange before, Value start) {
+      SmallVector<State> states = {before};
+      SmallVector<Value> exist(2);
+      states.push_back(load(start));
+      exist[1] = arith::ConstantIntOp::create(b, 1, /*width=*/1);
+      for (int64_t offset : llvm::seq<int64_t>(1, size)) {
+        Value part = arith::AddIOp::create(b, start, constant(offset));
+        exist.push_back(
+            arith::CmpIOp::create(b, arith::CmpIPredicate::slt, part, parts));
+        states.push_back(load(part, exist.back()));
+      }
+      return joinAll(states, zeroIsNeutral ? ArrayRef<Value>() : exist);
+    });
+  };
+  group = std::min(group, mostGroup);
+  int64_t shortGroup = group / 4;
+  Value from = constant(1);
+  if (shortGroup == 0)
+    return finish(appendGroups(merge.getState(), from, parts, group));
+  Value end = arith::SubIOp::create(b, parts, constant(shortGroup));
+  State state = appendGroups(merge.getState(), from, end, group);
+  Value size = constant(group);
+  Value groups = countSteps(b, arith::SubIOp::create(b, end, from), size);
+  Value next =
+      arith::AddIOp::create(b, from, arith::MulIOp::create(b, groups, size));
+  finish(appendGroups(state, next, parts, shortGroup));
+}
+
+/// A part past the last one reads as zero.
+void Merger::addStacks(int64_t parts, int64_t group) {
+  Value first = merge.getState().front();
+  auto addStack = [&](ValueRange sum, Value from) -> State {
+    Value stack = loadStack(first, from, std::min(group, parts - 1));
+    return join(sum, Value(ReduceOp::create(b, first.getType(), Combiner::Add,
+                                            stack, 0)));
+  };
+  Value from = constant(1);
+  finish(parts - 1 <= group
+             ? addStack(first, from)
+             : repeat(first, from, constant(parts), group, addStack));
 }
 
 /// Lets threads share out the parts of a small state, if it is merged element
@@ -121,13 +229,9 @@ bool Merger::scanParts(int64_t parts) {
       }))
     return false;
 
-  auto stacks =
-      llvm::map_to_vector(merge.getState(), [&](Value first) -> Value {
-        TileWindow window = first.getDefiningOp<LoadOp>().getWindow();
-        window.shape.insert(window.shape.begin(), parts);
-        window.dims.insert(window.dims.begin(), 0);
-        return LoadOp::create(b, window);
-      });
+  auto stacks = llvm::map_to_vector(merge.getState(), [&](Value first) {
+    return loadStack(first, constant(0), parts);
+  });
   auto scan = AssociativeScanOp::create(b, ValueRange(stacks).getTypes(),
                                         stacks, /*dim=*/0, /*reverse=*/false);
   scan.getCombiner().takeBody(merge.getRegion());
@@ -150,7 +254,17 @@ bool Merger::scanParts(int64_t parts) {
   return true;
 }
 
-void tile::mergeOtherParts(MergeOp merge, int64_t parts, int64_t group) {
-  if (Merger merger(merge); !merger.scanParts(parts))
+void tile::mergeOtherParts(MergeOp merge, int64_t parts, int64_t group,
+                           bool mayScan) {
+  if (Merger merger(merge); !mayScan || !merger.scanParts(parts))
     merger.run(parts, group);
+}
+
+void tile::mergeCountedParts(MergeOp merge, Value parts, int64_t group,
+                             bool zeroIsNeutral) {
+  Merger(merge).runCounted(parts, group, zeroIsNeutral);
+}
+
+void tile::addStackedParts(MergeOp merge, int64_t parts, int64_t group) {
+  Merger(merge).addStacks(parts, group);
 }

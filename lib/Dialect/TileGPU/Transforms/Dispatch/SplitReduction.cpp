@@ -1,19 +1,24 @@
 //===- SplitReduction.cpp - Splits a long loop among blocks ---------------===//
 //
-// One launch writes each part's state to workspace. A second adds or merges
-// them in a fixed order, so the result is deterministic, and runs the rest of
-// the grid.
+// One launch writes each part's state to workspace. A second joins them in a
+// fixed order, so the result is deterministic, and runs the rest of the grid.
+// No block ever waits for another.
+//
+// Either every tile has a constant number of parts, or each launch chooses
+// which tiles have how many. The first launch then also runs the whole tiles,
+// through the same copy of the loop, and the second may have no blocks.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Dispatch/SplitReduction.h"
 
+#include "Grid/Segments.h"
 #include "PassSupport.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/PatternMatch.h"
-#include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/IR/SplitHints.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
@@ -25,15 +30,15 @@ namespace tile {
 #include "tile/Dialect/TileGPU/Transforms/Passes.h.inc"
 } // namespace tile
 
-/// A second launch costs about as much as summing this many terms in a block.
-constexpr int64_t kTermsPerLaunch = 1024;
-/// How many elements of the partial sums a thread loads before it adds them.
+/// How many elements of the partial states a thread loads before it joins them.
 constexpr int64_t kLoadsInFlight = 64;
 /// A band gives each thread few enough elements to load all their parts at
 /// once, and at most one wide store of a 16-bit type.
 constexpr int64_t kBandWarps = 4;
 constexpr int64_t kMostThreadElements = 8;
-/// Beyond this many parts, more warps share them out.
+/// Where the number of parts is open, a tile is cut into this many bands.
+constexpr int64_t kOpenBands = 32;
+/// Beyond this many parts of a sum, more warps share them out.
 constexpr int64_t kMostSerialParts = 1 + kLoadsInFlight;
 constexpr int64_t kSharingWarps = 8;
 
@@ -41,8 +46,9 @@ namespace {
 
 class Splitter {
 public:
-  Splitter(GridOp grid, scf::ForOp loop, int64_t parts)
-      : grid(grid), loop(loop), parts(parts), merge(findMerge(loop)),
+  Splitter(GridOp grid, const Split &split)
+      : grid(grid), loop(split.loop), parts(split.parts),
+        sharing(split.sharing), isSum(!findMerge(loop)),
         builder(loop.getLoc(), grid) {}
 
   void run();
@@ -51,44 +57,48 @@ private:
   Value constant(int64_t value) {
     return arith::ConstantIndexOp::create(builder, value);
   }
-  template <typename Op>
-  Value compute(Value left, Value right) {
-    return builder.createOrFold<Op>(left, right);
+  template <typename Op, typename... Operands>
+  Value compute(Operands... operands) {
+    return builder.createOrFold<Op>(operands...);
   }
-  /// A constant wherever the value is known, so that what follows folds.
-  Value materialize(OpFoldResult value) {
-    std::optional<int64_t> known = Facts().get(value).getValue();
-    return known ? constant(*known) : cast<Value>(value);
-  }
-  Value countSteps(Value extent, Value step);
-  /// Narrows a loop to the iterations of one part.
-  void restrict(scf::ForOp range, Value part);
+  /// Gives the trip at which a part starts or ends, from the number of trips.
+  using Cut = function_ref<Value(Value trips, bool isEnd)>;
+  void restrict(scf::ForOp range, Cut cut);
+  void restrict(scf::ForOp range, Value part, Value count);
 
   void allocateWorkspace();
-  /// The place in `workspace` of the sum of one part of one iteration.
-  TileWindow getWindow(Value workspace, Value part, ValueRange indices);
-  void buildPartialSums();
-  void loadFirstParts();
-  void addOtherParts(LoadOp first, bool sharesParts);
-  void trimWorkspace(const Bands &bands);
-  void shareLastLoop(scf::ForOp last);
+  /// The leading indices of a state in workspace, for a tile with `indices`.
+  SmallVector<Value> getPlace(Value part, ValueRange indices);
+  void storeState(ValueRange state, ArrayRef<Value> place);
+  void keepConstantPart(GridOp first, scf::ForOp range);
+  void keepSegment(GridOp first, scf::ForOp range);
 
+  void loadFirstParts(ArrayRef<Value> place);
+  void spreadSecondLaunch();
+  void joinParts();
+  bool stacksParts() const {
+    return isSum && !sharing && parts > kMostSerialParts;
+  }
+
+  /// These become the second launch.
   GridOp grid;
   scf::ForOp loop;
   int64_t parts;
-  /// Null for sums.
-  MergeOp merge;
+  ShareLoopOp sharing;
+  bool isSum;
   ImplicitLocOpBuilder builder;
-  /// The number of iterations along each index of the grid.
+  /// The number of tiles along each index of the grid.
   SmallVector<Value> counts;
-  /// For each sum: parts x iterations x the tile. Tiles are stored whole, so
-  /// they are aligned and need no guards.
+  /// For each value of the state: parts x tiles x the value, or slots x the
+  /// value. Tiles are stored whole, so they are aligned and need no guards.
   SmallVector<Value> workspaces;
+  /// Whether the second launch has been cut into bands.
+  bool hasBands = false;
 };
 
 } // namespace
 
-static std::optional<int64_t> countTrips(scf::ForOp loop) {
+std::optional<int64_t> tile::getKnownTrips(scf::ForOp loop) {
   Facts facts;
   Fact extent = facts.get(loop.getUpperBound()) +
                 facts.get(loop.getLowerBound()) * Fact::getConstant(-1);
@@ -98,183 +108,223 @@ static std::optional<int64_t> countTrips(scf::ForOp loop) {
   return llvm::divideCeilSigned(std::max<int64_t>(extent.min, 0), step);
 }
 
-Value Splitter::countSteps(Value extent, Value step) {
-  return compute<arith::CeilDivSIOp>(
-      compute<arith::MaxSIOp>(extent, constant(0)), step);
+/// A constant wherever the value is known, so that what follows folds.
+static Value materialize(ImplicitLocOpBuilder &builder, OpFoldResult value) {
+  std::optional<int64_t> known = Facts().get(value).getValue();
+  return known ? arith::ConstantIndexOp::create(builder, *known)
+               : cast<Value>(value);
+}
+
+Value tile::countSteps(ImplicitLocOpBuilder &builder, Value extent,
+                       Value step) {
+  Value zero = arith::ConstantIndexOp::create(builder, 0);
+  return builder.createOrFold<arith::CeilDivUIOp>(
+      builder.createOrFold<arith::MaxSIOp>(extent, zero), step);
+}
+
+SmallVector<Value> tile::countGridTiles(ImplicitLocOpBuilder &builder,
+                                        GridOp grid) {
+  SmallVector<Value> counts;
+  for (auto [bound, step] :
+       llvm::zip_equal(grid.getBounds(), grid.getSteps())) {
+    Value extent = materialize(builder, bound);
+    counts.push_back(countSteps(builder, extent,
+                                arith::ConstantIndexOp::create(builder, step)));
+  }
+  return counts;
+}
+
+static int64_t countElements(Type type) {
+  auto tile = dyn_cast<RankedTensorType>(type);
+  return tile ? tile.getNumElements() : 1;
 }
 
 void Splitter::allocateWorkspace() {
-  Value tiles = constant(1);
-  for (auto [bound, step] :
-       llvm::zip_equal(grid.getBounds(), grid.getSteps())) {
-
-    counts.push_back(countSteps(materialize(bound), constant(step)));
-    tiles = compute<arith::MulIOp>(tiles, counts.back());
+  SmallVector<OpFoldResult> places;
+  if (sharing) {
+    places = {compute<arith::AddIOp>(sharing.getShared(), sharing.getRanges())};
+  } else {
+    counts = countGridTiles(builder, grid);
+    Value tiles = constant(1);
+    for (Value count : counts)
+      tiles = compute<arith::MulIOp>(tiles, count);
+    places = {builder.getIndexAttr(parts), getAsOpFoldResult(tiles)};
   }
   for (Type type : loop.getResultTypes()) {
-    SmallVector<OpFoldResult> sizes = {builder.getIndexAttr(parts),
-                                       getAsOpFoldResult(tiles)};
+    SmallVector<OpFoldResult> sizes = places;
     if (auto tile = dyn_cast<RankedTensorType>(type))
       for (int64_t size : tile.getShape())
         sizes.push_back(builder.getIndexAttr(size));
-    workspaces.push_back(
-        memref::AllocOp::create(builder, sizes, getElementTypeOrSelf(type)));
+    auto workspace =
+        memref::AllocOp::create(builder, sizes, getElementTypeOrSelf(type));
+    if (sharing)
+      workspace->setAttr(kPartialStatesAttr, builder.getUnitAttr());
+    workspaces.push_back(workspace);
   }
 }
 
-TileWindow Splitter::getWindow(Value workspace, Value part,
-                               ValueRange indices) {
-  Value zero = constant(0);
-  Value tile = zero;
-  for (auto [index, step, count] : llvm::zip(indices, grid.getSteps(), counts))
-    tile =
-        compute<arith::AddIOp>(compute<arith::MulIOp>(tile, count),
-                               compute<arith::DivSIOp>(index, constant(step)));
+SmallVector<Value> Splitter::getPlace(Value part, ValueRange indices) {
+  Value tile = constant(0);
+  for (auto [index, step, count] :
+       llvm::zip(indices, grid.getSteps(), counts)) {
+    Value before = compute<arith::MulIOp>(tile, count);
+    tile = compute<arith::AddIOp>(
+        before, compute<arith::DivSIOp>(index, constant(step)));
+  }
+  return {part, tile};
+}
+
+static TileWindow getWindow(ImplicitLocOpBuilder &builder, Value workspace,
+                            ArrayRef<Value> place) {
   auto type = cast<MemRefType>(workspace.getType());
-  SmallVector<Value> place = {part, tile};
-  place.resize(type.getRank(), zero);
-  return {workspace, place, type.getShape().drop_front(2)};
+  SmallVector<Value> indices(place);
+  indices.resize(type.getRank(), arith::ConstantIndexOp::create(builder, 0));
+  return {workspace, indices, type.getShape().drop_front(place.size())};
 }
 
-void Splitter::restrict(scf::ForOp range, Value part) {
-  builder.setInsertionPoint(range);
-  Value lower = materialize(range.getLowerBound());
-  Value upper = materialize(range.getUpperBound());
-  Value trips =
-      countSteps(compute<arith::SubIOp>(upper, lower), range.getStep());
-  auto getStart = [&](Value number) {
-    Value trip = compute<arith::DivSIOp>(compute<arith::MulIOp>(number, trips),
-                                         constant(parts));
-    return compute<arith::AddIOp>(
-        lower, compute<arith::MulIOp>(trip, range.getStep()));
-  };
-  Value first = getStart(part);
-  // Instructions are chosen by the index's range, which must not be lost.
-  if (Facts facts; facts.get(first).min < facts.get(lower).min)
-    first = compute<arith::MaxSIOp>(first, lower);
-  range.setLowerBound(first);
-  range.setUpperBound(compute<arith::MinSIOp>(
-      getStart(compute<arith::AddIOp>(part, constant(1))), upper));
-}
-
-void Splitter::buildPartialSums() {
-  // The part comes first, because the order for L2 works on the last indices.
-  SmallVector<OpFoldResult> bounds = {builder.getIndexAttr(parts)};
-  SmallVector<int64_t> steps = {1};
-  llvm::append_range(bounds, grid.getBounds());
-  llvm::append_range(steps, grid.getSteps());
-  auto partial = GridOp::create(builder, grid.getLoc(), bounds, steps,
-                                grid.getWarpsAttr());
-  if (Attribute occupancy = grid->removeAttr(kOccupancyAttr))
-    partial->setAttr(kOccupancyAttr, occupancy);
-  Value part = partial.getBody()->getArgument(0);
-  ValueRange indices = partial.getBody()->getArguments().drop_front();
-
-  builder.setInsertionPointToStart(partial.getBody());
-  IRMapping mapping;
-  mapping.map(grid.getBody()->getArguments(), indices);
-  for (Operation &op :
-       llvm::make_range(grid.getBody()->begin(), loop->getIterator()))
-    builder.clone(op, mapping);
-  auto range = cast<scf::ForOp>(builder.clone(*loop, mapping));
-
-  restrict(range, part);
-  for (OpOperand &start : range.getInitArgsMutable())
-    if (!merge)
-      start.set(arith::ConstantOp::create(
-          builder, builder.getZeroAttr(start.get().getType())));
-
-  builder.setInsertionPointAfter(range);
-  for (auto [state, workspace] :
-       llvm::zip_equal(range.getResults(), workspaces)) {
-    Value tile = state;
+void Splitter::storeState(ValueRange state, ArrayRef<Value> place) {
+  for (auto [value, workspace] : llvm::zip_equal(state, workspaces)) {
+    Value tile = value;
     if (!isa<TensorType>(tile.getType()))
       tile = tensor::SplatOp::create(builder,
                                      RankedTensorType::get({}, tile.getType()),
                                      tile, ValueRange());
-    StoreOp::create(builder, tile, getWindow(workspace, part, indices));
+    StoreOp::create(builder, tile, getWindow(builder, workspace, place));
   }
+}
+
+void Splitter::restrict(scf::ForOp range, Cut cut) {
+  builder.setInsertionPoint(range);
+  Value lower = materialize(builder, range.getLowerBound());
+  Value upper = materialize(builder, range.getUpperBound());
+  Value trips = countSteps(builder, compute<arith::SubIOp>(upper, lower),
+                           range.getStep());
+  auto getBound = [&](bool isEnd) {
+    return compute<arith::AddIOp>(
+        lower, compute<arith::MulIOp>(cut(trips, isEnd), range.getStep()));
+  };
+  // Instructions are chosen by the index's range, which must not be lost.
+  Value start = getBound(/*isEnd=*/false);
+  Fact fact = Facts().get(start);
+  if (Fact most = Facts().get(upper);
+      most.fitsIn32Bits() && !fact.fitsIn32Bits() && fact.divisor > 0)
+    start = compute<arith::MinSIOp>(
+        start, constant(llvm::divideCeilSigned(most.max, fact.divisor) *
+                        fact.divisor));
+  Operation *first = arith::MaxSIOp::create(builder, start, lower);
+  Operation *end =
+      arith::MinSIOp::create(builder, getBound(/*isEnd=*/true), upper);
+  for (Operation *clamp : {first, end})
+    clamp->setAttr(kPartBoundAttr, builder.getUnitAttr());
+  range.setLowerBound(first->getResult(0));
+  range.setUpperBound(end->getResult(0));
+}
+
+/// Narrows a loop to one of `count` equal parts.
+void Splitter::restrict(scf::ForOp range, Value part, Value count) {
+  restrict(range, [&](Value trips, bool isEnd) {
+    Value number = isEnd ? compute<arith::AddIOp>(part, constant(1)) : part;
+    return compute<arith::DivSIOp>(compute<arith::MulIOp>(number, trips),
+                                   count);
+  });
+}
+
+static Value createZero(ImplicitLocOpBuilder &builder, Type type) {
+  return arith::ConstantOp::create(builder, builder.getZeroAttr(type));
+}
+
+static bool isAnyZero(Value value) {
+  return matchPattern(value, m_AnyZeroFloat()) || matchPattern(value, m_Zero());
+}
+
+/// Leaves in `first` what computes and stores one part of the loop.
+void Splitter::keepConstantPart(GridOp first, scf::ForOp range) {
+  while (&first.getBody()->back() != range)
+    first.getBody()->back().erase();
+  // The part comes first, because the order for L2 works on the last indices.
+  Value part = insertIndex(first, 0, builder.getIndexAttr(parts), /*step=*/1);
+  builder.setInsertionPoint(range);
+  restrict(range, part, constant(parts));
+  if (isSum)
+    for (OpOperand &start : range.getInitArgsMutable())
+      start.set(createZero(builder, start.get().getType()));
+  builder.setInsertionPointAfter(range);
+  storeState(range.getResults(),
+             getPlace(part, first.getBody()->getArguments().drop_front()));
+
   // A loop of one trip would hold its state, and all that is hoisted from it.
-  if (countTrips(loop) == parts) {
-    Operation *yield = range.getBody()->getTerminator();
-    SmallVector<Value> arguments = {range.getLowerBound()};
-    llvm::append_range(arguments, range.getInitArgs());
+  if (getKnownTrips(loop) == parts) {
+    range.getInductionVar().replaceAllUsesWith(range.getLowerBound());
+    builder.setInsertionPoint(range);
+    range.setLowerBound(constant(0));
+    range.setUpperBound(constant(1));
+    range.setStep(constant(1));
     IRRewriter rewriter(builder);
-    rewriter.inlineBlockBefore(range.getBody(), range, arguments);
-    rewriter.replaceOp(range, yield->getOperands());
-    rewriter.eraseOp(yield);
+    (void)range.promoteIfSingleIteration(rewriter);
   }
 }
 
-static Value add(ImplicitLocOpBuilder &builder, Value left, Value right) {
-  if (isa<FloatType>(getElementTypeOrSelf(left)))
-    return arith::AddFOp::create(builder, left, right);
-  return arith::AddIOp::create(builder, left, right);
+/// True if a part may as well run these ops, as long as it writes nothing.
+static bool isShortEpilogue(ArrayRef<Operation *> ops, GridOp grid) {
+  auto isShort = [&](Operation *op) {
+    if (isa<LoopLikeOpInterface, ProductOpInterface, CopyOp, AllocOp>(op))
+      return false;
+    // It would read what was not written.
+    return llvm::all_of(getMemoryUses(op), [&](const MemoryUse &use) {
+      return !use.isShared() &&
+             (use.isWrite || isa<AtomicOp>(op) ||
+              !isWrittenIn(use.root, grid) || isa<BlockArgument>(use.root));
+    });
+  };
+  return llvm::all_of(ops, [&](Operation *op) {
+    return llvm::all_of(collect<Operation *>(op), isShort);
+  });
 }
 
-/// Replaces the loop with its first part. A sum also gets its starting value.
-void Splitter::loadFirstParts() {
-  builder.setInsertionPoint(loop);
+/// Makes `first` run a whole tile or a segment of one, as its first index says.
+void Splitter::keepSegment(GridOp first, scf::ForOp range) {
+  auto rest = llvm::to_vector(llvm::make_pointer_range(
+      llvm::make_range(++range->getIterator(), first.getBody()->end())));
+  bool isShort = isShortEpilogue(rest, first);
+  builder.setInsertionPoint(range);
+  Segment segment(builder,
+                  insertIndex(first, 0, sharing.getSegments(), /*step=*/1));
+  restrict(range, [&](Value trips, bool isEnd) {
+    return segment.getTrip(builder, trips, isEnd);
+  });
+  for (OpOperand &start : range.getInitArgsMutable())
+    if (isSum && !isAnyZero(start.get()))
+      start.set(
+          arith::SelectOp::create(builder, segment.isFirst, start.get(),
+                                  createZero(builder, start.get().getType())));
+
+  builder.setInsertionPointAfter(range);
+  auto partial = scf::IfOp::create(builder, segment.isPartial);
+  // A branch would keep the epilogue from overlapping the next tile. Without
+  // one, its writes get their condition when the grid is distributed.
+  if (!isShort) {
+    auto whole = scf::IfOp::create(builder, segment.isWhole);
+    for (Operation *op : rest)
+      op->moveBefore(whole.thenYield());
+  }
+  builder.setInsertionPoint(partial.thenYield());
+  storeState(range.getResults(), segment.slot);
+}
+
+/// Replaces the loop with the state of its first part, which a merge takes.
+void Splitter::loadFirstParts(ArrayRef<Value> place) {
   for (auto [result, start, workspace] :
        llvm::zip_equal(loop.getResults(), loop.getInitArgs(), workspaces)) {
-    Value sum =
-        LoadOp::create(builder, getWindow(workspace, constant(0),
-                                          grid.getBody()->getArguments()));
+    Value state = LoadOp::create(builder, getWindow(builder, workspace, place));
     if (!isa<TensorType>(result.getType()))
-      sum = tensor::ExtractOp::create(builder, sum, ValueRange());
-    if (!merge && !matchPattern(start, m_AnyZeroFloat()) &&
-        !matchPattern(start, m_Zero()))
-      sum = add(builder, start, sum);
-    result.replaceAllUsesWith(sum);
+      state = tensor::ExtractOp::create(builder, state, ValueRange());
+    if (isSum)
+      state = createSumOfParts(builder, state);
+    // The first of a tile's segments has had the starting value.
+    if (isSum && !sharing && !isAnyZero(start))
+      state = createAddition(builder, start, state);
+    result.replaceAllUsesWith(state);
   }
-  loop.erase();
-}
-
-void Splitter::addOtherParts(LoadOp first, bool sharesParts) {
-  auto uses = llvm::to_vector(llvm::make_pointer_range(first->getUses()));
-  builder.setInsertionPointAfter(first);
-  // A part past the last one reads as zero.
-  auto addParts = [&](Value sum, Value from, int64_t count) {
-    if (sharesParts) {
-      TileWindow window = first.getWindow();
-      window.indices[0] = from;
-      window.shape.insert(window.shape.begin(), count);
-      window.dims.insert(window.dims.begin(), 0);
-      Value stack = LoadOp::create(builder, window);
-      return add(
-          builder, sum,
-          ReduceOp::create(builder, first.getType(), Combiner::Add, stack, 0));
-    }
-    SmallVector<Value> terms;
-    for (int64_t offset = 0; offset < count; ++offset) {
-      TileWindow window = first.getWindow();
-      window.indices[0] = compute<arith::AddIOp>(from, constant(offset));
-      terms.push_back(LoadOp::create(builder, window));
-    }
-    for (Value term : terms)
-      sum = add(builder, sum, term);
-    return sum;
-  };
-
-  int64_t threads = 32 * grid.getWarps().value_or(4);
-  int64_t group = std::clamp<int64_t>(
-      kLoadsInFlight * threads / first.getType().getNumElements(), 1,
-      sharesParts ? parts : kLoadsInFlight / 2);
-  Value total;
-  if (parts - 1 <= group) {
-    total = addParts(first, constant(1), parts - 1);
-  } else {
-    Value from = constant(1);
-    Value to = constant(parts);
-    auto groups = scf::ForOp::create(builder, from, to, constant(group),
-                                     first.getResult());
-    builder.setInsertionPointToStart(groups.getBody());
-    scf::YieldOp::create(builder, addParts(groups.getRegionIterArg(0),
-                                           groups.getInductionVar(), group));
-    total = groups.getResult(0);
-  }
-  for (OpOperand *use : uses)
-    use->set(total);
 }
 
 /// Erases what only fed the loop, including writes to shared buffers.
@@ -293,127 +343,110 @@ static void eraseUnreadTiles(GridOp grid) {
   eraseDeadOps(grid);
 }
 
-/// Rows that no band loads need not be stored.
-void Splitter::trimWorkspace(const Bands &bands) {
-  for (Value workspace : workspaces)
-    if (auto axis = bands.axes.find(workspace); axis != bands.axes.end()) {
-      auto type = cast<MemRefType>(workspace.getType());
-      SmallVector<int64_t> shape(type.getShape());
-      shape[axis->second] = bands.rows;
-      workspace.setType(type.clone(shape));
-    }
+/// Gives the second launch more blocks than tiles, if its work can be cut.
+void Splitter::spreadSecondLaunch() {
+  int64_t warps = stacksParts() ? kSharingWarps : kBandWarps;
+  int64_t threads = warps * kWarpSize;
+  int64_t bandElements = threads;
+  if (sharing) {
+    for (Value workspace : workspaces)
+      bandElements = std::clamp(
+          llvm::product_of(
+              cast<MemRefType>(workspace.getType()).getShape().drop_front()) /
+              kOpenBands,
+          bandElements, threads * kMostThreadElements);
+  } else if (stacksParts()) {
+    bandElements = threads * kLoadsInFlight / 2 / parts;
+  } else if (isSum) {
+    bandElements *= std::clamp<int64_t>(kLoadsInFlight / (parts - 1), 2,
+                                        kMostThreadElements);
+  }
+
+  if (std::optional<Bands> bands =
+          subdivideElementwiseGrid(grid, bandElements)) {
+    hasBands = true;
+    grid.setWarps(warps);
+    // Rows that no band loads need not be stored.
+    for (Value workspace : workspaces)
+      if (auto axis = bands->axes.find(workspace); axis != bands->axes.end()) {
+        auto type = cast<MemRefType>(workspace.getType());
+        SmallVector<int64_t> shape(type.getShape());
+        shape[axis->second] = bands->rows;
+        workspace.setType(type.clone(shape));
+      }
+  } else if (scf::ForOp last = findSharedLoop(grid)) {
+    // Each of as many blocks as there were parts joins all states.
+    explainChoice(last, "the same blocks share this loop");
+    builder.setInsertionPoint(grid);
+    Value count =
+        sharing ? countPartsOfTile(builder, sharing) : constant(parts);
+    restrict(last, appendIndex(grid, count, /*step=*/1), count);
+  }
 }
 
-/// Gives the second launch the same parts, each of which joins all states.
-void Splitter::shareLastLoop(scf::ForOp last) {
-  explainChoice(last, "the same blocks share this loop");
-  restrict(last, appendIndex(grid, builder.getIndexAttr(parts), /*step=*/1));
+void Splitter::joinParts() {
+  int64_t threads = kWarpSize * grid.getWarps().value_or(4);
+  for (MergeOp merge : llvm::to_vector(grid.getOps<MergeOp>())) {
+    LoadOp load = getLoadOfPart(merge.getState().front());
+    if (!load || !llvm::is_contained(workspaces, load.getSource()))
+      continue;
+    int64_t elements = 0;
+    for (Type type : merge.getResultTypes())
+      elements += llvm::divideCeilSigned(countElements(type), threads);
+    int64_t group =
+        std::clamp<int64_t>(kLoadsInFlight / elements, 1, kLoadsInFlight / 2);
+    int64_t first = load.getType().getNumElements();
+    builder.setInsertionPoint(merge);
+    if (sharing)
+      mergeCountedParts(
+          merge, TileParts(builder, grid.getBody()->getArgument(0)).count,
+          group, /*zeroIsNeutral=*/isSum);
+    // A tile that is too small to cut is as narrow as a band.
+    else if (stacksParts() && (hasBands || first <= threads))
+      addStackedParts(
+          merge, parts,
+          std::clamp<int64_t>(kLoadsInFlight * threads / first, 1, parts));
+    else
+      mergeOtherParts(merge, parts, group, /*mayScan=*/!isSum);
+  }
 }
 
 void Splitter::run() {
   allocateWorkspace();
-  buildPartialSums();
-  loadFirstParts();
-  eraseUnreadTiles(grid);
-  bool sharesParts = !merge && parts > kMostSerialParts;
-  int64_t warps = sharesParts ? kSharingWarps : kBandWarps;
-  int64_t threads = warps * kWarpSize;
-  int64_t bandElements =
-      sharesParts ? threads * kLoadsInFlight / 2 / parts
-      : merge     ? threads
-              : threads * std::clamp<int64_t>(kLoadsInFlight / (parts - 1), 2,
-                                              kMostThreadElements);
-  std::optional<Bands> bands = subdivideElementwiseGrid(grid, bandElements);
-  if (bands) {
-    grid.setWarps(warps);
-    trimWorkspace(*bands);
-  } else if (scf::ForOp last = findSharedLoop(grid)) {
-    shareLastLoop(last);
-  }
-  if (merge) {
-    int64_t elements = 0;
-    for (Type type : merge.getResultTypes())
-      elements +=
-          isa<TensorType>(type)
-              ? llvm::divideCeilSigned(cast<TensorType>(type).getNumElements(),
-                                       kWarpSize * grid.getWarps().value_or(4))
-              : 1;
-    mergeOtherParts(merge, parts,
-                    std::max<int64_t>(kLoadsInFlight / elements, 1));
+  IRMapping mapping;
+  auto first = cast<GridOp>(builder.clone(*grid, mapping));
+  auto range = cast<scf::ForOp>(mapping.lookup(loop.getOperation()));
+  grid->removeAttr(kOccupancyAttr);
+  if (sharing)
+    keepSegment(first, range);
+  else
+    keepConstantPart(first, range);
+
+  builder.setInsertionPoint(loop);
+  if (sharing) {
+    Value index = insertIndex(grid, 0, sharing.getJoins(), /*step=*/1);
+    loadFirstParts(TileParts(builder, index).firstSlot);
   } else {
-    // A tile that is too small to cut is as narrow as a band.
-    for (LoadOp load : llvm::to_vector(grid.getOps<LoadOp>()))
-      if (llvm::is_contained(workspaces, load.getSource()))
-        addOtherParts(
-            load, sharesParts &&
-                      (bands || load.getType().getNumElements() <= threads));
+    loadFirstParts(getPlace(constant(0), grid.getBody()->getArguments()));
   }
+  loop.erase();
+  eraseUnreadTiles(grid);
+  spreadSecondLaunch();
+  joinParts();
+
   builder.setInsertionPointAfter(grid);
   for (Value workspace : workspaces)
     memref::DeallocOp::create(builder, workspace);
 }
 
-/// How many parts fill the machine, if static sizes show that it pays.
-static int64_t chooseParts(GridOp grid, scf::ForOp loop) {
-  int64_t parts = getTarget(grid).multiprocessors;
-  for (auto [bound, step] :
-       llvm::zip_equal(grid.getBounds(), grid.getSteps())) {
-    int64_t extent = Facts().get(bound).getValue().value_or(0);
-    if (extent <= 0)
-      return 1;
-    parts /= llvm::divideCeilSigned(extent, step);
-  }
-
-  // A product outside the loop would be repeated in every part.
-  int64_t termsPerTrip = 0;
-  WalkResult walked = grid.walk([&](GemmOp gemm) {
-    termsPerTrip = std::max(termsPerTrip, gemm.getK());
-    return loop->isAncestor(gemm) ? WalkResult::advance()
-                                  : WalkResult::interrupt();
-  });
-  if (walked.wasInterrupted() || termsPerTrip == 0)
-    return 1;
-  int64_t tripsPerPart = llvm::divideCeilSigned(kTermsPerLaunch, termsPerTrip);
-  return std::min(parts, countTrips(loop).value_or(0) / tripsPerPart);
-}
-
 static void splitGrid(GridOp grid) {
-  SmallVector<std::pair<scf::ForOp, int64_t>> requests;
-  grid.walk([&](scf::ForOp loop) {
+  Split split = chooseSplit(grid);
+  grid.walk([](scf::ForOp loop) {
+    loop->removeDiscardableAttr(kSplitAttr);
     loop->removeDiscardableAttr(kSplitCostsAttr);
-    if (auto parts = dyn_cast_if_present<IntegerAttr>(
-            loop->removeDiscardableAttr(kSplitAttr)))
-      requests.emplace_back(loop, parts.getInt() == kOpenSplit
-                                      ? chooseParts(grid, loop)
-                                      : parts.getInt());
   });
-  bool isAutomatic = requests.empty();
-  if (isAutomatic)
-    for (scf::ForOp loop : grid.getOps<scf::ForOp>())
-      requests.emplace_back(loop, chooseParts(grid, loop));
-
-  std::optional<Splitter> splitter;
-  for (auto [loop, wanted] : requests) {
-    int64_t parts = std::min(wanted, countTrips(loop).value_or(wanted));
-    if (parts < 2)
-      continue;
-    StringRef obstacle = splitter
-                             ? "another loop of the grid is"
-                             : findObstacleToSplit(grid, loop, !isAutomatic);
-    if (!obstacle.empty()) {
-      explainRefusal(loop, "the sum is not split: " + obstacle);
-      continue;
-    }
-    explainChoice(
-        loop,
-        llvm::formatv(findMerge(loop)
-                          ? "the loop is split into {0} parts, which are merged"
-                          : "the sum is split into {0} parts",
-                      parts));
-    splitter.emplace(grid, loop, parts);
-  }
-  if (splitter)
-    splitter->run();
+  if (split.loop)
+    Splitter(grid, split).run();
 }
 
 namespace {

@@ -4,9 +4,29 @@
 #define TILE_LIB_DIALECT_TILEGPU_TRANSFORMS_DISPATCH_SPLITREDUCTION_H
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/ImplicitLocOpBuilder.h"
 #include "tile/Dialect/TileGPU/IR/TileGPUOps.h"
 
 namespace tile {
+
+/// A loop that is to be split, or null.
+struct Split {
+  mlir::scf::ForOp loop = {};
+  /// Of every tile, unless each launch decides through `sharing`.
+  int64_t parts = 1;
+  ShareLoopOp sharing = {};
+};
+
+/// Decides by the loops' attributes and the sizes, and explains itself.
+Split chooseSplit(GridOp grid);
+
+std::optional<int64_t> getKnownTrips(mlir::scf::ForOp loop);
+/// How many steps cover `extent`, which may be negative.
+mlir::Value countSteps(mlir::ImplicitLocOpBuilder &builder, mlir::Value extent,
+                       mlir::Value step);
+/// The number of tiles along each index.
+llvm::SmallVector<mlir::Value>
+countGridTiles(mlir::ImplicitLocOpBuilder &builder, GridOp grid);
 
 /// Why ranges of `loop`'s iterations cannot run in different blocks, with the
 /// rest of `grid` in a later launch. Empty if they can. A program that has
@@ -26,8 +46,23 @@ mlir::scf::ForOp findSharedLoop(GridOp grid);
 MergeOp findMerge(mlir::scf::ForOp loop);
 
 /// Replaces a merge, whose operands are loads of the first part, by its region
-/// applied to all parts. `group` of them are loaded at a time.
-void mergeOtherParts(MergeOp merge, int64_t parts, int64_t group);
+/// applied to all parts, which follow along the loads' first index. `group` of
+/// them are loaded at a time.
+void mergeOtherParts(MergeOp merge, int64_t parts, int64_t group,
+                     bool mayScan = true);
+/// The same for a number of parts that is not constant.
+void mergeCountedParts(MergeOp merge, mlir::Value parts, int64_t group,
+                       bool zeroIsNeutral);
+/// The same for a sum of so many parts that threads share out each group.
+void addStackedParts(MergeOp merge, int64_t parts, int64_t group);
+
+/// The load that gives such an operand, or null.
+LoadOp getLoadOfPart(mlir::Value first);
+/// A merge of `first` that adds.
+mlir::Value createSumOfParts(mlir::ImplicitLocOpBuilder &builder,
+                             mlir::Value first);
+mlir::Value createAddition(mlir::ImplicitLocOpBuilder &builder,
+                           mlir::Value left, mlir::Value right);
 
 /// How a grid's tiles have been cut into bands of rows.
 struct Bands {

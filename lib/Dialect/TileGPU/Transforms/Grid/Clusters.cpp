@@ -2,6 +2,7 @@
 
 #include "Grid/Clusters.h"
 
+#include "Grid/Segments.h"
 #include "Grid/TileQueue.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -11,6 +12,9 @@ using namespace mlir;
 using namespace tile;
 
 int64_t tile::countTiles(GridOp grid, size_t dim) {
+  // A block has about as much to do as if nothing were shared.
+  if (dim == 0 && getSharing(grid))
+    return 1;
   return llvm::divideCeilSigned(
       std::max<int64_t>(1, Facts().get(grid.getBounds()[dim]).max),
       grid.getSteps()[dim]);
@@ -19,7 +23,8 @@ int64_t tile::countTiles(GridOp grid, size_t dim) {
 PairFit tile::getPairFit(GridOp grid, size_t dim) {
   // An odd tile out keeps a pair busy, which many tiles make up for.
   constexpr int64_t manyTiles = 24;
-  if (getTileQueue(grid->getParentOfType<LaunchOp>()))
+  if (getTileQueue(grid->getParentOfType<LaunchOp>()) || joinsSegments(grid) ||
+      (dim == 0 && getSharing(grid)))
     return PairFit::Illegal;
   int64_t tiles = countTiles(grid, dim);
   if (Facts().get(grid.getBounds()[dim]).getValue() && tiles % 2 == 0)

@@ -1,6 +1,8 @@
 //===- DistributeGrids.cpp - Shares iterations among blocks ---------------===//
 
+#include "Grid/Counting.h"
 #include "Grid/MultiplyReciprocals.h"
+#include "Grid/Segments.h"
 #include "Grid/TileQueue.h"
 #include "Grid/Variation.h"
 #include "PassSupport.h"
@@ -9,7 +11,9 @@
 #include "mlir/IR/PatternMatch.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/Tile/IR/SplitHints.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
+#include "tile/Runtime/Sharing.h"
 
 using namespace mlir;
 using namespace tile;
@@ -23,49 +27,6 @@ static constexpr int64_t kMaxBlocks = std::numeric_limits<int32_t>::max();
 /// The height of a band of tiles, in elements. One wave of blocks then covers a
 /// squarish part of the output, and reads the fewest operand rows.
 static constexpr int64_t kBandHeight = 2048;
-
-namespace {
-
-/// Arithmetic on counts of tiles, in one integer type.
-class Counting {
-public:
-  Counting(OpBuilder &builder, Location loc, Type type)
-      : builder(builder), loc(loc), type(type) {}
-
-  Value get(int64_t value) { return createInteger(builder, loc, type, value); }
-  Value get(Value value) { return cast(value, type); }
-  Value toIndex(Value value) { return cast(value, builder.getIndexType()); }
-
-  template <typename OpT, typename... Args>
-  Value apply(Args... operands) {
-    return builder.createOrFold<OpT>(loc, operands...);
-  }
-  /// Returns the remainder, and leaves the quotient in `value`.
-  Value takeDigit(Value &value, Value size) {
-    Value digit = apply<arith::RemUIOp>(value, size);
-    value = apply<arith::DivUIOp>(value, size);
-    return digit;
-  }
-  /// `index`, counted from the end of `size` places if `round` is odd.
-  Value reverseIfOdd(Value round, Value index, Value size) {
-    using namespace arith;
-    Value isOdd =
-        apply<CmpIOp>(CmpIPredicate::ne, apply<AndIOp>(round, get(1)), get(0));
-    Value fromEnd = apply<SubIOp>(apply<SubIOp>(size, get(1)), index);
-    return apply<SelectOp>(isOdd, fromEnd, index);
-  }
-
-private:
-  Value cast(Value value, Type to) {
-    return value.getType() == to ? value : apply<arith::IndexCastOp>(to, value);
-  }
-
-  OpBuilder &builder;
-  Location loc;
-  Type type;
-};
-
-} // namespace
 
 /// The row and column of tile number `tile`, in an order that goes down each
 /// column of a band of rows, and along neighbouring bands in opposite ways.
@@ -174,23 +135,19 @@ static SmallVector<Value> getTileCoordinates(Counting &count, Value tile,
   return coordinates;
 }
 
-/// A block that is left without a tile must still load its share for its
-/// cluster. It repeats the last tile, and writes nothing.
-static Value shadowLastTile(Counting &count, GridOp grid, Value index,
-                            Value tiles) {
-  Value isReal =
-      count.apply<arith::CmpIOp>(arith::CmpIPredicate::ult, index, tiles);
+/// Makes the grid's writes depend on `condition`, but for partial states, which
+/// have their own condition and their own place.
+static void predicateWrites(GridOp grid, Value condition) {
   for (Operation *op : collect<Operation *>(grid)) {
     if (!isa<TmaStoreOp, PrintOp>(op) &&
         !(isa<StoreOp, ScatterOp, AtomicOp>(op) &&
-          llvm::any_of(op->getOperandTypes(), isGlobalMemRef)))
+          llvm::any_of(op->getOperandTypes(), isGlobalMemRef) &&
+          !storesPartialState(op)))
       continue;
     OpBuilder builder(op);
     op->moveBefore(
-        scf::IfOp::create(builder, op->getLoc(), isReal).thenYield());
+        scf::IfOp::create(builder, op->getLoc(), condition).thenYield());
   }
-  return count.apply<arith::MinUIOp>(
-      index, count.apply<arith::SubIOp>(tiles, count.get(1)));
 }
 
 /// A block with one tile finds it before it can load anything, so the host
@@ -207,123 +164,279 @@ static void divideOnHost(LaunchOp launch, ArrayRef<Operation *> ops) {
   }
 }
 
-static LogicalResult distributeGrids(LaunchOp launch) {
-  SmallVector<GridOp> grids = collect<GridOp>(launch);
-  if (grids.empty())
-    return success();
-  IRRewriter rewriter(launch);
-  Location loc = launch.getLoc();
-  Counting host(rewriter, loc, rewriter.getIndexType());
-  Facts facts;
-
-  // Each role has a copy of the same grid.
-  SmallVector<int64_t> steps(grids.front().getSteps());
-  // Clusters are counted, and then their blocks take neighbouring tiles.
-  auto clusterSize = static_cast<int64_t>(launch.getClusterSize());
-  size_t clusterDim = launch.getClusterDim();
-  Value realTiles;
+/// On the host: the tiles along some of a grid's indices.
+static SmallVector<Value> countAlong(Counting &host, GridOp grid, size_t from) {
   SmallVector<Value> counts;
-  Value total = host.get(1);
-  Fact most = Fact::getConstant(1);
-  for (auto [bound, step] : llvm::zip_equal(grids.front().getBounds(), steps)) {
-    Value size = getValueOrCreateConstantIndexOp(rewriter, loc, bound);
+  for (auto [bound, step] : llvm::drop_begin(
+           llvm::zip_equal(grid.getBounds(), grid.getSteps()), from)) {
+    std::optional<int64_t> known = getConstantIntValue(bound);
+    Value size = known ? host.get(*known) : cast<Value>(bound);
     counts.push_back(host.apply<arith::CeilDivUIOp>(
         host.apply<arith::MaxSIOp>(size, host.get(0)), host.get(step)));
-    if (counts.size() == clusterDim + 1) {
-      realTiles = counts.back();
-      counts.back() =
-          host.apply<arith::CeilDivUIOp>(realTiles, host.get(clusterSize));
-    }
-    total = host.apply<arith::MulIOp>(total, counts.back());
+  }
+  return counts;
+}
+
+/// True if 32 bits can count `factor` times those tiles, with room to spare.
+static bool areFew(GridOp grid, size_t from, int64_t factor = 1) {
+  Facts facts;
+  Fact most = Fact::getConstant(factor);
+  for (auto [bound, step] : llvm::drop_begin(
+           llvm::zip_equal(grid.getBounds(), grid.getSteps()), from))
     most =
         most * Fact{0, llvm::divideCeilSigned(
                            std::max<int64_t>(facts.get(bound).max, 0), step)};
-  }
-  bool isSmall = most.min >= 0 && most.max <= kMaxBlocks / 2;
+  return most.min >= 0 && most.max <= kMaxBlocks / 2;
+}
 
-  Value first = host.get(0);
-  Value blocks = host.apply<arith::MulIOp>(total, host.get(clusterSize));
+namespace {
+
+/// The order in which a launch takes its tiles. Clusters are counted, and then
+/// their blocks take neighbouring tiles.
+struct TileOrder {
+  /// `grids` has each role's copy of the same grid.
+  TileOrder(LaunchOp launch, ArrayRef<GridOp> grids);
+
+  /// Which tile along each index a block of cluster number `tile` takes.
+  /// Narrows `writes`, a condition or null, to blocks that have a tile of their
+  /// own.
+  SmallVector<Value> getCoordinates(Counting &count, Value tile, Value rank,
+                                    Value &writes) const;
+
+  Variation variation;
+  /// These three are on the host. Segments have no count.
+  SmallVector<Value> counts;
+  Value total;
+  Value realTiles;
+  bool isSmall;
+  int64_t clusterSize;
+  size_t clusterDim;
+  int64_t bandTiles;
+  int64_t bandRows = 1;
+  std::optional<SegmentNumbering> segments;
+};
+
+/// By the op that shares their loops. Null has the latest of the others.
+using SharedOrders = DenseMap<Operation *, TileOrder>;
+
+} // namespace
+
+TileOrder::TileOrder(LaunchOp launch, ArrayRef<GridOp> grids)
+    : variation(grids), clusterSize(launch.getClusterSizeAttr().getInt()) {
+  GridOp grid = grids.front();
+  ShareLoopOp sharing = getSharing(grid);
+  size_t skipped = sharing ? 1 : 0;
+  OpBuilder builder(sharing ? sharing.getOperation() : launch);
+  Counting host(builder, launch.getLoc(), builder.getIndexType());
+  counts = countAlong(host, grid, skipped);
+  isSmall = areFew(grid, skipped);
+  clusterDim = launch.getClusterDim() - skipped;
+  if (clusterSize > 1) {
+    realTiles = counts[clusterDim];
+    counts[clusterDim] =
+        host.apply<arith::CeilDivUIOp>(realTiles, host.get(clusterSize));
+  }
+  total = host.get(1);
+  for (Value count : counts)
+    total = host.mul(total, count);
+  if (sharing)
+    segments.emplace(sharing, launch, total);
+
+  // A rise and a fall in length cancel if each takes at least two waves.
+  bandTiles = 2 * getTarget(launch).multiprocessors *
+              static_cast<int64_t>(launch.getBlocksPerSm()) / clusterSize;
+  // If a whole row of tiles reads the same operands, it runs best together.
+  if (counts.size() >= 2 && variation.operands &&
+      !collect<ProductOpInterface>(launch).empty())
+    bandRows = std::clamp<int64_t>(
+                   kBandHeight / grid.getSteps().drop_back().back(), 4, 32) /
+               (clusterDim + 2 == counts.size() ? clusterSize : 1);
+}
+
+SmallVector<Value> TileOrder::getCoordinates(Counting &count, Value tile,
+                                             Value rank, Value &writes) const {
+  SmallVector<Value> indices =
+      variation.tripCounts
+          ? getUnevenCoordinates(count, tile, counts, bandTiles)
+          : getTileCoordinates(count, tile, counts, bandRows);
+  if (variation.grows)
+    indices.back() = count.sub(
+        count.sub(count.get(counts.back()), count.get(1)), indices.back());
+  if (clusterSize == 1)
+    return indices;
+  Value &index = indices[clusterDim];
+  index = count.add(count.mul(index, count.get(clusterSize)), rank);
+  if (Facts().get(realTiles).isMultipleOf(clusterSize))
+    return indices;
+  // A block that is left without a tile must still load its share for its
+  // cluster. It repeats the last tile, and writes nothing.
+  Value tiles = count.get(realTiles);
+  Value isReal = count.less(index, tiles);
+  writes = writes ? count.apply<arith::AndIOp>(writes, isReal) : isReal;
+  index = count.min(index, count.sub(tiles, count.get(1)));
+  return indices;
+}
+
+namespace {
+
+class Distributor {
+public:
+  /// The second launch of a shared loop follows the order of the first.
+  Distributor(LaunchOp launch, ArrayRef<GridOp> grids, const TileOrder &order)
+      : launch(launch), grids(grids), order(order),
+        isJoin(joinsSegments(grids.front())), builder(launch.getLoc(), launch) {
+  }
+
+  void run();
+
+private:
+  void chooseBlocks();
+  /// Starts the loop over a block's items, if it may have several.
+  Value loopOverItems(Counting &count, GridOp grid, Value cluster);
+  SmallVector<Value> getCoordinates(Counting &count, Value item, Value rank,
+                                    Value &writes);
+  void inlineGrid(GridOp grid);
+
+  LaunchOp launch;
+  ArrayRef<GridOp> grids;
+  const TileOrder &order;
+  bool isJoin;
+  ImplicitLocOpBuilder builder;
+
+  /// On the host: the tiles along each index that only a join has, the number
+  /// of items, and the first of this launch.
+  SmallVector<Value> ownCounts;
+  Value items;
+  Value first;
+  bool isSmall = false;
+};
+
+} // namespace
+
+void Distributor::chooseBlocks() {
+  Counting host(builder, launch.getLoc(), builder.getIndexType());
+  Value clusters = items = order.total;
+  isSmall = order.isSmall;
+  if (isJoin) {
+    size_t inherited = 1 + order.counts.size();
+    ownCounts = countAlong(host, grids.front(), inherited);
+    isSmall = areFew(grids.front(), inherited, Sharing::kMaxRanges);
+    items = host.mul(order.segments->shared, host.get(order.clusterSize));
+    for (Value count : ownCounts)
+      items = host.mul(items, count);
+    clusters = items;
+  } else if (order.segments) {
+    items = order.segments->items;
+    clusters = order.segments->clusters;
+  }
+
+  first = host.get(0);
+  int64_t clusterSize = launch.getClusterSizeAttr().getInt();
   if (!isSmall && !launch.getPersistent()) {
     Value limit = host.get(kMaxBlocks / clusterSize);
-    auto launches = scf::ForOp::create(rewriter, loc, first, total, limit);
+    auto launches = scf::ForOp::create(builder, first, items, limit);
     launch->moveBefore(launches.getBody()->getTerminator());
-    rewriter.setInsertionPoint(launch);
+    builder.setInsertionPoint(launch);
     first = launches.getInductionVar();
-    blocks = host.apply<arith::MinUIOp>(host.apply<arith::SubIOp>(total, first),
-                                        limit);
-    blocks = host.apply<arith::MulIOp>(blocks, host.get(clusterSize));
+    clusters = host.min(host.sub(items, first), limit);
   }
-  launch.getBlocksMutable().assign(blocks);
+  launch.getBlocksMutable().assign(host.mul(clusters, host.get(clusterSize)));
+}
 
-  // If a whole row of tiles reads the same operands, it runs best together.
-  Variation variation(grids);
-  // A rise and a fall in length cancel if each takes at least two waves.
-  int64_t bandTiles = 2 * getTarget(launch).multiprocessors *
-                      static_cast<int64_t>(launch.getBlocksPerSm()) /
-                      clusterSize;
-  ChannelOp queue = getTileQueue(launch);
-  if (queue)
-    queue.setWarps(llvm::sum_of(llvm::map_range(grids, countTakers)));
-  else if (variation.tripCounts)
-    explainChoice(launch,
-                  Twine("tiles differ in length, and are dealt out evenly") +
-                      (variation.grows ? ", from the end" : ""));
-  int64_t bandRows = 1;
-  if (steps.size() >= 2 && variation.operands &&
-      !collect<ProductOpInterface>(launch).empty())
-    bandRows =
-        std::clamp<int64_t>(kBandHeight / steps[steps.size() - 2], 4, 32) /
-        (clusterDim + 2 == steps.size() ? clusterSize : 1);
-
+Value Distributor::loopOverItems(Counting &count, GridOp grid, Value cluster) {
+  Value item = count.add(count.get(first), cluster);
+  if (!launch.getPersistent())
+    return item;
+  Value clusters = count.div(count.get(launch.getBody()->getArgument(1)),
+                             count.get(launch.getClusterSizeAttr().getInt()));
   // The producer, if there is one, is the first to need each tile.
   GridOp dealer = grids[grids.size() > 1 ? 1 : 0];
-  for (GridOp grid : grids) {
-    rewriter.setInsertionPoint(grid);
-    Counting count(rewriter, loc, rewriter.getIntegerType(isSmall ? 32 : 64));
-    Value cluster = count.get(launch.getBody()->getArgument(0));
-    Value rank = count.takeDigit(cluster, count.get(clusterSize));
-    Value tile = count.apply<arith::AddIOp>(count.get(first), cluster);
-    if (launch.getPersistent()) {
-      Value clusters = count.apply<arith::DivUIOp>(
-          count.get(launch.getBody()->getArgument(1)), count.get(clusterSize));
-      if (queue) {
-        tile = loopOverQueue(rewriter, grid, grid == dealer, tile, clusters,
-                             count.get(total));
-      } else if (variation.tripCounts) {
-        tile = loopBackAndForth(rewriter, loc, count, tile, clusters,
-                                count.get(total));
-      } else {
-        auto loop =
-            scf::ForOp::create(rewriter, loc, tile, count.get(total), clusters);
-        rewriter.setInsertionPointToStart(loop.getBody());
-        tile = loop.getInductionVar();
-      }
-    }
-    SmallVector<Value> indices =
-        variation.tripCounts
-            ? getUnevenCoordinates(count, tile, counts, bandTiles)
-            : getTileCoordinates(count, tile, counts, bandRows);
-    if (variation.grows)
-      indices.back() = count.apply<arith::SubIOp>(
-          count.apply<arith::SubIOp>(count.get(counts.back()), count.get(1)),
-          indices.back());
-    if (clusterSize > 1) {
-      Value &index = indices[clusterDim];
-      index = count.apply<arith::AddIOp>(
-          count.apply<arith::MulIOp>(index, count.get(clusterSize)), rank);
-      if (!facts.get(realTiles).isMultipleOf(clusterSize))
-        index = shadowLastTile(count, grid, index, count.get(realTiles));
-    }
-    for (auto [index, step] : llvm::zip_equal(indices, steps))
-      index = host.apply<arith::MulIOp>(count.toIndex(index), host.get(step));
-    auto before = llvm::to_vector(llvm::make_pointer_range(
-        llvm::make_range(grid->getBlock()->begin(), grid->getIterator())));
-    rewriter.inlineBlockBefore(grid.getBody(), rewriter.getInsertionBlock(),
-                               rewriter.getInsertionPoint(), indices);
-    rewriter.eraseOp(grid);
-    if (!launch.getPersistent())
-      divideOnHost(launch, before);
-  }
+  if (getTileQueue(launch))
+    return loopOverQueue(builder, grid, grid == dealer, item, clusters,
+                         count.get(items));
+  if (order.variation.tripCounts)
+    return loopBackAndForth(builder, launch.getLoc(), count, item, clusters,
+                            count.get(items));
+  auto loop = scf::ForOp::create(builder, item, count.get(items), clusters);
+  builder.setInsertionPointToStart(loop.getBody());
+  return loop.getInductionVar();
+}
+
+SmallVector<Value> Distributor::getCoordinates(Counting &count, Value item,
+                                               Value rank, Value &writes) {
+  if (!order.segments)
+    return order.getCoordinates(count, item, rank, writes);
+  SmallVector<Value> own(ownCounts.size());
+  for (size_t dim : llvm::reverse(llvm::seq(own.size())))
+    own[dim] = count.takeDigit(item, count.get(ownCounts[dim]));
+  if (isJoin)
+    rank = count.takeDigit(item, count.get(order.clusterSize));
+
+  Counting tiles(builder, launch.getLoc(),
+                 builder.getIntegerType(order.isSmall ? 32 : 64));
+  if (isSmall != order.isSmall)
+    for (Value *number : {&item, &rank})
+      *number = tiles.get(count.toIndex(*number));
+  SegmentNumbering::Item work =
+      isJoin ? order.segments->getJoin(builder, item, rank)
+             : order.segments->getSegment(builder, item, rank);
+  writes = work.isWhole;
+  SmallVector<Value> coordinates = {work.index};
+  llvm::append_range(coordinates,
+                     order.getCoordinates(tiles, work.tile, rank, writes));
+  llvm::append_range(coordinates, own);
+  return coordinates;
+}
+
+void Distributor::inlineGrid(GridOp grid) {
+  builder.setInsertionPoint(grid);
+  Counting count(builder, launch.getLoc(),
+                 builder.getIntegerType(isSmall ? 32 : 64));
+  Counting index(builder, launch.getLoc(), builder.getIndexType());
+  Value cluster = count.get(launch.getBody()->getArgument(0));
+  Value rank =
+      count.takeDigit(cluster, count.get(launch.getClusterSizeAttr().getInt()));
+  Value writes;
+  SmallVector<Value> indices =
+      getCoordinates(count, loopOverItems(count, grid, cluster), rank, writes);
+  if (writes)
+    predicateWrites(grid, writes);
+  for (auto [value, step] : llvm::zip_equal(indices, grid.getSteps()))
+    value = index.mul(index.get(value), index.get(step));
+  auto before = llvm::to_vector(llvm::make_pointer_range(
+      llvm::make_range(grid->getBlock()->begin(), grid->getIterator())));
+  IRRewriter rewriter(builder);
+  rewriter.inlineBlockBefore(grid.getBody(), builder.getInsertionBlock(),
+                             builder.getInsertionPoint(), indices);
+  rewriter.eraseOp(grid);
+  if (!launch.getPersistent())
+    divideOnHost(launch, before);
+}
+
+void Distributor::run() {
+  chooseBlocks();
+  if (ChannelOp queue = getTileQueue(launch))
+    queue.setWarps(llvm::sum_of(llvm::map_range(grids, countTakers)));
+  else if (order.variation.tripCounts && !isJoin)
+    explainChoice(launch,
+                  Twine("tiles differ in length, and are dealt out evenly") +
+                      (order.variation.grows ? ", from the end" : ""));
+  for (GridOp grid : grids)
+    inlineGrid(grid);
+}
+
+static LogicalResult distributeGrids(LaunchOp launch, SharedOrders &orders) {
+  SmallVector<GridOp> grids = collect<GridOp>(launch);
+  if (grids.empty())
+    return success();
+  ShareLoopOp sharing = getSharing(grids.front());
+  if (!joinsSegments(grids.front()))
+    orders.insert_or_assign(sharing, TileOrder(launch, grids));
+  auto order = orders.find(sharing);
+  if (order == orders.end())
+    return launch.emitError("no launch before this one runs its segments");
+  Distributor(launch, grids, order->second).run();
+  launch.walk([](Operation *op) { op->removeDiscardableAttr(kPartBoundAttr); });
   return success();
 }
 
@@ -331,7 +444,10 @@ namespace {
 struct DistributeGridsPass
     : tile::impl::DistributeGridsPassBase<DistributeGridsPass> {
   LogicalResult run(ModuleOp module) override {
-    return forEachLaunch(module, distributeGrids);
+    SharedOrders orders;
+    return forEachLaunch(module, [&](LaunchOp launch) {
+      return distributeGrids(launch, orders);
+    });
   }
 };
 } // namespace

@@ -2,9 +2,11 @@
 
 #include "Grid/Variation.h"
 
+#include "Grid/Segments.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/IndexExpr.h"
+#include "tile/Dialect/Tile/IR/SplitHints.h"
 
 using namespace mlir;
 using namespace tile;
@@ -37,6 +39,8 @@ unsigned Trends::get(Value value) {
   Operation *op = value.getDefiningOp();
   if (!op)
     return Stays;
+  if (Value whole = getWholeBound(value); whole != value)
+    return get(whole);
   auto operands = llvm::map_to_vector(
       op->getOperands(), [&](Value operand) { return get(operand); });
   unsigned trend = Stays;
@@ -55,7 +59,7 @@ unsigned Trends::get(Value value) {
 
 Variation::Variation(ArrayRef<GridOp> grids) {
   for (GridOp grid : grids) {
-    if (grid.getSteps().empty())
+    if (grid.getSteps().size() <= (getSharing(grid) ? 1 : 0))
       continue;
     Value index = grid.getBody()->getArguments().back();
     Trends trends(index);
@@ -69,10 +73,10 @@ Variation::Variation(ArrayRef<GridOp> grids) {
     auto variesInLength = [&](scf::ForOp loop) {
       Facts facts;
       IndexAlgebra algebra(loop, facts);
-      return varies({loop.getLowerBound(), loop.getUpperBound()}) &&
-             !(algebra.get(loop.getUpperBound()) -
-               algebra.get(loop.getLowerBound()))
-                  .getConstant();
+      Value lower = getWholeBound(loop.getLowerBound());
+      Value upper = getWholeBound(loop.getUpperBound());
+      return varies({lower, upper}) &&
+             !(algebra.get(upper) - algebra.get(lower)).getConstant();
     };
     grid.walk([&](Operation *op) {
       if (getLoopDepth(op) == 0)

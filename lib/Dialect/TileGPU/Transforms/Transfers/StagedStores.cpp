@@ -2,6 +2,7 @@
 
 #include "Transfers/StagedStores.h"
 
+#include "Grid/Segments.h"
 #include "PassSupport.h"
 #include "Transfers/CopyFamilies.h"
 #include "Transfers/TmaLegality.h"
@@ -97,6 +98,8 @@ static llvm::Error checkAtomic(AtomicOp atomic) {
 static llvm::Error checkStaging(Operation *store, LaunchOp launch,
                                 Facts &facts) {
   TileWindow window = cast<AccessOpInterface>(store).getWindow();
+  if (storesPartialState(store))
+    return refuse("whole tiles would lose shared memory to it");
   if (auto atomic = dyn_cast<AtomicOp>(store))
     if (llvm::Error error = checkAtomic(atomic))
       return error;
