@@ -15,6 +15,7 @@
 #include "tile/Dialect/Tile/IR/TileDialect.h"
 #include "tile/Dialect/Tile/Transforms/ExpandIndexOps.h"
 #include "tile/Language/Language.h"
+#include "tile/Language/Rephrase.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -90,15 +91,10 @@ Status ParsedSource::build(const Source &source) {
   if (!built)
     return built.error();
   module = std::move(*built);
-  // The passes name the op that they refuse, which the file's author never saw.
   context.getDiagEngine().registerHandler([](Diagnostic &diagnostic) {
-    std::string text = diagnostic.str();
-    auto [name, rest] = StringRef(text).split("' op ");
-    if (!name.starts_with("'") || rest.empty())
-      return failure();
-    mlir::emitError(diagnostic.getLocation())
-        << "this " << name.rsplit('.').second << " " << rest;
-    return success();
+    language::rephrase(diagnostic);
+    // The next handler prints it.
+    return failure();
   });
   StringRef text = source.contents;
   text.consume_front("\xef\xbb\xbf");
@@ -110,9 +106,8 @@ Status ParsedSource::build(const Source &source) {
 Result<std::unique_ptr<ParsedSource>>
 ParsedSource::parseIR(const Source &source) {
   std::unique_ptr<ParsedSource> parsed(new ParsedSource);
-  if (Status status = language::isLanguage(source.contents)
-                          ? parsed->build(source)
-                          : parsed->read(source);
+  bool isBuilt = language::isLanguage(source.contents);
+  if (Status status = isBuilt ? parsed->build(source) : parsed->read(source);
       !status)
     return status.error();
   if (failed(checkNesting(parsed->getModule()))) {
@@ -120,6 +115,9 @@ ParsedSource::parseIR(const Source &source) {
     parsed->module.release();
     return parsed->takeError();
   }
+  // The builder has verified it, within limits of its own.
+  if (isBuilt)
+    return parsed;
   // MLIR's verifier refuses some of these names too, but suggests nothing.
   WalkResult named = parsed->getModule()->walk(
       [](Operation *op) -> WalkResult { return verifyAttributeNames(op); });

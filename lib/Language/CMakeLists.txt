@@ -28,12 +28,14 @@ tile_add_library(TileLanguage
   Builder/TileFunctions.cpp
   Builder/TileSizes.cpp
   Builder/Types.cpp
+  Builder/UntypedTiles.cpp
   Checker.cpp
   Diagnostics.cpp
   Imports.cpp
   Language.cpp
   Lexer.cpp
   Parser.cpp
+  Rephrase.cpp
   MLIR LINK TileParameters TileTransforms)
 target_include_directories(TileLanguage PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 tile_embed_text(TileLanguage

@@ -42,6 +42,15 @@ void Diagnostics::report(SMLoc place, const Twine &text,
     errors.push_back({{place, text.str()}, notes.vec()});
 }
 
+void Diagnostics::reportSlip(SMLoc place, const Twine &text) {
+  if (!isFull())
+    errors.push_back({{place, text.str()}, {}, /*isSlip=*/true});
+}
+
+bool Diagnostics::hasOnlySlips() const {
+  return all_of(errors, [](const Entry &entry) { return entry.isSlip; });
+}
+
 std::vector<SMDiagnostic> Diagnostics::getAll() const {
   auto getOrder = [&](const Entry &entry) {
     SMLoc place = entry.message.place;

@@ -34,7 +34,11 @@ public:
   void report(llvm::SMLoc place, const llvm::Twine &text,
               llvm::ArrayRef<Message> notes = {});
 
+  /// The same for a slip that leaves the tree whole, so that checking goes on.
+  void reportSlip(llvm::SMLoc place, const llvm::Twine &text);
+
   bool hasErrors() const { return !errors.empty(); }
+  bool hasOnlySlips() const;
   void clear() { errors.clear(); }
   /// No further error would be kept.
   bool isFull() const;
@@ -52,6 +56,7 @@ private:
   struct Entry {
     Message message;
     std::vector<Message> notes;
+    bool isSlip = false;
   };
   std::vector<Entry> errors;
 };

@@ -31,7 +31,7 @@ struct CheckedFiles {
   CheckedFiles(StringRef text, StringRef name)
       : files(loadFiles(text, name, diagnostics)),
         // What a syntax error has left out would cause further errors.
-        canBeBuilt(!diagnostics.hasErrors() &&
+        canBeBuilt(diagnostics.hasOnlySlips() &&
                    check(files, getPredefinedNames(), diagnostics)) {}
 
   Diagnostics diagnostics;

@@ -70,6 +70,7 @@ private:
   StringRef take();
   bool accept(StringRef spelling);
   void expect(StringRef spelling);
+  void endStatement();
   StringRef expectName();
   Token peek() const;
   void checkDepth(unsigned reached);
@@ -150,6 +151,26 @@ void Parser::expect(StringRef spelling) {
     failExpecting("'" + spelling + "'");
 }
 
+/// True of the keywords that stand nowhere else.
+static bool startsStatement(const Token &token) {
+  return is_contained({"let", "var", "for", "grid", "kernel", "param", "while",
+                       "unroll", "return", "assert", "import"},
+                      token.text);
+}
+
+/// Goes on as if the semicolon were there, where nothing else can be meant.
+void Parser::endStatement() {
+  StringRef gap(previous.end(), token.text.begin() - previous.end());
+  bool isOver = token.kind == Token::End || token.is("}") ||
+                startsStatement(token) ||
+                (gap.contains('\n') &&
+                 (token.kind == Token::Name || token.kind == Token::Keyword));
+  if (isOver && !fault)
+    diagnostics.reportSlip(getPlace(gap), "expected ';'");
+  else
+    expect(";");
+}
+
 StringRef Parser::expectName() {
   if (token.kind != Token::Name)
     failExpecting("a name");
@@ -205,9 +226,7 @@ void Parser::recover(StringRef first) {
   token = takeToken(rest);
   for (int64_t open = 0; token.kind != Token::End;) {
     bool isPast = token.text.data() >= faulty;
-    bool startsNext =
-        isPast && is_contained({"let", "var", "for", "grid", "kernel", "param"},
-                               token.text);
+    bool startsNext = isPast && startsStatement(token);
     if (open <= 0 && token.text.data() != first.data() &&
         (token.is("}") || startsNext))
       return;
@@ -482,7 +501,7 @@ Stmt *Parser::parseLet() {
                      "'f32(x)'");
   expect("=");
   let->values = {parseValues()};
-  expect(";");
+  endStatement();
   return let;
 }
 
@@ -491,7 +510,7 @@ Stmt *Parser::parseAssert() {
   check->values = {parseExpression()};
   if (accept(","))
     check->values.push_back(parseExpression());
-  expect(";");
+  endStatement();
   return check;
 }
 
@@ -535,7 +554,7 @@ Stmt *Parser::parseAssignment() {
     statement->token = take();
     statement->values.push_back(parseValues());
   }
-  expect(";");
+  endStatement();
   return statement;
 }
 
@@ -567,7 +586,7 @@ Stmt *Parser::parseStatement() {
   Stmt *exit = makeStmt(Stmt::Return, take());
   if (!token.is(";"))
     exit->values = {parseValues()};
-  expect(";");
+  endStatement();
   return exit;
 }
 
@@ -627,7 +646,7 @@ Stmt *Parser::parseImport() {
   if (token.kind != Token::Name && token.kind != Token::String)
     failExpecting("a standard module's name, or a path in quotes");
   import->values = {parsePrimary()};
-  expect(";");
+  endStatement();
   return import;
 }
 
@@ -640,7 +659,7 @@ Stmt *Parser::parseParam() {
     expect("[");
     parseCommaList("]", [&] { param->values.push_back(parseUnary()); });
   }
-  expect(";");
+  endStatement();
   return param;
 }
 

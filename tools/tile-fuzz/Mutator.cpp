@@ -220,7 +220,9 @@ Verdict fuzz::compileMutant(const std::string &mutant) {
   StringRef message = compiled.error().message;
   bool speaksOfMlir =
       language::isLanguage(mutant) &&
-      llvm::any_of(std::array{"internal error", "' op ", "tensor<", "memref<"},
+      llvm::any_of(std::array{"internal error", "' op ", "tensor<", "memref",
+                              "subview", "combiner", "this gemm", "f8E4M3FN",
+                              "f8E5M2", "'arith.", "'math.", "'scf.", "'tile."},
                    [&](StringRef word) { return message.contains(word); });
   if (message.starts_with("mutant.mlir:") && !speaksOfMlir)
     return {Outcome::Passed, std::string(kRefused)};

@@ -36,9 +36,14 @@ ArrayRef<StringRef> language::getPredefinedNames() {
 }
 
 Object language::getPredefined(StringRef name, MLIRContext *context) {
-  for (const Builtin &builtin : getBuiltins())
-    if (builtin.name == name)
-      return &builtin;
+  static const auto byName = [] {
+    DenseMap<StringRef, const Builtin *> all;
+    for (const Builtin &builtin : getBuiltins())
+      all[builtin.name] = &builtin;
+    return all;
+  }();
+  if (const Builtin *builtin = byName.lookup(name))
+    return builtin;
   if (Type type = parseElementType(name, context))
     return type;
   return llvm::StringSwitch<Object>(name)

@@ -18,25 +18,49 @@ Emitter::Emitter(MLIRContext *context, Diagnostics &diagnostics,
 }
 
 Emitter::PlaceGuard::PlaceGuard(Emitter &emitter, StringRef token)
-    : emitter(emitter), place(emitter.place), location(emitter.getLoc()) {
-  const llvm::SourceMgr &sources = emitter.diagnostics.sources;
-  unsigned buffer = sources.FindBufferContainingLoc(getPlace(token));
-  if (emitter.diagnostics.standardBuffers.contains(buffer))
-    return;
-  const auto &file = sources.getBufferInfo(buffer);
-  unsigned line = file.getLineNumber(token.begin());
-  Location here = FileLineColLoc::get(
-      emitter.getContext(), file.Buffer->getBufferIdentifier(), line,
-      token.data() - file.getPointerForLineNumber(line) + 1);
-  emitter.place = getPlace(token);
-  emitter.setLoc(emitter.calls.empty()
-                     ? here
-                     : CallSiteLoc::get(here, emitter.calls.back().second));
+    : emitter(emitter), earlier(emitter.position) {
+  const Diagnostics &texts = emitter.diagnostics;
+  if (!texts.standardBuffers.contains(
+          texts.sources.FindBufferContainingLoc(getPlace(token))))
+    emitter.position = {getPlace(token), emitter.calls.size()};
 }
 
-Emitter::PlaceGuard::~PlaceGuard() {
-  emitter.place = place;
-  emitter.setLoc(location);
+Location Emitter::locate(Position &where) {
+  if (where.location)
+    return where.location;
+  if (!where.place.isValid())
+    return getUnknownLoc();
+  const char *start = where.place.getPointer();
+  LocationAttr &known = locations[start];
+  if (!known) {
+    const llvm::SourceMgr &sources = diagnostics.sources;
+    const auto &file =
+        sources.getBufferInfo(sources.FindBufferContainingLoc(where.place));
+    unsigned line = file.getLineNumber(start);
+    known = FileLineColLoc::get(getContext(),
+                                file.Buffer->getBufferIdentifier(), line,
+                                start - file.getPointerForLineNumber(line) + 1);
+  }
+  where.location = known;
+  if (where.depth > 0)
+    where.location =
+        CallSiteLoc::get(where.location, locate(calls[where.depth - 1]));
+  return where.location;
+}
+
+void Emitter::notifyOperationInserted(Operation *op, InsertPoint) {
+  ++ops;
+  if (!isa<UnknownLoc>(op->getLoc()))
+    return;
+  Location loc = getLoc();
+  op->setLoc(loc);
+  for (Region &region : op->getRegions())
+    for (Block &block : region) {
+      for (BlockArgument argument : block.getArguments())
+        argument.setLoc(loc);
+      if (block.mightHaveTerminator())
+        block.back().setLoc(loc);
+    }
 }
 
 std::nullptr_t Emitter::error(const Twine &message) {
@@ -44,11 +68,11 @@ std::nullptr_t Emitter::error(const Twine &message) {
   if (hasStopped)
     return nullptr;
   SmallVector<Diagnostics::Message> notes;
-  for (SMLoc call : llvm::reverse(llvm::make_first_range(calls)))
+  for (const Position &call : llvm::reverse(calls))
     if (notes.size() < mostNotes &&
-        call != (notes.empty() ? place : notes.back().place))
-      notes.push_back({call, "it is called from here"});
-  diagnostics.report(place, message, notes);
+        call.place != (notes.empty() ? position.place : notes.back().place))
+      notes.push_back({call.place, "it is called from here"});
+  diagnostics.report(position.place, message, notes);
   return nullptr;
 }
 
@@ -107,16 +131,26 @@ Value Emitter::compare(arith::CmpIPredicate predicate, Value a, Value b) {
 }
 
 Value Emitter::select(Value condition, Value a, Value b) {
+  if (a == b)
+    return a;
   if (APInt truth; matchPattern(condition, m_ConstantInt(&truth)))
     return truth.isZero() ? b : a;
   return arith::SelectOp::create(*this, condition, a, b);
 }
 
 Value Emitter::getIndex(int64_t value) {
-  return arith::ConstantIndexOp::create(*this, value);
+  Value &known = indices[value];
+  if (!known) {
+    InsertionGuard guard(*this);
+    setInsertionPointToStart(entry);
+    known = arith::ConstantIndexOp::create(*this, value);
+  }
+  return known;
 }
 
 Value Emitter::getSplat(Type type, Attribute value) {
+  if (type.isIndex())
+    return getIndex(cast<IntegerAttr>(value).getInt());
   if (auto tensor = dyn_cast<ShapedType>(type))
     value = DenseElementsAttr::get(tensor, value);
   return arith::ConstantOp::create(*this, cast<TypedAttr>(value));

@@ -10,11 +10,22 @@
 #include "tile/Dialect/Tile/IR/TileOps.h"
 #include "llvm/ADT/DenseSet.h"
 
+#include <unordered_map>
+
 namespace tile::language {
 
 /// Builds ops, and reports errors, at the expression that is being evaluated.
+/// Most expressions build no op, so a location is made only when one needs it.
 class Emitter : public mlir::ImplicitLocOpBuilder,
                 private mlir::OpBuilder::Listener {
+  /// A place in the text, and the inlined calls that lead there.
+  struct Position {
+    llvm::SMLoc place;
+    size_t depth = 0;
+    /// Null until it is needed.
+    mlir::LocationAttr location;
+  };
+
 public:
   Emitter(mlir::MLIRContext *context, Diagnostics &diagnostics,
           TileSizes &sizes);
@@ -24,17 +35,17 @@ public:
   public:
     /// A place in the standard library is left at the call that led there.
     PlaceGuard(Emitter &emitter, llvm::StringRef token);
-    ~PlaceGuard();
+    ~PlaceGuard() { emitter.position = earlier; }
 
   private:
     Emitter &emitter;
-    llvm::SMLoc place;
-    mlir::Location location;
+    Position earlier;
   };
 
   /// The places of the calls that are being inlined become notes.
-  void enterCall() { calls.emplace_back(place, getLoc()); }
+  void enterCall() { calls.push_back(position); }
   void leaveCall() { calls.pop_back(); }
+  mlir::Location getLoc() { return locate(position); }
 
   /// The result is an invalid object, or a null tile, type or value.
   std::nullptr_t error(const llvm::Twine &message);
@@ -64,6 +75,7 @@ public:
   mlir::Value compare(mlir::arith::CmpIPredicate predicate, mlir::Value a,
                       mlir::Value b);
   mlir::Value select(mlir::Value condition, mlir::Value a, mlir::Value b);
+  /// Each of these constants is made once, at the start of the kernel.
   mlir::Value getIndex(int64_t value);
   /// A scalar or a tensor of `type`, all of whose elements are `value`.
   mlir::Value getSplat(mlir::Type type, mlir::Attribute value);
@@ -75,6 +87,9 @@ public:
   TileSizes &sizes;
   /// Under `fastmath`.
   bool isFast = false;
+  /// While computing with nothing but literals, which then count as f64.
+  bool isUntyped = false;
+  mlir::Block *entry = nullptr;
   /// The outermost grid around the insertion point, or null.
   GridOp grid;
   std::deque<TileRange> ranges;
@@ -84,13 +99,14 @@ public:
   llvm::SmallVector<mlir::Value> symbols;
 
 private:
-  void notifyOperationInserted(mlir::Operation *, InsertPoint) override {
-    ++ops;
-  }
+  void notifyOperationInserted(mlir::Operation *op, InsertPoint) override;
+  mlir::Location locate(Position &where);
 
   Diagnostics &diagnostics;
-  llvm::SMLoc place;
-  llvm::SmallVector<std::pair<llvm::SMLoc, mlir::Location>> calls;
+  Position position;
+  llvm::SmallVector<Position> calls;
+  llvm::DenseMap<const char *, mlir::LocationAttr> locations;
+  std::unordered_map<int64_t, mlir::Value> indices;
   size_t steps = 0;
   size_t ops = 0;
   bool hasStopped = false;

@@ -7,6 +7,7 @@
 #include "Builder/Products.h"
 #include "Builder/Shapes.h"
 #include "Builder/Types.h"
+#include "Builder/UntypedTiles.h"
 #include "Parser.h"
 #include "tile/Language/Limits.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -65,8 +66,11 @@ Object Evaluator::evaluateKind(const Expr &expr) {
     std::optional<Arguments> items = evaluateArguments(operands, {});
     return items ? makeList(e, items->positional) : nullptr;
   }
-  case Expr::Unary:
-    return applyUnary(e, expr.token, evaluate(*operands[0]));
+  case Expr::Unary: {
+    Object operand = evaluate(*operands[0]);
+    return keepUntyped(e, operand,
+                       [&] { return applyUnary(e, expr.token, operand); });
+  }
   case Expr::Binary:
     return evaluateBinary(expr);
   case Expr::Conditional: {
@@ -79,9 +83,12 @@ Object Evaluator::evaluateKind(const Expr &expr) {
     if (hasWrittenSince(e, before))
       return e.error(
           "both sides of this '?' would run, and one has effects; use 'if'");
-    return both ? applyWhere(e, condition, both->positional[0],
-                             both->positional[1])
-                : nullptr;
+    if (!both)
+      return nullptr;
+    const Object &a = both->positional[0];
+    const Object &b = both->positional[1];
+    return keepUntyped(e, {condition, a, b},
+                       [&] { return applyWhere(e, condition, a, b); });
   }
   case Expr::Call:
   case Expr::Method: {
@@ -99,8 +106,11 @@ Object Evaluator::evaluateKind(const Expr &expr) {
                         (*builtin)->name));
     return arguments ? call(callee, *arguments) : nullptr;
   }
-  case Expr::Member:
-    return getMember(e, evaluate(*operands[0]), expr.token);
+  case Expr::Member: {
+    Object object = evaluate(*operands[0]);
+    auto get = [&] { return getMember(e, object, expr.token); };
+    return expr.token == "dtype" ? get() : keepUntyped(e, object, get);
+  }
   case Expr::Index:
     return evaluateIndex(expr);
   case Expr::Lambda:
@@ -134,10 +144,11 @@ Object Evaluator::evaluateBinary(const Expr &expr) {
     left = *left.getTruth();
   }
   Object right = evaluate(*expr.operands[1]);
-  if (op == "@")
-    return multiply(e, left, right);
   if (op != "..")
-    return applyBinary(e, op, left, right);
+    return keepUntyped(e, {left, right}, [&] {
+      return op == "@" ? multiply(e, left, right)
+                       : applyBinary(e, op, left, right);
+    });
   Span span{toIndex(e, "a range's start", left),
             toIndex(e, "a range's end", right)};
   return span.lo && span.hi ? Object(span) : nullptr;
@@ -159,8 +170,10 @@ Object Evaluator::evaluateIndex(const Expr &expr) {
   }
   if (!base.is<Tile, const TileRange *, Span>())
     return e.error("cannot index " + describe(base));
-  Tile tile = toTile(e, base);
-  return tile ? indexTile(e, tile, splice(indices->positional)) : nullptr;
+  return keepUntyped(e, base, [&] {
+    Tile tile = toTile(e, base);
+    return tile ? indexTile(e, tile, splice(indices->positional)) : nullptr;
+  });
 }
 
 Object Evaluator::evaluateAtomic(const Expr &expr, bool isUsed) {
@@ -191,7 +204,7 @@ Evaluator::evaluateArguments(ArrayRef<Expr *> positional,
     isValid &= static_cast<bool>(value);
     arguments.named.emplace_back(option.name, value);
   }
-  return isValid ? std::optional(arguments) : std::nullopt;
+  return isValid ? std::optional(std::move(arguments)) : std::nullopt;
 }
 
 SmallVector<Object> Evaluator::evaluateHints(const Options &hints,
@@ -223,10 +236,12 @@ Object Evaluator::call(const Object &callee, const Arguments &arguments) {
         return static_cast<bool>(value);
       }))
     return nullptr;
-  return builtin.run({e, builtin.name, *values,
-                      [&](const Object &function, const Arguments &given) {
-                        return call(function, given);
-                      }});
+  auto invoke = [&](const Object &function, const Arguments &given) {
+    return call(function, given);
+  };
+  return keepUntyped(e, *values, [&] {
+    return builtin.run({e, builtin.name, *values, invoke});
+  });
 }
 
 Object Evaluator::inlineCall(const Closure &closure,

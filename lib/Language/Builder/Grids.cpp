@@ -52,8 +52,9 @@ void Evaluator::bindIndex(const Declaration &name, const Iteration &iteration,
     position = e.apply<arith::MulIOp>(
         e.apply<arith::DivUIOp>(ahead, e.getIndex(size)), e.getIndex(size));
   }
-  Value start =
-      isAbsolute ? position : e.apply<arith::AddIOp>(span.lo, position);
+  Value start = isAbsolute || span.lo == e.getIndex(0)
+                    ? position
+                    : e.apply<arith::AddIOp>(span.lo, position);
   if (!iteration.isTiled) {
     frame->values[&name] = makeTile(e, start, {});
     return;

@@ -4,6 +4,7 @@
 
 #include "Builder/Shapes.h"
 #include "Builder/Types.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "tile/Dialect/Tile/Analysis/IndexExpr.h"
 
@@ -38,9 +39,26 @@ std::optional<IndexForm> language::getForm(Emitter &e, const Tile &tile) {
                    e.getAffineConstantExpr(0)};
 }
 
+/// The scalar that a symbol or a constant stands for.
+static Value getScalar(Emitter &e, AffineExpr expr) {
+  if (auto symbol = dyn_cast<AffineSymbolExpr>(expr))
+    return e.symbols[symbol.getPosition()];
+  return e.getIndex(cast<AffineConstantExpr>(expr).getValue());
+}
+
+/// The dividend of a remainder, as `divideForm` has summed it.
+static IndexForm splitDividend(Emitter &e, AffineExpr dividend) {
+  auto sum = dyn_cast<AffineBinaryOpExpr>(dividend);
+  if (sum && sum.getKind() == AffineExprKind::Add &&
+      isa<AffineSymbolExpr>(sum.getRHS()))
+    return {getScalar(e, sum.getRHS()), sum.getLHS()};
+  return {e.getIndex(0), dividend};
+}
+
 /// The least and greatest of offsets that are small sums of multiples of the
-/// coordinates.
-static std::optional<Fact> getBounds(AffineExpr offsets, const Axes &axes) {
+/// coordinates, or of their remainders.
+static std::optional<Fact> getBounds(Emitter &e, AffineExpr offsets,
+                                     const Axes &axes) {
   std::optional<Fact> bounds;
   if (auto constant = dyn_cast<AffineConstantExpr>(offsets)) {
     bounds = Fact::getConstant(constant.getValue());
@@ -48,9 +66,16 @@ static std::optional<Fact> getBounds(AffineExpr offsets, const Axes &axes) {
     const TileAxis &axis = axes[dim.getPosition()];
     if (!axis.range || axis.range->start)
       bounds = Fact{0, axis.size - 1};
+  } else if (offsets.getKind() == AffineExprKind::Mod) {
+    auto remainder = cast<AffineBinaryOpExpr>(offsets);
+    std::optional<Fact> dividend =
+        getBounds(e, splitDividend(e, remainder.getLHS()).offsets, axes);
+    Fact divisor = Facts().get(getScalar(e, remainder.getRHS()));
+    if (dividend && dividend->min >= 0 && divisor.min > 0)
+      bounds = Fact{0, divisor.max - 1};
   } else if (auto binary = dyn_cast<AffineBinaryOpExpr>(offsets)) {
-    std::optional<Fact> left = getBounds(binary.getLHS(), axes);
-    std::optional<Fact> right = getBounds(binary.getRHS(), axes);
+    std::optional<Fact> left = getBounds(e, binary.getLHS(), axes);
+    std::optional<Fact> right = getBounds(e, binary.getRHS(), axes);
     if (left && right && offsets.getKind() == AffineExprKind::Add)
       bounds = *left + *right;
     else if (left && right && offsets.getKind() == AffineExprKind::Mul)
@@ -64,7 +89,7 @@ static std::optional<Fact> getBounds(AffineExpr offsets, const Axes &axes) {
 bool language::isNatural(Emitter &e, const Tile &tile) {
   std::optional<IndexForm> form = getForm(e, tile);
   std::optional<Fact> bounds =
-      form ? getBounds(form->offsets, tile->axes) : std::nullopt;
+      form ? getBounds(e, form->offsets, tile->axes) : std::nullopt;
   return bounds && bounds->min >= 0 && Facts().get(form->base).min >= 0;
 }
 
@@ -72,9 +97,10 @@ Value language::divideDown(Emitter &e, Value a, Value b, bool wantsRemainder,
                            bool isNatural) {
   Facts facts;
   APInt constant;
+  auto splat = b.getDefiningOp<tensor::SplatOp>();
   bool isPositive = matchPattern(b, m_ConstantInt(&constant))
                         ? constant.isStrictlyPositive()
-                        : facts.get(b).min >= 0;
+                        : facts.get(splat ? splat.getInput() : b).min >= 0;
   if (isPositive && (isNatural || facts.get(a).min >= 0))
     return wantsRemainder ? e.apply<arith::RemUIOp>(a, b)
                           : e.apply<arith::DivUIOp>(a, b);
@@ -98,7 +124,7 @@ static IndexForm divideForm(Emitter &e, const IndexForm &form, const Axes &axes,
   // A tile that holds no multiple of the divisor after its first element has
   // one quotient.
   Facts facts;
-  std::optional<Fact> bounds = getBounds(form.offsets, axes);
+  std::optional<Fact> bounds = getBounds(e, form.offsets, axes);
   Fact by = facts.get(divisor);
   if (bounds && bounds->min >= 0 && by.min > 0 &&
       bounds->max < std::gcd(facts.get(form.base).divisor, by.divisor))
@@ -160,6 +186,18 @@ static Value buildOffsets(Emitter &e, AffineExpr offsets, const Tile &like,
   if (auto dim = dyn_cast<AffineDimExpr>(offsets))
     return IotaOp::create(e, type, like->getDim(dim.getPosition()));
   auto binary = cast<AffineBinaryOpExpr>(offsets);
+  if (offsets.getKind() == AffineExprKind::Mod) {
+    auto spread = [&](Value index) {
+      Value narrow = convert(e, index, e.getI32Type());
+      return broadcastTo(e, makeTile(e, narrow, {}), like->axes)->value;
+    };
+    auto [base, rest] = splitDividend(e, binary.getLHS());
+    Value divisor = getScalar(e, binary.getRHS());
+    Value start = spread(divideDown(e, base, divisor, /*wantsRemainder=*/true));
+    return e.apply<arith::RemUIOp>(
+        e.apply<arith::AddIOp>(buildOffsets(e, rest, like, type), start),
+        spread(divisor));
+  }
   Value left = buildOffsets(e, binary.getLHS(), like, type);
   auto factor = dyn_cast<AffineConstantExpr>(binary.getRHS());
   // The compiler bounds a mask only through positive factors.
@@ -180,8 +218,8 @@ Value language::compareForms(Emitter &e, arith::CmpIPredicate predicate,
     return {};
   std::optional<IndexForm> left = getForm(e, a);
   std::optional<IndexForm> right = getForm(e, b);
-  if (!left || !right || !getBounds(left->offsets, a->axes) ||
-      !getBounds(right->offsets, a->axes))
+  if (!left || !right || !getBounds(e, left->offsets, a->axes) ||
+      !getBounds(e, right->offsets, a->axes))
     return {};
   // The distance is exact as an unsigned number, and any beyond the offsets'
   // reach compares as the next does.
@@ -201,6 +239,9 @@ Value language::compareForms(Emitter &e, arith::CmpIPredicate predicate,
 }
 
 std::optional<int64_t> language::getStaticLength(Emitter &e, const Span &span) {
+  if (span.lo == e.getIndex(0))
+    if (std::optional<int64_t> end = getConstantIntValue(span.hi))
+      return end;
   Facts facts;
   IndexAlgebra algebra(e.getParent(), facts);
   return (algebra.get(span.hi) - algebra.get(span.lo)).getConstant();

@@ -278,6 +278,7 @@ void Evaluator::buildKernel(const Routine &kernel, ModuleOp module) {
   e.setInsertionPointToEnd(module.getBody());
   program = func::FuncOp::create(e, kernel.name, e.getFunctionType({}, {}));
   Block *entry = program.addEntryBlock();
+  e.entry = entry;
   e.setInsertionPointToStart(entry);
   defineGlobals();
 
@@ -308,7 +309,6 @@ void Evaluator::buildKernel(const Routine &kernel, ModuleOp module) {
     return;
   finishReads(e, program);
   eraseDeadOps(program);
-  fuseAccumulators(module);
-  eraseDeadOps(module);
+  fuseAccumulators(program);
   settings.applyHints(program);
 }

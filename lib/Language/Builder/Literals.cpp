@@ -42,8 +42,7 @@ static __int128 raise(int64_t base, int64_t power) {
   return result;
 }
 
-static std::optional<Object> foldIntegers(Emitter &e, StringRef op, int64_t a,
-                                          int64_t b) {
+static Object foldIntegers(Emitter &e, StringRef op, int64_t a, int64_t b) {
   if (std::optional<bool> truth = compare(op, a, b))
     return *truth;
   bool divides = op == "/" || op == "%";
@@ -138,9 +137,39 @@ static Object foldLists(Emitter &e, StringRef op, const Object &a,
   return makeList(e, items);
 }
 
+/// The value of an i64 or a literal that is too small to make anything wrap.
+static std::optional<int64_t> getSmallIndex(const Object &object) {
+  const Tile *tile = object.get<Tile>();
+  if (tile && !(*tile)->value.getType().isIndex())
+    return std::nullopt;
+  std::optional<int64_t> value = object.getInteger();
+  return value && llvm::isInt<32>(*value) ? value : std::nullopt;
+}
+
+/// Static sizes are constants of i64, and unrolled loops do much arithmetic on
+/// them. Building and folding an op for each step would give the same.
+static std::optional<Object> foldIndices(Emitter &e, StringRef op,
+                                         const Object &a, const Object &b) {
+  std::optional<int64_t> left = getSmallIndex(a);
+  std::optional<int64_t> right = left ? getSmallIndex(b) : std::nullopt;
+  if (!right)
+    return std::nullopt;
+  if (std::optional<bool> truth = compare(op, *left, *right))
+    return *truth;
+  if (!llvm::is_contained<StringRef>(
+          {"+", "-", "*", "/", "%", "maximum", "minimum"}, op))
+    return std::nullopt;
+  std::optional<int64_t> result =
+      foldIntegers(e, op, *left, *right).getInteger();
+  return result ? Object(std::make_shared<TileState>(e.getIndex(*result)))
+                : Object();
+}
+
 std::optional<Object> language::foldBinary(Emitter &e, StringRef op,
                                            const Object &a, const Object &b) {
   if (op == "==" || op == "!=") {
+    if (a.is<Type>() && b.is<Type>())
+      return (*a.get<Type>() == *b.get<Type>()) == (op == "==");
     if (a.is<None>() || b.is<None>())
       return (a.is<None>() == b.is<None>()) == (op == "==");
     // Nor need a parameter that may be a word hold one.
@@ -163,5 +192,5 @@ std::optional<Object> language::foldBinary(Emitter &e, StringRef op,
     return failed(checkAsFloat(e, a)) || failed(checkAsFloat(e, b))
                ? Object()
                : foldReals(op, *getReal(a), *getReal(b));
-  return std::nullopt;
+  return foldIndices(e, op, a, b);
 }

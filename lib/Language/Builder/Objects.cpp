@@ -2,7 +2,7 @@
 
 #include "Builder/Objects.h"
 
-#include "mlir/IR/Builders.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -13,7 +13,10 @@ using namespace tile::language;
 
 void OptionalCut::apply() const { read->setOperand(0, memref); }
 
-Type TileState::getElementType() const { return getElementTypeOrSelf(value); }
+Type TileState::getElementType() const {
+  auto tensor = dyn_cast<RankedTensorType>(value.getType());
+  return tensor ? tensor.getElementType() : value.getType();
+}
 
 unsigned TileState::getDim(unsigned axis) const {
   return axis - llvm::count(ArrayRef(axes).take_front(axis), TileAxis());
@@ -25,10 +28,11 @@ MemRefType Memory::getType() const {
 
 static std::optional<APInt> getConstant(const Object &object) {
   const Tile *tile = object.get<Tile>();
-  if (APInt value; tile && (*tile)->axes.empty() &&
-                   matchPattern((*tile)->value, m_ConstantInt(&value)))
-    return value;
-  return std::nullopt;
+  auto op = tile && (*tile)->axes.empty()
+                ? (*tile)->value.getDefiningOp<arith::ConstantOp>()
+                : nullptr;
+  auto integer = op ? dyn_cast<IntegerAttr>(op.getValue()) : nullptr;
+  return integer ? std::optional(integer.getValue()) : std::nullopt;
 }
 
 std::optional<int64_t> Object::getInteger() const {
@@ -91,20 +95,25 @@ ArrayRef<StringRef> tile::language::getElementTypeNames() {
 }
 
 Type tile::language::parseElementType(StringRef name, MLIRContext *context) {
-  Builder builder(context);
+  if (name == "i64")
+    return IndexType::get(context);
+  if (unsigned bits = llvm::StringSwitch<unsigned>(name)
+                          .Cases({"bool", "i1"}, 1)
+                          .Case("i4", 4)
+                          .Case("i8", 8)
+                          .Case("i16", 16)
+                          .Case("i32", 32)
+                          .Default(0))
+    return IntegerType::get(context, bits);
+  if (name == "e4m3" || name == "f8E4M3FN")
+    return Float8E4M3FNType::get(context);
+  if (name == "e5m2" || name == "f8E5M2")
+    return Float8E5M2Type::get(context);
   return llvm::StringSwitch<Type>(name)
-      .Cases({"bool", "i1"}, builder.getI1Type())
-      .Case("i4", builder.getI4Type())
-      .Case("i8", builder.getI8Type())
-      .Case("i16", builder.getI16Type())
-      .Case("i32", builder.getI32Type())
-      .Case("i64", builder.getIndexType())
-      .Cases({"e4m3", "f8E4M3FN"}, builder.getType<Float8E4M3FNType>())
-      .Cases({"e5m2", "f8E5M2"}, builder.getType<Float8E5M2Type>())
-      .Case("f16", builder.getF16Type())
-      .Case("bf16", builder.getBF16Type())
-      .Case("f32", builder.getF32Type())
-      .Case("f64", builder.getF64Type())
+      .Case("f16", Float16Type::get(context))
+      .Case("bf16", BFloat16Type::get(context))
+      .Case("f32", Float32Type::get(context))
+      .Case("f64", Float64Type::get(context))
       .Default(Type());
 }
 
@@ -112,8 +121,10 @@ std::string tile::language::describe(Type element) {
   for (StringRef name : getElementTypeNames())
     if (parseElementType(name, element.getContext()) == element)
       return name.str();
-  assert(element.isInteger(64) && "the language has no such type");
-  return "i64";
+  // Memory holds i64 as such, and passes make types of their own.
+  std::string text;
+  llvm::raw_string_ostream(text) << element;
+  return text;
 }
 
 std::string tile::language::describe(const Axes &axes) {
@@ -125,7 +136,8 @@ std::string tile::language::describe(const Axes &axes) {
 
 std::string tile::language::describe(const Object &object) {
   if (const Tile *tile = object.get<Tile>()) {
-    std::string type = describe((*tile)->getElementType());
+    bool isReal = (*tile)->isUntyped && (*tile)->getElementType().isF64();
+    std::string type = isReal ? "f32" : describe((*tile)->getElementType());
     return (*tile)->axes.empty() ? "a scalar " + type
                                  : "a tile " + type + describe((*tile)->axes);
   }

@@ -89,6 +89,9 @@ struct TileState {
   /// One for each axis.
   llvm::SmallVector<Padding, 2> padding;
   std::optional<IndexForm> form;
+  /// It is made of nothing but literals and truth values. It is f64 or i64
+  /// until `toTile` gives it a type.
+  bool isUntyped = false;
 };
 /// Null after an error.
 using Tile = std::shared_ptr<TileState>;
@@ -171,6 +174,10 @@ public:
   }
 
   bool isLiteral() const { return is<bool, Integer, double>(); }
+  /// True of literals, and of tiles of them.
+  bool isUntyped() const {
+    return isLiteral() || (is<Tile>() && (*get<Tile>())->isUntyped);
+  }
   /// The value of an integer that is known while compiling.
   std::optional<int64_t> getInteger() const;
   /// The same for a condition, which may also be an integer.

@@ -9,6 +9,7 @@
 #include "Builder/Types.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "tile/Dialect/Tile/Analysis/Facts.h"
+#include "tile/Dialect/Tile/IR/AttributeRules.h"
 #include "tile/Dialect/Tile/IR/SourceRules.h"
 #include "tile/Dialect/Tile/Transforms/Utils.h"
 
@@ -157,6 +158,12 @@ static LogicalResult applyOptions(Emitter &e, GemmOp gemm,
       return failure();
     gemm.setVia(symbolizeGemmFamily(options.via.get<Word>()->text));
   }
+  if (!options.swap.is<None>()) {
+    std::optional<bool> swaps = expectFlag(e, "'swap'", options.swap);
+    if (!swaps)
+      return failure();
+    gemm->setAttr(kSwapAttr, e.getBoolAttr(*swaps));
+  }
   return success(
       succeeded(setCount(e, gemm, kDelayAttr, options.delay, 0, 1)) &&
       succeeded(setCount(e, gemm, kOrderAttr, options.order, 0, 1000)));
@@ -164,8 +171,13 @@ static LogicalResult applyOptions(Emitter &e, GemmOp gemm,
 
 Tile language::multiply(Emitter &e, const Object &left, const Object &right,
                         const ProductOptions &options) {
-  Tile a = toTile(e, left);
-  Tile b = toTile(e, right);
+  auto getType = [](const Object &other) {
+    return other.is<Tile>() && !other.isUntyped()
+               ? (*other.get<Tile>())->getElementType()
+               : Type();
+  };
+  Tile a = toTile(e, left, getType(right));
+  Tile b = toTile(e, right, getType(left));
   if (!a || !b || failed(e.requireGrid("multiply matrices")))
     return nullptr;
   if (a->axes.empty() || b->axes.empty())
@@ -223,7 +235,10 @@ void language::fuseAccumulators(Operation *root) {
           !isUnchangedSince(gemm, sum->getBlock(), sum->getIterator()))
         continue;
       gemm->moveBefore(sum);
+      Operation *zeros = gemm.getC().getDefiningOp();
       gemm.getCMutable().assign(sum->getOperand(1 - side));
+      if (zeros->use_empty())
+        zeros->erase();
       sum->replaceAllUsesWith(gemm);
       sum->erase();
       break;

@@ -10,7 +10,7 @@ namespace tile::language {
 /// The named arguments of `matmul`.
 struct ProductOptions {
   Object where = None(), dtype = None(), precision = None(), via = None(),
-         delay = None(), order = None();
+         delay = None(), order = None(), swap = None();
 };
 
 Tile multiply(Emitter &e, const Object &left, const Object &right,

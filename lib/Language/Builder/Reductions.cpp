@@ -118,7 +118,7 @@ static LogicalResult buildCombiner(Emitter &e, Operation *op, bool isMasked,
   if (results.empty())
     return failure();
   if (!llvm::all_of(*block, [](Operation &inner) {
-        return isOpTriviallyDead(&inner) ||
+        return (inner.getNumRegions() == 0 && isOpTriviallyDead(&inner)) ||
                (isa<arith::ArithDialect, math::MathDialect>(
                     inner.getDialect()) &&
                 llvm::none_of(inner.getResultTypes(),

@@ -249,14 +249,19 @@ LogicalResult language::broadcastTogether(Emitter &e,
 Tile language::mapElements(Emitter &e, ArrayRef<Tile> tiles,
                            function_ref<Value(ValueRange)> build) {
   const Axes &axes = tiles.front()->axes;
-  auto values = llvm::map_to_vector(
-      tiles, [&](const Tile &tile) { return getUniform(e, tile); });
-  if (!llvm::is_contained(values, Value())) {
-    Value scalar = build(values);
+  auto isUniform = [](const Tile &tile) {
+    SplatElementsAttr constant;
+    return !isa<TensorType>(tile->value.getType()) ||
+           tile->value.getDefiningOp<tensor::SplatOp>() ||
+           matchPattern(tile->value, m_Constant(&constant));
+  };
+  if (llvm::all_of(tiles, isUniform)) {
+    Value scalar = build(llvm::map_to_vector(
+        tiles, [&](const Tile &tile) { return getUniform(e, tile); }));
     return makeTile(e, splat(e, scalar, getTileType(axes, scalar.getType())),
                     axes);
   }
-  values =
+  auto values =
       llvm::map_to_vector(tiles, [](const Tile &tile) { return tile->value; });
   return makeTile(e, build(values), axes);
 }

@@ -14,7 +14,7 @@ using namespace tile::language;
 static Object fill(Emitter &e, const Object &value, const Object &shape,
                    const Object &dtype) {
   FailureOr<Axes> axes = toAxes(e, shape.getItems());
-  const Tile *given = value.get<Tile>();
+  const Tile *given = value.isUntyped() ? nullptr : value.get<Tile>();
   Type usual = given              ? (*given)->getElementType()
                : value.is<bool>() ? Type(e.getI1Type())
                                   : e.getF32Type();
@@ -253,12 +253,12 @@ void language::addTileFunctions(std::vector<Builtin> &all) {
     all.push_back({name, {"x", "axis", "reverse?", "exclusive?"}, accumulate});
   all.push_back({"reduce", {"x", "axis", "combine"}, combineBy});
   all.push_back({"scan", {"x", "axis", "combine", "reverse?"}, combineBy});
-  all.push_back(
-      {"matmul",
-       {"a", "b", "where?", "dtype?", "precision?", "via?", "delay?", "order?"},
-       [](const Call &call) {
-         return multiply(
-             call.e, call[0], call[1],
-             {call[2], call[3], call[4], call[5], call[6], call[7]});
-       }});
+  all.push_back({"matmul",
+                 {"a", "b", "where?", "dtype?", "precision?", "via?", "delay?",
+                  "order?", "swap?"},
+                 [](const Call &call) {
+                   return multiply(call.e, call[0], call[1],
+                                   {call[2], call[3], call[4], call[5], call[6],
+                                    call[7], call[8]});
+                 }});
 }

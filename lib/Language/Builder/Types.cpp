@@ -5,6 +5,7 @@
 #include "Builder/IndexForms.h"
 #include "Builder/Literals.h"
 #include "Builder/Shapes.h"
+#include "Builder/UntypedTiles.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/Transforms/Utils.h"
 
@@ -49,24 +50,31 @@ unsigned tile::language::getBits(Type element) {
 }
 
 bool tile::language::holdsEveryValue(Type wide, Type narrow) {
+  if (wide == narrow)
+    return true;
   auto wideFloat = dyn_cast<FloatType>(wide);
   if (auto narrowFloat = dyn_cast<FloatType>(narrow))
-    return wide == narrow ||
-           (wideFloat && getBits(wide) > getBits(narrow) &&
-            APFloat::isRepresentableBy(narrowFloat.getFloatSemantics(),
-                                       wideFloat.getFloatSemantics()));
+    return wideFloat && getBits(wide) > getBits(narrow) &&
+           APFloat::isRepresentableBy(narrowFloat.getFloatSemantics(),
+                                      wideFloat.getFloatSemantics());
   return wideFloat ? getBits(narrow) <= wideFloat.getFPMantissaWidth() + 1
                    : getBits(narrow) <= getBits(wide);
 }
 
-static Type getDefaultType(Emitter &e, const Object &literal) {
-  if (literal.is<bool>())
-    return e.getI1Type();
-  return literal.is<double>() ? Type(e.getF32Type()) : e.getIndexType();
+static bool isReal(const Object &untyped) {
+  const Tile *tile = untyped.get<Tile>();
+  return tile ? (*tile)->getElementType().isF64() : untyped.is<double>();
 }
 
-/// The nearest value of a type. Null if that is not just a rounding.
-static Attribute getConstant(const Object &literal, Type type) {
+static Type getDefaultType(Emitter &e, const Object &untyped) {
+  if (untyped.is<bool>())
+    return e.getI1Type();
+  if (!isReal(untyped))
+    return e.getIndexType();
+  return e.isUntyped ? e.getF64Type() : e.getF32Type();
+}
+
+Attribute tile::language::getConstant(const Object &literal, Type type) {
   const auto *real = literal.get<double>();
   int64_t integer = literal.getInteger().value_or(literal.getTruth() == true);
   if (auto format = dyn_cast<FloatType>(type)) {
@@ -93,9 +101,21 @@ static Attribute getConstant(const Object &literal, Type type) {
   return IntegerAttr::get(type, APInt(bits, integer, /*isSigned=*/bits > 1));
 }
 
+/// A literal of an untyped value that the type cannot hold. It may be invalid.
+static Object findMisfit(const Object &untyped, Type type) {
+  const Tile *tile = untyped.get<Tile>();
+  if (tile && (*tile)->getElementType() == type)
+    return nullptr;
+  for (const Object &literal : tile ? getLiterals(*tile) : SmallVector{untyped})
+    if (!getConstant(literal, type))
+      return literal;
+  return nullptr;
+}
+
 Tile tile::language::toTile(Emitter &e, const Object &object,
                             Type literalType) {
-  if (const Tile *tile = object.get<Tile>())
+  const Tile *tile = object.get<Tile>();
+  if (tile && !(*tile)->isUntyped)
     return *tile;
   if (const auto *range = object.get<const TileRange *>())
     return count(e, (*range)->start, {(*range)->size, *range});
@@ -108,17 +128,17 @@ Tile tile::language::toTile(Emitter &e, const Object &object,
   }
   if (object.is<Memory>())
     return e.error("an array is not a value; index it, as in 'x[i, j]'");
-  if (!object.isLiteral())
+  if (!object.isUntyped())
     return e.refuse("this", "a number or a tile", object);
 
   Type type = literalType ? literalType : getDefaultType(e, object);
   if (isa<FloatType>(type) && failed(checkAsFloat(e, object)))
     return nullptr;
-  Attribute constant = getConstant(object, type);
-  if (!constant)
-    return e.error(describe(type) + " cannot hold " + describe(object) +
+  if (Object misfit = findMisfit(object, type))
+    return e.error(describe(type) + " cannot hold " + describe(misfit) +
                    "; convert what it meets to a type that can");
-  return makeTile(e, e.getSplat(type, constant), {});
+  return tile ? giveType(e, *tile, type)
+              : makeTile(e, e.getSplat(type, getConstant(object, type)), {});
 }
 
 Value tile::language::toIndex(Emitter &e, const Twine &what,
@@ -149,8 +169,8 @@ Value tile::language::convert(Emitter &e, Value value, Type element) {
 Tile tile::language::convert(Emitter &e, const Object &object, Type element) {
   // A literal that the type cannot hold is converted as any other value is.
   Type literalType = element;
-  if (object.isLiteral() && !getConstant(object, element))
-    literalType = object.is<double>() ? e.getF64Type() : Type();
+  if (object.isUntyped() && findMisfit(object, element))
+    literalType = isReal(object) ? e.getF64Type() : Type();
   Tile tile = toTile(e, object, literalType);
   if (!tile || tile->getElementType() == element)
     return tile;
@@ -207,7 +227,7 @@ SmallVector<Tile> tile::language::unifyTypes(Emitter &e,
   SmallVector<Object> operands(objects);
   Type type;
   for (Object &operand : operands) {
-    if (operand.isLiteral())
+    if (operand.isUntyped())
       continue;
     Tile tile = toTile(e, operand);
     if (!tile)
@@ -222,7 +242,7 @@ SmallVector<Tile> tile::language::unifyTypes(Emitter &e,
   if (!type || type.isInteger(1)) {
     type = e.getI1Type();
     for (const Object &operand : operands)
-      if (operand.is<double>() || (operand.is<Integer>() && type.isInteger(1)))
+      if (operand.isUntyped() && (isReal(operand) || type.isInteger(1)))
         type = getDefaultType(e, operand);
   }
   SmallVector<Tile> tiles;

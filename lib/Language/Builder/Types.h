@@ -21,8 +21,11 @@ unsigned getBits(mlir::Type element);
 /// True if every value of `narrow` is one of `wide`.
 bool holdsEveryValue(mlir::Type wide, mlir::Type narrow);
 
-/// A number, a tile, or a range as the tile of its indices. A literal takes
-/// `literalType`, or else i64 or f32.
+/// The nearest value of a type. Null if that is not just a rounding.
+mlir::Attribute getConstant(const Object &literal, mlir::Type type);
+
+/// A number, a tile, or a range as the tile of its indices. A literal or an
+/// untyped tile takes `literalType`, or else i64 or f32.
 Tile toTile(Emitter &e, const Object &object, mlir::Type literalType = {});
 /// A scalar integer, as an `index`.
 mlir::Value toIndex(Emitter &e, const llvm::Twine &what, const Object &object);

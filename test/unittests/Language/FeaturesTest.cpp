@@ -66,6 +66,51 @@ TEST_P(Features, ReductionsStopAtTheEnd) {
       {{2, y}});
 }
 
+TEST_P(Features, TilesOfLiteralsTakeTheTypeThatTheyMeet) {
+  const char *text = R"(
+    kernel literals(x: f64[4], h: f16[4], y: f64[12, 4]) {
+      grid {
+        let odd = arange(4) % 2 == 1;
+        let choice = where(odd, 0.1, 0.2);
+        y[0, :] = choice;
+        y[1, :] = x[:] * (odd ? 0.1 : 0.2);
+        y[2, :] = odd * 0.1;
+        y[3, :] = -choice / 3;
+        y[4, :] = where(arange(4) < 2, choice, 0.3)[None, :].T[:, 0];
+        y[5, :] = stack([0.1, 0.2, 0.1, 0.2], 0);
+        y[6, :] = choice.sum();
+        y[7, :] = fma(0.1, 2, 0);
+        y[8, :] = x[:] * where(odd, 1, -1);
+        // It is rounded once, where a type is written or met.
+        y[9, :] = f32(choice);
+        y[10, :] = h[:] * where(odd, 1.0 + 2.0 ** -11 + 2.0 ** -40, 2);
+        var fixed = choice;
+        y[11, :] = fixed;
+      }
+    })";
+  auto y = [](const Index &x) {
+    bool isOdd = x[1] % 2 == 1;
+    double choice = isOdd ? 0.1 : 0.2;
+    return std::array<double, 12>{choice,
+                                  choice,
+                                  isOdd ? 0.1 : 0,
+                                  -choice / 3,
+                                  x[1] < 2 ? choice : 0.3,
+                                  isOdd ? 0.2 : 0.1,
+                                  2 * (0.1 + 0.2),
+                                  0.2,
+                                  isOdd ? 1.0 : -1.0,
+                                  static_cast<float>(choice),
+                                  isOdd ? 1 + 0x1p-10 : 2,
+                                  static_cast<float>(choice)}[x[0]];
+  };
+  auto one = [](const Index &) { return 1; };
+  run(text,
+      {makeArray(F64, {4}, one), makeArray(F16, {4}, one),
+       makeOutput(F64, {12, 4})},
+      {{2, y, 1e-15}});
+}
+
 TEST_P(Features, MaximaKeepNaNUnlessFast) {
   const char *text = R"(
     kernel maxima(x: f32[2, 8], y: f32[4]) {

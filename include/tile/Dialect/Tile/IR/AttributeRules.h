@@ -12,6 +12,9 @@
 
 namespace tile {
 
+/// On a product: whether to compute it as its transpose.
+constexpr llvm::StringLiteral kSwapAttr = "tile.swap";
+
 /// True if `name` is an attribute of `op` in which passes record a decision.
 bool isCompilerAttribute(mlir::OperationName op, llvm::StringRef name);
 

@@ -229,7 +229,9 @@ static LogicalResult checkRegisters(LaunchOp launch) {
     // The results of a combiner are done with line by line, and not carried.
     if (needed <= limit || isa<CombineOp, AssociativeScanOp>(op))
       return success();
-    return op->emitError() << "needs " << needed
+    return op->emitError() << (op->getNumRegions() > 0 ? "what this carries"
+                                                       : "this tile")
+                           << " needs " << needed
                            << " registers in each thread, but the limit with "
                            << launch.getWarps() << " warps is " << limit;
   });
