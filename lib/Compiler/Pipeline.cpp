@@ -20,6 +20,7 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createKeepTilesPass());
   manager.addPass(createCSEPass());
   manager.addPass(createFoldExponentsPass());
+  manager.addPass(createSwapProductsPass());
   manager.addPass(createUnrollFillsPass());
   manager.addPass(createBufferOperandsPass());
   manager.addPass(createChooseStagesPass());

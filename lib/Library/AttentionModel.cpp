@@ -17,16 +17,17 @@ struct Tiling {
   int64_t n = kOpenParameter;
   int64_t warps = kOpenParameter;
   int64_t stages = kOpenParameter;
+  int64_t split = kOpenParameter;
+  /// These two follow from the others.
   int64_t holdsQ = kOpenParameter;
   int64_t fold = kOpenParameter;
-  int64_t split = kOpenParameter;
 };
 
-constexpr Tunable<Tiling> kFields[] = {
-    {"BM", &Tiling::m, 1, 1024},       {"BN", &Tiling::n, 1, 1024},
-    {"WARPS", &Tiling::warps, 1, 32},  {"STAGES", &Tiling::stages, 1, 32},
-    {"HOLD_Q", &Tiling::holdsQ, 0, 1}, {"FOLD", &Tiling::fold, 1, 1 << 20},
-    {"SPLIT", &Tiling::split, 1, 256}};
+constexpr Tunable<Tiling> kFields[] = {{"BM", &Tiling::m, 1, 1024},
+                                       {"BN", &Tiling::n, 1, 1024},
+                                       {"WARPS", &Tiling::warps, 1, 32},
+                                       {"STAGES", &Tiling::stages, 1, 32},
+                                       {"SPLIT", &Tiling::split, 1, 256}};
 constexpr Tunables<Tiling> kTunables(kFields);
 /// The one parameter that is a word, and that only the user sets.
 constexpr StringLiteral kCast = "CAST";
@@ -146,9 +147,14 @@ std::vector<Tiling> Model::enumerate(const Tiling &pinned) const {
   branchOn(tilings, &Tiling::warps, [](const Tiling &tiling) {
     return Values{std::clamp<int64_t>(tiling.m / 16, 4, 16)};
   });
-  branch(&Tiling::holdsQ, {1, 0});
   branch(&Tiling::stages, {2, 1});
-  branch(&Tiling::fold, group > 1 ? Values{1, group} : Values{1});
+  branchOn(tilings, &Tiling::holdsQ, [&](Tiling tiling) {
+    tiling.holdsQ = 1;
+    return Values{countRegisters(tiling) <= getRegisterLimit(tiling) ? 1 : 0};
+  });
+  branchOn(tilings, &Tiling::fold, [&](const Tiling &tiling) {
+    return Values{seq >= tiling.m ? 1 : group};
+  });
   branchOn(tilings, &Tiling::split,
            [&](const Tiling &tiling) { return getSplits(tiling); });
   return tilings;
@@ -289,9 +295,6 @@ Result<std::vector<ParameterValues>> AttentionRequest::chooseParameters(
   if (!pinned)
     return pinned.error();
   Model model(*this, machine, operand);
-  if (pinned->fold > 1 && model.group % pinned->fold != 0)
-    return tile::Error{"parameter 'FOLD' needs static heads and seq, and must "
-                       "divide heads / kv_heads"};
 
   std::vector<Tiling> tilings = model.enumerate(*pinned);
   auto exceeds = [&](const Tiling &tiling) {

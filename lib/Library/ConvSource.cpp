@@ -223,9 +223,6 @@ Source tile::getConvSource(const ConvRequest &conv, const ConvTiling &tiling,
            ",\n" + std::string(head.size(), ' ')),
       formatProblem(standIn.isMirrored ? conv : standIn.request), body);
 
-  // Only runs lie in workspace, whose alignment a pin can count on.
-  if (tiling.cell < 1)
-    parameters.erase("CACHED");
   parameters.insert({{"PASS", standIn.request.getPassName().str()},
                      {"RANK", utostr(conv.axes.size())},
                      {"NCHW", utostr(conv.layout == ConvRequest::Layout::NCHW)},

@@ -48,6 +48,8 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"are pipelined without asking", "has no tile.stages"},
     {"have a short loop unrolled", "is short, and is unrolled"},
     {"have a loaded operand put in a buffer", "loaded into a shared buffer"},
+    {"have a product swapped", "computed as its transpose"},
+    {"keep an invariant operand in registers", "A stays in registers"},
     {"stop TMA at a run-time length", "up to the subview's end"},
     {"fill a buffer in parts by TMA", "TMA, for a part"},
     {"have an index tile raised", "index tile is raised"},

@@ -7,6 +7,8 @@
 
 #include "ProgramBuilder.h"
 
+#include "tile/Dialect/Tile/IR/AttributeRules.h"
+
 using namespace mlir;
 using namespace tile;
 using namespace tile::fuzz;
@@ -86,6 +88,8 @@ void ProgramBuilder::buildGraphProduct(ProductGraph &graph) {
       gemm->setAttr(kDelayAttr, b.getI64IntegerAttr(random.percent(70)));
     if (random.percent(15))
       gemm->setAttr(kOrderAttr, b.getI64IntegerAttr(random.between(0, 3)));
+    if (random.percent(5))
+      gemm->setAttr(kSwapAttr, b.getBoolAttr(true));
     return gemm;
   };
   auto makeZeros = [&](int64_t rows) {

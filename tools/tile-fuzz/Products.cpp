@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "tile/Dialect/Tile/IR/AttributeRules.h"
 
 using namespace mlir;
 using namespace tile;
@@ -214,6 +215,8 @@ Bounded ProgramBuilder::makeProduct(Shape shape, bool inLoop) {
     op.setTf32(picked.isTf32);
     if (isPinned)
       op.setVia(GemmFamily::Fma);
+    if (random.percent(15))
+      op->setAttr(kSwapAttr, b.getBoolAttr(true));
     // Whatever this overwrites, the product must have read first.
     if (fuel > 0 && random.percent(15))
       buildStatement();

@@ -103,8 +103,9 @@ TEST_P(Attention, TakesHugeScores) {
 
 TEST_P(Attention, SharesKeysAmongHeads) {
   for (const char *keys :
-       {"batch=2 heads=6 kv_heads=2 seq=40 dim=32 causal=1 FOLD=1",
-        "batch=2 heads=6 kv_heads=2 seq=40 kv_seq=30 dim=32 causal=1 FOLD=3"})
+       {"batch=2 heads=6 kv_heads=2 seq=40 dim=32 causal=1 BM=32",
+        "batch=2 heads=6 kv_heads=2 seq=40 kv_seq=30 dim=32 causal=1 BM=64",
+        "batch=2 heads=6 kv_heads=2 seq=70 kv_seq=30 dim=32 BM=64"})
     EXPECT_TRUE(isRight(keys, GetParam()));
 }
 
@@ -143,9 +144,9 @@ TEST(Attention, ReachesVoltasTensorCoresThroughACast) {
 
 /// More tiles than the simulator has blocks, so each block takes several.
 TEST(Attention, TakesTurnsAmongWarpgroups) {
-  for (const char *tiling : {"dim=128 BM=128 BN=128 HOLD_Q=1",
-                             "dim=64 BM=128 BN=80 HOLD_Q=0 causal=1",
-                             "dim=32 BM=192 BN=64 causal=1"})
+  for (const char *tiling :
+       {"dim=128 BM=128 BN=128", "dim=64 BM=128 BN=80 causal=1",
+        "dim=32 BM=192 BN=64 causal=1"})
     EXPECT_TRUE(isRight(
         std::string("batch=1 heads=3 seq=400 kv_seq=270 SPLIT=1 ") + tiling,
         "sm_90"));
@@ -160,7 +161,6 @@ TEST(Attention, SplitsTheKeysOfASingleQueryUnasked) {
   for (const char *arch : {"sm_70", "sm_80", "sm_90", "sm_100"}) {
     ParameterValues chosen =
         take(request.chooseParameters(take(Machine::get(arch)), {}, 1)).front();
-    EXPECT_EQ(chosen["FOLD"], "4") << arch;
     EXPECT_GE(std::stoi(chosen["SPLIT"]), 8) << arch;
   }
 }

@@ -43,7 +43,7 @@ static Names getDialectNames(StringRef op) {
   if (op == scf::ForOp::getOperationName())
     return {kStagesAttr, kSplitAttr, kSplitCostsAttr};
   if (op == GemmOp::getOperationName() || op == GemmAsyncOp::getOperationName())
-    return {kPrecisionAttr, kDelayAttr, kOrderAttr};
+    return {kPrecisionAttr, kDelayAttr, kOrderAttr, kSwapAttr};
   if (op == GridOp::getOperationName())
     return {kOccupancyAttr, kClusterAttr};
   if (takesCacheHint(op))

@@ -18,6 +18,7 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/InliningUtils.h"
 #include "tile/Dialect/Tile/IR/ArgumentFacts.h"
+#include "tile/Dialect/Tile/IR/AttributeRules.h"
 #include "tile/Dialect/Tile/IR/CacheHint.h"
 #include "tile/Dialect/Tile/IR/ClusterHint.h"
 #include "tile/Dialect/Tile/IR/Phases.h"
@@ -167,7 +168,8 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
     return verifySplitCosts(op, attribute.getValue());
   if (name == kCacheAttr)
     return verifyCacheHint(op);
-  if (llvm::is_contained({kPrecisionAttr, kDelayAttr, kOrderAttr}, name) &&
+  if (llvm::is_contained({kPrecisionAttr, kDelayAttr, kOrderAttr, kSwapAttr},
+                         name) &&
       !isa<ProductOpInterface>(op))
     return op->emitError() << "'" << name << "' belongs on a product";
   if (name == kDelayAttr || name == kOrderAttr) {
@@ -177,6 +179,11 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
         number.getValue().ugt(limit))
       return op->emitError()
              << "'" << name << "' must be an integer from 0 to " << limit;
+    return success();
+  }
+  if (name == kSwapAttr) {
+    if (!isa<BoolAttr>(attribute.getValue()))
+      return op->emitError() << "'" << name << "' must be true or false";
     return success();
   }
   if (name == kPrecisionAttr) {

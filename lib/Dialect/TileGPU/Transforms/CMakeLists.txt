@@ -32,6 +32,7 @@ tile_add_library(TileGPUTransforms
   Layouts/AccumulatorLayout.cpp
   Layouts/AssignBufferLayouts.cpp
   Layouts/CrossWarps.cpp
+  Layouts/HeldOperands.cpp
   Layouts/InferLayouts.cpp
   Layouts/LayoutCosts.cpp
   Layouts/LayoutSolver.cpp

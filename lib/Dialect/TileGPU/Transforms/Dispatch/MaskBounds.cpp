@@ -95,9 +95,12 @@ std::optional<Span> MaskBounder::deriveSpan(Operation *op, Value &assumed) {
   if (auto iota = dyn_cast<IotaOp>(op))
     return Span{getConstant(type, 0),
                 iota.getType().getDimSize(iota.getDim()) - 1};
-  if (auto remainder = dyn_cast<arith::RemUIOp>(op))
-    if (std::optional<int64_t> divisor = matchSmallPositive(remainder.getRhs()))
-      return Span{getConstant(type, 0), *divisor - 1};
+  if (auto remainder = dyn_cast<arith::RemUIOp>(op)) {
+    std::optional<Span> divisor = getSpan(remainder.getRhs(), assumed);
+    if (!divisor || divisor->length > 0 || facts.get(divisor->first).min < 1)
+      return std::nullopt;
+    return Span{getConstant(type, 0), facts.get(divisor->first).max - 1};
+  }
   if (!isa<BroadcastOp, TransposeOp, arith::AddIOp, arith::SubIOp,
            arith::MulIOp, arith::ExtSIOp, arith::IndexCastOp>(op))
     return std::nullopt;

@@ -1,6 +1,7 @@
 //===- SplitGemms.cpp - Feeds products a slice of K at a time -------------===//
 
 #include "Dispatch/GemmFamilies.h"
+#include "Layouts/HeldOperands.h"
 #include "PassSupport.h"
 #include "Transfers/CopyFamilies.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -185,6 +186,7 @@ void GemmSplitter::run() {
 }
 
 static LogicalResult splitGemms(LaunchOp launch) {
+  llvm::for_each(collect<GemmOp>(launch), holdInvariantOperand);
   for (GemmOp gemm : collect<GemmOp>(launch))
     GemmSplitter(gemm).run();
   return success();

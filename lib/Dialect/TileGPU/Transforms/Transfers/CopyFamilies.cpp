@@ -11,6 +11,7 @@
 #include "tile/Dialect/Tile/Analysis/Access.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Analysis/SharedView.h"
+#include "tile/Dialect/Tile/Analysis/ViewWindow.h"
 #include "tile/Dialect/TileGPU/Analysis/SharedMemory.h"
 #include "tile/Layout/Shared.h"
 
@@ -74,6 +75,24 @@ static void useTma(CopyOp copy, const Panels &panels, Facts &facts) {
                 (host && host->isRagged() ? ", up to the subview's end" : ""));
 }
 
+/// True if neighbouring rows of the source share most of their bytes, and are
+/// short or do not suit TMA. L1 serves that overlap, where TMA asks L2 for each
+/// row anew.
+static bool prefersL1(const BufferFill &fill, Facts &facts) {
+  constexpr int64_t shortBytes = 64;
+  MemRefType type = getViewedMemRef(fill.source.memref).getType();
+  if (type.getRank() < 2)
+    return false;
+  int64_t length = type.getShape().back();
+  int64_t advance = type.getStridesAndOffset().first[type.getRank() - 2];
+  if (ShapedType::isDynamic(length) || ShapedType::isDynamic(advance) ||
+      advance == 0 || advance >= length)
+    return false;
+  auto copy = dyn_cast<CopyOp>(fill.getWrite());
+  return length * getElementBytes(type) <= shortBytes || !copy ||
+         llvm::errorToBool(checkTmaCopy(copy, facts).takeError());
+}
+
 /// Checks that a launch gains from, and has room for, warps that only load.
 static llvm::Error checkProducer(LaunchOp launch, Facts &facts) {
   constexpr int64_t spareRegisters = 40;
@@ -97,13 +116,18 @@ static llvm::Error checkProducer(LaunchOp launch, Facts &facts) {
   };
   int64_t narrowBytes = 0;
   int64_t wideBytes = 0;
+  bool overlaps = false;
   launch.walk([&](Operation *op) {
     std::optional<BufferFill> fill = BufferFill::match(op);
-    if (fill && getStages(op) > 1)
-      (isNarrow(*fill) ? narrowBytes : wideBytes) +=
-          computeProduct(fill->source.shape) *
-          getElementBytes(fill->source.getType());
+    if (!fill || getStages(op) <= 1)
+      return;
+    (isNarrow(*fill) ? narrowBytes : wideBytes) +=
+        computeProduct(fill->source.shape) *
+        getElementBytes(fill->source.getType());
+    overlaps |= prefersL1(*fill, facts);
   });
+  if (overlaps && getTarget(launch).hasWgmma())
+    return refuse("an operand's rows overlap, which L1 serves better");
 
   if (narrowBytes >= wideBytes && narrowBytes > 0)
     return refuse("half or more of the loop's bytes need narrow loads, which a "
