@@ -28,17 +28,17 @@ public:
   SmallVector<SmallVector<int64_t>> getVectors() const {
     return tile::getVectors(layout, dim, width);
   }
-  Value getAddress(int64_t vector, const Int &shift) {
+  Value getAddress(int64_t vector) {
     return emitter.addBytes(addressing.getAddress(vector),
-                            (shift * elementBytes).withBits(64));
+                            (rotation * elementBytes).withBits(64));
   }
   Int isWhole(int64_t vector);
   /// It is not whole, but some of its elements may exist.
   Int isCut(int64_t vector);
-  /// The address of one element, and whether it exists.
-  std::pair<Value, Int> locate(int64_t vector, int64_t element);
-
-  Int rotation;
+  /// Calls `access` with each address that an element may have, and whether it
+  /// has that one. They differ by constants, which costs less than to select.
+  void locate(int64_t vector, int64_t element,
+              function_ref<void(Value, const Int &)> access);
 
 private:
   Int getPlace(int64_t vector) const {
@@ -56,6 +56,7 @@ private:
   int64_t elementBytes;
   int64_t width;
   Int first;
+  Int rotation;
 };
 
 } // namespace
@@ -84,11 +85,20 @@ Int RotatedRow::isCut(int64_t vector) {
   return select(isWhole(vector), 0, mayExist);
 }
 
-std::pair<Value, Int> RotatedRow::locate(int64_t vector, int64_t element) {
-  Int place = getPlace(vector) + element;
-  Int shift = rotation + element - select(place + rotation < length, 0, length);
-  return {getAddress(vector, shift),
-          (place < length) & addressing.isInMemory(vector, dim, shift, shift)};
+void RotatedRow::locate(int64_t vector, int64_t element,
+                        function_ref<void(Value, const Int &)> access) {
+  Int place = getPlace(vector);
+  for (int64_t offset : {element, element - length}) {
+    Int moved = place + rotation;
+    Int exists = offset == element ? moved < length - element
+                                   : (length - element - 1 < moved) &
+                                         (place < length - element);
+    exists &= addressing.isInMemory(vector, dim, rotation + offset,
+                                    rotation + offset);
+    if (!exists.is(0))
+      access(emitter.addBytes(getAddress(vector), offset * elementBytes),
+             exists);
+  }
 }
 
 static Values lowerRotatedLoad(LoadOp op, Operands<LoadOp> operands,
@@ -110,8 +120,7 @@ static Values lowerRotatedLoad(LoadOp op, Operands<LoadOp> operands,
     Int isWhole = row.isWhole(vector[0]);
     loaded.push_back(isWhole.is(0)
                          ? fillWords
-                         : VectorAccess(emitter,
-                                        row.getAddress(vector[0], row.rotation),
+                         : VectorAccess(emitter, row.getAddress(vector[0]),
                                         fillWords, policy)
                                .load(isWhole));
   }
@@ -125,10 +134,10 @@ static Values lowerRotatedLoad(LoadOp op, Operands<LoadOp> operands,
       emitter.setInsertionPointToStart(branch.thenBlock());
       Values parts;
       for (int64_t index : llvm::seq(std::ssize(vector))) {
-        auto [address, exists] = row.locate(vector[0], index);
         Values part = emitter.toWords(fill);
-        if (!exists.is(0))
+        row.locate(vector[0], index, [&](Value address, const Int &exists) {
           part = VectorAccess(emitter, address, part, policy).load(exists);
+        });
         parts.push_back(emitter.fromWords(part, element).front());
       }
       scf::YieldOp::create(emitter, emitter.toWords(parts));
@@ -159,14 +168,13 @@ static void lowerRotatedStore(StoreOp op, Operands<StoreOp> operands,
           .store(predicate);
   };
   for (ArrayRef<int64_t> vector : row.getVectors()) {
-    store(row.getAddress(vector[0], row.rotation), gather(scalars, vector),
+    store(row.getAddress(vector[0]), gather(scalars, vector),
           isWriter & row.isWhole(vector[0]));
     emitter.when(isWriter & row.isCut(vector[0]), [&] {
-      for (auto [index, reg] : llvm::enumerate(vector)) {
-        auto [address, exists] =
-            row.locate(vector[0], static_cast<int64_t>(index));
-        store(address, scalars[reg], exists);
-      }
+      for (int64_t index : llvm::seq(std::ssize(vector)))
+        row.locate(vector[0], index, [&](Value address, const Int &exists) {
+          store(address, scalars[vector[index]], exists);
+        });
     });
   }
 }

@@ -10,7 +10,6 @@
 #include "Dispatch/LoopParts.h"
 #include "Dispatch/SplitReduction.h"
 #include "PassSupport.h"
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
@@ -192,9 +191,7 @@ MergeOp Sharer::mergeSums(scf::ForOp loop) {
   for (Type type : loop.getResultTypes())
     sums.push_back(body->addArgument(type, b.getLoc()));
   for (Value &sum : sums)
-    sum = arith::getReductionOp(
-        getArithKind(Combiner::Add, getElementTypeOrSelf(sum)), b, b.getLoc(),
-        sum, body->addArgument(sum.getType(), b.getLoc()));
+    sum = createAddition(b, sum, body->addArgument(sum.getType(), b.getLoc()));
   YieldOp::create(b, sums);
   return merge;
 }

@@ -18,6 +18,7 @@
 #include "tile/Dialect/Tile/Analysis/Rereads.h"
 #include "tile/Dialect/TileGPU/Analysis/SharedMemory.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
+#include "tile/Dialect/TileGPU/Transforms/Splitting.h"
 #include "tile/Layout/Shared.h"
 
 using namespace mlir;
@@ -306,11 +307,19 @@ void Keeper::readKeptTrips(scf::ForOp loop, int64_t kept) {
   replace(loop, state);
 }
 
-/// True if the second launch of a split will run the later loops.
+/// True if a loop asks for a split, whose second launch runs the later loops.
 static bool isSplit(scf::ForOp loop) {
   Facts facts;
   auto parts = loop->getAttrOfType<IntegerAttr>(kSplitAttr);
-  return parts && !parts.getValue().isOne() && getMostTrips(loop, facts) != 1;
+  return parts && parts.getValue().ugt(1) && getMostTrips(loop, facts) != 1;
+}
+
+/// True if the grid's split is open, and should stay so: it has too few tiles
+/// to fill the machine, or asks that each launch decide.
+static bool gainsFromSplit(GridOp grid) {
+  auto open = findOpenSplit(grid);
+  return open && (hasOneWave(grid) || (open->first->hasAttr(kSplitAttr) &&
+                                       !grid.getDynamicBounds().empty()));
 }
 
 /// True if the grid has several tiles, which all make the same load.
@@ -332,6 +341,13 @@ void Keeper::run() {
   if (llvm::none_of(block.getOps<scf::ForOp>(), isSplit))
     rereads = findRereads(block);
   bool inRegisters = fitsInRegisters(rereads);
+  if (!inRegisters && !rereads.empty() && &block == grid.getBody() &&
+      gainsFromSplit(grid)) {
+    explainRefusal(rereads.front().first,
+                   "tiles are not kept for the later loop: that would rule out "
+                   "a split, which tile.split = 1 also does");
+    rereads.clear();
+  }
   // A cache serves what every block reads, and scalars.
   if (!inRegisters)
     llvm::erase_if(rereads, [&](Reread reread) {
