@@ -318,7 +318,9 @@ static TileWindow getRepacked(OpBuilder &builder, const TileWindow &window,
 static bool canRepack(CopyOp copy, GridOp grid) {
   TileWindow window = copy.getSourceWindow();
   Value memref = getViewedMemRef(window.memref);
+  // A copy of overlapping rows would be many times their size.
   return !copy.getVia() && BufferFill::match(copy) &&
+         !hasOverlappingRows(cast<MemRefType>(memref.getType())) &&
          (getStages(copy) != 1 || feedsLoop(copy)) &&
          window.shape.size() == 2 && !window.indices.empty() &&
          !copy.getTargetWindow().getDimsAttr() &&

@@ -5,7 +5,7 @@
 //
 // A transpose only renames registers, but later passes must see an accumulator
 // go straight round its loop. So every tile that is tied to the accumulator, by
-// control flow or by elementwise ops in that loop, is transposed where it
+// control flow or by elementwise ops, is transposed where it
 // stands, and `tile.transpose` is left only at the edge of that set.
 //
 //===----------------------------------------------------------------------===//
@@ -167,6 +167,11 @@ static void swapOperands(GemmOp gemm) {
   gemm.setTransposeB(isTransposed[1]);
 }
 
+/// The parts of a split sum lie as the accumulator does, and are added in bands
+/// of the stored tile's rows. So the epilogue is transposed too, for wide loads
+/// of the parts, unless it has so few rows that a band has most of them anyway.
+static constexpr int64_t kFewRows = 16;
+
 namespace {
 class Swapper {
 public:
@@ -186,6 +191,7 @@ private:
   DenseMap<Value, SmallVector<OpOperand *>> inputs;
   DenseMap<OpOperand *, SmallVector<Value>> outputs;
   llvm::SetVector<Value> transposed;
+  bool turnsEpilogue = false;
 };
 } // namespace
 
@@ -222,13 +228,13 @@ Swapper::Swapper(GridOp grid, ArrayRef<GemmOp> products)
   for (GemmOp gemm : products) {
     tie(gemm.getCMutable(), gemm);
     loops.insert(gemm->getParentOfType<LoopLikeOpInterface>());
+    turnsEpilogue |= gemm.getM() > kFewRows;
   }
-  // An epilogue stays as it is written, since its stores do.
   auto followsAccumulator = [&](Operation *op) {
     while ((op = op->getParentOp()) != grid)
       if (isa<MergeOp>(op) || loops.contains(op))
         return true;
-    return false;
+    return turnsEpilogue;
   };
   auto isFree = [](Value value) {
     return !isa<TensorType>(value.getType()) || isFreeMatrix(value);
@@ -276,6 +282,13 @@ void Swapper::transposeInPlace(Value tile) {
       continue;
     if (auto reduction = dyn_cast<ReduceOp>(use->getOwner())) {
       reduction.setDim(1 - reduction.getDim());
+      continue;
+    }
+    if (auto store = dyn_cast<StoreOp>(use->getOwner());
+        store && turnsEpilogue && isGlobalMemRef(store.getTarget().getType())) {
+      TileWindow window = store.getWindow();
+      std::ranges::reverse(window.dims);
+      store.setDimsAttr(window.getDimsAttr());
       continue;
     }
     if (!original) {

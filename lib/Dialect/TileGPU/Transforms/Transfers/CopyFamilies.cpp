@@ -75,22 +75,25 @@ static void useTma(CopyOp copy, const Panels &panels, Facts &facts) {
                 (host && host->isRagged() ? ", up to the subview's end" : ""));
 }
 
-/// True if neighbouring rows of the source share most of their bytes, and are
-/// short or do not suit TMA. L1 serves that overlap, where TMA asks L2 for each
-/// row anew.
-static bool prefersL1(const BufferFill &fill, Facts &facts) {
-  constexpr int64_t shortBytes = 64;
-  MemRefType type = getViewedMemRef(fill.source.memref).getType();
+bool tile::hasOverlappingRows(MemRefType type) {
   if (type.getRank() < 2)
     return false;
   int64_t length = type.getShape().back();
   int64_t advance = type.getStridesAndOffset().first[type.getRank() - 2];
-  if (ShapedType::isDynamic(length) || ShapedType::isDynamic(advance) ||
-      advance == 0 || advance >= length)
+  return type.isLastDimUnitStride() && advance > 0 && advance < length;
+}
+
+/// True if the source's rows overlap, and are short or do not suit TMA. L1
+/// serves that overlap, where TMA asks L2 for each row anew.
+static bool prefersL1(const BufferFill &fill, Facts &facts) {
+  constexpr int64_t shortBytes = 64;
+  MemRefType type = getViewedMemRef(fill.source.memref).getType();
+  if (!hasOverlappingRows(type))
     return false;
   auto copy = dyn_cast<CopyOp>(fill.getWrite());
-  return length * getElementBytes(type) <= shortBytes || !copy ||
-         llvm::errorToBool(checkTmaCopy(copy, facts).takeError());
+  int64_t bytes = getElementBytes(type);
+  return (bytes <= 2 && type.getShape().back() * bytes <= shortBytes) ||
+         !copy || llvm::errorToBool(checkTmaCopy(copy, facts).takeError());
 }
 
 /// Checks that a launch gains from, and has room for, warps that only load.

@@ -19,6 +19,10 @@ int64_t getWidestCpAsync(const TileWindow &window,
 /// True if global memory alone rules out every asynchronous instruction.
 bool isTooNarrowToOverlap(const BufferFill &fill, Facts &facts);
 
+/// True if neighbouring rows are known to share elements, as sliding windows
+/// do.
+bool hasOverlappingRows(mlir::MemRefType type);
+
 /// Marks the copies and stores that TMA takes, and makes the launch persistent
 /// if a producer warp is to issue them. Of the other copies it leaves only
 /// those that `cp.async` may yet take. The gemms must have been dispatched.
