@@ -127,6 +127,7 @@ void ProgramBuilder::buildRowGrid() {
       b.getBlock()->getParentOp()->setAttr(
           kClusterAttr, b.getI64IntegerAttr(random.oneOf({2, 2, 3, 4, 8, 16})));
     scope.repeats *= std::max<int64_t>(trips, 1);
+    charge(shape, type);
     row.fill = pickFill(type);
     auto overwriteRow = [&](Value index, Value tile) {
       Value small = convert(limit({tile, /*bound=*/1e9}), type).value;
