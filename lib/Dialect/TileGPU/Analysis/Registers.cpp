@@ -83,19 +83,58 @@ int64_t tile::countLiveThrough(Block *block) {
 namespace {
 /// The tiles that are live at a point of a backward walk.
 struct LiveTiles {
+  /// True if the op's operands are live in place of its result.
+  bool isRemade(Operation *op) const;
   void use(Value value);
   /// Moves the point to the start of `block`, and returns the peak on the way.
   int64_t walk(Block &block);
 
-  DenseSet<Value> live;
+  /// Foresees how ptxas orders single instructions.
+  bool isInterleaved = false;
+  DenseSet<Value> live{};
   int64_t registers = 0;
 };
 } // namespace
 
+/// True of a tile whose elements can be used as they are loaded or computed.
+static bool isStreamed(Value tile) {
+  Operation *op = tile.getDefiningOp();
+  if (!op || !tile.hasOneUse())
+    return false;
+  Operation *user = *tile.user_begin();
+  if (user->getBlock() != op->getBlock() ||
+      (!user->hasTrait<OpTrait::Elementwise>() &&
+       !isa<BroadcastOp, ReduceOp>(user)))
+    return false;
+  for (Operation *between = op->getNextNode(); between != user;
+       between = between->getNextNode())
+    if (!isa<LoadOp>(between) && !isMemoryEffectFree(between))
+      return false;
+  // A guarded load ends up in a branch of its own.
+  if (auto load = dyn_cast<LoadOp>(op))
+    return !load.getAccessAttr() || !load.getAccessAttr().isGuarded();
+  return op->hasTrait<OpTrait::Elementwise>();
+}
+
+bool LiveTiles::isRemade(Operation *op) const {
+  if (isRematerializable(op))
+    return true;
+  if (!isInterleaved || !op->hasTrait<OpTrait::Elementwise>() ||
+      op->getNumResults() != 1)
+    return false;
+  // A mask mostly folds away, or costs ptxas less than a copy of the tile.
+  auto masked = dyn_cast<arith::SelectOp>(op);
+  return isStreamed(op->getResult(0)) ||
+         (masked && isCheapTile(masked.getCondition()) &&
+          isCheapTile(masked.getFalseValue()));
+}
+
 void LiveTiles::use(Value value) {
-  if (!isa<TensorType>(value.getType()) || !live.insert(value).second)
+  if (!isa<TensorType>(value.getType()) ||
+      (isInterleaved && value.getDefiningOp<LoadOp>() && isStreamed(value)) ||
+      !live.insert(value).second)
     return;
-  if (Operation *op = value.getDefiningOp(); op && isRematerializable(op))
+  if (Operation *op = value.getDefiningOp(); op && isRemade(op))
     llvm::for_each(op->getOperands(), [&](Value operand) { use(operand); });
   else
     registers += countRegisters(value);
@@ -104,8 +143,19 @@ void LiveTiles::use(Value value) {
 int64_t LiveTiles::walk(Block &block) {
   int64_t peak = 0;
   for (Operation &op : llvm::reverse(block)) {
-    if (isRematerializable(&op))
+    if (isRemade(&op))
       continue;
+    // A product holds its A beside its sums, for as long as it runs.
+    if (isInterleaved && isa<GemmOp, AwaitGemmsOp>(op)) {
+      for (Value result : op.getResults())
+        if (auto gemm =
+                isa<GemmOp>(op)
+                    ? cast<GemmOp>(op)
+                    : op.getOperand(cast<OpResult>(result).getResultNumber())
+                          .getDefiningOp<GemmOp>())
+          use(gemm.getA());
+      peak = std::max(peak, registers);
+    }
     for (Value result : op.getResults())
       registers -= live.erase(result) ? countRegisters(result) : 0;
     auto useOuterValues = [&] {
@@ -127,4 +177,8 @@ int64_t LiveTiles::walk(Block &block) {
 
 int64_t tile::countPeakRegisters(Block *block) {
   return LiveTiles().walk(*block);
+}
+
+int64_t tile::estimateRegisters(Block *block) {
+  return LiveTiles{.isInterleaved = true}.walk(*block) + kScalarRegisters;
 }

@@ -31,6 +31,16 @@ int64_t countPeakRegisters(mlir::Block *block);
 /// What addresses, descriptors and counters take beside them.
 constexpr int64_t kScalarRegisters = 12;
 
+/// The least that ptxas should need for the threads that run `block`, give or
+/// take `kRegisterDoubt`.
+int64_t estimateRegisters(mlir::Block *block);
+constexpr int64_t kRegisterDoubt = 12;
+
+/// What it takes if it needs that many, and has room to hide latencies.
+constexpr int64_t getComfortableRegisters(int64_t needed) {
+  return needed * 6 / 5 + 4;
+}
+
 } // namespace tile
 
 #endif // TILE_DIALECT_TILEGPU_ANALYSIS_REGISTERS_H

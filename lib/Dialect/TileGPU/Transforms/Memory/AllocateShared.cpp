@@ -3,6 +3,7 @@
 #include "PassSupport.h"
 #include "Schedule/Rings.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/Tile/IR/IndexedAccess.h"
 #include "tile/Dialect/TileGPU/Analysis/Registers.h"
 #include "tile/Dialect/TileGPU/Analysis/SharedMemory.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
@@ -43,49 +44,37 @@ static LogicalResult honorOccupancy(LaunchOp launch, int64_t &bytes) {
   return success();
 }
 
-/// The registers of the tiles that wait while a cluster exchanges its states.
-/// Narrow elements count as widened.
-static int64_t countHeldRegisters(AllGatherOp exchange) {
-  Block *body = exchange->getBlock();
-  int64_t count = 0;
-  for (Operation &op : llvm::make_range(body->begin(), exchange->getIterator()))
-    for (Value tile : op.getResults())
-      if (isa<TensorType>(tile.getType()) && !isCheapTile(tile) &&
-          llvm::any_of(tile.getUsers(), [&](Operation *user) {
-            return exchange->isBeforeInBlock(
-                body->findAncestorOpInBlock(*user));
-          }))
-        count += std::max(countRegisters(tile),
-                          getLayout(tile).getSize(Axis::Register));
-  return count;
-}
-
-/// The blocks of a cluster all load, then wait, and then store, so only other
-/// clusters keep memory busy. Left alone, ptxas would spend their registers.
-static void boundRegisters(LaunchOp launch, GridOp grid) {
-  constexpr int64_t workingRegisters = 26;
+/// The warps of a block that reduces all load, then wait, and then store, so
+/// only other blocks keep memory busy. Left alone, ptxas would spend their
+/// registers. No estimate covers the addresses of views and of large gathers.
+static void boundRegisters(LaunchOp launch, GridOp grid, int64_t bytes) {
   constexpr int64_t enoughWarps = 32;
-  if (grid.getOps<AllGatherOp>().empty() || getOccupancy(grid) ||
-      !collect<LoopLikeOpInterface>(grid).empty())
+  auto isPlain = [&](AccessOpInterface access) {
+    TileWindow window = access.getWindow();
+    std::optional<IndexedAccess> indexed = IndexedAccess::match(access);
+    return !getLocatedAttr(window.getType()) &&
+           (!indexed || !indexed->rows ||
+            getLayout(indexed->rows->get()).getSize(Axis::Register) == 1);
+  };
+  if (launch.getPersistent() || getOccupancy(grid) ||
+      collect<ReduceOp>(grid).empty() ||
+      !collect<ProductOpInterface>(grid).empty() ||
+      !llvm::all_of(collect<AccessOpInterface>(grid), isPlain))
     return;
-  int64_t held = 0;
-  for (AllGatherOp exchange : grid.getOps<AllGatherOp>())
-    held = std::max(held, countHeldRegisters(exchange));
-  grid.walk([&](Operation *op) {
-    for (Value tile : op->getResults())
-      held = std::max(held, countRegisters(tile));
-  });
+  int64_t least = estimateRegisters(grid.getBody());
+  // A cluster waits longest, and gains most from one more block.
+  int64_t needed = launch.getClusterSize() > 1 ? least + kRegisterDoubt / 2
+                                               : getComfortableRegisters(least);
   int64_t blocks = std::min(enoughWarps / getWarps(grid), kMaxOccupancy);
-  while (blocks > 1 && getRegisterLimit(blocks * launch.getThreads()) <
-                           held + workingRegisters)
+  while (blocks > 1 &&
+         (getRegisterLimit(blocks * launch.getThreads()) < needed ||
+          getSharedLimit(getTarget(launch), blocks) < bytes))
     --blocks;
   if (blocks == 1)
     return;
   launch.setBlocksPerSm(blocks);
-  explainChoice(launch,
-                llvm::formatv("a thread needs about {0} registers, which are "
-                              "bounded for {1} blocks on a multiprocessor",
-                              held + workingRegisters, blocks));
+  explainChoice(launch, "registers are bounded for " + Twine(blocks) +
+                            " blocks on a multiprocessor");
 }
 
 static LogicalResult allocateShared(LaunchOp launch) {
@@ -99,7 +88,7 @@ static LogicalResult allocateShared(LaunchOp launch) {
   if (failed(honorOccupancy(launch, plan.bytes)))
     return failure();
   for (GridOp grid : launch.getOps<GridOp>())
-    boundRegisters(launch, grid);
+    boundRegisters(launch, grid, plan.bytes);
   Builder builder(launch);
   for (auto [op, offset] : plan.offsets)
     op->setAttr("offset", builder.getI64IntegerAttr(offset));

@@ -79,11 +79,12 @@ static void explainRegisters(LaunchOp launch) {
   if (!launch.getContext()->getRemarkEngine())
     return;
   SmallVector<GridOp> grids = collect<GridOp>(launch);
-  // A cluster's registers have been bounded by a closer count.
-  if (grids.empty() ||
-      (!grids[0].getOps<AllGatherOp>().empty() && launch.getBlocksPerSm() > 1))
+  if (grids.empty())
     return;
-  int64_t needed = countPeakRegisters(grids[0].getBody()) + kScalarRegisters;
+  Block *body = grids[0].getBody();
+  int64_t needed = collect<ProductOpInterface>(launch).empty()
+                       ? estimateRegisters(body)
+                       : countPeakRegisters(body) + kScalarRegisters;
   int64_t budget = getRegisterBudget(grids[0]);
   explainChoice(launch,
                 llvm::formatv("a thread needs about {0} of its {1} registers, "
