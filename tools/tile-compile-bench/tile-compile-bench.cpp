@@ -54,6 +54,7 @@ static constexpr const char *kLibrary[] = {
     "conv pass=fprop n=32 c=128 k=128 in=28x28 filter=3x3 pad=1",
     "conv pass=dgrad n=32 c=128 k=128 in=28x28 filter=3x3 pad=1 stride=2",
     "conv pass=wgrad n=32 c=128 k=128 in=28x28 filter=3x3 pad=1",
+    "conv n=32 c=128 k=128 groups=128 in=1024 filter=31 pad=15",
     "attention batch=4 heads=16 seq=4096 dim=128 causal=1",
     "softmax rows=4096 cols=4096",
     "rmsnorm rows=4096 cols=4096",

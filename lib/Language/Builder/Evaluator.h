@@ -48,6 +48,7 @@ private:
   // Expressions.cpp
   Object evaluate(const Expr &expr);
   Object evaluateKind(const Expr &expr);
+  const Object *findValue(const Declaration *name) const;
   Object evaluateName(const Expr &name);
   Object evaluateBinary(const Expr &expr);
   Object evaluateIndex(const Expr &expr);

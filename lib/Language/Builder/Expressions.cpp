@@ -42,7 +42,18 @@ static bool hasWrittenSince(Emitter &e, Operation *before) {
   return false;
 }
 
+const Object *Evaluator::findValue(const Declaration *name) const {
+  for (const Frame *outer = frame; outer; outer = outer->parent)
+    if (auto found = outer->values.find(name); found != outer->values.end())
+      return &found->second;
+  return nullptr;
+}
+
 Object Evaluator::evaluate(const Expr &expr) {
+  // Half of all expressions are names, which build nothing and need no place.
+  if (expr.kind == Expr::Name && expr.declaration)
+    if (const Object *value = findValue(expr.declaration))
+      return e.takeStep() ? *value : nullptr;
   Emitter::PlaceGuard place(e, expr.token);
   llvm::SaveAndRestore nested(depth, depth + 1);
   return mayDescend() ? evaluateKind(expr) : nullptr;
@@ -124,15 +135,20 @@ Object Evaluator::evaluateKind(const Expr &expr) {
 Object Evaluator::evaluateName(const Expr &name) {
   if (!name.declaration)
     return getPredefined(name.token, e.getContext());
-  for (const Frame *outer = frame; outer; outer = outer->parent)
-    if (auto found = outer->values.find(name.declaration);
-        found != outer->values.end())
-      return found->second;
+  if (const Object *value = findValue(name.declaration))
+    return *value;
   if (name.declaration->kind != Declaration::Size)
     return e.error("'" + name.token + "' has no value yet; declare it earlier");
   return e.error(
       "no argument's shape gives the size '" + name.token +
       "'; let it stand alone in some brackets, or make it a 'param'");
+}
+
+/// An integer literal or a scalar i64, of which nothing untyped is made.
+static bool isIndex(const Object &object) {
+  const Tile *tile = object.get<Tile>();
+  return tile ? (*tile)->value.getType().isIndex() && !(*tile)->isUntyped
+              : object.is<Integer>();
 }
 
 Object Evaluator::evaluateBinary(const Expr &expr) {
@@ -144,6 +160,8 @@ Object Evaluator::evaluateBinary(const Expr &expr) {
     left = *left.getTruth();
   }
   Object right = evaluate(*expr.operands[1]);
+  if (isIndex(left) && isIndex(right) && op != ".." && op != "@")
+    return applyBinary(e, op, left, right);
   if (op != "..")
     return keepUntyped(e, {left, right}, [&] {
       return op == "@" ? multiply(e, left, right)

@@ -167,6 +167,10 @@ static std::optional<Object> foldIndices(Emitter &e, StringRef op,
 
 std::optional<Object> language::foldBinary(Emitter &e, StringRef op,
                                            const Object &a, const Object &b) {
+  bool isLogic = op == "&&" || op == "||";
+  if (a.is<Integer>() && b.is<Integer>() && !isLogic)
+    return foldIntegers(e, op, a.get<Integer>()->value,
+                        b.get<Integer>()->value);
   if (op == "==" || op == "!=") {
     if (a.is<Type>() && b.is<Type>())
       return (*a.get<Type>() == *b.get<Type>()) == (op == "==");
@@ -179,15 +183,13 @@ std::optional<Object> language::foldBinary(Emitter &e, StringRef op,
   }
   if (a.is<List>() || b.is<List>())
     return foldLists(e, op, a, b);
-  if (op == "&&" || op == "||") {
+  if (isLogic) {
     std::optional<bool> left = a.getTruth();
     std::optional<bool> right = b.getTruth();
     if (!left || !right)
       return std::nullopt;
     return op == "&&" ? *left && *right : *left || *right;
   }
-  if (a.is<Integer>() && b.is<Integer>())
-    return foldIntegers(e, op, *a.getInteger(), *b.getInteger());
   if (getReal(a) && getReal(b))
     return failed(checkAsFloat(e, a)) || failed(checkAsFloat(e, b))
                ? Object()
