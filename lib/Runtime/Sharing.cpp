@@ -65,7 +65,7 @@ Sharing tile::chooseSharing(int64_t tiles, int64_t trips,
 
   Sharing best{.time = before + last.getWhole(last.tiles)};
   if (scope < (waves > 0 ? SharingScope::LastWave : SharingScope::FewTiles) ||
-      blocks > Sharing::kMaxRanges / kMostRounds)
+      tiles > Sharing::kMaxTiles || blocks > Sharing::kMaxRanges / kMostRounds)
     return best;
   double toBeat = best.time * (1 - kLeastGain);
   auto consider = [&](int64_t ranges, double time) {

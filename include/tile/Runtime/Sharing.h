@@ -58,6 +58,8 @@ enum class SharingScope : uint8_t {
 struct Sharing {
   /// The most ranges that are ever chosen.
   static constexpr int64_t kMaxRanges = 1 << 13;
+  /// Of more tiles than this, none is shared.
+  static constexpr int64_t kMaxTiles = 1 << 30;
 
   /// How many tiles, the last ones, are shared. Zero if none is.
   int64_t tiles = 0;

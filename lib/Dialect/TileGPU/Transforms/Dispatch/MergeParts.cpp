@@ -1,6 +1,7 @@
 //===- MergeParts.cpp - Joins the states of a loop's parts ----------------===//
 
 #include "Dispatch/SplitReduction.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -46,7 +47,10 @@ namespace {
 
 class Merger {
 public:
-  explicit Merger(MergeOp merge) : merge(merge), b(merge.getLoc(), merge) {}
+  explicit Merger(MergeOp merge) : merge(merge), b(merge.getLoc(), merge) {
+    for (Value first : merge.getState())
+      windows.push_back(getLoadOfPart(first).getWindow());
+  }
   void run(int64_t parts, int64_t group);
   void runCounted(Value parts, int64_t group, bool zeroIsNeutral);
   void addStacks(int64_t parts, int64_t group);
@@ -56,10 +60,9 @@ private:
   Value constant(int64_t value) {
     return arith::ConstantIndexOp::create(b, value);
   }
-  /// Loads zeros instead, if there is a condition and it fails.
-  State load(Value part, Value exists = {});
+  State load(Value part);
   /// `count` parts as one tile.
-  Value loadStack(Value first, Value from, int64_t count);
+  Value loadStack(TileWindow window, Value from, int64_t count);
   State join(ValueRange earlier, ValueRange later);
   /// Leaves out each state whose condition, if there are any, fails. Those come
   /// last.
@@ -76,27 +79,27 @@ private:
 
   MergeOp merge;
   ImplicitLocOpBuilder b;
+  /// Of the first part of each value.
+  SmallVector<TileWindow, 3> windows;
 };
 
 } // namespace
 
-State Merger::load(Value part, Value exists) {
-  return llvm::map_to_vector(merge.getState(), [&](Value first) -> Value {
-    TileWindow window = getLoadOfPart(first).getWindow();
-    Value &index = window.indices[0];
-    index = b.createOrFold<arith::AddIOp>(part, index);
-    if (exists)
-      index = arith::SelectOp::create(b, exists, index, constant(-1));
+State Merger::load(Value part) {
+  State state;
+  for (auto [first, type] : llvm::zip_equal(windows, merge.getResultTypes())) {
+    TileWindow window = first;
+    window.indices[0] = part;
     Value tile = LoadOp::create(b, window);
-    return isa<TensorType>(first.getType())
-               ? tile
-               : tensor::ExtractOp::create(b, tile, ValueRange());
-  });
+    state.push_back(isa<TensorType>(type)
+                        ? tile
+                        : tensor::ExtractOp::create(b, tile, ValueRange()));
+  }
+  return state;
 }
 
-Value Merger::loadStack(Value first, Value from, int64_t count) {
-  TileWindow window = first.getDefiningOp<LoadOp>().getWindow();
-  window.indices[0] = b.createOrFold<arith::AddIOp>(from, window.indices[0]);
+Value Merger::loadStack(TileWindow window, Value from, int64_t count) {
+  window.indices[0] = from;
   window.shape.insert(window.shape.begin(), count);
   window.dims.insert(window.dims.begin(), 0);
   return LoadOp::create(b, window);
@@ -160,45 +163,41 @@ void Merger::run(int64_t parts, int64_t group) {
   finish(append(state, constant(last), parts - last));
 }
 
-/// Many parts leave few blocks, which need many loads in flight. With few
-/// parts, most of a long group would be wasted, so a short one follows.
+/// Cold code is fetched from DRAM, which takes a short launch longer than its
+/// loads do. So there is only one loop, whose last group may be short.
 void Merger::runCounted(Value parts, int64_t group, bool zeroIsNeutral) {
-  constexpr int64_t mostGroup = 16;
-  auto appendGroups = [&](ValueRange state, Value from, Value to,
-                          int64_t size) {
-    return repeat(state, from, to, size, [&](ValueRange before, Value start) {
-      SmallVector<State> states = {before};
-      SmallVector<Value> exist(2);
-      states.push_back(load(start));
-      exist[1] = arith::ConstantIntOp::create(b, 1, /*width=*/1);
-      for (int64_t offset : llvm::seq<int64_t>(1, size)) {
-        Value part = arith::AddIOp::create(b, start, constant(offset));
-        exist.push_back(
-            arith::CmpIOp::create(b, arith::CmpIPredicate::slt, part, parts));
-        states.push_back(load(part, exist.back()));
-      }
-      return joinAll(states, zeroIsNeutral ? ArrayRef<Value>() : exist);
-    });
+  // Each tile's parts get a view, which ends with them.
+  Value zero = constant(0);
+  for (TileWindow &window : windows) {
+    ArrayRef<int64_t> shape = window.getType().getShape();
+    SmallVector<OpFoldResult> offsets(shape.size(), b.getIndexAttr(0));
+    SmallVector<OpFoldResult> strides(shape.size(), b.getIndexAttr(1));
+    SmallVector<OpFoldResult> sizes =
+        getAsIndexOpFoldResult(b.getContext(), shape);
+    offsets[0] = std::exchange(window.indices[0], zero);
+    sizes[0] = parts;
+    window.memref =
+        memref::SubViewOp::create(b, window.memref, offsets, sizes, strides);
+  }
+  auto appendGroup = [&](ValueRange state, Value start) {
+    SmallVector<State> states = {state};
+    SmallVector<Value> exist(1);
+    for (int64_t offset : llvm::seq(group)) {
+      Value part = b.createOrFold<arith::AddIOp>(start, constant(offset));
+      exist.push_back(
+          arith::CmpIOp::create(b, arith::CmpIPredicate::slt, part, parts));
+      states.push_back(load(part));
+    }
+    return joinAll(states, zeroIsNeutral ? ArrayRef<Value>() : exist);
   };
-  group = std::min(group, mostGroup);
-  int64_t shortGroup = group / 4;
-  Value from = constant(1);
-  if (shortGroup == 0)
-    return finish(appendGroups(merge.getState(), from, parts, group));
-  Value end = arith::SubIOp::create(b, parts, constant(shortGroup));
-  State state = appendGroups(merge.getState(), from, end, group);
-  Value size = constant(group);
-  Value groups = countSteps(b, arith::SubIOp::create(b, end, from), size);
-  Value next =
-      arith::AddIOp::create(b, from, arith::MulIOp::create(b, groups, size));
-  finish(appendGroups(state, next, parts, shortGroup));
+  finish(repeat(merge.getState(), constant(1), parts, group, appendGroup));
 }
 
 /// A part past the last one reads as zero.
 void Merger::addStacks(int64_t parts, int64_t group) {
   Value first = merge.getState().front();
   auto addStack = [&](ValueRange sum, Value from) -> State {
-    Value stack = loadStack(first, from, std::min(group, parts - 1));
+    Value stack = loadStack(windows.front(), from, std::min(group, parts - 1));
     return join(sum, Value(ReduceOp::create(b, first.getType(), Combiner::Add,
                                             stack, 0)));
   };
@@ -229,7 +228,7 @@ bool Merger::scanParts(int64_t parts) {
       }))
     return false;
 
-  auto stacks = llvm::map_to_vector(merge.getState(), [&](Value first) {
+  auto stacks = llvm::map_to_vector(windows, [&](const TileWindow &first) {
     return loadStack(first, constant(0), parts);
   });
   auto scan = AssociativeScanOp::create(b, ValueRange(stacks).getTypes(),

@@ -38,6 +38,10 @@ constexpr int64_t kBandWarps = 4;
 constexpr int64_t kMostThreadElements = 8;
 /// Where the number of parts is open, a tile is cut into this many bands.
 constexpr int64_t kOpenBands = 32;
+/// And a thread then has at most this many elements, of this many parts at
+/// once.
+constexpr int64_t kMostOpenElements = 4;
+constexpr int64_t kMostOpenGroup = 8;
 /// Beyond this many parts of a sum, more warps share them out.
 constexpr int64_t kMostSerialParts = 1 + kLoadsInFlight;
 constexpr int64_t kSharingWarps = 8;
@@ -354,7 +358,7 @@ void Splitter::spreadSecondLaunch() {
           llvm::product_of(
               cast<MemRefType>(workspace.getType()).getShape().drop_front()) /
               kOpenBands,
-          bandElements, threads * kMostThreadElements);
+          bandElements, threads * kMostOpenElements);
   } else if (stacksParts()) {
     bandElements = threads * kLoadsInFlight / 2 / parts;
   } else if (isSum) {
@@ -400,7 +404,7 @@ void Splitter::joinParts() {
     if (sharing)
       mergeCountedParts(
           merge, TileParts(builder, grid.getBody()->getArgument(0)).count,
-          group, /*zeroIsNeutral=*/isSum);
+          std::min(group, kMostOpenGroup), /*zeroIsNeutral=*/isSum);
     // A tile that is too small to cut is as narrow as a band.
     else if (stacksParts() && (hasBands || first <= threads))
       addStackedParts(

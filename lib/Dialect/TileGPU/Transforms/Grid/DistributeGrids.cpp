@@ -321,6 +321,7 @@ void Distributor::chooseBlocks() {
     size_t inherited = 1 + order.counts.size();
     ownCounts = countAlong(host, grids.front(), inherited);
     isSmall = areFew(grids.front(), inherited, Sharing::kMaxRanges);
+    static_assert(Sharing::kMaxTiles <= kMaxBlocks / 2 + 1);
     items = host.mul(order.segments->shared, host.get(order.clusterSize));
     for (Value count : ownCounts)
       items = host.mul(items, count);
@@ -372,18 +373,13 @@ SmallVector<Value> Distributor::getCoordinates(Counting &count, Value item,
   if (isJoin)
     rank = count.takeDigit(item, count.get(order.clusterSize));
 
-  Counting tiles(builder, launch.getLoc(),
-                 builder.getIntegerType(order.isSmall ? 32 : 64));
-  if (isSmall != order.isSmall)
-    for (Value *number : {&item, &rank})
-      *number = tiles.get(count.toIndex(*number));
   SegmentNumbering::Item work =
       isJoin ? order.segments->getJoin(builder, item, rank)
              : order.segments->getSegment(builder, item, rank);
   writes = work.isWhole;
   SmallVector<Value> coordinates = {work.index};
   llvm::append_range(coordinates,
-                     order.getCoordinates(tiles, work.tile, rank, writes));
+                     order.getCoordinates(count, work.tile, rank, writes));
   llvm::append_range(coordinates, own);
   return coordinates;
 }
@@ -409,8 +405,13 @@ void Distributor::inlineGrid(GridOp grid) {
   rewriter.inlineBlockBefore(grid.getBody(), builder.getInsertionBlock(),
                              builder.getInsertionPoint(), indices);
   rewriter.eraseOp(grid);
-  if (!launch.getPersistent())
-    divideOnHost(launch, before);
+  if (launch.getPersistent())
+    return;
+  divideOnHost(launch, before);
+  // A block can find its tile while the previous launch ends.
+  for (Operation *wait : llvm::to_vector(launch.getOps<AwaitLaunchesOp>()))
+    while (wait->getNextNode() && isMemoryEffectFree(wait->getNextNode()))
+      wait->moveAfter(wait->getNextNode());
 }
 
 void Distributor::run() {

@@ -9,7 +9,9 @@
 
 #include "Schedule/Expander.h"
 
+#include "Grid/Counting.h"
 #include "PassSupport.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "tile/Dialect/TileGPU/Analysis/Registers.h"
@@ -207,46 +209,59 @@ SmallVector<unsigned> Expander::getLateTasks() const {
   });
 }
 
-/// Cuts stage 1 before each wait for a buffer. Part i goes into iteration i of
-/// the host, or to the builder if the host is shorter.
+/// Cuts stage 1 after each store, and spreads the parts evenly over the host's
+/// iterations, or emits them at the builder if there is none. All blocks reach
+/// their epilogues together, and L2 cannot take their tiles at once. So blocks
+/// also differ in where their parts go.
 void Expander::emitInHost(scf::ForOp host, Value condition,
                           const Iteration &iteration) {
-  SmallVector<SmallVector<unsigned>> parts;
+  constexpr int64_t mostTrips = 64;
+  constexpr int64_t phases = 4;
+  SmallVector<SmallVector<unsigned>> parts(1);
   for (unsigned number : getLateTasks()) {
-    if (parts.empty() || isa<AwaitStoresOp>(graph.tasks[number].getLast()))
-      parts.emplace_back();
     parts.back().push_back(number);
+    if (!collect<TmaStoreOp>(graph.tasks[number].getLast()).empty())
+      parts.emplace_back();
   }
-  using Predicate = arith::CmpIPredicate;
-  auto compare = [&](Predicate predicate, Value a, Value b) {
-    return builder.createOrFold<arith::CmpIOp>(loc, predicate, a, b);
-  };
-  auto emitPart = [&](Value when, ArrayRef<unsigned> part) {
-    emitAllIf(builder.createOrFold<arith::AndIOp>(loc, condition, when), part,
-              iteration);
-  };
+  if (parts.back().empty())
+    parts.pop_back();
+
+  using namespace arith;
+  OpBuilder before(host);
   Value lower = host.getLowerBound();
   Value upper = host.getUpperBound();
+  Counting count(before, loc, lower.getType());
+  Value isEmpty = count.apply<CmpIOp>(
+      host.getUnsignedCmp() ? CmpIPredicate::uge : CmpIPredicate::sge, lower,
+      upper);
+  // Narrow types could not hold the products below.
+  Counting small(before, loc, before.getI32Type());
+  auto convert = [&](Value value, Type type) {
+    return convertScalarToDtype(before, loc, value, type,
+                                /*isUnsignedCast=*/true);
+  };
+  Value trips = convert(count.min(count.apply<CeilDivUIOp>(
+                                      count.sub(upper, lower), host.getStep()),
+                                  count.get(mostTrips)),
+                        before.getI32Type());
+  Value block =
+      small.get(host->getParentOfType<LaunchOp>().getBody()->getArgument(0));
+  Value phase = small.takeDigit(block, small.get(phases));
   for (auto [index, part] : llvm::enumerate(parts)) {
-    Value isMissed;
-    {
-      OpBuilder::InsertionGuard guard(builder);
-      builder.setInsertionPoint(host);
-      Value offset = builder.createOrFold<arith::MulIOp>(
-          loc, host.getStep(),
-          createInteger(builder, loc, lower.getType(), index));
-      Value turn = builder.createOrFold<arith::AddIOp>(loc, lower, offset);
-      isMissed = builder.createOrFold<arith::OrIOp>(
-          loc,
-          compare(host.getUnsignedCmp() ? Predicate::uge : Predicate::sge,
-                  lower, upper),
-          compare(Predicate::uge, offset,
-                  builder.createOrFold<arith::SubIOp>(loc, upper, lower)));
-      builder.setInsertionPoint(findIdleWait(host));
-      emitPart(compare(Predicate::eq, host.getInductionVar(), turn), part);
-    }
-    emitPart(isMissed, part);
+    Value place = small.add(phase, small.get(phases * index));
+    Value exact = small.mul(place, trips);
+    Value trip = small.div(exact, small.get(phases * std::ssize(parts)));
+    Value turn = count.add(
+        lower, count.mul(convert(trip, lower.getType()), host.getStep()));
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPoint(findIdleWait(host));
+    Value isDue = builder.createOrFold<CmpIOp>(loc, CmpIPredicate::eq,
+                                               host.getInductionVar(), turn);
+    emitAllIf(builder.createOrFold<AndIOp>(loc, condition, isDue), part,
+              iteration);
   }
+  emitAllIf(builder.createOrFold<AndIOp>(loc, condition, isEmpty),
+            getLateTasks(), iteration);
 }
 
 /// Emits one stage alone, and waits for all products.

@@ -1,5 +1,6 @@
 //===- PeelInterior.cpp - A path without guards for interior tiles --------===//
 
+#include "Grid/Segments.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
@@ -255,6 +256,9 @@ static void branchOnInterior(Operation *op, const TileWindow &window) {
 }
 
 static LogicalResult peelInterior(LaunchOp launch) {
+  // It is so short that fetching its code takes longer than running its guards.
+  if (llvm::any_of(launch.getOps<GridOp>(), joinsSegments))
+    return success();
   SmallVector<Operation *> ops = collect<Operation *>(launch);
   DenseSet<Block *> edges;
   // Peeling a loop of loops would double them too, for little.
