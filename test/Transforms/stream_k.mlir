@@ -12,15 +12,25 @@
 // RUN: %{gemm} --arch=sm_90 --resident-blocks=11 2>&1 | FileCheck %s --check-prefix=TWO
 // RUN: %{gemm} --arch=sm_100 --resident-blocks=11 2>&1 | FileCheck %s --check-prefix=TWO
 // RUN: %{gemm} --arch=sm_90 --resident-blocks=6 2>&1 | FileCheck %s --check-prefix=ONE
-// TWO: each launch chooses how blocks share the loops
-// TWO: launches{{ +}}2{{$}}
+// TWO-DAG: check passed
+// TWO-DAG: each launch chooses how blocks share the loops
+// TWO-DAG: launches{{ +}}2{{$}}
+// ONE: check passed
 // ONE: launches{{ +}}1{{$}}
 
+// A launch also chooses its cache hints.
+// RUN: tile-compile %s --arch=sm_90 --explain 2>&1 | FileCheck %s --check-prefix=HINT
+// RUN: %{run} --entry=gemm --arg integers:64x192 --arg integers:128x192 --arg integers:64x128 --arch=sm_90
+// HINT: copy is evicted first in a launch where no later block reads its tiles
+// HINT: createpolicy.fractional.L2::evict_first
+
 // Pairs of blocks, of which some have no tile of their own.
-// DEFINE: %{pairs} = %{run} --entry=gemm -DBM=128 --arg integers:300x176 --arg integers:160x176 --arg integers:300x160
-// RUN: %{pairs} --arch=sm_90 --resident-blocks=10 2>&1 | FileCheck %s --check-prefixes=TWO,PAIRS
-// RUN: %{pairs} --arch=sm_100 --resident-blocks=14 2>&1 | FileCheck %s --check-prefixes=TWO,PAIRS
-// PAIRS-NOT: error
+// DEFINE: %{pairs} = %{run} --entry=gemm -DBM=128 -DSTART=zero --arg integers:300x176 --arg integers:160x176 --arg integers:300x160
+// RUN: %{pairs} --arch=sm_90 --resident-blocks=10 2>&1 | FileCheck %s --check-prefix=PAIRS
+// RUN: %{pairs} --arch=sm_100 --resident-blocks=14 2>&1 | FileCheck %s --check-prefix=PAIRS
+// PAIRS-DAG: check passed
+// PAIRS-DAG: pairs of blocks
+// PAIRS-DAG: launches{{ +}}2{{$}}
 
 // More parts than the second launch loads at once.
 // RUN: %{run} --entry=gemm --arg integers:9x720 --arg integers:9x720 --arg integers:9x9 \
@@ -30,6 +40,7 @@
 // RUN: %{run} --entry=centered --arg random:2x1000 --arg zeros:2x1000 --arg 1 --arch=sm_90 --resident-blocks=14 2>&1 | FileCheck %s --check-prefix=TWO
 
 $param BM = 64
+$param START = "old"
 !a = memref<${BM}x16xf16, #tile.shared>
 !b = memref<64x16xf16, #tile.shared>
 !acc = tensor<${BM}x64xf32>
@@ -59,7 +70,8 @@ func.func @gemm(%a: memref<?x?xf16>, %b: memref<?x?xf16>, %c: memref<?x?xf32>) {
     %sa = tile.alloc : !a
     %sb = tile.alloc : !b
     %old = tile.load %c[%i, %j] : memref<?x?xf32> -> !acc
-    %sum = scf.for %p = %c0 to %k step %c16 iter_args(%acc = %old) -> !acc {
+    %zero = arith.constant dense<0.0> : !acc
+    %sum = scf.for %p = %c0 to %k step %c16 iter_args(%acc = %${START}) -> !acc {
       tile.copy %a[%i, %p] to %sa : memref<?x?xf16> to !a
       tile.copy %b[%j, %p] to %sb : memref<?x?xf16> to !b
       %next = tile.gemm %sa, %sb, %acc {transpose_b} : !a, !b, !acc

@@ -38,6 +38,7 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"read a row again backwards", "loop runs backwards"},
     {"rotate odd rows", "odd rows are rotated"},
     {"have a loop shared as each launch chooses", "each launch chooses how"},
+    {"choose a cache hint at launch", "evicted first in a launch"},
     {"check a masked product afterwards", "starts again"},
     {"inspect the B of a masked product first", "inspects B"},
     {"branch on the alignment of an argument", "is wide if"},

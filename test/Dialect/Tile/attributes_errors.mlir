@@ -168,6 +168,14 @@ func.func @too_many_parts(%n: index) {
 
 // -----
 
+func.func @costs(%n: index) {
+  // expected-error @below {{'tile.split_costs' belongs on an scf.for, as an array<i64> of 7 times}}
+  scf.for %i = %n to %n step %n {} {tile.split_costs = array<i64: 1, 2>}
+  return
+}
+
+// -----
+
 func.func @misspelt(%x: tensor<2x2xf32>) {
   // expected-error @below {{has no attribute 'transposeA'; did you mean 'transpose_a'?}}
   %p = tile.gemm %x, %x, %x {transposeA} : tensor<2x2xf32>, tensor<2x2xf32>, tensor<2x2xf32>

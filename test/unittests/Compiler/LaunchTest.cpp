@@ -345,3 +345,24 @@ TEST_F(Launch, RefusesWhatTheHostCannotRun) {
                     "", "%v = memref.alloc() : memref<2xf32, strided<[2]>>")),
                 "workspace is dense"));
 }
+
+TEST_F(Launch, TakesWorkspaceOnlyToShareALoop) {
+  struct : RecordingDevice {
+    int getMultiprocessors() const override { return 10; }
+  } gpu;
+  Program shares = take(Program::load(
+      gpu, take(emitPlan(makeVariant("%tiles: index, %trips: index", R"(
+        %blocks = tile_gpu.multiprocessors
+        %s:4 = tile_gpu.share_loop %tiles, %trips, %blocks
+          costs [1000, 0, 0, 0, 1, 0, 0] scope 3
+        %w = memref.alloc(%s#1) : memref<?xf32>
+        REPORT(%s#0, %s#1 : index, index))")))));
+  std::vector some = {integer(12), integer(100)};
+  std::vector none = {integer(20), integer(100)};
+  EXPECT_EQ(take(shares.getWorkspaceBytes(none)), 0U);
+  EXPECT_TRUE(succeeds(shares.launch(none)));
+  EXPECT_TRUE(gpu.allocations.empty());
+  EXPECT_EQ(take(shares.getWorkspaceBytes(some)), 40U);
+  EXPECT_TRUE(succeeds(shares.launch(some)));
+  EXPECT_EQ(gpu.launches, (Launches{{0, 0}, {2, 10}}));
+}

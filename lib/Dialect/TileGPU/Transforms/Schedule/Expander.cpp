@@ -237,6 +237,8 @@ void Expander::emitInHost(scf::ForOp host, Value condition,
   // Narrow types could not hold the products below.
   Counting small(before, loc, before.getI32Type());
   auto convert = [&](Value value, Type type) {
+    if (type.isIndex())
+      return small.toIndex(value);
     return convertScalarToDtype(before, loc, value, type,
                                 /*isUnsignedCast=*/true);
   };

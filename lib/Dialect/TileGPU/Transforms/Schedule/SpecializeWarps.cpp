@@ -79,6 +79,8 @@ private:
 
   /// The copies that read the same tile in all blocks of a cluster.
   DenseSet<Operation *> multicast;
+  /// For some copies, whether this launch reads their tiles only once.
+  DenseMap<Operation *, Value> readOnce;
 };
 
 } // namespace
@@ -435,12 +437,14 @@ void Specializer::produce(Delivery &delivery, IRMapping &mapping) {
     OpBuilder::InsertionGuard inner(builder);
     if (isShared && !copies.empty())
       narrowToLeader();
-    for (CopyOp copy : copies)
-      issueTmaLoad(
-          builder, copy,
-          {SlotOp::create(builder, copy.getLoc(), copy.getTarget(), slot),
-           delivery.channel, slot},
-          mapping, multicast.contains(copy) ? kClusterSize : 1);
+    for (CopyOp copy : copies) {
+      auto buffer =
+          SlotOp::create(builder, copy.getLoc(), copy.getTarget(), slot);
+      issueTmaLoad(builder, copy, {buffer, delivery.channel, slot}, mapping,
+                   multicast.contains(copy) ? kClusterSize : 1);
+      if (Value condition = readOnce.lookup(copy))
+        evictFirstIf(condition, llvm::to_vector(buffer->getUsers()));
+    }
   }
   if (!isShared)
     return;
@@ -617,9 +621,7 @@ void Specializer::run() {
     Facts facts;
     for (const Delivery &delivery : deliveries)
       for (CopyOp copy : delivery.getTmaCopies())
-        hintIfReadOnce(copy,
-                       /*inStep=*/hasOneWave(grid) || multicast.contains(copy),
-                       facts);
+        readOnce[copy] = hintIfReadOnce(copy, multicast.contains(copy), facts);
   }
   builder.setInsertionPoint(grid);
   for (Delivery &delivery : deliveries) {

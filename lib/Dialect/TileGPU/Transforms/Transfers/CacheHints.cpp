@@ -3,10 +3,15 @@
 #include "Transfers/CacheHints.h"
 
 #include "Dispatch/Rereading.h"
+#include "Grid/Counting.h"
+#include "Grid/Segments.h"
 #include "PassSupport.h"
+#include "Schedule/Rings.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/IR/CacheHint.h"
+#include "tile/Layout/Shared.h"
 
 using namespace mlir;
 using namespace tile;
@@ -94,20 +99,106 @@ void tile::dropHintsOfCpAsync(LaunchOp launch) {
   });
 }
 
-static bool isReadOnce(CopyOp copy, bool inStep, Facts &facts) {
-  auto grid = copy->getParentOfType<GridOp>();
+/// True if no block reads a tile of the copy twice.
+static bool sweepsOnce(CopyOp copy, GridOp grid, Facts &facts) {
   auto loop = copy->getParentOfType<scf::ForOp>();
-  // An outer loop may go over the same tiles again, and the next tile of a row
-  // shares a cache line that this one straddles.
-  if (getLoopDepth(copy) > 1 || straddlesLines(copy) || slides(copy, grid) ||
-      (getLoopDepth(copy) == 1 &&
-       !(loop && grid->isAncestor(loop) &&
-         movesWith(copy, loop.getInductionVar(), facts))))
-    return false;
-  return countSharers(copy, grid, facts) <= (inStep ? 2 : 1);
+  // An outer loop may go over the same tiles again.
+  return !slides(copy, grid) &&
+         (getLoopDepth(copy) == 0 ||
+          (getLoopDepth(copy) == 1 && loop && grid->isAncestor(loop) &&
+           movesWith(copy, loop.getInductionVar(), facts)));
 }
 
-void tile::hintIfReadOnce(CopyOp copy, bool inStep, Facts &facts) {
-  if (isReadOnce(copy, inStep, facts))
-    evictFirst(copy, "no later block reads its tiles");
+/// Tests on the host what `hintIfReadOnce` cannot prove. Null if that is no
+/// use.
+static Value testIfReadOnce(CopyOp copy, GridOp grid, bool isMulticast,
+                            Facts &facts) {
+  constexpr int64_t manyTiles = 1 << 10;
+  auto launch = grid->getParentOfType<LaunchOp>();
+  Value source = copy.getSource();
+  bool mayStraddle = straddlesLines(copy);
+  if (isView(source.getType()) ||
+      (mayStraddle &&
+       launch->isAncestor(source.getParentBlock()->getParentOp())))
+    return {};
+  OpBuilder builder(launch);
+  Counting host(builder, copy.getLoc(), builder.getIndexType());
+  auto getKnown = [&](OpFoldResult value) {
+    std::optional<int64_t> known = facts.get(value).getValue();
+    return known ? host.get(*known) : cast<Value>(value);
+  };
+  Value one = host.get(1);
+  Value many = host.get(manyTiles);
+  Value tiles = one;
+  Value sharers = one;
+  int64_t leastSharers = 1;
+  for (auto [index, bound, step] :
+       llvm::drop_begin(llvm::zip_equal(grid.getBody()->getArguments(),
+                                        grid.getBounds(), grid.getSteps()),
+                        getSharing(grid) ? 1 : 0)) {
+    Value size = getKnown(bound);
+    Value count =
+        host.min(host.apply<arith::CeilDivUIOp>(size, host.get(step)), many);
+    tiles = host.min(host.mul(tiles, count), many);
+    if (movesWith(copy, index, facts))
+      continue;
+    sharers = host.min(host.mul(sharers, count), many);
+    leastSharers = std::min(
+        manyTiles, leastSharers * getConstantIntValue(count).value_or(1));
+  }
+  if (leastSharers > 2)
+    return {};
+  Value most = host.get(2);
+  if (!isMulticast) {
+    Value wave = host.get(getTarget(grid).multiprocessors);
+    most = host.select(host.less(wave, tiles), one, most);
+  }
+  Value holds =
+      host.apply<arith::CmpIOp>(arith::CmpIPredicate::ule, sharers, most);
+
+  if (mayStraddle) {
+    int64_t line = kCacheLineBytes / getElementBytes(source.getType());
+    auto layout = memref::ExtractStridedMetadataOp::create(
+        builder, copy.getLoc(), source);
+    for (auto [stride, fact] : llvm::zip_equal(
+             layout.getStrides(), facts.getMemRef(source).strides)) {
+      if (fact.getValue() == 1 || fact.isMultipleOf(line))
+        continue;
+      if (fact.getValue())
+        return {};
+      Value rest = host.apply<arith::RemUIOp>(stride, host.get(line));
+      holds = host.apply<arith::AndIOp>(holds, host.equal(rest, host.get(0)));
+    }
+  }
+  return getConstantIntValue(holds) ? Value() : holds;
+}
+
+Value tile::hintIfReadOnce(CopyOp copy, bool isMulticast, Facts &facts) {
+  constexpr StringLiteral reason = "no later block reads its tiles";
+  auto grid = copy->getParentOfType<GridOp>();
+  if (getCacheHint(copy) || !sweepsOnce(copy, grid, facts))
+    return {};
+  // The next tile of a row shares a cache line that this one straddles.
+  bool inStep = isMulticast || hasOneWave(grid);
+  if (!straddlesLines(copy) &&
+      countSharers(copy, grid, facts) <= (inStep ? 2 : 1)) {
+    evictFirst(copy, reason);
+    return {};
+  }
+  Value condition = testIfReadOnce(copy, grid, isMulticast, facts);
+  if (condition)
+    explainChoice(copy, "copy is evicted first in a launch where " + reason);
+  return condition;
+}
+
+void tile::evictFirstIf(Value condition, SmallVector<Operation *> loads) {
+  llvm::sort(loads, std::mem_fn(&Operation::isBeforeInBlock));
+  OpBuilder builder(loads.back());
+  auto branch = scf::IfOp::create(builder, loads.back()->getLoc(), condition,
+                                  /*withElseRegion=*/true);
+  builder.setInsertionPoint(branch.thenYield());
+  for (Operation *load : loads) {
+    setCacheHint(builder.clone(*load), CacheHint::EvictFirst);
+    load->moveBefore(branch.elseYield());
+  }
 }

@@ -14,8 +14,13 @@ namespace tile {
 void chooseCacheHints(LaunchOp launch, Facts &facts);
 
 /// Lets what a producer loads leave L2 first, if it is sure not to be needed
-/// later: no other block reads it, or just one that runs `inStep` with this.
-void hintIfReadOnce(CopyOp copy, bool inStep, Facts &facts);
+/// later: no other block reads it, or just one that runs in step with this. If
+/// that depends on a launch's sizes, returns the host's test of them instead.
+mlir::Value hintIfReadOnce(CopyOp copy, bool isMulticast, Facts &facts);
+
+/// Gives that hint to some TMA loads of one block, under a condition.
+void evictFirstIf(mlir::Value condition,
+                  llvm::SmallVector<mlir::Operation *> loads);
 
 /// ptxas up to 13.3 may leave such a policy undefined, and the kernel then ends
 /// with an illegal instruction.
