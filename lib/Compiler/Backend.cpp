@@ -4,6 +4,7 @@
 
 #include "Differences.h"
 #include "HighHalves.h"
+#include "InvariantOperands.h"
 #include "PtxVersion.h"
 #include "SignedBits.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -219,6 +220,7 @@ tile::translateKernels(ModuleOp module, const Target &target, Stage stage) {
   separateHighHalves(*exported);
   separateDifferences(*exported);
   selectSignedBits(*exported);
+  keepInvariantOperands(*exported);
 
   uint64_t parameterBytes = getMostParameterBytes(*exported);
 

@@ -13,6 +13,7 @@ tile_add_library(TileCompiler
   HighHalves.cpp
   HostArithmetic.cpp
   HostViews.cpp
+  InvariantOperands.cpp
   Nesting.cpp
   PlanEmitter.cpp
   PtxVersion.cpp
