@@ -34,7 +34,10 @@ TEST(Sharing, FillsTheGpuWithFewTiles) {
 TEST(Sharing, SharesOnlyTheLastWave) {
   Sharing sharing = chooseSharing(136, 96, 132, kCosts);
   EXPECT_EQ(sharing.tiles, 4);
-  EXPECT_LT(sharing.time, 1.25 * 96 * kCosts.trip);
+  // The second wave costs under a third of the first.
+  double wave = chooseSharing(132, 96, 132, kCosts).time;
+  EXPECT_GT(sharing.time, wave);
+  EXPECT_LT(sharing.time, wave * 4 / 3);
   for (SharingScope scope : {SharingScope::None, SharingScope::FewTiles})
     EXPECT_EQ(chooseSharing(136, 96, 132, kCosts, scope).tiles, 0);
 }
