@@ -124,8 +124,13 @@ static Result<Compilation> compileWith(const TileCompileOptions &options,
     return source.error();
   if (!options.sourceName.empty())
     source->name = options.sourceName;
-  const CompileOptions converted{
-      .arch = arch, .entry = options.entry, .explain = options.explain};
+  Result<Machine> machine =
+      Machine::get(arch, options.device ? options.device->gpu : nullptr);
+  if (!machine)
+    return machine.error();
+  CompileOptions converted = machine->getOptions();
+  converted.entry = options.entry;
+  converted.explain = options.explain;
   Result<Compilation> compilation =
       options.caching ? PlanCache::getDefault().compile(*source, converted)
                       : compile(*source, converted);

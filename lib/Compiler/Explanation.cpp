@@ -1,6 +1,6 @@
 //===- Explanation.cpp - Collects the remarks that passes make ------------===//
 
-#include "Explanation.h"
+#include "tile/Compiler/Explanation.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Remarks.h"

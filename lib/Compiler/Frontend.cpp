@@ -55,42 +55,17 @@ static DialectRegistry getRegistry() {
   return registry;
 }
 
-ParsedSource::ParsedSource()
-    : context(getRegistry(), MLIRContext::Threading::DISABLED) {
+ParsedSource::ParsedSource(const Source &source)
+    : source(source), context(getRegistry(), MLIRContext::Threading::DISABLED) {
   context.printOpOnDiagnostic(false);
-}
-
-Result<std::unique_ptr<ParsedSource>>
-ParsedSource::parse(const Source &source) {
-  Result<std::unique_ptr<ParsedSource>> parsed = parseIR(source);
-  if (!parsed)
-    return parsed;
-  if (failed(checkSource((*parsed)->getModule())))
-    return (*parsed)->takeError();
-  expandIndexOps((*parsed)->getModule());
-  return parsed;
-}
-
-Status ParsedSource::read(const Source &source) {
-  Result<std::string> text = preprocess(source);
-  if (!text)
-    return text.error();
-  if (Status status = checkDroppedAttributes(*text, source.name, context);
-      !status)
-    return status;
-  sources.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(*text, source.name), llvm::SMLoc());
-  module = parseSourceFile<ModuleOp>(
-      sources, ParserConfig(&context, /*verifyAfterParse=*/false));
-  return module ? Status() : takeError();
-}
-
-Status ParsedSource::build(const Source &source) {
-  Result<OwningOpRef<ModuleOp>> built = language::buildModule(
-      source.contents, source.name, source.parameters, context);
-  if (!built)
-    return built.error();
-  module = std::move(*built);
+  if (!language::isLanguage(source.contents)) {
+    if (auto kernel = KernelTemplate::parse(source.contents, source.name))
+      parameters = kernel->getParameters();
+    return;
+  }
+  file.emplace(this->source.contents, source.name);
+  parameters = file->getParameters();
+  // The passes name the op that they refuse, which the file's author never saw.
   context.getDiagEngine().registerHandler([](Diagnostic &diagnostic) {
     language::rephrase(diagnostic);
     // The next handler prints it.
@@ -100,31 +75,140 @@ Status ParsedSource::build(const Source &source) {
   text.consume_front("\xef\xbb\xbf");
   sources.AddNewSourceBuffer(
       llvm::MemoryBuffer::getMemBufferCopy(text, source.name), llvm::SMLoc());
+}
+
+void ParsedSource::openListed() {
+  ParameterValues fixed = source.parameters;
+  for (const auto &[name, usual, candidates] : parameters) {
+    auto given = fixed.find(name);
+    if (candidates.empty() || llvm::is_contained(candidates, "auto"))
+      continue;
+    if (given == fixed.end() || given->second != "auto") {
+      fixed.emplace(name, usual);
+      continue;
+    }
+    fixed.erase(given);
+    listed.push_back({.kind = language::OpenValue::Kind::Listed,
+                      .name = name,
+                      .listed = candidates});
+    source.parameters[name] = usual;
+  }
+  if (listed.empty())
+    return;
+  // The defaults may not go with what is fixed.
+  if (!make(source.parameters))
+    if (auto allowed =
+            language::getCandidates(source.contents, source.name, fixed))
+      source.parameters = allowed->front();
+  for (language::OpenValue &value : listed) {
+    llvm::erase(value.listed, source.parameters[value.name]);
+    value.listed.insert(value.listed.begin(), source.parameters[value.name]);
+  }
+}
+
+Result<OwningOpRef<ModuleOp>>
+ParsedSource::read(const ParameterValues &values) {
+  Result<std::string> text = preprocess({source.contents, source.name, values});
+  if (!text)
+    return text.error();
+  if (Status status = checkDroppedAttributes(*text, source.name, context);
+      !status)
+    return status.error();
+  // Parameters keep each line in its place, so any text serves diagnostics.
+  llvm::SourceMgr later;
+  llvm::SourceMgr &owner = sources.getNumBuffers() == 0 ? sources : later;
+  owner.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(*text, source.name), llvm::SMLoc());
+  OwningOpRef<ModuleOp> parsed = parseSourceFile<ModuleOp>(
+      owner, ParserConfig(&context, /*verifyAfterParse=*/false));
+  if (!parsed)
+    return takeError();
+  return parsed;
+}
+
+Result<OwningOpRef<ModuleOp>>
+ParsedSource::make(const ParameterValues &values, StringRef entry,
+                   std::vector<language::OpenValue> *open) {
+  Result<OwningOpRef<ModuleOp>> made =
+      file ? file->build(values, context, entry, open) : read(values);
+  if (!made)
+    return made;
+  if (failed(checkNesting(**made))) {
+    // Destroying it would recurse as deeply.
+    made->release();
+    return takeError();
+  }
+  // The builder has verified it, within limits of its own.
+  if (file)
+    return made;
+  // MLIR's verifier refuses some of these names too, but suggests nothing.
+  WalkResult named = (*made)->walk(
+      [](Operation *op) -> WalkResult { return verifyAttributeNames(op); });
+  if (named.wasInterrupted() || failed(verify(**made)) ||
+      failed(checkInlinedSize(**made)))
+    return takeError();
+  return made;
+}
+
+Status ParsedSource::check(ModuleOp made) {
+  if (failed(checkSource(made)))
+    return takeError();
+  expandIndexOps(made);
   return {};
 }
 
 Result<std::unique_ptr<ParsedSource>>
 ParsedSource::parseIR(const Source &source) {
-  std::unique_ptr<ParsedSource> parsed(new ParsedSource);
-  bool isBuilt = language::isLanguage(source.contents);
-  if (Status status = isBuilt ? parsed->build(source) : parsed->read(source);
-      !status)
-    return status.error();
-  if (failed(checkNesting(parsed->getModule()))) {
-    // Destroying it would recurse as deeply.
-    parsed->module.release();
-    return parsed->takeError();
-  }
-  // The builder has verified it, within limits of its own.
-  if (isBuilt)
-    return parsed;
-  // MLIR's verifier refuses some of these names too, but suggests nothing.
-  WalkResult named = parsed->getModule()->walk(
-      [](Operation *op) -> WalkResult { return verifyAttributeNames(op); });
-  if (named.wasInterrupted() || failed(verify(parsed->getModule())) ||
-      failed(checkInlinedSize(parsed->getModule())))
-    return parsed->takeError();
+  std::unique_ptr<ParsedSource> parsed(new ParsedSource(source));
+  parsed->openListed();
+  Result<OwningOpRef<ModuleOp>> made = parsed->make(parsed->source.parameters);
+  if (!made)
+    return made.error();
+  parsed->module = std::move(*made);
   return parsed;
+}
+
+Result<std::unique_ptr<ParsedSource>>
+ParsedSource::parse(const Source &source) {
+  Result<std::unique_ptr<ParsedSource>> parsed = parseIR(source);
+  if (!parsed)
+    return parsed;
+  if (Status status = (*parsed)->check((*parsed)->getModule()); !status)
+    return status.error();
+  return parsed;
+}
+
+Result<OwningOpRef<ModuleOp>>
+ParsedSource::instantiate(const ParameterValues &settings, StringRef entry,
+                          std::vector<language::OpenValue> *open) {
+  ParameterValues values = settings;
+  values.insert(source.parameters.begin(), source.parameters.end());
+  if (open)
+    llvm::append_range(*open, listed);
+  Result<OwningOpRef<ModuleOp>> made = make(values, entry, open);
+  if (!made)
+    return made;
+  if (Status status = check(**made); !status)
+    return status.error();
+  hideOtherPrograms(**made, entry);
+  return made;
+}
+
+ParameterValues ParsedSource::getFixedValues() const {
+  ParameterValues values = source.parameters;
+  for (const ParameterDeclaration &parameter : parameters)
+    values.emplace(parameter.name, parameter.defaultValue);
+  for (const language::OpenValue &value : listed)
+    values.erase(value.name);
+  return values;
+}
+
+void tile::hideOtherPrograms(ModuleOp module, StringRef name) {
+  for (auto program : module.getOps<func::FuncOp>())
+    if (program.isPublic() && program.getName() != name) {
+      program.setPrivate();
+      program.removeArgAttrsAttr();
+    }
 }
 
 SmallVector<func::FuncOp> ParsedSource::getPrograms() {

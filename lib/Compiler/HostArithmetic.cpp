@@ -1,6 +1,6 @@
 //===- HostArithmetic.cpp - Scalar `arith` ops in a launch plan -----------===//
 
-#include "HostArithmetic.h"
+#include "tile/Compiler/HostArithmetic.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"

@@ -3,7 +3,7 @@
 #ifndef TILE_LIB_COMPILER_HOSTVIEWS_H
 #define TILE_LIB_COMPILER_HOSTVIEWS_H
 
-#include "StepBuilder.h"
+#include "tile/Compiler/StepBuilder.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/OpDefinition.h"
 

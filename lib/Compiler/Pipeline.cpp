@@ -10,8 +10,9 @@
 #include "tile/Target/Target.h"
 
 using namespace mlir;
+using namespace tile;
 
-void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
+static void addVariantPasses(OpPassManager &manager, StringRef arch) {
   manager.addPass(createCheckProgramPass({arch.str()}));
   manager.addPass(createSymbolDCEPass());
   manager.addPass(createNormalizePass());
@@ -25,13 +26,18 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createBufferOperandsPass());
   manager.addPass(createChooseStagesPass());
   manager.addPass(createMakeVariantsPass());
+}
+
+static void addOperandPasses(OpPassManager &manager, StringRef) {
   manager.addPass(createRaiseAccessesPass());
   manager.addPass(createEnforceRulesPass());
   manager.addPass(createFoldViewsPass());
   manager.addPass(createRepackOperandsPass());
   manager.addPass(createFoldViewsPass());
-  manager.addPass(createSplitReductionsPass());
+}
 
+static void addDecidingPasses(OpPassManager &manager, StringRef) {
+  manager.addPass(createSplitReductionsPass());
   manager.addPass(createDispatchPass());
   manager.addPass(createAllocateTmemPass());
   manager.addPass(createInferLayoutsPass());
@@ -57,14 +63,33 @@ void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
   manager.addPass(createInsertBarriersPass());
   manager.addPass(createOverlapLaunchesPass());
   manager.addPass(createOrderTmemPass());
+}
 
+static void addDistributingPasses(OpPassManager &manager, StringRef) {
   manager.addPass(createNarrowIndicesPass());
   manager.addPass(createPeelInteriorPass());
   manager.addPass(createMultiplyReciprocalsPass());
   manager.addPass(createDistributeGridsPass());
   manager.addPass(createScheduleTilesPass());
+}
+
+static void addLoweringPasses(OpPassManager &manager, StringRef) {
   manager.addPass(createOutlineKernelsPass());
   manager.addPass(createConvertTileToNVVMPass());
+}
+
+void tile::addPasses(OpPassManager &manager, StringRef arch, PipelinePart first,
+                     PipelinePart last) {
+  static constexpr std::array parts = {addVariantPasses, addOperandPasses,
+                                       addDecidingPasses, addDistributingPasses,
+                                       addLoweringPasses};
+  for (auto part = static_cast<size_t>(first);
+       part <= static_cast<size_t>(last); ++part)
+    parts[part](manager, arch);
+}
+
+void tile::buildLowerToNVVMPipeline(OpPassManager &manager, StringRef arch) {
+  addPasses(manager, arch, PipelinePart::Variants, PipelinePart::Lowering);
 }
 
 void tile::registerCompilerDialects(DialectRegistry &registry) {

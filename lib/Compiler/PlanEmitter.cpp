@@ -2,7 +2,7 @@
 
 #include "PlanEmitter.h"
 
-#include "HostArithmetic.h"
+#include "tile/Compiler/HostArithmetic.h"
 #include "HostViews.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

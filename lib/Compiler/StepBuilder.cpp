@@ -1,6 +1,6 @@
 //===- StepBuilder.cpp - Builds the steps of a launch plan ----------------===//
 
-#include "StepBuilder.h"
+#include "tile/Compiler/StepBuilder.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Twine.h"

@@ -25,20 +25,22 @@ bool language::isLanguage(StringRef text) {
           !text.starts_with("."));
 }
 
-namespace {
-/// Files that have been parsed and checked.
-struct CheckedFiles {
-  CheckedFiles(StringRef text, StringRef name)
+struct KernelFile::State {
+  State(StringRef text, StringRef name)
       : files(loadFiles(text, name, diagnostics)),
         // What a syntax error has left out would cause further errors.
         canBeBuilt(diagnostics.hasOnlySlips() &&
-                   check(files, getPredefinedNames(), diagnostics)) {}
+                   check(files, getPredefinedNames(), diagnostics)),
+        isChecked(!diagnostics.hasErrors()) {}
 
   Diagnostics diagnostics;
   Files files;
   bool canBeBuilt;
+  /// Any error that is found from here on belongs to one build.
+  bool isChecked;
 };
 
+namespace {
 struct Built {
   /// Null after an error.
   OwningOpRef<ModuleOp> module;
@@ -46,13 +48,47 @@ struct Built {
 };
 } // namespace
 
-static Built build(CheckedFiles &source, const ParameterValues &values,
-                   MLIRContext &context) {
+static OwningOpRef<ModuleOp> buildKernel(KernelFile::State &source,
+                                         const Routine &kernel,
+                                         Settings &settings, Location loc,
+                                         std::vector<OpenValue> *open) {
+  Diagnostics &diagnostics = source.diagnostics;
+  TileSizes sizes;
+  auto run = [&] {
+    OwningOpRef<ModuleOp> part = ModuleOp::create(loc);
+    Emitter emitter(loc.getContext(), diagnostics, sizes);
+    Evaluator(emitter, source.files, settings).buildKernel(kernel, *part);
+    return part;
+  };
+  bool wasRight = !diagnostics.hasErrors();
+  OwningOpRef<ModuleOp> part = run();
+  // An open size that is no range's may be an axis of a tile as it is.
+  auto isAxis = [](const auto &size) { return size.second.extent == 0; };
+  while (wasRight && diagnostics.hasErrors() && sizes.firstValue > 1 &&
+         llvm::any_of(sizes.list(), isAxis)) {
+    int64_t smaller = sizes.firstValue / 4;
+    sizes = {};
+    sizes.firstValue = smaller;
+    diagnostics.clear();
+    part = run();
+  }
+  if (!diagnostics.hasErrors() && sizes.choose())
+    part = run();
+  if (open && !diagnostics.hasErrors())
+    llvm::append_range(*open, settings.listOpen(*part, sizes));
+  return part;
+}
+
+static Built build(KernelFile::State &source, const ParameterValues &values,
+                   MLIRContext &context, StringRef entry = {},
+                   std::vector<OpenValue> *open = nullptr) {
   if (!source.canBeBuilt)
     return {};
   context.loadDialect<TileDialect, cf::ControlFlowDialect, func::FuncDialect,
                       math::MathDialect>();
   Diagnostics &diagnostics = source.diagnostics;
+  if (source.isChecked)
+    diagnostics.clear();
   const File &main = *source.files.back();
   Location loc = FileLineColLoc::get(&context, main.path, 1, 1);
   OwningOpRef<ModuleOp> module = ModuleOp::create(loc);
@@ -60,21 +96,16 @@ static Built build(CheckedFiles &source, const ParameterValues &values,
   for (const Stmt *item : main.items) {
     if (item->kind != Stmt::Kernel)
       continue;
-    TileSizes sizes;
-    auto buildKernel = [&] {
-      OwningOpRef<ModuleOp> part = ModuleOp::create(loc);
-      Emitter emitter(&context, diagnostics, sizes);
-      Evaluator(emitter, source.files, settings)
-          .buildKernel(*item->values[0]->function, *part);
-      return part;
-    };
-    OwningOpRef<ModuleOp> part = buildKernel();
-    if (!diagnostics.hasErrors() && sizes.choose())
-      part = buildKernel();
+    const Routine &kernel = *item->values[0]->function;
+    if (!entry.empty() && kernel.name != entry)
+      continue;
+    OwningOpRef<ModuleOp> part =
+        buildKernel(source, kernel, settings, loc, open);
     module->getBody()->getOperations().splice(module->getBody()->end(),
                                               part->getBody()->getOperations());
   }
-  settings.checkUse();
+  if (entry.empty())
+    settings.checkUse();
 
   if (!diagnostics.hasErrors()) {
     ScopedDiagnosticHandler handler(&context, [&](Diagnostic &wrong) {
@@ -89,20 +120,31 @@ static Built build(CheckedFiles &source, const ParameterValues &values,
   return {std::move(module)};
 }
 
+KernelFile::KernelFile(StringRef text, StringRef name)
+    : state(std::make_unique<State>(text, name)) {}
+
+KernelFile::~KernelFile() = default;
+
+Result<OwningOpRef<ModuleOp>> KernelFile::build(const ParameterValues &values,
+                                                MLIRContext &context,
+                                                StringRef entry,
+                                                std::vector<OpenValue> *open) {
+  Built built = ::build(*state, values, context, entry, open);
+  if (!built.module)
+    return tile::Error{state->diagnostics.str()};
+  return std::move(built.module);
+}
+
 Result<OwningOpRef<ModuleOp>>
 language::buildModule(StringRef text, StringRef name,
                       const ParameterValues &values, MLIRContext &context) {
-  CheckedFiles source(text, name);
-  Built built = build(source, values, context);
-  if (!built.module)
-    return tile::Error{source.diagnostics.str()};
-  return std::move(built.module);
+  return KernelFile(text, name).build(values, context);
 }
 
 std::vector<llvm::SMDiagnostic> language::diagnose(StringRef text,
                                                    StringRef name) {
   MLIRContext context(MLIRContext::Threading::DISABLED);
-  CheckedFiles source(text, name);
+  KernelFile::State source(text, name);
   build(source, {}, context);
   return source.diagnostics.getAll();
 }
@@ -130,6 +172,27 @@ static std::string getSpelling(const Expr &value) {
              : "";
 }
 
+static std::vector<ParameterDeclaration> listParameters(const Files &files) {
+  std::vector<ParameterDeclaration> parameters;
+  for (const std::unique_ptr<File> &file : files)
+    for (const Stmt *item : file->items) {
+      if (item->kind != Stmt::Param)
+        continue;
+      ParameterDeclaration &parameter = parameters.emplace_back(
+          item->names[0]->name.str(), getSpelling(*item->values[0]));
+      for (const Expr *candidate : llvm::drop_begin(item->values))
+        parameter.candidates.push_back(getSpelling(*candidate));
+      if (parameter.defaultValue.empty() && !parameter.candidates.empty())
+        parameter.defaultValue = parameter.candidates.front();
+    }
+  return parameters;
+}
+
+std::vector<ParameterDeclaration> KernelFile::getParameters() const {
+  return state->canBeBuilt ? listParameters(state->files)
+                           : std::vector<ParameterDeclaration>();
+}
+
 Result<std::vector<ParameterValues>>
 language::getCandidates(StringRef text, StringRef name,
                         const ParameterValues &fixed) {
@@ -139,23 +202,11 @@ language::getCandidates(StringRef text, StringRef name,
       return kernel.error();
     return kernel->getCandidates(fixed);
   }
-  CheckedFiles source(text, name);
+  KernelFile::State source(text, name);
   if (source.diagnostics.hasErrors())
     return tile::Error{source.diagnostics.str()};
-  std::vector<ParameterDeclaration> parameters;
-  for (const std::unique_ptr<File> &file : source.files)
-    for (const Stmt *item : file->items) {
-      if (item->kind != Stmt::Param || item->values.size() == 1)
-        continue;
-      ParameterDeclaration &parameter = parameters.emplace_back(
-          item->names[0]->name.str(), getSpelling(*item->values[0]));
-      for (const Expr *candidate : llvm::drop_begin(item->values))
-        parameter.candidates.push_back(getSpelling(*candidate));
-      if (parameter.defaultValue.empty())
-        parameter.defaultValue = parameter.candidates.front();
-    }
   Result<std::vector<ParameterValues>> combinations =
-      combineCandidates(parameters, fixed, name);
+      combineCandidates(listParameters(source.files), fixed, name);
   if (!combinations)
     return combinations;
 
@@ -170,7 +221,6 @@ language::getCandidates(StringRef text, StringRef name,
       return tile::Error{source.diagnostics.str()};
     else if (refusal.empty())
       refusal = source.diagnostics.str();
-    source.diagnostics.clear();
   }
   if (allowed.empty())
     return tile::Error{refusal};

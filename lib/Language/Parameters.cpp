@@ -453,7 +453,7 @@ Result<std::string> tile::expandParameters(StringRef text, StringRef name,
 Status tile::parseParameterDefinition(StringRef definition,
                                       ParameterValues &values) {
   auto [name, value] = definition.split('=');
-  if (!definition.contains('=') || !isParameterName(name))
+  if (!definition.contains('=') || !isParameterName(name.split('@').first))
     return tile::Error{formatv("expected NAME=VALUE, not '{0}'", definition)};
   values[name.str()] = value;
   return {};

@@ -1,6 +1,5 @@
 tile_add_library(TileLibrary
   Attention.cpp
-  AttentionModel.cpp
   Conv.cpp
   ConvFmaModel.cpp
   ConvGroups.cpp
@@ -23,7 +22,6 @@ tile_add_library(TileLibrary
   ProgramQueue.cpp
   Request.cpp
   Rowwise.cpp
-  RowwiseModel.cpp
   Tcgen05Schedule.cpp
   Tuner.cpp
   TuningCache.cpp

@@ -49,7 +49,7 @@ bool ConvTiling::hasFormBesides(ArrayRef<Parameter> forms) const {
   });
 }
 
-std::vector<std::string> ConvRequest::getParameterNames() {
+std::vector<std::string> ConvRequest::getParameterNames() const {
   auto names = kTunables.getNames();
   return {names.begin(), names.end()};
 }
@@ -179,6 +179,14 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
     choices.push_back(kTunables.format(tiling));
   }
   return choices;
+}
+
+Result<Source> ConvRequest::getOpenSource(const Machine &machine,
+                                          const ParameterValues &fixed) const {
+  auto choices = chooseParameters(machine, fixed, 1);
+  if (!choices)
+    return choices.error();
+  return getSource(choices->front());
 }
 
 Source ConvRequest::getTemplate() const { return getSource({}); }

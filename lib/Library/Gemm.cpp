@@ -2,7 +2,6 @@
 
 #include "tile/Library/Gemm.h"
 
-#include "GemmModel.h"
 #include "Keys.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -93,13 +92,6 @@ Result<GemmRequest> GemmRequest::parse(ArrayRef<std::string> words) {
 
 static bool isFp8(ElementType type) {
   return type == ElementType::E4M3 || type == ElementType::E5M2;
-}
-
-std::vector<std::string> GemmRequest::getParameterNames() {
-  std::vector<std::string> names;
-  for (const auto &[name, value] : GemmTiling().getParameters())
-    names.push_back(name);
-  return names;
 }
 
 ElementType GemmRequest::getAccumulatorType() const {
@@ -228,17 +220,4 @@ Source GemmRequest::getTemplate() const {
   if (batch)
     source.parameters["BATCH"] = formatSize(*batch);
   return source;
-}
-
-Result<std::vector<ParameterValues>> GemmRequest::chooseParameters(
-    const Machine &machine, const ParameterValues &fixed, size_t count) const {
-  if (Status valid = verify(); !valid)
-    return valid.error();
-  Result<GemmTiling> pinned = GemmTiling::parse(fixed);
-  if (!pinned)
-    return pinned.error();
-  std::vector<ParameterValues> choices;
-  for (const GemmTiling &tiling : rankTilings(*this, machine, *pinned, count))
-    choices.push_back(tiling.getParameters());
-  return choices;
 }

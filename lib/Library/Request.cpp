@@ -3,10 +3,12 @@
 #include "tile/Library/Request.h"
 
 #include "tile/Compiler/PlanCache.h"
+#include "tile/Language/Language.h"
 #include "tile/Library/Attention.h"
 #include "tile/Library/Conv.h"
 #include "tile/Library/Gemm.h"
 #include "tile/Library/Rowwise.h"
+#include "tile/Tuning/Candidates.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -17,7 +19,7 @@ using namespace tile;
 namespace {
 
 struct Operation {
-  /// Of a class with `parse(leading..., words)` and `getParameterNames()`.
+  /// Of a class with `parse(leading..., words)`.
   template <typename Class, auto... Leading>
   static constexpr Operation of(StringLiteral name) {
     return {
@@ -28,14 +30,16 @@ struct Operation {
             return request.error();
           return {std::make_unique<Class>(std::move(*request))};
         },
-        [](StringRef parameter) {
-          return is_contained(Class::getParameterNames(), parameter);
+        [] {
+          Class request;
+          ((request.operation = Leading), ...);
+          return request.getParameterNames();
         }};
   }
 
   StringLiteral name;
   Result<std::unique_ptr<Request>> (*parse)(ArrayRef<std::string> words);
-  bool (*hasParameter)(StringRef parameter);
+  std::vector<std::string> (*getParameterNames)();
 };
 
 } // namespace
@@ -65,7 +69,7 @@ ArrayRef<StringLiteral> Request::getOperations() {
 
 bool Request::hasParameter(StringRef operation, StringRef name) {
   const Operation *found = findOperation(operation);
-  return found && found->hasParameter(name);
+  return found && is_contained(found->getParameterNames(), name);
 }
 
 Result<std::unique_ptr<Request>> Request::parse(StringRef operation,
@@ -78,35 +82,81 @@ Result<std::unique_ptr<Request>> Request::parse(StringRef operation,
 
 Source Request::getSource(const ParameterValues &chosen) const {
   Source source = getTemplate();
-  source.parameters.insert(chosen.begin(), chosen.end());
+  for (const auto &[name, value] : chosen)
+    source.parameters[name] = value;
   return source;
+}
+
+std::vector<std::string> Request::getParameterNames() const {
+  Source kernel = getTemplate();
+  std::vector<std::string> names;
+  for (const ParameterDeclaration &parameter :
+       language::KernelFile(kernel.contents, kernel.name).getParameters())
+    if (!kernel.parameters.contains(parameter.name))
+      names.push_back(parameter.name);
+  return names;
+}
+
+Result<Source> Request::getOpenSource(const Machine &,
+                                      const ParameterValues &fixed) const {
+  if (Status valid = verify(); !valid)
+    return valid.error();
+  Source kernel = getTemplate();
+  if (fixed.empty())
+    return kernel;
+  std::vector<std::string> names = getParameterNames();
+  for (const auto &[name, value] : fixed) {
+    auto size = kernel.parameters.find(name);
+    bool isRange = size != kernel.parameters.end() && size->second == "?" &&
+                   StringRef(value).contains("..");
+    if (!isRange && !is_contained(names, name))
+      return tile::Error{formatv("{0} has no parameter '{1}'; it has {2}",
+                                 getKernelName(), name, join(names, ", "))};
+    kernel.parameters[name] = value;
+  }
+  if (Result<plan::Entry> signature = readSignature(kernel); !signature)
+    return signature.error();
+  return kernel;
+}
+
+Result<std::vector<ParameterValues>>
+Request::chooseParameters(const Machine &machine, const ParameterValues &fixed,
+                          size_t count) const {
+  Result<Source> kernel = getOpenSource(machine, fixed);
+  if (!kernel)
+    return kernel.error();
+  auto candidates = rankSettings(*kernel, machine.getOptions(), count);
+  if (!candidates)
+    return candidates.error();
+  std::vector<ParameterValues> choices;
+  for (Candidate &candidate : *candidates)
+    choices.emplace_back(std::move(candidate.settings))
+        .insert(fixed.begin(), fixed.end());
+  return choices;
 }
 
 Result<KernelDescription>
 Request::describe(const Machine &machine, const ParameterValues &fixed) const {
-  auto choices = chooseParameters(machine, fixed, 1);
-  if (!choices)
-    return choices.error();
-  KernelDescription kernel{getKind(),
+  Result<Source> source = getOpenSource(machine, fixed);
+  if (!source)
+    return source.error();
+  return KernelDescription{getKind(),
                            getKernelName(),
                            getOperands(),
                            getAccumulatorType(),
                            machine.target->name.str(),
-                           getSource(choices->front())};
-  kernel.planKey =
-      getPlanKey(kernel.source, {.arch = machine.target->chip.str()});
-  return kernel;
+                           *source,
+                           getPlanKey(*source, machine.getOptions())};
 }
 
 Result<Compilation> Request::compile(const Machine &machine,
                                      const ParameterValues &fixed,
                                      PlanCache *cache) const {
-  auto choices = chooseParameters(machine, fixed, 1);
-  if (!choices)
-    return choices.error();
+  Result<Source> source = getOpenSource(machine, fixed);
+  if (!source)
+    return source.error();
   return (cache ? *cache : PlanCache::getDefault())
-      .compile(getSource(choices->front()),
-               {.arch = machine.target->chip.str()});
+      .compile(*source, machine.getOptions());
 }
 
 /// Makes `values` the defaults of a kernel's parameters, and declares the sizes
@@ -138,14 +188,23 @@ static std::string writeDefaults(StringRef kernel, ParameterValues values) {
 
 Result<Source> Request::generate(const Machine &machine,
                                  const ParameterValues &fixed) const {
-  auto choices = chooseParameters(machine, fixed, 1);
-  if (!choices)
-    return choices.error();
-  const ParameterValues &chosen = choices->front();
-
-  Source kernel = getSource(chosen);
-  return Source{formatv("// {0}\n// For {1}: {2}\n\n{3}", str(),
-                        machine.target->name, formatParameters(chosen),
-                        writeDefaults(kernel.contents, kernel.parameters)),
-                "<" + getKernelName() + ".tile>"};
+  Result<Source> kernel = getOpenSource(machine, fixed);
+  if (!kernel)
+    return kernel;
+  // In the text a static batch size can no longer be told from other sizes, so
+  // what must not depend on it is settled here.
+  if (fixed.contains("SPLIT") && fixed.at("SPLIT") == "1" &&
+      !is_contained(make_second_range(kernel->parameters), "?"))
+    if (auto choices = chooseParameters(machine, fixed, 1))
+      for (const auto &[name, value] : choices->front())
+        if (kernel->contents.find("param " + name + " = auto") != std::string::npos)
+          kernel->parameters[name] = value;
+  Source text{"// " + str() + "\n\n", "<" + getKernelName() + ".tile>"};
+  // No text can state the range of a size as `-D` does.
+  std::erase_if(kernel->parameters, [&](const auto &parameter) {
+    return StringRef(parameter.second).contains("..") &&
+           text.parameters.insert(parameter).second;
+  });
+  text.contents += writeDefaults(kernel->contents, kernel->parameters);
+  return text;
 }

@@ -2,6 +2,8 @@
 
 #include "Binding.h"
 
+#include "tile/Runtime/Estimates.h"
+
 #include <algorithm>
 
 using namespace tile;
@@ -98,14 +100,13 @@ Status tile::checkArgumentTypes(const Entry &entry,
   return bindArguments(entry, arguments, slots);
 }
 
-static int64_t getSubject(const Fact &fact, const Entry &entry,
-                          std::span<const int64_t> slots) {
+Slot plan::getSlot(const Entry &entry, const Fact &fact) {
   Slot slot = entry.getFirstSlot(fact.argument);
   if (fact.subject >= Fact::Subject::Size)
     slot += 1 + fact.axis;
   if (fact.subject == Fact::Subject::Stride)
     slot += entry.arguments[fact.argument].sizes.size();
-  return slots[slot];
+  return slot;
 }
 
 static bool holds(const Fact &fact, int64_t subject) {
@@ -134,24 +135,29 @@ static std::string describeBreach(const Fact &fact, int64_t subject) {
   return text + operand + ", but it is " + std::to_string(subject);
 }
 
-/// The first fact of the variant that does not hold, or null.
-static const Fact *findBreach(const Entry &entry, const Variant &variant,
+/// The first fact that does not hold, or null.
+static const Fact *findBreach(const Entry &entry, std::span<const Fact> facts,
                               std::span<const int64_t> slots) {
-  auto breach = std::ranges::find_if(variant.facts, [&](const Fact &fact) {
-    return !holds(fact, getSubject(fact, entry, slots));
+  auto breach = std::ranges::find_if(facts, [&](const Fact &fact) {
+    return !holds(fact, slots[getSlot(entry, fact)]);
   });
-  return breach == variant.facts.end() ? nullptr : &*breach;
+  return breach == facts.end() ? nullptr : &*breach;
+}
+
+bool plan::holdsAll(const Entry &entry, std::span<const Fact> facts,
+                    std::span<const int64_t> slots) {
+  return !findBreach(entry, facts, slots);
 }
 
 Result<const Variant *> plan::selectVariant(const Entry &entry,
                                             std::span<const int64_t> slots) {
   for (const Variant &variant : entry.variants)
-    if (!findBreach(entry, variant, slots))
+    if (holdsAll(entry, variant.facts, slots))
       return &variant;
   // The last variant needs only what the program itself demands.
-  const Fact &fact = *findBreach(entry, entry.variants.back(), slots);
+  const Fact &fact = *findBreach(entry, entry.variants.back().facts, slots);
   return entry.getArgumentError(
-      fact.argument, describeBreach(fact, getSubject(fact, entry, slots)));
+      fact.argument, describeBreach(fact, slots[getSlot(entry, fact)]));
 }
 
 std::string plan::explainChoice(const Entry &entry, const Variant &chosen,
@@ -159,10 +165,13 @@ std::string plan::explainChoice(const Entry &entry, const Variant &chosen,
   std::string prefix = entry.location.empty() ? "" : entry.location + ": ";
   std::string text;
   for (const Variant &variant : std::span(entry.variants.data(), &chosen)) {
-    const Fact &fact = *findBreach(entry, variant, slots);
+    const Fact *fact = findBreach(entry, variant.facts, slots);
+    if (!fact || (chosen.estimate && variant.estimate &&
+                  variant.estimate->tiling != chosen.estimate->tiling))
+      continue;
     text += prefix + "the launch cannot take " + variant.name + ": argument " +
-            std::to_string(fact.argument) + " " +
-            describeBreach(fact, getSubject(fact, entry, slots)) + "\n";
+            std::to_string(fact->argument) + " " +
+            describeBreach(*fact, slots[getSlot(entry, *fact)]) + "\n";
   }
   return text + prefix + "the launch takes " + chosen.name + "\n";
 }

@@ -14,7 +14,7 @@ Error getLocatedError(const std::string &location, const std::string &message);
 Result<const Variant *> selectVariant(const Entry &entry,
                                       std::span<const int64_t> slots);
 
-/// Why `selectVariant` passed over each variant before `chosen`.
+/// Why each earlier variant of its tiling gave way to `chosen`.
 std::string explainChoice(const Entry &entry, const Variant &chosen,
                           std::span<const int64_t> slots);
 

@@ -15,5 +15,6 @@ tile_add_library(TileRuntime
   PlanJson.cpp
   Program.cpp
   Sharing.cpp
+  TilingChoice.cpp
   Workspaces.cpp
   LINK Threads::Threads ${CMAKE_DL_LIBS})

@@ -3,6 +3,7 @@
 #include "Execution.h"
 
 #include "Binding.h"
+#include "tile/Runtime/Estimates.h"
 
 #include <algorithm>
 #include <functional>
@@ -116,13 +117,22 @@ public:
   Execution(const Variant &variant, std::span<const int64_t> arguments,
             int64_t multiprocessors, const Resources *resources,
             const LaunchOptions &options)
-      : multiprocessors(multiprocessors), resources(resources),
-        options(options), slots(variant.numSlots),
-        maps(resources ? variant.numTensorMaps : 0) {
+      : Execution(variant, arguments, multiprocessors) {
+    this->resources = resources;
+    this->options = options;
+    maps.resize(resources ? variant.numTensorMaps : 0);
+  }
+
+  /// For a variant or an estimate.
+  Execution(const auto &routine, std::span<const int64_t> arguments,
+            int64_t multiprocessors)
+      : multiprocessors(multiprocessors), slots(routine.numSlots) {
     std::ranges::copy(arguments, slots.begin());
-    for (auto [slot, value] : variant.constants)
+    for (auto [slot, value] : routine.constants)
       slots[slot] = value;
   }
+
+  std::vector<int64_t> takeSlots() { return std::move(slots); }
 
   bool run(const std::vector<Step> &steps) {
     for (const Step &step : steps) {
@@ -173,7 +183,7 @@ private:
   };
 
   int64_t multiprocessors;
-  const Resources *resources;
+  const Resources *resources = nullptr;
   LaunchOptions options;
   std::vector<int64_t> slots;
   std::vector<TensorMap> maps;
@@ -359,6 +369,14 @@ bool Execution::run(const Launch &step) {
   shape.grid[0] = alignUp(blocks, step.block.clusterSize);
   Status status = loaded.kernel->launch(shape, parameters);
   return status || fail(status.error().message);
+}
+
+std::vector<int64_t> plan::run(const Estimate &estimate,
+                               std::span<const int64_t> arguments,
+                               int64_t multiprocessors) {
+  Execution execution(estimate, arguments, multiprocessors);
+  return execution.run(estimate.steps) ? execution.takeSlots()
+                                       : std::vector<int64_t>();
 }
 
 Result<size_t> plan::rehearse(const Variant &variant,

@@ -65,7 +65,7 @@ namespace {
 
 /// Tells whether the steps of a variant are safe to run.
 struct StepVerifier {
-  bool has(Slot slot) const { return slot < variant.numSlots; }
+  bool has(Slot slot) const { return slot < numSlots; }
   bool has(std::span<const Slot> slots) const {
     return std::ranges::all_of(slots, [&](Slot slot) { return has(slot); });
   }
@@ -85,7 +85,7 @@ struct StepVerifier {
   }
   bool operator()(const Release &step) const { return has(step.address); }
   bool operator()(const EncodeMap &step) const {
-    return step.result < variant.numTensorMaps && has(step.address) &&
+    return step.result < numTensorMaps && has(step.address) &&
            has(step.sizes) && has(step.strides) &&
            isScalarSize(step.elementBytes) &&
            step.sizes.size() == step.strides.size() + 1 &&
@@ -101,7 +101,7 @@ struct StepVerifier {
   }
   bool operator()(const KernelParameter &parameter) const {
     if (parameter.bytes == sizeof(TensorMap))
-      return parameter.source < variant.numTensorMaps;
+      return parameter.source < numTensorMaps;
     return has(parameter.source) && isScalarSize(parameter.bytes);
   }
   bool operator()(const Launch &step) const {
@@ -128,7 +128,8 @@ struct StepVerifier {
     });
   }
 
-  const Variant &variant;
+  uint32_t numSlots;
+  uint32_t numTensorMaps;
 };
 
 } // namespace
@@ -151,29 +152,51 @@ static bool isWellFormed(const Fact &fact, const Entry &entry) {
   return type.isBuffer == (fact.subject == Fact::Subject::Address);
 }
 
-static const char *findProblem(const Entry &entry) {
+/// Of a variant or an estimate.
+static const char *findProblem(const Entry &entry, const auto &routine,
+                               uint32_t numTensorMaps) {
   constexpr uint32_t maxSlots = 1U << 22;
   constexpr uint32_t maxTensorMaps = 1U << 16;
+  if (routine.numSlots > maxSlots || numTensorMaps > maxTensorMaps)
+    return "has too many slots or tensor maps";
+  if (routine.numSlots < entry.getFirstSlot(entry.arguments.size()) ||
+      std::ranges::any_of(routine.constants, [&](const Constant &constant) {
+        return constant.slot >= routine.numSlots;
+      }))
+    return "has too few slots for its arguments and constants";
+  if (!StepVerifier{routine.numSlots, numTensorMaps}(routine.steps))
+    return "has a step with a slot or a size that is out of range";
+  return nullptr;
+}
+
+static bool onlyComputes(const Estimate &estimate) {
+  return estimate.microseconds < estimate.numSlots &&
+         std::ranges::all_of(estimate.steps, [](const Step &step) {
+           return std::holds_alternative<Compute>(step.action) ||
+                  std::holds_alternative<CountMultiprocessors>(step.action) ||
+                  std::holds_alternative<Share>(step.action);
+         });
+}
+
+static const char *findProblem(const Entry &entry) {
   if (entry.variants.empty())
     return "has no variant";
   for (const ArgumentType &type : entry.arguments)
     if (!isWellFormed(type))
       return "has a malformed argument type";
   for (const Variant &variant : entry.variants) {
-    if (variant.numSlots > maxSlots || variant.numTensorMaps > maxTensorMaps)
-      return "has too many slots or tensor maps";
-    if (variant.numSlots < entry.getFirstSlot(entry.arguments.size()) ||
-        std::ranges::any_of(
-            variant.constants,
-            [&](const Constant &constant) {
-              return constant.slot >= variant.numSlots;
-            }))
-      return "has too few slots for its arguments and constants";
     for (const Fact &fact : variant.facts)
       if (!isWellFormed(fact, entry))
         return "has a fact that fits no argument";
-    if (!StepVerifier{variant}(variant.steps))
-      return "has a step with a slot or a size that is out of range";
+    if (const char *problem =
+            findProblem(entry, variant, variant.numTensorMaps))
+      return problem;
+    if (!variant.estimate)
+      continue;
+    if (!onlyComputes(*variant.estimate))
+      return "has an estimate that does more or less than compute a time";
+    if (const char *problem = findProblem(entry, *variant.estimate, 0))
+      return problem;
   }
   return nullptr;
 }

@@ -190,6 +190,14 @@ void describe(auto &io, Constant &constant) {
   io.field("value", constant.value);
 }
 
+void describe(auto &io, Estimate &estimate) {
+  io.field("tiling", estimate.tiling);
+  io.field("constants", estimate.constants);
+  io.field("slots", estimate.numSlots);
+  io.field("steps", estimate.steps);
+  io.field("microseconds", estimate.microseconds);
+}
+
 void describe(auto &io, Variant &variant) {
   io.field("name", variant.name);
   io.field("facts", variant.facts);
@@ -197,6 +205,7 @@ void describe(auto &io, Variant &variant) {
   io.field("slots", variant.numSlots);
   io.field("tensor_maps", variant.numTensorMaps);
   io.field("steps", variant.steps);
+  io.optionalField("estimate", variant.estimate, /*since=*/4);
 }
 
 void describe(auto &io, Entry &entry) {

@@ -5,6 +5,7 @@
 #include "Binding.h"
 #include "Execution.h"
 #include "Overlap.h"
+#include "TilingChoice.h"
 #include "Workspaces.h"
 
 #include <algorithm>
@@ -14,7 +15,12 @@ using namespace tile;
 using namespace tile::plan;
 
 struct Program::State {
+  /// Fills the slots of the arguments, and picks their variant.
+  Result<const Variant *> bind(std::span<const Argument> arguments,
+                               std::vector<int64_t> &slots) const;
+
   Entry entry;
+  std::optional<TilingChoice> tilings;
   Resources resources;
   /// Held through a launch that uses `workspaces`, so that its kernels follow
   /// each other on the stream.
@@ -42,45 +48,51 @@ Result<Program> Program::load(Device &device, const Plan &plan,
   if (!resources)
     return resources.error();
   state->resources = std::move(*resources);
+  state->tilings.emplace(state->entry, state->resources.multiprocessors);
   return Program(std::move(state));
 }
 
 const Entry &Program::getEntry() const { return state->entry; }
 
-static Result<const Variant *> bind(const Entry &entry,
-                                    std::span<const Argument> arguments,
-                                    std::vector<int64_t> &slots) {
+Result<const Variant *>
+Program::State::bind(std::span<const Argument> arguments,
+                     std::vector<int64_t> &slots) const {
   if (Status status = bindArguments(entry, arguments, slots); !status)
     return status.error();
-  return selectVariant(entry, slots);
+  if (const Variant *fastest = tilings->select(slots))
+    return fastest;
+  return plan::selectVariant(entry, slots);
 }
 
 Status tile::checkArguments(const Entry &entry,
                             std::span<const Argument> arguments) {
   std::vector<int64_t> slots;
-  Result<const Variant *> variant = ::bind(entry, arguments, slots);
+  if (Status status = bindArguments(entry, arguments, slots); !status)
+    return status;
+  Result<const Variant *> variant = selectVariant(entry, slots);
   return variant ? checkOverlap(entry, arguments) : variant.error();
 }
 
 Result<const Variant *>
 Program::selectVariant(std::span<const Argument> arguments) const {
   std::vector<int64_t> slots;
-  return ::bind(state->entry, arguments, slots);
+  return state->bind(arguments, slots);
 }
 
 Result<std::string>
 Program::explainVariant(std::span<const Argument> arguments) const {
   std::vector<int64_t> slots;
-  Result<const Variant *> variant = ::bind(state->entry, arguments, slots);
+  Result<const Variant *> variant = state->bind(arguments, slots);
   if (!variant)
     return variant.error();
-  return explainChoice(state->entry, **variant, slots);
+  return state->tilings->explain(slots) +
+         explainChoice(state->entry, **variant, slots);
 }
 
 Result<size_t>
 Program::getWorkspaceBytes(std::span<const Argument> arguments) const {
   std::vector<int64_t> slots;
-  Result<const Variant *> variant = ::bind(state->entry, arguments, slots);
+  Result<const Variant *> variant = state->bind(arguments, slots);
   if (!variant)
     return variant.error();
   return rehearse(**variant, slots, state->resources.multiprocessors);
@@ -117,7 +129,7 @@ Status Program::launch(std::span<const Argument> arguments,
   const Entry &entry = state->entry;
   Device &device = *state->resources.device;
   std::vector<int64_t> slots;
-  Result<const Variant *> variant = ::bind(entry, arguments, slots);
+  Result<const Variant *> variant = state->bind(arguments, slots);
   if (!variant)
     return variant.error();
   if (Status status = checkOverlap(entry, arguments); !status)

@@ -34,6 +34,10 @@ static Result<std::string> generate(const Request &request,
     Result<Source> source = request.generate(machine, fixed);
     if (!source)
       return source.error();
+    if (!source->parameters.empty())
+      return Error{"the text cannot hold a size's range: give -D" +
+                   formatParameters(source->parameters) +
+                   " to the tool that compiles it"};
     return source->contents;
   }
   auto choices = request.chooseParameters(machine, fixed, candidates);

@@ -35,6 +35,10 @@ struct CompileOptions {
   /// The flags of passes to leave out, to find which is at fault. Only those
   /// that just add speed can be.
   std::vector<std::string> skippedPasses;
+  /// The GPU that open sizes are chosen for: its generation, which may be newer
+  /// than `arch`, and its multiprocessors. By default, the usual one of `arch`.
+  std::string chip;
+  int64_t multiprocessors = 0;
 };
 
 /// How far to compile.

@@ -7,6 +7,7 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Diagnostics.h"
 #include "tile/Compiler/Compiler.h"
+#include "tile/Language/Language.h"
 #include "llvm/Support/SourceMgr.h"
 
 namespace tile {
@@ -29,6 +30,17 @@ public:
 
   mlir::ModuleOp getModule() { return *module; }
 
+  /// Another module of the same source and context, with more parameters set,
+  /// in which only `entry` is public. What it leaves open is added to `open`.
+  Result<mlir::OwningOpRef<mlir::ModuleOp>>
+  instantiate(const ParameterValues &settings, llvm::StringRef entry,
+              std::vector<language::OpenValue> *open = nullptr);
+
+  /// False of MLIR in which no parameter is `auto`.
+  bool mayLeaveOpen() const { return file || !listed.empty(); }
+  /// The parameters' values, as they are given or as the file has them.
+  ParameterValues getFixedValues() const;
+
   /// The public functions.
   llvm::SmallVector<mlir::func::FuncOp> getPrograms();
   /// An empty name stands for the only one.
@@ -39,11 +51,21 @@ public:
   Error takeError() { return {takeDiagnostics()}; }
 
 private:
-  ParsedSource();
-  /// These make the module of MLIR, and of the language.
-  Status read(const Source &source);
-  Status build(const Source &source);
+  explicit ParsedSource(const Source &source);
+  /// Moves the parameters that are `auto` and have candidates to `listed`.
+  void openListed();
+  /// These make a module of MLIR, and of either language.
+  Result<mlir::OwningOpRef<mlir::ModuleOp>> read(const ParameterValues &values);
+  Result<mlir::OwningOpRef<mlir::ModuleOp>>
+  make(const ParameterValues &values, llvm::StringRef entry = {},
+       std::vector<language::OpenValue> *open = nullptr);
+  Status check(mlir::ModuleOp made);
 
+  Source source;
+  /// Only for the language.
+  std::optional<language::KernelFile> file;
+  std::vector<ParameterDeclaration> parameters;
+  std::vector<language::OpenValue> listed;
   mlir::MLIRContext context;
   llvm::SourceMgr sources;
   std::string diagnostics;
@@ -51,6 +73,9 @@ private:
   mlir::SourceMgrDiagnosticHandler handler{sources, &context, stream};
   mlir::OwningOpRef<mlir::ModuleOp> module;
 };
+
+/// Makes all programs private but the one of that name.
+void hideOtherPrograms(mlir::ModuleOp module, llvm::StringRef name);
 
 /// "file:line:column", or nothing if the location has no such place.
 std::string formatLocation(mlir::Location location);

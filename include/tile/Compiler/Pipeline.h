@@ -13,6 +13,21 @@ namespace tile {
 void buildLowerToNVVMPipeline(mlir::OpPassManager &manager,
                               llvm::StringRef arch);
 
+/// The parts of that pipeline, in order. The cost model looks between them.
+enum class PipelinePart : uint8_t {
+  /// Ends with a function for each variant.
+  Variants,
+  /// Ends where loops are about to be split.
+  Operands,
+  /// Makes all decisions within a tile.
+  Decisions,
+  /// Deals the tiles out to blocks.
+  Distribution,
+  Lowering,
+};
+void addPasses(mlir::OpPassManager &manager, llvm::StringRef arch,
+               PipelinePart first, PipelinePart last);
+
 /// Registers every dialect and extension that the pipeline needs.
 void registerCompilerDialects(mlir::DialectRegistry &registry);
 

@@ -15,9 +15,6 @@ public:
   static bool classof(const Request *request) {
     return request->getKind() == Kind::Attention;
   }
-  /// The parameters that `chooseParameters` sets.
-  static llvm::ArrayRef<llvm::StringLiteral> getParameterNames();
-
   Kind getKind() const override { return Kind::Attention; }
   std::string getKernelName() const override { return "attention"; }
   std::string str() const override;
@@ -26,9 +23,6 @@ public:
   /// Of the two products, for the keys that the mask keeps.
   double getFlops() const override;
   Source getTemplate() const override;
-  Result<std::vector<ParameterValues>>
-  chooseParameters(const Machine &machine, const ParameterValues &fixed,
-                   size_t count) const override;
 
   /// `kvHeads`, which defaults to `heads`.
   int64_t getKvHeads() const { return kvHeads.value_or(heads); }

@@ -35,8 +35,6 @@ public:
   static bool classof(const Request *request) {
     return request->getKind() == Kind::Conv;
   }
-  /// The parameters that `chooseParameters` sets.
-  static std::vector<std::string> getParameterNames();
 
   Kind getKind() const override { return Kind::Conv; }
   std::string getKernelName() const override;
@@ -45,7 +43,10 @@ public:
   std::vector<Operand> getOperands() const override;
   double getFlops() const override;
   /// That of the general form. Each other form has a text of its own.
+  std::vector<std::string> getParameterNames() const override;
   Source getTemplate() const override;
+  Result<Source> getOpenSource(const Machine &machine,
+                               const ParameterValues &fixed) const override;
   Source getSource(const ParameterValues &chosen) const override;
   Result<std::vector<ParameterValues>>
   chooseParameters(const Machine &machine, const ParameterValues &fixed,

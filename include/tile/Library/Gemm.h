@@ -26,9 +26,6 @@ public:
   static bool classof(const Request *request) {
     return request->getKind() == Kind::Gemm;
   }
-  /// The parameters that `chooseParameters` sets.
-  static std::vector<std::string> getParameterNames();
-
   Kind getKind() const override { return Kind::Gemm; }
   std::string getKernelName() const override { return "gemm"; }
   std::string str() const override;
@@ -36,9 +33,6 @@ public:
   std::vector<Operand> getOperands() const override;
   double getFlops() const override;
   Source getTemplate() const override;
-  Result<std::vector<ParameterValues>>
-  chooseParameters(const Machine &machine, const ParameterValues &fixed,
-                   size_t count) const override;
 
   /// `acc`, which defaults to f32; to i32 for i8, and to f64 for f64.
   ElementType getAccumulatorType() const override;

@@ -3,6 +3,7 @@
 #ifndef TILE_LIBRARY_MACHINE_H
 #define TILE_LIBRARY_MACHINE_H
 
+#include "tile/Compiler/Compiler.h"
 #include "tile/Runtime/CudaDevice.h"
 #include "tile/Target/Target.h"
 
@@ -12,6 +13,9 @@ struct Machine {
   /// `device` if it can run code for `arch`, else that generation's usual chip.
   static Result<Machine> get(llvm::StringRef arch,
                              const CudaDevice *device = nullptr);
+
+  /// Compiles for this machine.
+  CompileOptions getOptions() const;
 
   /// What the code may use.
   const Target *target;

@@ -43,7 +43,7 @@ public:
   parse(llvm::StringRef operation, llvm::ArrayRef<std::string> words);
   /// The names that `parse` takes.
   static llvm::ArrayRef<llvm::StringLiteral> getOperations();
-  /// True if `chooseParameters` sets a parameter of that name.
+  /// True if its `getParameterNames` has that name.
   static bool hasParameter(llvm::StringRef operation, llvm::StringRef name);
 
   virtual ~Request() = default;
@@ -61,24 +61,31 @@ public:
   /// The type in which the kernel sums.
   virtual ElementType getAccumulatorType() const { return ElementType::F32; }
 
+  /// The parameters that do not state the problem.
+  virtual std::vector<std::string> getParameterNames() const;
+
   /// The kernel's text, with the parameters set that state the problem.
   virtual Source getTemplate() const = 0;
+
+  /// The kernel that agrees with `fixed`, with all else that the cost model can
+  /// choose left open.
+  virtual Result<Source> getOpenSource(const Machine &machine,
+                                       const ParameterValues &fixed) const;
 
   /// Up to `count` settings of the other parameters, the one that should be
   /// fastest first. All of them agree with `fixed`, and there is at least one.
   virtual Result<std::vector<ParameterValues>>
   chooseParameters(const Machine &machine, const ParameterValues &fixed,
-                   size_t count) const = 0;
+                   size_t count) const;
 
-  /// The kernel as text that needs no other file and no parameter, with the
-  /// first choice of those.
+  /// The open kernel as text that needs no other file and no parameter.
   Result<Source> generate(const Machine &machine,
                           const ParameterValues &fixed = {}) const;
 
   /// The template with `chosen`, one of the choices of parameters, set too.
   virtual Source getSource(const ParameterValues &chosen) const;
 
-  /// All that identifies the kernel with the first choice of parameters.
+  /// All that identifies the open kernel.
   Result<KernelDescription> describe(const Machine &machine,
                                      const ParameterValues &fixed = {}) const;
 
@@ -98,7 +105,7 @@ struct KernelDescription {
   ElementType accumulator;
   std::string arch;
   Source source;
-  /// Of `source`, compiled for `arch`: see `getPlanKey`.
+  /// Of `source`, compiled for the machine: see `getPlanKey`.
   std::string planKey;
 };
 

@@ -25,9 +25,6 @@ public:
   static bool classof(const Request *request) {
     return request->getKind() == Kind::Rowwise;
   }
-  /// The parameters that `chooseParameters` sets.
-  static llvm::ArrayRef<llvm::StringLiteral> getParameterNames();
-
   Kind getKind() const override { return Kind::Rowwise; }
   /// "softmax", "rmsnorm" or "transpose".
   std::string getKernelName() const override;
@@ -37,9 +34,6 @@ public:
   /// Zero: memory sets the pace.
   double getFlops() const override { return 0; }
   Source getTemplate() const override;
-  Result<std::vector<ParameterValues>>
-  chooseParameters(const Machine &machine, const ParameterValues &fixed,
-                   size_t count) const override;
 
   /// f32, or f64 if x or y has that type.
   ElementType getAccumulatorType() const override;

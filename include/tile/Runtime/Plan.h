@@ -219,6 +219,18 @@ struct Constant {
   int64_t value = 0;
 };
 
+/// Steps that only compute how long a variant should take. Their first slots
+/// hold the arguments too.
+struct Estimate {
+  /// Variants with the same tile sizes are neighbours, and share this number.
+  uint32_t tiling = 0;
+  std::vector<Constant> constants;
+  uint32_t numSlots = 0;
+  std::vector<Step> steps;
+  /// An f64.
+  Slot microseconds = 0;
+};
+
 /// One way to run a program. The first slots hold the arguments: a scalar's
 /// value, or a buffer's address, sizes and strides.
 struct Variant {
@@ -228,9 +240,11 @@ struct Variant {
   uint32_t numSlots = 0;
   uint32_t numTensorMaps = 0;
   std::vector<Step> steps;
+  std::optional<Estimate> estimate = {};
 };
 
-/// A program. A launch takes the first variant whose facts hold.
+/// A program. A launch takes the first variant whose facts hold. Where variants
+/// have estimates, it takes the fastest among the first of each tiling.
 struct Entry {
   /// Of an argument or, given their number, the first after them all.
   Slot getFirstSlot(size_t argument) const;

@@ -20,12 +20,12 @@ static LogicalResult replaceLibraryOp(Operation *op, const Machine &machine) {
   if (failed(problem))
     return failure();
   const Request &request = *problem->request;
-  Status status = request.verify();
-  Result<Source> source = status ? request.generate(machine) : status.error();
-  if (!source)
-    return refuse(op) << source.error().message;
+  auto choices = request.chooseParameters(machine, {}, 1);
+  if (!choices)
+    return refuse(op) << choices.error().message;
+  Source source = request.getSource(choices->front());
   Result<OwningOpRef<ModuleOp>> library = language::buildModule(
-      source->contents, source->name, {}, *op->getContext());
+      source.contents, source.name, source.parameters, *op->getContext());
   if (!library)
     return refuse(op) << library.error().message;
   return replaceByKernel(

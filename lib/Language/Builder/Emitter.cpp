@@ -4,6 +4,7 @@
 
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "tile/Dialect/Tile/IR/SplitHints.h"
 #include "tile/Language/Limits.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -247,8 +248,14 @@ std::optional<size_t> tile::language::expectItem(Emitter &e, const Object &list,
 LogicalResult tile::language::setCount(Emitter &e, Operation *op,
                                        StringRef attribute, const Object &value,
                                        int64_t least, int64_t most) {
-  if (value.is<None>() || (value.is<Integer>() && value.get<Integer>()->choice))
+  if (value.is<None>())
     return success();
+  if (value.is<Integer>() && value.get<Integer>()->choice) {
+    e.sizes.noteHint(value.get<Integer>()->choice);
+    if (attribute == kSplitAttr)
+      op->setAttr(attribute, e.getI64IntegerAttr(kOpenSplit));
+    return success();
+  }
   StringRef name = attribute.substr(attribute.find('.') + 1);
   std::optional<int64_t> count =
       expectInteger(e, "'" + name + "'", value, least, most);

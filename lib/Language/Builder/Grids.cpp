@@ -30,12 +30,12 @@ std::optional<Iteration> Evaluator::evaluateIteration(const Stmt &statement,
     iteration.size = {1};
   if (iteration.size && !iteration.size->choice)
     settings.noteFixedRange(name->name);
-  else if (auto given = settings.getInteger(name->name, 1, kMaxTileElements))
+  else if (auto given = settings.getTileSize(*name))
     iteration.size = {*given};
   else if (!iteration.size)
     iteration.size = e.sizes.get(name);
-  e.sizes.noteExtent(iteration.size->choice,
-                     getStaticLength(e, iteration.span));
+  e.sizes.noteRange(iteration.size->choice, iteration.span,
+                    statement.kind == Stmt::For);
   return iteration;
 }
 

@@ -210,6 +210,21 @@ void Evaluator::addArgument(const Routine::Parameter &parameter, Block &entry,
 /// Binds the one unknown name in a sum or product that equals `value`.
 void Evaluator::solve(const Expr &size, Value value) {
   if (size.kind == Expr::Name) {
+    e.sizes.noteSize(value, size.token);
+    if (auto range = settings.getRange(size.token)) {
+      auto [least, most] = *range;
+      Value isInside = arith::CmpIOp::create(
+          e, arith::CmpIPredicate::ule,
+          e.apply<arith::SubIOp>(value, e.getIndex(least)),
+          e.getIndex(most - least));
+      cf::AssertOp::create(
+          e, isInside,
+          llvm::formatv("{0} must be from {1} to {2}", size.token, least, most)
+              .str());
+      value = AssumeOp::create(e, value.getType(), value,
+                               e.getI64IntegerAttr(least),
+                               e.getI64IntegerAttr(most), IntegerAttr());
+    }
     frame->values[size.declaration] = makeTile(e, value, {});
     return;
   }
@@ -258,6 +273,8 @@ void Evaluator::bindSizes(ArrayRef<OpenSize> open) {
   for (auto [size, value] : actual) {
     Emitter::PlaceGuard place(e, size->size->text);
     Value wanted = toIndex(e, "a size", evaluate(*size->size));
+    if (auto assume = wanted ? wanted.getDefiningOp<AssumeOp>() : nullptr)
+      wanted = assume.getValue();
     if (!wanted || wanted == value)
       continue;
     std::string message =
@@ -286,7 +303,9 @@ void Evaluator::buildKernel(const Routine &kernel, ModuleOp module) {
   e.isFast = kernel.isFast;
   for (const Declaration *size : kernel.sizes)
     if (std::optional<int64_t> fixed =
-            settings.getInteger(size->name, 0, kMaxSize))
+            settings.getRange(size->name)
+                ? std::nullopt
+                : settings.getInteger(size->name, 0, kMaxSize))
       frame->values[size] = makeTile(e, e.getIndex(*fixed), {});
   SmallVector<OpenSize> open;
   SmallVector<std::pair<const Declaration *, Value>> scalars;

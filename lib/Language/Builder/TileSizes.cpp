@@ -2,9 +2,13 @@
 
 #include "Builder/TileSizes.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "tile/Dialect/Tile/Analysis/Facts.h"
+#include "tile/Dialect/Tile/IR/TileOps.h"
 #include "llvm/Support/MathExtras.h"
 
 using namespace mlir;
+using namespace tile;
 using namespace tile::language;
 
 /// These hold on the smallest target, so a kernel has the same tiles on all.
@@ -16,7 +20,7 @@ static constexpr int64_t kOtherElements = 4096;
 Integer TileSizes::get(const Declaration *name) {
   auto [entry, isNew] = numbers.try_emplace(name, sizes.size());
   if (isNew)
-    sizes.emplace_back();
+    sizes.push_back({name, firstValue});
   return {sizes[entry->second].value, entry->second};
 }
 
@@ -40,12 +44,26 @@ TileSizes::Amount TileSizes::measureBits(const TileState &tile) {
   return measure(tile.axes, getBits(tile));
 }
 
-void TileSizes::noteExtent(Choice choice, std::optional<int64_t> extent) {
-  if (choice)
-    sizes[*choice].extent =
-        std::max(sizes[*choice].extent,
-                 std::clamp<int64_t>(extent.value_or(kOtherElements), 1,
-                                     kOtherElements));
+void TileSizes::noteRange(Choice choice, const Span &span, bool isLoop) {
+  if (!choice)
+    return;
+  constexpr int64_t longest = int64_t{1} << 30;
+  Facts facts;
+  Fact start = facts.get(span.lo);
+  int64_t length = std::clamp(facts.get(span.hi).max, -longest, longest) -
+                   std::clamp(start.min, -longest, longest);
+  Size &size = sizes[*choice];
+  size.extent = std::max(size.extent, std::clamp<int64_t>(length, 1, longest));
+  size.isOfLoop |= isLoop;
+
+  Value end = span.hi;
+  if (auto assume = end.getDefiningOp<AssumeOp>())
+    end = assume.getValue();
+  if (auto dim = end.getDefiningOp<memref::DimOp>();
+      dim && isLoop && start.getValue() == 0 && names.contains(end))
+    size.loopAxis = {names[end].str(),
+                     cast<BlockArgument>(dim.getSource()).getArgNumber(),
+                     static_cast<uint32_t>(*dim.getConstantIndex())};
 }
 
 void TileSizes::noteTile(const Axes &axes) { tiles.insert(measure(axes)); }
@@ -70,6 +88,8 @@ void TileSizes::noteProduct(const TileState &a, const TileState &b) {
          measure(Axes(ArrayRef(operand->axes).take_back(2))).sizes)
       sizes[number].isInProduct = true;
   }
+  for (unsigned number : measure({a.axes.end()[-2], b.axes.back()}).sizes)
+    sizes[number].isInResult = true;
   for (unsigned number : measure({a.axes.back()}).sizes)
     sizes[number].summedBits = getBits(a);
 }
@@ -132,4 +152,16 @@ bool TileSizes::choose() {
   for (const std::vector<Amount> &amounts : carried)
     shrinkToFit(amounts, kCarriedBits);
   return !sizes.empty();
+}
+
+std::vector<std::pair<const Declaration *, OpenValue>> TileSizes::list() const {
+  std::vector<std::pair<const Declaration *, OpenValue>> open;
+  for (const Size &size : sizes)
+    if (size.extent > 0 || !size.isHint)
+      open.emplace_back(size.name, OpenValue{.usual = size.value,
+                                             .extent = size.extent,
+                                             .isInResult = size.isInResult,
+                                             .summedBits = size.summedBits,
+                                             .isOfLoop = size.isOfLoop, .loopAxis = size.loopAxis});
+  return open;
 }

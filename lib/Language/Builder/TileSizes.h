@@ -1,7 +1,8 @@
 //===- TileSizes.h - A simple choice of the sizes left open -----*- C++ -*-===//
 //
 // A kernel is built once to see which tiles it has, and again with the sizes
-// that are chosen for those.
+// that are chosen for those. They serve where no target is known, and the cost
+// model starts from them.
 //
 //===----------------------------------------------------------------------===//
 
@@ -9,6 +10,7 @@
 #define TILE_LIB_LANGUAGE_BUILDER_TILESIZES_H
 
 #include "Builder/Objects.h"
+#include "tile/Language/Language.h"
 #include "llvm/ADT/DenseMap.h"
 
 #include <map>
@@ -21,8 +23,12 @@ public:
   /// The size for a range's index, or for a parameter that is `auto`.
   Integer get(const Declaration *name);
 
-  /// No tile of that size need be longer than `extent`, if that is known.
-  void noteExtent(Choice choice, std::optional<int64_t> extent);
+  /// Notes a range that is cut into tiles of that size.
+  void noteRange(Choice choice, const Span &span, bool isLoop);
+  /// Notes that the parameter only gives a hint, which then stays open.
+  void noteHint(Choice choice) { sizes[*choice].isHint = true; }
+  /// Notes the name of a run-time size.
+  void noteSize(mlir::Value size, llvm::StringRef name) { names[size] = name; }
   void noteTile(const Axes &axes);
   void noteAccess(const Axes &axes);
   void noteProduct(const TileState &a, const TileState &b);
@@ -34,6 +40,19 @@ public:
   /// if none is open.
   bool choose();
 
+  /// The open sizes. Each has its declaration beside it, and no name yet.
+  std::vector<std::pair<const Declaration *, OpenValue>> list() const;
+
+  /// True if an open parameter of that name has given a hint.
+  bool isHint(llvm::StringRef name) const {
+    return llvm::any_of(sizes, [&](const Size &size) {
+      return size.isHint && size.name->name == name;
+    });
+  }
+
+  /// What a size is before it is chosen.
+  int64_t firstValue = 64;
+
 private:
   /// The product of a number and of some sizes.
   struct Amount {
@@ -43,13 +62,18 @@ private:
     std::vector<unsigned> sizes;
   };
   struct Size {
-    int64_t value = 64;
+    const Declaration *name;
+    int64_t value;
     int64_t extent = 0;
+    std::optional<OpenValue::Axis> loopAxis = {};
+    bool isOfLoop = false;
+    bool isHint = false;
     /// The greatest rank of an access that it is in, and whether it is the last
     /// axis of one such.
     size_t accessRank = 0;
     bool isContiguous = false;
     bool isInProduct = false;
+    bool isInResult = false;
     /// Of an operand, if a product sums along it.
     int64_t summedBits = 0;
   };
@@ -60,6 +84,7 @@ private:
 
   llvm::DenseMap<const Declaration *, unsigned> numbers;
   std::vector<Size> sizes;
+  llvm::DenseMap<mlir::Value, llvm::StringRef> names;
   std::set<Amount> tiles;
   std::set<std::vector<Amount>> carried;
   std::vector<std::map<const void *, Amount>> operandsOfGrids;

@@ -4,6 +4,7 @@ tile_add_unittest(TileLanguageTests
   Harness.cpp
   KernelsTest.cpp
   StandardLibraryTest.cpp
+  TuningTest.cpp
   LINK TileRunner TileSimulator)
 set_source_files_properties(Harness.cpp PROPERTIES
   COMPILE_DEFINITIONS "TILE_EXAMPLES=\"${PROJECT_SOURCE_DIR}/examples\"")

@@ -159,8 +159,9 @@ TEST(Attention, SplitsTheKeysOfASingleQueryUnasked) {
   request.kvHeads = 8;
   request.kvSeq = 20000;
   for (const char *arch : {"sm_70", "sm_80", "sm_90", "sm_100"}) {
-    ParameterValues chosen =
-        take(request.chooseParameters(take(Machine::get(arch)), {}, 1)).front();
-    EXPECT_GE(std::stoi(chosen["SPLIT"]), 8) << arch;
+    std::string remarks = take(compile(take(request.generate(take(Machine::get(arch)))),
+                                       {.arch = arch, .explain = true}, Stage::NVVM))
+                              .explanation;
+    EXPECT_NE(remarks.find("parts, which are merged"), std::string::npos) << arch;
   }
 }

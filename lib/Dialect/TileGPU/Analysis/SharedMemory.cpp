@@ -127,6 +127,14 @@ SharedMemoryPlan::SharedMemoryPlan(LaunchOp launch) {
   bytes = place(buffers, numbers, offsets);
 }
 
+int64_t tile::getResidentThreads(const Target &target) {
+  if (target.capability == 75)
+    return 1024;
+  // The chips for data centres.
+  return llvm::is_contained({70, 80, 90, 100, 103}, target.capability) ? 2048
+                                                                       : 1536;
+}
+
 int64_t tile::getSharedLimit(const Target &target, int64_t blocks) {
   constexpr int64_t granule = 128;
   return (target.sharedBytes - (blocks - 1) * Target::kReservedSharedBytes) /

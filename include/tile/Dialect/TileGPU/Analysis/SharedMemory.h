@@ -26,6 +26,9 @@ constexpr int64_t getChannelBytes(int64_t slots) {
   return 2 * slots * kMbarrierBytes;
 }
 
+/// The most threads that a multiprocessor holds.
+int64_t getResidentThreads(const Target &target);
+
 /// The shared memory that each of `blocks` blocks on a multiprocessor can have.
 int64_t getSharedLimit(const Target &target, int64_t blocks);
 /// The same, at the occupancy that a launch has been given so far.

@@ -2,7 +2,7 @@
 
 #include "Dispatch/MaskBounds.h"
 
-#include "ColdCode.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

@@ -21,7 +21,7 @@
 
 #include "Dispatch/MaskedProducts.h"
 
-#include "ColdCode.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "Dispatch/MaskBounds.h"
 #include "Dispatch/MaskSpeculation.h"
 #include "PassSupport.h"

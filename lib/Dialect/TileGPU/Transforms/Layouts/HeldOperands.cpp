@@ -8,7 +8,7 @@
 
 #include "Layouts/HeldOperands.h"
 
-#include "ColdCode.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "PassSupport.h"
 #include "Transfers/TmaLegality.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

@@ -1,6 +1,6 @@
 //===- AllocateTmem.cpp - Places buffers in tensor memory -----------------===//
 
-#include "ColdCode.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "Layouts/TmemLayouts.h"
 #include "Memory/TmemAccumulators.h"
 #include "PassSupport.h"

@@ -1,6 +1,6 @@
 //===- RetryBlocks.cpp - Repeats a block whose first attempt failed -------===//
 
-#include "ColdCode.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/TileGPU/Analysis/SharedMemory.h"

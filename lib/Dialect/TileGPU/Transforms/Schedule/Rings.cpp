@@ -71,14 +71,6 @@ std::optional<int64_t> tile::getOccupancy(GridOp grid) {
   return std::nullopt;
 }
 
-int64_t tile::getResidentThreads(const Target &target) {
-  if (target.capability == 75)
-    return 1024;
-  // The chips for data centres.
-  return llvm::is_contained({70, 80, 90, 100, 103}, target.capability) ? 2048
-                                                                       : 1536;
-}
-
 /// The bytes that the buffers and channels so far may take.
 static int64_t getLimit(LaunchOp launch, int64_t blocks) {
   return getSharedLimit(getTarget(launch), blocks) -

@@ -38,9 +38,6 @@ bool hasOneWave(GridOp grid);
 /// The blocks for each multiprocessor that the program pins, if it does.
 std::optional<int64_t> getOccupancy(GridOp grid);
 
-/// The most threads that a multiprocessor holds.
-int64_t getResidentThreads(const Target &target);
-
 /// Shares a launch's memory among the rings of the deliveries and those that
 /// its loops fill by themselves, and settles its occupancy. The deliveries get
 /// their slots, and each of those loops a `tile.stages` that fits.

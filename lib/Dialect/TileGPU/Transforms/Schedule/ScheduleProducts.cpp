@@ -1,6 +1,6 @@
 //===- ScheduleProducts.cpp - Overlaps products with other work -----------===//
 
-#include "ColdCode.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "PassSupport.h"
 #include "Schedule/Expander.h"
 #include "Schedule/Scheduler.h"
@@ -81,16 +81,15 @@ static void explainRegisters(LaunchOp launch) {
   SmallVector<GridOp> grids = collect<GridOp>(launch);
   if (grids.empty())
     return;
-  Block *body = grids[0].getBody();
-  int64_t needed = collect<ProductOpInterface>(launch).empty()
-                       ? estimateRegisters(body)
-                       : countPeakRegisters(body) + kScalarRegisters;
+  int64_t needed = estimateRegisters(grids[0].getBody());
   int64_t budget = getRegisterBudget(grids[0]);
   explainChoice(launch,
                 llvm::formatv("a thread needs about {0} of its {1} registers, "
                               "so expect {2}",
                               needed, budget,
-                              needed > budget ? "spills" : "no spills"));
+                              needed > budget + kRegisterDoubt   ? "spills"
+                              : needed > budget - kRegisterDoubt ? "few spills or none"
+                                                                 : "no spills"));
 }
 
 static void declineIdleHints(LaunchOp launch) {
@@ -122,8 +121,11 @@ static void scheduleProducts(LaunchOp launch) {
       continue;
     }
     ChosenSchedule chosen = chooseSchedule(graph);
-    if (graph.loop)
+    if (graph.loop) {
       explain(chosen);
+      graph.loop->setAttr(kCyclesAttr, Builder(launch).getI64IntegerAttr(
+                                           chosen.estimate.cycles));
+    }
     expandSchedule(chosen.schedule);
   }
   llvm::for_each(collect<RolesOp>(launch), openAndCloseTurns);

@@ -10,6 +10,7 @@
 #include "Schedule/Latencies.h"
 #include "Schedule/OpEffects.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "tile/Dialect/TileGPU/Analysis/Registers.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 
@@ -113,12 +114,14 @@ static LogicalResult scheduleTiles(LaunchOp launch) {
       scf::ForOp host = findHost(tiles);
       if (!host)
         continue;
-      if (llvm::Error error = deferEpilogue(tiles, host))
+      if (llvm::Error error = deferEpilogue(tiles, host)) {
         explainRefusal(launch, "a tile is stored before the next one starts: " +
                                    llvm::toString(std::move(error)));
-      else
-        explainChoice(launch,
-                      "each tile is stored during the next one's products");
+        continue;
+      }
+      explainChoice(launch,
+                    "each tile is stored during the next one's products");
+      launch->setAttr(kOverlapsTilesAttr, UnitAttr::get(launch.getContext()));
     }
   return success();
 }

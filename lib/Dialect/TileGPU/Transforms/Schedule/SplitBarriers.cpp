@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "ColdCode.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "PassSupport.h"
 #include "Schedule/TaskGraph.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"

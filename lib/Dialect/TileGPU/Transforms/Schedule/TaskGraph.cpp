@@ -2,7 +2,7 @@
 
 #include "Schedule/TaskGraph.h"
 
-#include "ColdCode.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "PassSupport.h"
 #include "Schedule/Latencies.h"
 #include "Schedule/OpEffects.h"

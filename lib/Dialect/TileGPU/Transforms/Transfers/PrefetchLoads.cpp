@@ -112,6 +112,9 @@ void Prefetcher::routeThroughBuffer(LoadOp load) {
   copy.setVia(CopyFamily::CpAsync);
   copy->setDiscardableAttrs(load->getDiscardableAttrDictionary());
   explainChoice(load, "load is prefetched through shared memory");
+  if (getTarget(launch).hasTma())
+    explainRefusal(load, "load cannot use TMA: its buffer is laid out for the "
+                         "threads that read it, and not in TMA's panels");
 
   // A buffer can be read in any layout.
   for (Operation *user : llvm::to_vector(load->getUsers()))

@@ -7,6 +7,7 @@
 
 #include "tile/Compiler/LayoutsPage.h"
 
+#include "TiledModule.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Transforms/Passes.h"
 #include "tile/Compiler/Frontend.h"
@@ -15,6 +16,8 @@
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
+
+#include <deque>
 
 using namespace mlir;
 using namespace tile;
@@ -185,16 +188,23 @@ Result<std::string> tile::drawLayouts(const Source &source,
   Result<std::unique_ptr<ParsedSource>> parsed = ParsedSource::parse(source);
   if (!parsed)
     return parsed.error();
-  for (func::FuncOp program : (*parsed)->getPrograms())
-    if (!selected->plan.getEntry(program.getName()))
-      program.setPrivate();
+  std::deque<TilingChoices> choices;
+  TiledModule module(**parsed, options);
+  for (const plan::Entry &entry : selected->plan.entries) {
+    Result<TilingChoices> choice = chooseTilings(**parsed, entry, options);
+    if (!choice)
+      return choice.error();
+    const Tiling &first = choices.emplace_back(std::move(*choice)).tilings[0];
+    if (Status status = module.add(entry, first); !status)
+      return status.error();
+  }
 
   json::Array launches;
   PassManager manager((*parsed)->getModule().getContext());
   manager.addInstrumentation(std::make_unique<Observer>(launches));
   manager.addPass(createSymbolDCEPass());
   buildLowerToNVVMPipeline(manager, selected->plan.arch);
-  if (failed(manager.run((*parsed)->getModule())))
+  if (failed(manager.run(module.getModule())))
     return (*parsed)->takeError();
 
   std::string data =

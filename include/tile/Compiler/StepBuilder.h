@@ -1,7 +1,7 @@
 //===- StepBuilder.h - Builds the steps of a launch plan --------*- C++ -*-===//
 
-#ifndef TILE_LIB_COMPILER_STEPBUILDER_H
-#define TILE_LIB_COMPILER_STEPBUILDER_H
+#ifndef TILE_COMPILER_STEPBUILDER_H
+#define TILE_COMPILER_STEPBUILDER_H
 
 #include "mlir/Support/LLVM.h"
 #include "tile/Runtime/Plan.h"
@@ -71,4 +71,4 @@ private:
 
 } // namespace tile
 
-#endif // TILE_LIB_COMPILER_STEPBUILDER_H
+#endif // TILE_COMPILER_STEPBUILDER_H

@@ -1,9 +1,9 @@
 //===- HostArithmetic.h - Scalar `arith` ops in a launch plan ---*- C++ -*-===//
 
-#ifndef TILE_LIB_COMPILER_HOSTARITHMETIC_H
-#define TILE_LIB_COMPILER_HOSTARITHMETIC_H
+#ifndef TILE_COMPILER_HOSTARITHMETIC_H
+#define TILE_COMPILER_HOSTARITHMETIC_H
 
-#include "StepBuilder.h"
+#include "tile/Compiler/StepBuilder.h"
 #include "mlir/IR/Operation.h"
 
 namespace tile {
@@ -15,4 +15,4 @@ buildArithmetic(StepBuilder &builder, mlir::Operation *op,
 
 } // namespace tile
 
-#endif // TILE_LIB_COMPILER_HOSTARITHMETIC_H
+#endif // TILE_COMPILER_HOSTARITHMETIC_H

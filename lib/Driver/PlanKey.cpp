@@ -86,7 +86,8 @@ std::string tile::getPlanKey(const Source &source,
                              std::string_view compiler) {
   // These stop compiling when a member is added, which must then join the key.
   const auto &[contents, name, parameters] = source;
-  const auto &[arch, entry, explain, arguments, skippedPasses] = options;
+  const auto &[arch, entry, explain, arguments, skippedPasses, chip,
+               multiprocessors] = options;
 
   // "sm_90a" is "sm_90".
   std::string targetName = arch;
@@ -101,7 +102,9 @@ std::string tile::getPlanKey(const Source &source,
                                     targetName,
                                     entry,
                                     join(skippedPasses, " "),
-                                    formatv("{0} {1} {2}", explain,
+                                    chip,
+                                    formatv("{0} {1} {2} {3}", explain,
+                                            multiprocessors,
                                             arguments.has_value(),
                                             parameters.size())};
   for (const auto &[parameter, value] : parameters)

@@ -1,7 +1,7 @@
 //===- Explanation.h - Collects the remarks that passes make ----*- C++ -*-===//
 
-#ifndef TILE_LIB_COMPILER_EXPLANATION_H
-#define TILE_LIB_COMPILER_EXPLANATION_H
+#ifndef TILE_COMPILER_EXPLANATION_H
+#define TILE_COMPILER_EXPLANATION_H
 
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/StringMap.h"
@@ -19,6 +19,9 @@ public:
   /// `module`: the one for aligned arguments comes first.
   std::string str(mlir::ModuleOp module) const;
 
+  /// Forgets the remarks so far.
+  void clear() { *this = {}; }
+
 private:
   /// What was decided before there were variants stands with the first.
   llvm::StringMap<llvm::SmallVector<std::string, 0>> linesOfProgram;
@@ -27,4 +30,4 @@ private:
 
 } // namespace tile
 
-#endif // TILE_LIB_COMPILER_EXPLANATION_H
+#endif // TILE_COMPILER_EXPLANATION_H
