@@ -1,12 +1,12 @@
 # tile_add_kernel(name
 #   SOURCE file.tile | REQUEST "gemm m=? n=? k=?"
 #   ARCHS sm_80 sm_90...
-#   [ENTRY program] [PARAMETERS NAME=VALUE...])
+#   [ENTRY program] [PARAMETERS NAME=VALUE...] [TUNED])
 #
 # Compiles ahead of time into the static library `name`, whose header is
 # "name.h". What links it needs tile's runtime library, and not the compiler.
 function(tile_add_kernel name)
-  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "SOURCE;REQUEST;ENTRY"
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "TUNED" "SOURCE;REQUEST;ENTRY"
     "ARCHS;PARAMETERS")
   if(ARG_UNPARSED_ARGUMENTS OR NOT ARG_ARCHS OR (ARG_SOURCE AND ARG_REQUEST)
      OR NOT (ARG_SOURCE OR ARG_REQUEST))
@@ -26,6 +26,9 @@ function(tile_add_kernel name)
   endif()
   if(ARG_ENTRY)
     list(APPEND options "--entry=${ARG_ENTRY}")
+  endif()
+  if(ARG_TUNED)
+    list(APPEND options --tuned)
   endif()
   list(TRANSFORM ARG_PARAMETERS PREPEND -D)
   list(JOIN ARG_ARCHS , archs)

@@ -42,6 +42,9 @@ void tileCompileOptionsSetParameter(TileCompileOptions *options,
 void tileCompileOptionsSetExplain(TileCompileOptions *options, int explain);
 /** Zero turns off the caches of compiled programs, in memory and on disk. */
 void tileCompileOptionsSetCaching(TileCompileOptions *options, int caching);
+/** Unless zero, uses the settings that `--tune` has remembered for the program
+    and the arch. If there are none, the handler gets a warning. */
+void tileCompileOptionsSetTuned(TileCompileOptions *options, int tuned);
 
 typedef enum TileSeverity {
   TILE_SEVERITY_ERROR = 1,

@@ -6,6 +6,7 @@
 #include "Handles.h"
 #include "Isolation.h"
 #include "tile/Compiler/PlanCache.h"
+#include "tile/Driver/TuningCache.h"
 #include "tile/Library/Generate.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -21,6 +22,7 @@ struct TileCompileOptions {
   ParameterValues parameters;
   bool explain = false;
   bool caching = true;
+  bool tuned = false;
   TileDiagnosticHandler handler = nullptr;
   void *userData = nullptr;
   /// A setter had no memory, which the next compilation reports.
@@ -82,6 +84,10 @@ void tileCompileOptionsSetCaching(TileCompileOptions *options, int caching) {
   change(options, [&] { options->caching = caching; });
 }
 
+void tileCompileOptionsSetTuned(TileCompileOptions *options, int tuned) {
+  change(options, [&] { options->tuned = tuned; });
+}
+
 void tileCompileOptionsSetDiagnosticHandler(TileCompileOptions *options,
                                             TileDiagnosticHandler handler,
                                             void *userData) {
@@ -107,9 +113,10 @@ static Result<Target::Choice> chooseArch(const TileCompileOptions &options) {
                Target::getAll().front().name.str()};
 }
 
-/// Gives the program to compile for an arch.
+/// Gives the program to compile for an arch. The status fails if tuned
+/// settings are wanted, and there are none.
 using SourceMaker = llvm::function_ref<Result<Source>(
-    const TileCompileOptions &, const std::string &)>;
+    const TileCompileOptions &, const std::string &, Status &)>;
 
 static Result<Compilation> compileWith(const TileCompileOptions &options,
                                        SourceMaker makeSource) {
@@ -119,7 +126,8 @@ static Result<Compilation> compileWith(const TileCompileOptions &options,
   if (!choice)
     return choice.error();
   std::string arch = choice->arch.str();
-  Result<Source> source = makeSource(options, arch);
+  Status foundTuned;
+  Result<Source> source = makeSource(options, arch, foundTuned);
   if (!source)
     return source.error();
   if (!options.sourceName.empty())
@@ -136,6 +144,8 @@ static Result<Compilation> compileWith(const TileCompileOptions &options,
                       : compile(*source, converted);
   if (compilation && !choice->warning.empty())
     compilation->addWarning(choice->warning);
+  if (compilation && !foundTuned)
+    compilation->addWarning(foundTuned.error().message);
   return compilation;
 }
 
@@ -176,9 +186,17 @@ TileError *tileCompile(const char *source, size_t bytes,
                        const TileCompileOptions *options, TilePlan **plan) {
   return compileAndReport(
       __func__, {"source", source != nullptr}, options, plan,
-      [&](const TileCompileOptions &actual, const std::string &) {
-        return Source{.contents = {source, bytes},
-                      .parameters = actual.parameters};
+      [&](const TileCompileOptions &actual, const std::string &arch,
+          Status &foundTuned) {
+        Source program{.contents = {source, bytes},
+                       .parameters = actual.parameters};
+        // Its imports lie beside it.
+        if (!actual.sourceName.empty())
+          program.name = actual.sourceName;
+        if (actual.tuned)
+          foundTuned =
+              useTunedSettings(program, {.arch = arch, .entry = actual.entry});
+        return program;
       });
 }
 
@@ -187,8 +205,12 @@ TileError *tileCompileRequest(const char *request,
                               TilePlan **plan) {
   return compileAndReport(
       __func__, {"request", request != nullptr}, options, plan,
-      [&](const TileCompileOptions &actual, const std::string &arch) {
-        return generateKernel(request, arch, actual.parameters,
-                              actual.device ? actual.device->gpu : nullptr);
+      [&](const TileCompileOptions &actual, const std::string &arch,
+          Status &foundTuned) {
+        const CudaDevice *gpu = actual.device ? actual.device->gpu : nullptr;
+        return actual.tuned
+                   ? generateTunedKernel(request, arch, actual.parameters, gpu,
+                                         foundTuned)
+                   : generateKernel(request, arch, actual.parameters, gpu);
       });
 }

@@ -18,14 +18,10 @@ tile_add_library(TileLibrary
   Generate.cpp
   Keys.cpp
   Machine.cpp
-  Measurement.cpp
-  ProgramQueue.cpp
   Request.cpp
   Rowwise.cpp
   Tcgen05Schedule.cpp
-  Tuner.cpp
-  TuningCache.cpp
-  LINK TileCache TileCompiler TileParameters TileRuntime TileTarget)
+  LINK TileCache TileCompiler TileParameters TileRuntime TileTarget TileTuner)
 tile_embed_text(TileLibrary
   kernels/conv/elementwise.tile
   kernels/conv/empty.tile
@@ -47,5 +43,3 @@ tile_embed_text(TileLibrary
 tile_embed_text(TileLibrary kernels/gemm.tile)
 tile_embed_text(TileLibrary kernels/attention.tile kernels/rmsnorm.tile
   kernels/softmax.tile kernels/transpose.tile)
-set_source_files_properties(TuningCache.cpp PROPERTIES
-  COMPILE_DEFINITIONS "TILE_VERSION=\"${PROJECT_VERSION}\"")

@@ -3,7 +3,7 @@
 #ifndef TILE_TOOLS_TILE_BENCH_PEER_H
 #define TILE_TOOLS_TILE_BENCH_PEER_H
 
-#include "tile/Library/Measurement.h"
+#include "tile/Driver/Measurement.h"
 #include "tile/Library/Request.h"
 
 namespace tile {

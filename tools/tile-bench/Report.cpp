@@ -170,15 +170,12 @@ void Report::addTrials(const Workload &workload, ArrayRef<Trial> trials,
                        const ParameterValues &modelChoice) {
   trialLog += workload.getLabel() + ": " + workload.request->str() + '\n';
   for (const Trial &trial : trials) {
-    ParameterValues chosen;
-    for (const auto &[name, value] : trial.parameters)
-      if (modelChoice.contains(name))
-        chosen.emplace(name, value);
     std::string outcome = trial.failure.empty()
                               ? formatv("{0:f1} us", trial.microseconds).str()
                               : "skipped";
-    trialLog += formatv("{0,12}  {1}", outcome, formatParameters(chosen));
-    if (chosen == modelChoice)
+    trialLog +=
+        formatv("{0,12}  {1}", outcome, formatParameters(trial.parameters));
+    if (trial.parameters == modelChoice)
       trialLog += "  (the model's choice)";
     if (!trial.failure.empty())
       trialLog += "  " + StringRef(trial.failure).split('\n').first.str();

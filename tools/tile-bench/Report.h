@@ -5,7 +5,7 @@
 
 #include "Benchmark.h"
 #include "Workload.h"
-#include "tile/Library/Tuner.h"
+#include "tile/Driver/Tuner.h"
 #include "llvm/Support/raw_ostream.h"
 
 namespace tile {

@@ -2,7 +2,8 @@
 
 #include "Session.h"
 
-#include "tile/Library/ProgramQueue.h"
+#include "tile/Driver/ProgramQueue.h"
+#include "tile/Library/Generate.h"
 #include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -105,9 +106,10 @@ private:
 
 std::shared_ptr<PendingProgram>
 Session::compile(const Request &request, const ParameterValues &choice) {
-  return queue.add(
-      [&request, choice] { return request.getSource(choice); },
-      {.arch = options.arch, .arguments = Problem::describeArguments(request)});
+  CompileOptions forArguments = machine.getOptions();
+  forArguments.arguments = Problem::describeArguments(request);
+  return queue.add([&request, choice] { return request.getSource(choice); },
+                   forArguments);
 }
 
 /// The plan knows nothing of the arguments, like one that a host stores.
@@ -128,7 +130,7 @@ Session::compileDynamic(const Workload &workload) {
             return parsed.error();
           return (*parsed)->generate(machine, workload.parameters);
         },
-        {.arch = options.arch});
+        machine.getOptions());
   return plan;
 }
 
@@ -155,23 +157,22 @@ Status Session::preparePeers(std::span<Row> rows) {
 
 Status Session::tuneRow(Row &row, const Problem &problem) {
   const Request &request = *row.workload.request;
-  Source kernel = request.getTemplate();
-  auto getChoice = [&](ParameterValues candidate) {
-    for (const auto &[name, value] : kernel.parameters)
-      candidate.erase(name);
-    return candidate;
-  };
+  CompileOptions forKernel = machine.getOptions();
+  forKernel.entry = request.getKernelName();
   Result<Tuning> tuning =
-      tune(device, kernel, {.arch = options.arch}, problem.getArguments(),
+      tune(device, getTuningSubject(request, row.workload.parameters),
+           forKernel, problem.getArguments(),
            {.candidates = row.choices,
             .searchAgain = options.tuneAfresh,
-            .getSource = [&](const ParameterValues &candidate) {
-              return request.getSource(getChoice(candidate));
-            }});
+            .getSource =
+                [&](const ParameterValues &candidate) {
+                  return request.getSource(candidate);
+                },
+            .onProgress = options.onProgress});
   if (!tuning)
     return tuning.error();
   report.addTrials(row.workload, tuning->trials, row.choices.front());
-  row.choices = {getChoice(tuning->parameters)};
+  row.choices = {tuning->parameters};
   row.programs = {compile(request, row.choices.front())};
   return {};
 }

@@ -11,7 +11,6 @@ namespace tile {
 enum class Sides : uint8_t { Both, Ours, Theirs };
 
 struct SessionOptions {
-  std::string arch;
   Sides sides = Sides::Both;
   /// Each fixes some parameters, beside those of a row.
   std::vector<ParameterValues> attempts = {{}};
@@ -20,6 +19,7 @@ struct SessionOptions {
   /// Only the tuner's winner among them is checked and reported.
   bool tune = false;
   bool tuneAfresh = false;
+  std::function<void(size_t done, size_t total)> onProgress;
   /// Each row also runs through the plan of its dynamic request.
   bool dynamic = false;
   Effort effort = Effort::Full;

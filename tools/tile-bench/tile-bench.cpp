@@ -1,5 +1,6 @@
 //===- tile-bench.cpp - Checks and times library kernels ------------------===//
 
+#include "Common/Progress.h"
 #include "Common/Tool.h"
 #include "Draw.h"
 #include "Plot.h"
@@ -69,7 +70,7 @@ static cl::opt<bool> shouldTune("tune",
                                 cl::desc("Search for the fastest parameters"),
                                 cl::cat(category));
 static cl::opt<unsigned>
-    candidates("candidates", cl::init(16),
+    candidates("candidates", cl::init(kUsualCandidates),
                cl::desc("How many settings --tune tries for a row"),
                cl::value_desc("N"), cl::cat(category));
 static cl::opt<std::string>
@@ -172,19 +173,16 @@ static Result<SessionOptions> readOptions() {
     return Error{"--dynamic times our kernels, which --peer-only leaves out"};
   if (resume && timings.empty())
     return Error{"--resume needs --timings"};
-  Result<std::string> target = resolveArch(arch);
-  if (!target)
-    return target.error();
   Result<std::vector<ParameterValues>> settings = readAttempts();
   if (!settings)
     return settings.error();
   bool isTuning = shouldTune || !tuneLog.empty();
-  return SessionOptions{.arch = *target,
-                        .sides = sides,
+  return SessionOptions{.sides = sides,
                         .attempts = *settings,
                         .top = std::max<size_t>(isTuning ? candidates : top, 1),
                         .tune = isTuning,
                         .tuneAfresh = !tuneLog.empty(),
+                        .onProgress = showTuningProgress,
                         .dynamic = dynamic,
                         .effort = quick ? Effort::Quick : Effort::Full};
 }
@@ -230,8 +228,11 @@ static Status run() {
       return log.error();
     options->timings = &*log;
   }
+  Result<std::string> target = resolveArch(arch);
+  if (!target)
+    return target.error();
   auto device = CudaDevice::open();
-  auto machine = Machine::get(options->arch, device ? device->get() : nullptr);
+  auto machine = Machine::get(*target, device ? device->get() : nullptr);
   if (!machine)
     return machine.error();
   auto jobs = planJobs(*workloads, *machine, *options);
@@ -244,9 +245,8 @@ static Status run() {
     return Error{"the benchmark needs a GPU: " + device.error().message};
   CudaDevice &gpu = **device;
   if (!machine->target->runsOn(gpu.getCapability()))
-    return Error{
-        formatv("{0} cannot run {1} code", gpu.getName(), options->arch)};
-  std::string title = formatv("{0}, {1} code", gpu.getName(), options->arch);
+    return Error{formatv("{0} cannot run {1} code", gpu.getName(), *target)};
+  std::string title = formatv("{0}, {1} code", gpu.getName(), *target);
   llvm::outs() << title << '\n';
   Report report(llvm::outs(), *workloads, dynamic);
   if (Status ran = runJobs(gpu, *machine, *jobs, *options, report); !ran)

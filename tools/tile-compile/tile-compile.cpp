@@ -3,6 +3,8 @@
 #include "Common/Tool.h"
 #include "tile/Compiler/EmitC.h"
 #include "tile/Compiler/LayoutsPage.h"
+#include "tile/Driver/Tuner.h"
+#include "tile/Driver/TuningCache.h"
 #include "tile/Library/Generate.h"
 #include "llvm/Support/FileSystem.h"
 
@@ -39,6 +41,14 @@ static cl::list<std::string> definitions("D", cl::Prefix,
 static cl::opt<bool> explain("explain",
                              cl::desc("Print each choice, and its reasons"),
                              cl::cat(category));
+static cl::opt<bool> tuned("tuned",
+                           cl::desc("Use the settings that --tune has found"),
+                           cl::cat(category));
+static cl::opt<unsigned>
+    candidates("candidates",
+               cl::desc("Print the N most promising settings of the parameters "
+                        "instead of code"),
+               cl::value_desc("N"), cl::cat(category));
 static cl::opt<Format> outputFormat(
     "emit", cl::desc("What to write"), cl::init(Format::PTX),
     cl::values(
@@ -103,6 +113,8 @@ static Status checkOptions(ArrayRef<StringRef> archs) {
       (archs.size() > 1 || !headerPath.empty() || !functionName.empty()))
     return tile::Error{
         "only --emit=c takes several archs, --header and --name"};
+  if (candidates > 0 && (tuned || outputFormat.getNumOccurrences()))
+    return tile::Error{"--candidates takes neither --tuned nor --emit"};
   if (archs.size() > 1 && is_contained(archs, ""))
     return tile::Error{"the list of archs has an empty item"};
   return {};
@@ -135,12 +147,25 @@ static Status write(const Source &source, std::vector<OutputFile> files) {
   return writeFiles(files);
 }
 
-static Result<Source> generate(StringRef target) {
+static Result<Source> generate(StringRef target, Status &foundTuned) {
   ParameterValues fixed;
   for (StringRef definition : definitions)
     if (Status status = parseParameterDefinition(definition, fixed); !status)
       return status.error();
-  return generateKernel(request, target, fixed);
+  return tuned
+             ? generateTunedKernel(request, target, fixed, nullptr, foundTuned)
+             : generateKernel(request, target, fixed);
+}
+
+static Result<std::string> listCandidates(const Source &source,
+                                          const CompileOptions &options) {
+  auto settings = listSettings(source, options, candidates);
+  if (!settings)
+    return settings.error();
+  std::string text;
+  for (const ParameterValues &setting : *settings)
+    text += formatParameters(setting) + '\n';
+  return text;
 }
 
 static Status writeOutput(const Source &source, Result<std::string> text) {
@@ -171,15 +196,24 @@ static Status run() {
     Result<std::string> target = resolveArch(name);
     if (!target)
       return target.error();
+    Status foundTuned;
     if (!request.empty())
-      source = generate(*target);
+      source = generate(*target, foundTuned);
     if (!source)
       return source.error();
     const CompileOptions options{
         .arch = *target, .entry = entry, .explain = explain};
+    if (candidates > 0)
+      return writeOutput(*source, listCandidates(*source, options));
+    // Each target has its own winner.
+    Source program = *source;
+    if (tuned && request.empty())
+      foundTuned = useTunedSettings(program, options);
+    if (!foundTuned)
+      errs() << "warning: " << foundTuned.error().message << '\n';
     if (outputFormat == Format::Layouts)
-      return writeOutput(*source, drawLayouts(*source, options));
-    Result<Compilation> compilation = compile(*source, options, getStage());
+      return writeOutput(*source, drawLayouts(program, options));
+    Result<Compilation> compilation = compile(program, options, getStage());
     if (!compilation)
       return compilation.error();
     printRemarks(*compilation);

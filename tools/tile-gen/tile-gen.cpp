@@ -1,7 +1,7 @@
 //===- tile-gen.cpp - Prints a library kernel -----------------------------===//
 
 #include "Common/Tool.h"
-#include "tile/Library/Request.h"
+#include "tile/Library/Generate.h"
 
 using namespace tile;
 namespace cl = llvm::cl;
@@ -24,6 +24,9 @@ static cl::opt<unsigned>
                cl::desc("Print the N most promising settings of the parameters "
                         "instead of the kernel"),
                cl::value_desc("N"), cl::cat(category));
+static cl::opt<bool>
+    tuned("tuned", cl::desc("Write in the settings that --tune has found"),
+          cl::cat(category));
 static cl::opt<std::string> output("o", cl::init("-"), cl::desc("Output file"),
                                    cl::value_desc("file"), cl::cat(category));
 
@@ -50,6 +53,8 @@ static Result<std::string> generate(const Request &request,
 }
 
 static Status run() {
+  if (tuned && candidates > 0)
+    return Error{"--candidates does not take --tuned"};
   auto request = Request::parse(operation, keys);
   if (!request)
     return request.error();
@@ -66,6 +71,9 @@ static Status run() {
   if (!machine)
     return machine.error();
 
+  if (tuned)
+    if (Status found = useTunedSettings(**request, *machine, fixed); !found)
+      llvm::errs() << "warning: " << found.error().message << '\n';
   Result<std::string> text = generate(**request, *machine, fixed);
   if (!text)
     return text.error();

@@ -27,6 +27,9 @@ struct RunOptions {
   bool check = false;
   bool bench = false;
   bool tune = false;
+  /// How many of the model's settings `tune` tries.
+  unsigned candidates = 0;
+  bool tuned = false;
   bool explain = false;
   bool general = false;
   SimulatorOptions simulator;

@@ -1,9 +1,12 @@
 //===- RunProgram.cpp - Runs tile IR, or a launch plan --------------------===//
 
+#include "Common/Progress.h"
 #include "Common/Tool.h"
 #include "Session.h"
 #include "tile/Compiler/PlanCache.h"
-#include "tile/Library/Tuner.h"
+#include "tile/Driver/Tuner.h"
+#include "tile/Driver/TuningCache.h"
+#include "tile/Library/Machine.h"
 #include "tile/Runner/Arrays.h"
 #include "tile/Runner/Run.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -23,10 +26,10 @@ public:
 
 private:
   Status readPlan();
-  Status runOnMachine();
+  Status runOnDevice();
   Status tuneParameters(CudaDevice &gpu, const CompileOptions &compileOptions,
                         std::span<const Argument> arguments);
-  Status build(const Machine &machine, std::span<const Argument> arguments);
+  Status build(const Executor &executor, std::span<const Argument> arguments);
   Status check(llvm::ArrayRef<Array> inputs) const;
 
   const RunOptions &options;
@@ -40,8 +43,9 @@ private:
 } // namespace
 
 Status ProgramRun::readPlan() {
-  if (options.check || options.tune || options.device == DeviceKind::Reference)
-    return Error{"--check, --tune and the reference interpreter need tile IR, "
+  if (options.check || options.tune || options.tuned ||
+      options.device == DeviceKind::Reference)
+    return Error{"--check, tuning and the reference interpreter need tile IR, "
                  "and not a launch plan"};
   Result<Plan> parsed = Plan::parse(source.contents);
   if (!parsed)
@@ -86,7 +90,9 @@ Status ProgramRun::read() {
 Status ProgramRun::tuneParameters(CudaDevice &gpu,
                                   const CompileOptions &compileOptions,
                                   std::span<const Argument> arguments) {
-  Result<Tuning> tuning = tune(gpu, source, compileOptions, arguments);
+  Result<Tuning> tuning =
+      tune(gpu, source, compileOptions, arguments,
+           {.count = options.candidates, .onProgress = showTuningProgress});
   if (!tuning)
     return tuning.error();
   for (const Trial &trial : tuning->trials)
@@ -101,21 +107,30 @@ Status ProgramRun::tuneParameters(CudaDevice &gpu,
   return {};
 }
 
-Status ProgramRun::build(const Machine &machine,
+Status ProgramRun::build(const Executor &executor,
                          std::span<const Argument> arguments) {
-  CompileOptions compileOptions{.arch = arch, .entry = signature.name};
+  Result<Machine> machine = Machine::get(arch, executor.getGpu());
+  if (!machine)
+    return machine.error();
+  CompileOptions compileOptions = machine->getOptions();
+  compileOptions.entry = signature.name;
   if (!options.general)
     compileOptions.arguments.emplace(arguments.begin(), arguments.end());
   if (options.tune)
     if (Status status =
-            tuneParameters(*machine.getGpu(), compileOptions, arguments);
+            tuneParameters(*executor.getGpu(), compileOptions, arguments);
         !status)
       return status;
+  Status found = options.tuned && !options.tune
+                     ? useTunedSettings(source, compileOptions)
+                     : Status();
   compileOptions.explain = options.explain;
   Result<Compilation> compilation =
       PlanCache::getDefault().compile(source, compileOptions);
   if (!compilation)
     return compilation.error();
+  if (!found)
+    compilation->addWarning(found.error().message);
   printRemarks(*compilation);
   plan = std::move(compilation->plan);
   return {};
@@ -136,23 +151,23 @@ Status ProgramRun::check(llvm::ArrayRef<Array> inputs) const {
   return {};
 }
 
-Status ProgramRun::runOnMachine() {
-  Result<Machine> machine = Machine::open(
+Status ProgramRun::runOnDevice() {
+  Result<Executor> executor = Executor::open(
       options.tune ? DeviceKind::Gpu : options.device, arch, options.simulator);
-  if (!machine)
+  if (!executor)
     return Error{(options.tune ? "--tune needs a GPU, but " : "") +
-                 machine.error().message};
+                 executor.error().message};
   Result<std::vector<Array>> inputs =
       cloneArguments(options.check ? arrays : std::vector<Array>());
   if (!inputs)
     return inputs.error();
-  Device &device = machine->getDevice();
+  Device &device = executor->getDevice();
   Result<DeviceArguments> arguments =
       DeviceArguments::upload(device, arrays, signature.arguments);
   if (!arguments)
     return arguments.error();
   if (!plan)
-    if (Status status = build(*machine, arguments->get()); !status)
+    if (Status status = build(*executor, arguments->get()); !status)
       return status;
   Result<Program> program = Program::load(device, *plan, signature.name);
   if (!program)
@@ -167,17 +182,17 @@ Status ProgramRun::runOnMachine() {
   if (Status status = arguments->download(); !status)
     return status;
   const plan::Variant *variant = *program->selectVariant(arguments->get());
-  machine->announce(variant->name + " for " + plan->arch);
+  executor->announce(variant->name + " for " + plan->arch);
   printArguments(options, arrays);
   if (options.check)
     if (Status status = check(*inputs); !status)
       return status;
-  return options.bench ? machine->bench(launch) : Status();
+  return options.bench ? executor->bench(launch) : Status();
 }
 
 Status ProgramRun::run() {
   if (options.device != DeviceKind::Reference) {
-    Status status = runOnMachine();
+    Status status = runOnDevice();
     return status ? saveArguments(options, arrays) : status;
   }
   if (Status status =

@@ -60,13 +60,13 @@ static Status launchKernel(const RunOptions &options, const Source &source,
                            llvm::ArrayRef<plan::ArgumentType> types) {
   SimulatorOptions lenient = options.simulator;
   lenient.allowOmittedFences = true;
-  Result<Machine> machine =
-      Machine::open(options.device == DeviceKind::Gpu ? DeviceKind::Gpu
-                                                      : DeviceKind::Simulator,
-                    /*arch=*/{}, lenient);
-  if (!machine)
-    return machine.error();
-  Device &device = machine->getDevice();
+  Result<Executor> executor =
+      Executor::open(options.device == DeviceKind::Gpu ? DeviceKind::Gpu
+                                                       : DeviceKind::Simulator,
+                     /*arch=*/{}, lenient);
+  if (!executor)
+    return executor.error();
+  Device &device = executor->getDevice();
   Result<DeviceArguments> arguments =
       DeviceArguments::upload(device, arrays, types);
   if (!arguments)
@@ -91,14 +91,15 @@ static Status launchKernel(const RunOptions &options, const Source &source,
     return status;
   if (Status status = arguments->download(); !status)
     return status;
-  machine->announce(entry.name);
+  executor->announce(entry.name);
   printArguments(options, arrays);
-  return options.bench ? machine->bench(launch) : Status();
+  return options.bench ? executor->bench(launch) : Status();
 }
 
 Status tile::runPtx(const RunOptions &options) {
-  if (options.check || options.tune || options.device == DeviceKind::Reference)
-    return Error{"--check, --tune and the reference interpreter need tile IR, "
+  if (options.check || options.tune || options.tuned ||
+      options.device == DeviceKind::Reference)
+    return Error{"--check, tuning and the reference interpreter need tile IR, "
                  "and not PTX"};
   if (options.block.threads == 0 || options.block.clusterSize == 0 ||
       options.grid.size() > 3 || llvm::is_contained(options.grid, 0U))

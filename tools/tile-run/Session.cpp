@@ -3,7 +3,7 @@
 #include "Session.h"
 
 #include "Common/Tool.h"
-#include "tile/Library/Measurement.h"
+#include "tile/Driver/Measurement.h"
 #include "tile/Runner/Arrays.h"
 #include "tile/Runtime/Npy.h"
 #include "tile/Target/Target.h"
@@ -25,31 +25,31 @@ static Result<std::unique_ptr<CudaDevice>> openGpu(StringRef arch) {
   return CudaDevice::open();
 }
 
-Result<Machine> Machine::open(DeviceKind kind, StringRef arch,
-                              const SimulatorOptions &options) {
-  Machine machine;
+Result<Executor> Executor::open(DeviceKind kind, StringRef arch,
+                                const SimulatorOptions &options) {
+  Executor executor;
   if (kind != DeviceKind::Simulator) {
     Result<std::unique_ptr<CudaDevice>> gpu = openGpu(arch);
     if (gpu)
-      machine.gpu = std::move(*gpu);
+      executor.gpu = std::move(*gpu);
     else if (kind == DeviceKind::Gpu)
       return gpu.error();
   }
-  if (!machine.gpu)
-    machine.simulator = createSimulator(options);
-  return machine;
+  if (!executor.gpu)
+    executor.simulator = createSimulator(options);
+  return executor;
 }
 
-Device &Machine::getDevice() const {
+Device &Executor::getDevice() const {
   return gpu ? static_cast<Device &>(*gpu) : *simulator;
 }
 
-void Machine::announce(StringRef what) const {
+void Executor::announce(StringRef what) const {
   outs() << "ran " << what << " on the "
          << (gpu ? "GPU, " + gpu->getName() : "simulator") << "\n";
 }
 
-Status Machine::bench(const std::function<Status()> &launch) const {
+Status Executor::bench(const std::function<Status()> &launch) const {
   if (simulator) {
     outs() << simulator->getCounters().format();
     return {};

@@ -9,12 +9,12 @@
 namespace tile {
 
 /// The GPU or the simulator.
-class Machine {
+class Executor {
 public:
   /// `DeviceKind::Auto` takes the GPU if it runs `arch`. An empty `arch` is not
   /// checked.
-  static Result<Machine> open(DeviceKind kind, llvm::StringRef arch,
-                              const SimulatorOptions &options);
+  static Result<Executor> open(DeviceKind kind, llvm::StringRef arch,
+                               const SimulatorOptions &options);
 
   Device &getDevice() const;
   /// Null for the simulator.

@@ -2,6 +2,7 @@
 
 #include "Common/Tool.h"
 #include "Session.h"
+#include "tile/Driver/Tuner.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace cl = llvm::cl;
@@ -49,8 +50,14 @@ static cl::opt<bool>
 static cl::opt<bool>
     bench("bench", cl::desc("Print the GPU's time, or the simulator's counts"),
           shown);
-static cl::opt<bool> tune("tune", cl::desc("Search the kernel's parameters"),
-                          shown);
+static cl::opt<bool>
+    shouldTune("tune", cl::desc("Search the kernel's parameters"), shown);
+static cl::opt<unsigned>
+    candidates("candidates", cl::init(kUsualCandidates),
+               cl::desc("How many of the model's best settings --tune tries"),
+               cl::value_desc("N"), shown);
+static cl::opt<bool>
+    tuned("tuned", cl::desc("Use the settings that --tune found"), shown);
 static cl::opt<bool>
     explain("explain", cl::desc("Print each choice, and its reasons"), shown);
 static cl::opt<bool> general(
@@ -101,6 +108,8 @@ int main(int argc, char **argv) {
   if (!parseCommandLine(argc, argv, category,
                         "Runs a tile program, a launch plan or PTX"))
     return 1;
+  if (candidates.getNumOccurrences() && (!shouldTune || candidates == 0))
+    return finish(Error{"--candidates takes a count from 1 up, for --tune"});
   const RunOptions options{.path = path,
                            .arch = arch,
                            .entry = entry,
@@ -112,7 +121,9 @@ int main(int argc, char **argv) {
                            .seed = seed,
                            .check = check,
                            .bench = bench,
-                           .tune = tune,
+                           .tune = shouldTune,
+                           .candidates = candidates,
+                           .tuned = tuned,
                            .explain = explain,
                            .general = general,
                            .simulator = getSimulatorOptions(),

@@ -91,6 +91,16 @@ TEST_F(CCompile, SetsAndUnsetsParameters) {
   EXPECT_OK(compile(text, plan, options));
 }
 
+TEST_F(CCompile, WarnsIfNothingHasBeenTuned) {
+  tileCompileOptionsSetTuned(options, 1);
+  ASSERT_OK(compile(kCounter, plan, options));
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "has not been tuned for sm_90",
+                      std::exchange(heard[TILE_SEVERITY_WARNING], {}));
+  ASSERT_OK(tileCompileRequest("softmax rows=3 cols=7", options, plan.reset()));
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "'softmax' has not been tuned",
+                      heard[TILE_SEVERITY_WARNING]);
+}
+
 TEST_F(CCompile, NamesANullParameter) {
   EXPECT_ERROR(tileCompile(nullptr, 0, nullptr, plan.reset()),
                "tileCompile was given a null source");

@@ -61,10 +61,9 @@ protected:
   }
 
   /// What a whole run prints, and then its errors.
-  std::string runAll(const std::string &text, SessionOptions options) {
+  std::string runAll(const std::string &text, const SessionOptions &options) {
     std::vector<Workload> rows = readRows(text);
-    options.arch = "sm_80";
-    Machine machine = *Machine::get(options.arch);
+    Machine machine = *Machine::get("sm_80");
     std::string output;
     llvm::raw_string_ostream os(output);
     Report report(os, rows, options.dynamic);
@@ -115,9 +114,8 @@ TEST_F(BenchmarkTest, RejectsWrongKernels) {
 
 TEST_F(BenchmarkTest, RejectsAnErrorThatOnlyPositiveInputsShow) {
   // Around a mean of zero, no sum of 1024 products comes near the cap.
-  auto measurement =
-      measure("bf16,m=8 n=8 k=1024", "precision = PRECISION);",
-              "precision = PRECISION); sum = minimum(sum, 100);");
+  auto measurement = measure("bf16,m=8 n=8 k=1024", "swap = SWAP);",
+                             "swap = SWAP); sum = minimum(sum, 100);");
   EXPECT_TRUE(failsWith(measurement, "wrong result for positive inputs"));
 }
 

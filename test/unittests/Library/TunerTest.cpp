@@ -1,8 +1,11 @@
 //===- TunerTest.cpp - Tests of the tuner ---------------------------------===//
 
-#include "tile/Library/Tuner.h"
+#include "tile/Driver/Tuner.h"
 
+#include "../Expect.h"
 #include "SimulatedGpu.h"
+#include "tile/Driver/TuningCache.h"
+#include "tile/Library/Generate.h"
 #include "llvm/Support/FileSystem.h"
 #include "gtest/gtest.h"
 
@@ -123,11 +126,71 @@ TEST_F(TunerTest, RemembersUntilSomethingChanges) {
   }
 }
 
-TEST_F(TunerTest, StoresWinnersAsVersion1Did) {
-  EXPECT_TRUE(searches());
-  std::filesystem::directory_iterator entry(std::string(folder) + "/tuning");
-  std::ofstream(entry->path()) << "tile tuning 1\nTILE=64\n";
-  EXPECT_EQ(formatParameters(run()->parameters), "TILE=64");
+TEST_F(TunerTest, GivesCompilationsTheWinnerForTheirArguments) {
+  auto find = [&](const std::optional<std::vector<Argument>> &arguments) {
+    auto found =
+        findTunedSettings(source, {.arch = arch, .arguments = arguments});
+    return found ? formatParameters(*found) : found.error().message;
+  };
+  EXPECT_TRUE(find({}).starts_with("'increment' has not been tuned for sm_80"));
+  ASSERT_TRUE(searches());
+  Argument first = argument, untuned = argument;
+  argument.sizes = {200};
+  untuned.sizes = {100};
+  ASSERT_TRUE(run({.candidates = {{{"TILE", "16"}}}}));
+  EXPECT_EQ(find({{first}}), "TILE=128");
+  EXPECT_EQ(find({{untuned}}), "TILE=16");
+  EXPECT_EQ(find({}), "TILE=16");
+
+  // A winner that is only recalled is the latest again.
+  argument = first;
+  ASSERT_FALSE(searches());
+  EXPECT_EQ(find({}), "TILE=128");
+  arch = "sm_90";
+  EXPECT_TRUE(find({}).starts_with("'increment' has not"));
+}
+
+TEST_F(TunerTest, SearchesWhatAKernelLeavesOpen) {
+  source = {"kernel twice(x: f32[N]) {\n"
+            "  grid i in tiles(N) { x[i] = 2; }\n"
+            "}\n"};
+  std::vector<std::pair<size_t, size_t>> steps;
+  Tuning tuning =
+      take(run({.count = 3, .onProgress = [&](size_t done, size_t total) {
+                  steps.emplace_back(done, total);
+                }}));
+  ASSERT_EQ(tuning.trials.size(), 3U);
+  EXPECT_NE(tuning.trials[0].parameters, tuning.trials[1].parameters);
+  EXPECT_EQ(steps, (decltype(steps){{0, 4}, {1, 4}, {2, 4}, {3, 4}, {4, 4}}));
+  ASSERT_TRUE(succeeds(useTunedSettings(source, {.arch = arch})));
+  EXPECT_EQ(source.parameters, tuning.parameters);
+}
+
+TEST_F(TunerTest, KeepsANarrowedRangeFromOtherLaunches) {
+  Source kernel = source;
+  auto getSource = [&](const ParameterValues &candidate) {
+    return Source{kernel.contents, kernel.name, {*candidate.find("TILE")}};
+  };
+  Tuning tuning = take(
+      run({.candidates = {{{"TILE", "256"}, {"N", "0..256"}}, {{"TILE", "64"}}},
+           .getSource = getSource}));
+  EXPECT_EQ(formatParameters(tuning.parameters), "N=0..256 TILE=256");
+  EXPECT_EQ(formatParameters(take(findTunedSettings(source, {.arch = arch}))),
+            "TILE=64");
+}
+
+TEST_F(TunerTest, FindsTheWinnerOfARequest) {
+  auto request = take(Request::parse("softmax", {"rows=2", "cols=8"}));
+  const Machine machine = take(Machine::get(arch));
+  ParameterValues fixed;
+  EXPECT_FALSE(useTunedSettings(*request, machine, fixed));
+  TuningCacheEntry(getTuningSubject(*request, {}),
+                   {.arch = arch, .entry = "softmax"})
+      .store({{"BM", "2"}});
+  ParameterValues other = {{"WARPS", "1"}};
+  EXPECT_FALSE(useTunedSettings(*request, machine, other));
+  EXPECT_TRUE(succeeds(useTunedSettings(*request, machine, fixed)));
+  EXPECT_EQ(formatParameters(fixed), "BM=2");
 }
 
 TEST_F(TunerTest, SurvivesABadCache) {
@@ -135,7 +198,8 @@ TEST_F(TunerTest, SurvivesABadCache) {
   std::filesystem::path tuning =
       std::filesystem::path(folder.c_str()) / "tuning";
   for (const auto &entry : std::filesystem::directory_iterator(tuning))
-    std::ofstream(entry.path()) << "tile tuning 1\nTILE=1";
+    std::ofstream(entry.path()) << "tile tuning 2\nTILE=64\n";
+  EXPECT_FALSE(findTunedSettings(source, {.arch = arch}));
   EXPECT_TRUE(searches());
   EXPECT_FALSE(searches());
 

@@ -1,9 +1,9 @@
 //===- ProgramQueue.h - Compiles ahead while a GPU is timing ----*- C++ -*-===//
 
-#ifndef TILE_LIBRARY_PROGRAMQUEUE_H
-#define TILE_LIBRARY_PROGRAMQUEUE_H
+#ifndef TILE_DRIVER_PROGRAMQUEUE_H
+#define TILE_DRIVER_PROGRAMQUEUE_H
 
-#include "tile/Library/Measurement.h"
+#include "tile/Driver/Measurement.h"
 #include "llvm/Support/ThreadPool.h"
 
 #include <atomic>
@@ -56,4 +56,4 @@ private:
 
 } // namespace tile
 
-#endif // TILE_LIBRARY_PROGRAMQUEUE_H
+#endif // TILE_DRIVER_PROGRAMQUEUE_H

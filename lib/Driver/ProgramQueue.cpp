@@ -1,6 +1,6 @@
 //===- ProgramQueue.cpp - Compiles ahead while a GPU is timing ------------===//
 
-#include "tile/Library/ProgramQueue.h"
+#include "tile/Driver/ProgramQueue.h"
 
 #include <sys/resource.h>
 

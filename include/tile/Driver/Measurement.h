@@ -1,7 +1,7 @@
 //===- Measurement.h - Loads and times programs on a GPU --------*- C++ -*-===//
 
-#ifndef TILE_LIBRARY_MEASUREMENT_H
-#define TILE_LIBRARY_MEASUREMENT_H
+#ifndef TILE_DRIVER_MEASUREMENT_H
+#define TILE_DRIVER_MEASUREMENT_H
 
 #include "tile/Compiler/Compiler.h"
 #include "tile/Runtime/CudaDevice.h"
@@ -53,4 +53,4 @@ Result<std::vector<Standing>> race(CudaDevice &device,
 
 } // namespace tile
 
-#endif // TILE_LIBRARY_MEASUREMENT_H
+#endif // TILE_DRIVER_MEASUREMENT_H

@@ -1,6 +1,6 @@
 //===- Measurement.cpp - Loads and times programs on a GPU ----------------===//
 
-#include "tile/Library/Measurement.h"
+#include "tile/Driver/Measurement.h"
 
 #include "tile/Compiler/PlanCache.h"
 #include "tile/Target/Target.h"
