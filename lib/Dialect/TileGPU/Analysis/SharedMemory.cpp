@@ -105,6 +105,13 @@ static int64_t place(MutableArrayRef<Buffer> buffers, const Numbering &numbers,
   return bytes;
 }
 
+static int64_t getBytes(ChannelOp channel) {
+  int64_t slots = channel.getSlotsAttr().getInt();
+  // A queue's slots hold a word each, beside their barriers.
+  return getChannelBytes(slots) +
+         (channel.getCounter() ? slots * kMbarrierBytes : 0);
+}
+
 SharedMemoryPlan::SharedMemoryPlan(LaunchOp launch) {
   Numbering numbers = numberOps(launch);
   SmallVector<Buffer> buffers;
@@ -116,10 +123,8 @@ SharedMemoryPlan::SharedMemoryPlan(LaunchOp launch) {
                          getBufferAlignment(alloc.getType()),
                          getLiveRange(alloc, numbers)});
     else if (auto channel = dyn_cast<ChannelOp>(op))
-      buffers.push_back({op,
-                         channel.getSlotsAttr().getInt() *
-                             (channel.getCounter() ? 3 : 2) * kMbarrierBytes,
-                         kMbarrierBytes, numbers.at(launch)});
+      buffers.push_back(
+          {op, getBytes(channel), kMbarrierBytes, numbers.at(launch)});
     else if (isa<AllGatherOp>(op))
       buffers.push_back(
           {op, kMbarrierBytes, kMbarrierBytes, numbers.at(launch)});
