@@ -147,6 +147,10 @@ bool tile::hasIndependentTrips(scf::ForOp loop, GridOp grid) {
       !loop.getInductionVar().getType().isIndex())
     return false;
 
+  SmallVector<std::pair<Operation *, SmallVector<MemoryUse>>> accesses;
+  for (Operation *access : collect<AccessOpInterface>(grid))
+    accesses.emplace_back(access, getMemoryUses(access));
+
   // Each store moves on by its own size, and nothing else touches its memory.
   auto isIndependent = [&](Operation *op) {
     if (op->getNumRegions() > 0 || isMemoryEffectFree(op) ||
@@ -158,13 +162,12 @@ bool tile::hasIndependentTrips(scf::ForOp loop, GridOp grid) {
       return false;
     TileWindow window = store.getWindow();
     auto *moved = llvm::find(window.indices, loop.getInductionVar());
+    SmallVector<MemoryUse> uses = getMemoryUses(op);
     return !isView(window.getType()) && moved != window.indices.end() &&
            window.getExtent(moved - window.indices.begin()) <= *step &&
-           llvm::none_of(collect<AccessOpInterface>(grid),
-                         [&](Operation *other) {
-                           return other != op && conflict(getMemoryUses(op),
-                                                          getMemoryUses(other));
-                         });
+           llvm::none_of(accesses, [&](const auto &other) {
+             return other.first != op && conflict(uses, other.second);
+           });
   };
   return llvm::all_of(collect<Operation *>(loop), isIndependent);
 }
