@@ -19,6 +19,11 @@ AllocOp getTmemBuffer(mlir::Value view);
 /// them.
 bool isPacked(AllocOp buffer);
 
+/// True if `pin` names a datapath of a pair of blocks.
+inline bool pinsPair(std::optional<Datapath> pin) {
+  return pin == Datapath::A || pin == Datapath::B;
+}
+
 /// The most columns that the launch's buffers and dispatched products can need.
 int64_t countTakenColumns(LaunchOp launch);
 

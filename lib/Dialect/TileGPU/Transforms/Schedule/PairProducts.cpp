@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Grid/Clusters.h"
+#include "Layouts/TmemLayouts.h"
 #include "PassSupport.h"
 #include "Transfers/TmaLegality.h"
 #include "tile/Dialect/Tile/IR/CacheHint.h"
@@ -147,8 +148,7 @@ static LogicalResult pairProducts(LaunchOp launch) {
   SmallVector<TmemGemmOp> gemms = collect<TmemGemmOp>(launch);
   for (TmemGemmOp gemm : gemms) {
     std::optional<Datapath> pin = gemm.getDatapath();
-    if (pin ? pin != Datapath::A && pin != Datapath::B
-            : !launch.getPersistent())
+    if (pin ? !pinsPair(pin) : !launch.getPersistent())
       continue;
     llvm::Error error = pairProduct(gemm, launch);
     if (!error)

@@ -2,6 +2,7 @@
 
 #include "Transfers/CopyFamilies.h"
 
+#include "Layouts/TmemLayouts.h"
 #include "PassSupport.h"
 #include "Transfers/CacheHints.h"
 #include "Transfers/StagedStores.h"
@@ -101,12 +102,9 @@ static llvm::Error checkProducer(LaunchOp launch, Facts &facts) {
   constexpr int64_t spareRegisters = 40;
   auto warps = static_cast<int64_t>(launch.getWarps());
   SmallVector<GemmOp> gemms = collect<GemmOp>(launch);
-  auto pinsPair = [](AllocOp buffer) {
-    return buffer.getDatapath() == Datapath::A ||
-           buffer.getDatapath() == Datapath::B;
-  };
+  auto isPaired = [](AllocOp buffer) { return pinsPair(buffer.getDatapath()); };
   if (llvm::none_of(gemms, [](GemmOp gemm) { return getStages(gemm) > 1; }) &&
-      llvm::none_of(collect<AllocOp>(launch), pinsPair))
+      llvm::none_of(collect<AllocOp>(launch), isPaired))
     return refuse("it pays only beside a product in a pipelined loop");
   // Only more blocks hide the latency of the loads that stay with the
   // consumers.
