@@ -103,12 +103,13 @@ void Cycles::add(const Cycles &other, const Quantity &count) {
 /// What a part asks of each unit, and the bytes that it stores.
 Cycles GridModel::getDemand(const Part &part, Quantity &stored) const {
   const Usage &usage = part.usage;
-  double instructions = usage.instructions +
+  double instructions = usage.instructions * chip.elementwise +
+                        usage.productInstructions * chip.productInstruction +
                         usage.globalAccesses * chip.globalAccess +
                         usage.guardedAccesses * chip.guard;
   if (!part.isConcurrent)
     instructions += static_cast<double>(grid.warps) *
-                    (grid.spills * chip.spill +
+                    (std::max(grid.spills, 0.0) * chip.spill +
                      (part.isLoop ? chip.tripInstructions : chip.tileInstructions));
   Cycles cycles{.tensor = usage.asyncProducts / chip.asyncProducts +
                           usage.asyncInstructions * chip.asyncInstruction +
@@ -118,9 +119,12 @@ Cycles GridModel::getDemand(const Part &part, Quantity &stored) const {
                     std::max(usage.specialFunctions / chip.specialFunctions,
                              usage.doubles / chip.doubles),
                 .shared = usage.sharedBytes / chip.sharedBytes +
-                          usage.copiedBytes / chip.copiedBytes};
+                          usage.copiedBytes / chip.copiedBytes,
+                .ingest = usage.slots > 0 ? usage.copiedBytes / chip.tmaBytes : 0};
   for (const Transfer &transfer : part.transfers) {
     double weight = getWaste(transfer.request, chip.requestBytes);
+    if (transfer.splitsSectors)
+      weight *= transfer.isWrite ? chip.splitWrite : chip.splitRead;
     if (transfer.isWrite) {
       stored += transfer.bytes * weight;
       weight *= chip.l2Write;
@@ -214,8 +218,11 @@ double GridModel::getHandicap() const {
                 ? chip.withMma
                 : 1) *
            std::pow(chip.withCluster, std::log2(grid.clusterSize));
-  // ptxas serialises the products of a thread that is short of registers.
-  return (1 + chip.serialProducts * grid.spills / (grid.spills + chip.serialSpills)) *
+  // ptxas serialises the products of a thread that is short of registers. It
+  // needs more of them for reductions than tiles show.
+  bool reduces = any([](const Usage &usage) { return usage.shuffles > 0; });
+  double lack = grid.spills + (reduces ? chip.reducingRegisters : 0) - chip.spareRegisters;
+  return (1 + chip.serialProducts / (1 + std::exp(-lack / chip.serialSpills))) *
          (grid.isPersistent ? 1 : chip.withoutProducer) *
          (grid.clusterSize > 1 ? chip.inPairs : 1) *
          (grid.occupancy > 1 ? chip.withNeighbour

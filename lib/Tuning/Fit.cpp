@@ -65,6 +65,7 @@ Fitter::Fitter(ArrayRef<Timing> timings, const CompileOptions &options)
     least = std::min(least, timing.microseconds);
   }
   numProblems = problems.size();
+  if (std::getenv("TILE_TRACE")) for (auto &c : cases) { llvm::errs() << "@"; if (c.work) for (auto &g : *c.work) { if (&g != &c.work->back() && g.parts.size() < 2) continue; llvm::errs() << llvm::formatv("sp{0:f0} R{1:f0} P{2:d} o{3:d} c{4}", g.spills, g.occupancy, (int)g.isPersistent, (int)g.overlapsTiles, g.clusterSize); for (auto &p : g.parts) if (p.isLoop) llvm::errs() << llvm::formatv(" [s{0:f0} l{1:f0} w{2} cy{3:f0} b{4:f0}]", p.usage.slots, p.usage.lookahead, (int)p.usage.waitsForLoad, p.scheduledCycles, p.usage.barriers); } llvm::errs() << "\n"; }
   for (auto [timing, added] : llvm::zip_equal(timings, cases)) {
     auto [number, least] = problems[timing.problem];
     added.problem = number;

@@ -146,9 +146,7 @@ std::optional<Footprint> Footprint::getLeast(GridOp grid) {
   int64_t registers = holdings.inRegisters / 4 / threads + 2 * kScalarRegisters;
   return Footprint{
       warps, countResident(target, threads, registers, holdings.shared + 3 * holdings.streamed),
-      target.hasTensorMemory()
-          ? 0
-          : std::max<int64_t>(registers - getRegisterLimit(threads), 0),
+      (target.hasTensorMemory() ? 0 : registers) - getRegisterLimit(threads),
       (target.sharedBytes - holdings.shared) /
           std::max<int64_t>(holdings.streamed, 1),
       suitable};
@@ -156,6 +154,11 @@ std::optional<Footprint> Footprint::getLeast(GridOp grid) {
 
 Footprint Footprint::get(LaunchOp launch, GridOp grid) {
   int64_t needed = estimateRegisters(grid.getBody());
+  // Partial sums wait beside those that they are promoted to.
+  for (GemmOp gemm : collect<GemmOp>(grid))
+    if (gemm.getVia() == GemmFamily::Wgmma && needsPromotion(gemm))
+      needed += gemm.getInstruction().value()[1] / 2 *
+                llvm::divideCeilSigned(gemm.getK(), kPromotionInterval);
   int64_t budget = getRegisterBudget(grid);
   return {static_cast<int64_t>(launch.getWarps()),
           launch.getPersistent()
@@ -163,5 +166,5 @@ Footprint Footprint::get(LaunchOp launch, GridOp grid) {
               : countResident(getTarget(launch), launch.getThreads(),
                               std::min(getComfortableRegisters(needed), budget),
                               static_cast<int64_t>(launch.getSharedBytes())),
-          std::max<int64_t>(needed + kRegisterDoubt / 2 - budget, 0)};
+          needed - budget};
 }

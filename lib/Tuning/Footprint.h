@@ -16,7 +16,7 @@ struct Footprint {
   int64_t warps = 0;
   /// The blocks that fit a multiprocessor.
   int64_t occupancy = 1;
-  /// The registers that each thread lacks.
+  /// The registers that each thread lacks; negative if it has some to spare.
   int64_t spills = 0;
   /// Before any pass: how many stages of its operands fit shared memory.
   int64_t stages = 0;

@@ -49,6 +49,7 @@ Search::Shape &Search::bound(const Point &point) {
   if (!least)
     return shape;
   boundingEffort += least->ops;
+  shape.multiplies = least->multiplies;
   shape.bounds = evaluate(*least, space.getFacts(point));
   for (auto [along, knob] : llvm::enumerate(space.getKnobs())) {
     // Tensor cores want deep rings, and other work wants many blocks.
@@ -184,7 +185,7 @@ void Search::addHintChanges(const Point &point, const Shape &shape,
     if (knob.kind != Knob::Kind::Stages)
       continue;
     for (int number : {point[along] - 1, point[along] + 1})
-      if (number > 0 && number < std::ssize(knob.values))
+      if (number > (shape.multiplies ? 1 : 0) && number < std::ssize(knob.values))
         add(along, number, 0.98);
   }
 }

@@ -44,6 +44,8 @@ private:
     std::vector<double> bounds;
     /// With the warps that should suit it.
     Point start;
+    /// Its loops then need at least two stages.
+    bool multiplies = false;
     /// For each knob of warps, the values that are worth trying.
     std::map<size_t, llvm::SmallVector<uint8_t, 4>> warps;
     /// The knobs along which its neighbours have been bounded.

@@ -112,6 +112,11 @@ static Transfer describe(Value map, ShapedType buffer, Counts &counts) {
   }
   sides.back().extent *= std::max<int64_t>(boxes, 1);
   Transfer transfer = describe(plain.getMemref(), sides, counts);
+  constexpr int64_t sectorBytes = 32;
+  if (sides.size() > 1)
+    if (auto pitch =
+            Facts().getMemRef(plain.getMemref()).strides[sides[1].axis].getValue())
+      transfer.splitsSectors = *pitch * getElementBytes(buffer) % sectorBytes != 0;
   transfer.request =
       std::min(transfer.request, static_cast<double>(plain.getBox().front() *
                                                      getElementBytes(buffer)));

@@ -21,6 +21,8 @@ struct Transfer {
   double run = 0;
   /// The bytes that L2 gets asked for at once, on average.
   double request = 0;
+  /// TMA moves it, and rows start in the middle of sectors.
+  bool splitsSectors = false;
   /// The blocks that one read serves.
   double receivers = 1;
 };

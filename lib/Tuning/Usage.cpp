@@ -108,7 +108,7 @@ void Counter::addProduct(GemmOp gemm) {
   bool isDouble = getElementBytes(gemm.getType()) == 8;
   if (family == GemmFamily::Fma) {
     double products = getShare(gemm.getResult()) * k * warps;
-    usage.instructions += products;
+    usage.productInstructions += products;
     usage.doubles += isDouble ? products * kWarpSize : 0;
   } else if (family == GemmFamily::Mma) {
     // Warps that hold the same sums, or padding, multiply too.
@@ -116,20 +116,25 @@ void Counter::addProduct(GemmOp gemm) {
                            std::ceil(m / kWarpRows) * kWarpRows * n);
     (isDouble ? usage.doubles : usage.mmaProducts) +=
         sums * k * (isDouble ? 0.5 : bytes / 2);
-    usage.instructions += sums * k * bytes / (kWarpRows * 8 * 32);
+    usage.productInstructions += sums * k * bytes / (kWarpRows * 8 * 32);
   } else {
     bool readsA = isa<MemRefType>(gemm.getA().getType()) ||
                   (!isDecided(gemm) && gemm.getA().getDefiningOp<LoadOp>() &&
                    gemm.getA().getParentBlock() == gemm->getBlock());
     double rows = target.hasTensorMemory() ? 2 * kGroupRows : kGroupRows;
     addAsyncProduct(std::max(m, rows), n, k, bytes, rows, readsA);
-    // Warpgroups that stand side by side each read A.
-    if (std::optional<ArrayRef<int64_t>> shape = gemm.getInstruction();
-        shape && readsA)
-      usage.sharedBytes +=
-          (n / static_cast<double>((*shape)[1]) - 1) * m * k * bytes;
-    usage.instructions +=
-        needsPromotion(gemm) ? getShare(gemm.getResult()) * warps : 0;
+    std::optional<ArrayRef<int64_t>> shape = gemm.getInstruction();
+    double sideBySide = shape ? n / static_cast<double>((*shape)[1]) : 1;
+    constexpr double bytesOfK = 32;
+    double further = (sideBySide - 1) * m * k * bytes;
+    usage.sharedBytes += readsA ? further : 0;
+    usage.asyncInstructions += further / (rows * bytesOfK);
+    if (needsPromotion(gemm)) {
+      // Each instruction's partial sums are awaited, and then added.
+      double promotions = std::ceil(k / kPromotionInterval);
+      usage.instructions += promotions * getShare(gemm.getResult()) * warps;
+      usage.productWaits += promotions * sideBySide * m / (kWarpRows * warps);
+    }
     bool isOnlyCarried =
         llvm::all_of(gemm->getUsers(), llvm::IsaPred<scf::YieldOp>) &&
         isa<BlockArgument>(gemm.getC());

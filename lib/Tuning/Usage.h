@@ -25,6 +25,7 @@ struct Usage {
   double doubles = 0;
   /// Instructions of whole warps. The others are not among the first.
   double instructions = 0;
+  double productInstructions = 0;
   double globalAccesses = 0;
   double guardedAccesses = 0;
   double sharedBytes = 0;

@@ -55,8 +55,8 @@ struct GridWork {
   /// The blocks that fit a multiprocessor.
   double occupancy = 1;
   int64_t clusterSize = 1;
-  /// For each computing thread: what it needs beyond the registers that it
-  /// surely has.
+  /// For each computing thread: the registers that it lacks, or else minus
+  /// those that it has to spare.
   double spills = 0;
   bool isPersistent = false;
   bool overlapsTiles = false;

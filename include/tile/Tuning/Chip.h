@@ -37,6 +37,7 @@ struct Chip {
   double sharedBytes = 0;
   double copiedBytes = 0;
   double ingestBytes = 0;
+  double tmaBytes = 0;
   double fillBytes = 0;
   double l2Bytes = 0;
 
@@ -49,6 +50,8 @@ struct Chip {
   /// What counts as so many instructions.
   double globalAccess = 0;
   double guard = 0;
+  double elementwise = 0;
+  double productInstruction = 0;
   double spill = 0;
   double tripInstructions = 0;
   double tileInstructions = 0;
@@ -77,6 +80,8 @@ struct Chip {
   /// What a written byte counts as, in L2 and in DRAM.
   double l2Write = 0;
   double dramWrite = 0;
+  double splitWrite = 0;
+  double splitRead = 0;
 
   /// The share that is left of a read that blocks share, and of an epilogue
   /// that overlaps.
@@ -121,6 +126,8 @@ struct Chip {
   /// registers that must be lacking for half of that.
   double serialProducts = 0;
   double serialSpills = 0;
+  double reducingRegisters = 0;
+  double spareRegisters = 0;
 
   /// Factors for kinds of kernels. That of a cluster is for each doubling.
   double withMma = 0;

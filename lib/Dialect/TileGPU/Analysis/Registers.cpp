@@ -6,6 +6,7 @@
 #include "mlir/Transforms/RegionUtils.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Transforms/Utils.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "tile/Layout/Transfer.h"
 
 using namespace mlir;
@@ -180,5 +181,13 @@ int64_t tile::countPeakRegisters(Block *block) {
 }
 
 int64_t tile::estimateRegisters(Block *block) {
+  // The scheduler knows how long a running product holds its operands.
+  int64_t scheduled = 0;
+  block->walk([&](Operation *op) {
+    if (auto count = op->getAttrOfType<IntegerAttr>(kRegistersAttr))
+      scheduled = std::max(scheduled, count.getInt());
+  });
+  if (scheduled > 0)
+    return scheduled;
   return LiveTiles{.isInterleaved = true}.walk(*block) + kScalarRegisters;
 }

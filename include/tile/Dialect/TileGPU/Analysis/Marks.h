@@ -9,6 +9,8 @@ namespace tile {
 
 /// On a loop: the cycles that the scheduler expects of one trip.
 constexpr llvm::StringLiteral kCyclesAttr = "tile_gpu.cycles";
+/// And the registers that each thread needs meanwhile.
+constexpr llvm::StringLiteral kRegistersAttr = "tile_gpu.registers";
 /// On a launch: one tile's epilogue runs beside another's products.
 constexpr llvm::StringLiteral kOverlapsTilesAttr = "tile_gpu.overlaps_tiles";
 /// On code that runs only for unusual data.

@@ -61,6 +61,16 @@ static void explain(const ChosenSchedule &chosen) {
                          "rings with too few slots, forbid it");
 }
 
+static void record(Operation *loop, const Estimate &estimate) {
+  Builder builder(loop);
+  loop->setAttr(kCyclesAttr, builder.getI64IntegerAttr(estimate.cycles));
+  // Its budget is what the tiles around the loop leave.
+  loop->setAttr(kRegistersAttr,
+                builder.getI64IntegerAttr(estimate.registers -
+                                          estimate.registerBudget +
+                                          getRegisterBudget(loop)));
+}
+
 /// The last group lets the first begin, and the first takes the last turn.
 static void openAndCloseTurns(RolesOp roles) {
   SmallVector<TakeTurnOp> turns = collect<TakeTurnOp>(roles);
@@ -88,7 +98,7 @@ static void explainRegisters(LaunchOp launch) {
                               "so expect {2}",
                               needed, budget,
                               needed > budget + kRegisterDoubt   ? "spills"
-                              : needed > budget - kRegisterDoubt ? "few spills or none"
+                              : needed > budget - kRegisterDoubt ? "spills only if ptxas is unlucky"
                                                                  : "no spills"));
 }
 
@@ -123,8 +133,7 @@ static void scheduleProducts(LaunchOp launch) {
     ChosenSchedule chosen = chooseSchedule(graph);
     if (graph.loop) {
       explain(chosen);
-      graph.loop->setAttr(kCyclesAttr, Builder(launch).getI64IntegerAttr(
-                                           chosen.estimate.cycles));
+      record(graph.loop, chosen.estimate);
     }
     expandSchedule(chosen.schedule);
   }
