@@ -3,9 +3,9 @@
 #ifndef TILE_LIB_COMPILER_HOSTVIEWS_H
 #define TILE_LIB_COMPILER_HOSTVIEWS_H
 
-#include "tile/Compiler/StepBuilder.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/OpDefinition.h"
+#include "tile/Compiler/StepBuilder.h"
 
 namespace tile {
 

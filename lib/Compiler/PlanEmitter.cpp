@@ -2,7 +2,6 @@
 
 #include "PlanEmitter.h"
 
-#include "tile/Compiler/HostArithmetic.h"
 #include "HostViews.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -10,6 +9,7 @@
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "tile/Compiler/Facts.h"
 #include "tile/Compiler/Frontend.h"
+#include "tile/Compiler/HostArithmetic.h"
 #include "tile/Dialect/Tile/IR/Rules.h"
 #include "tile/Dialect/TileGPU/IR/TileGPUOps.h"
 #include "llvm/ADT/TypeSwitch.h"

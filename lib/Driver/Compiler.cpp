@@ -98,10 +98,10 @@ static std::string explain(const plan::Entry &entry,
   std::string text;
   auto add = [&](const Twine &verdict, const Tiling &tiling) {
     if (!tiling.settings.empty())
-      text += llvm::formatv("{0}: {1} {2}: expect about {3:f1} us\n",
-                            entry.location, verdict.str(),
-                            formatParameters(tiling.settings),
-                            tiling.microseconds);
+      text +=
+          llvm::formatv("{0}: {1} {2}: expect about {3:f1} us\n",
+                        entry.location, verdict.str(),
+                        formatParameters(tiling.settings), tiling.microseconds);
   };
   for (auto [number, tiling] : llvm::enumerate(choices.tilings))
     add(number == 0 ? Twine("the cost model chooses")

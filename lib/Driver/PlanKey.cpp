@@ -96,17 +96,16 @@ std::string tile::getPlanKey(const Source &source,
   else
     consumeError(target.takeError());
 
-  std::vector<std::string> parts = {std::string(compiler),
-                                    contents,
-                                    name,
-                                    targetName,
-                                    entry,
-                                    join(skippedPasses, " "),
-                                    chip,
-                                    formatv("{0} {1} {2} {3}", explain,
-                                            multiprocessors,
-                                            arguments.has_value(),
-                                            parameters.size())};
+  std::vector<std::string> parts = {
+      std::string(compiler),
+      contents,
+      name,
+      targetName,
+      entry,
+      join(skippedPasses, " "),
+      chip,
+      formatv("{0} {1} {2} {3}", explain, multiprocessors,
+              arguments.has_value(), parameters.size())};
   for (const auto &[parameter, value] : parameters)
     parts.insert(parts.end(), {parameter, value});
   for (const auto &[path, text] : language::readImports(contents, name))

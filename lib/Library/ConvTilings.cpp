@@ -3,6 +3,7 @@
 #include "ConvModel.h"
 #include "ConvStandIn.h"
 #include "Tunables.h"
+#include "tile/Tuning/Candidates.h"
 
 using namespace llvm;
 using namespace tile;
@@ -15,7 +16,7 @@ constexpr Tunable<ConvTiling> kFields[] = {
     {"BK", &ConvTiling::k, 1, 4096},
     {"WARPS", &ConvTiling::warps, 1, 32},
     {"STAGES", &ConvTiling::stages, 1, 32},
-    {"SPLIT", &ConvTiling::split, 1, 256},
+    {"SPLIT", &ConvTiling::split, 0, 256},
     {"SWAP", &ConvTiling::swap, 0, 1},
     {"UNIT", &ConvTiling::unit, 1, 4096},
     {"CELL", &ConvTiling::cell, 0, 4096},
@@ -156,24 +157,27 @@ static Result<std::vector<ConvTiling>> planTilings(const ConvSizes &sizes,
   return planProduct(sizes, machine, pinned, count);
 }
 
-Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
-    const Machine &machine, const ParameterValues &fixed, size_t count) const {
-  if (Status valid = verify(); !valid)
+/// By the convolution's own models, which choose the form too.
+static Result<std::vector<ParameterValues>>
+chooseForms(const ConvRequest &conv, const Machine &machine,
+            const ParameterValues &fixed, size_t count) {
+  if (Status valid = conv.verify(); !valid)
     return valid.error();
   Result<ConvTiling> pinned = kTunables.parse("conv", fixed);
   if (!pinned)
     return pinned.error();
   if (Status agreed = checkCombination(*pinned); !agreed)
     return agreed.error();
-  ConvStandIn standIn = findStandIn(*this);
+  ConvStandIn standIn = findStandIn(conv);
   auto tilings =
       planTilings(ConvSizes(standIn.request), machine, *pinned, count);
   if (!tilings)
-    return tile::Error{tilings.error().message + standIn.explainFor(*this)};
+    return tile::Error{tilings.error().message + standIn.explainFor(conv)};
   std::vector<ParameterValues> choices;
   choices.reserve(tilings->size());
   for (ConvTiling &tiling : *tilings) {
     // Each form leaves open what selects the others.
+    settle(tiling.split, 1);
     for (const Tunable<ConvTiling> &field : kFields)
       settle(tiling.*field.member, field.least);
     choices.push_back(kTunables.format(tiling));
@@ -181,18 +185,80 @@ Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
   return choices;
 }
 
-Result<Source> ConvRequest::getOpenSource(const Machine &machine,
-                                          const ParameterValues &fixed) const {
-  auto choices = chooseParameters(machine, fixed, 1);
+/// What the general cost model can choose, in a form that is a plain product.
+constexpr StringLiteral kGeneralNames[] = {"BM", "BN", "BK", "WARPS", "STAGES"};
+
+/// The parameters of one form. Those that are left to the general model are
+/// `auto`: all of them if one is asked to be, or if the batch is dynamic.
+static Result<ParameterValues> chooseOpenForm(const ConvRequest &conv,
+                                              const Machine &machine,
+                                              ParameterValues fixed) {
+  bool isAsked = std::erase_if(
+      fixed, [](const auto &parameter) { return parameter.second == "auto"; });
+  bool isOpen = isAsked || conv.n == kDynamicSize;
+  ParameterValues plain = fixed;
+  if (isOpen)
+    plain.emplace("HALO", "0");
+  auto choices = chooseForms(conv, machine, plain, 1);
   if (!choices)
     return choices.error();
-  return getSource(choices->front());
+  ParameterValues form = choices->front();
+  for (const char *other : {"CELL", "DIRECT", "HALO", "SLIDE", "RESIDENT"})
+    isOpen &= form[other] == "0";
+  if (!isOpen)
+    return form;
+  for (StringRef name : kGeneralNames)
+    form[name.str()] = "auto";
+  form["SPLIT"] = "0";
+  form.erase("SWAP");
+  for (const auto &[name, value] : fixed)
+    form[name] = value;
+  return form;
+}
+
+static bool hasAuto(const ParameterValues &values) {
+  return is_contained(make_second_range(values), "auto");
+}
+
+Result<Source> ConvRequest::getOpenSource(const Machine &machine,
+                                          const ParameterValues &fixed) const {
+  Result<ParameterValues> form = chooseOpenForm(*this, machine, fixed);
+  if (!form)
+    return form.error();
+  return getSource(*form);
+}
+
+Result<std::vector<ParameterValues>> ConvRequest::chooseParameters(
+    const Machine &machine, const ParameterValues &fixed, size_t count) const {
+  if (!hasAuto(fixed))
+    return chooseForms(*this, machine, fixed, count);
+  Result<ParameterValues> form = chooseOpenForm(*this, machine, fixed);
+  if (!form)
+    return form.error();
+  if (!hasAuto(*form))
+    return std::vector{*form};
+  auto candidates = rankSettings(getSource(*form), machine.getOptions(), count);
+  if (!candidates)
+    return candidates.error();
+  std::vector<ParameterValues> choices;
+  for (const Candidate &candidate : *candidates) {
+    ParameterValues &choice = choices.emplace_back(*form);
+    for (StringRef name : kGeneralNames)
+      if (auto found = candidate.settings.find(name.str());
+          found != candidate.settings.end())
+        choice[found->first] = found->second;
+  }
+  return choices;
 }
 
 Source ConvRequest::getTemplate() const { return getSource({}); }
 
 Source ConvRequest::getSource(const ParameterValues &chosen) const {
-  Result<ConvTiling> tiling = kTunables.parse("conv", chosen);
+  ParameterValues numbers = chosen;
+  std::erase_if(numbers, [](const auto &parameter) {
+    return parameter.second == "auto";
+  });
+  Result<ConvTiling> tiling = kTunables.parse("conv", numbers);
   assert(tiling && "expected a choice of parameters");
   return getConvSource(*this, *tiling, chosen);
 }

@@ -21,8 +21,8 @@ Result<Machine> Machine::get(llvm::StringRef arch, const CudaDevice *device) {
 
 CompileOptions Machine::getOptions() const {
   // The usual chip goes unnamed, so that plans for it have one key.
-  bool isUsual = chip->name == target->name &&
-                 multiprocessors == target->multiprocessors;
+  bool isUsual =
+      chip->name == target->name && multiprocessors == target->multiprocessors;
   return {.arch = target->chip.str(),
           .chip = isUsual ? "" : chip->name.str(),
           .multiprocessors = isUsual ? 0 : multiprocessors};

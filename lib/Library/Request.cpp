@@ -197,7 +197,8 @@ Result<Source> Request::generate(const Machine &machine,
       !is_contained(make_second_range(kernel->parameters), "?"))
     if (auto choices = chooseParameters(machine, fixed, 1))
       for (const auto &[name, value] : choices->front())
-        if (kernel->contents.find("param " + name + " = auto") != std::string::npos)
+        if (kernel->contents.find("param " + name + " = auto") !=
+            std::string::npos)
           kernel->parameters[name] = value;
   Source text{"// " + str() + "\n\n", "<" + getKernelName() + ".tile>"};
   // No text can state the range of a size as `-D` does.

@@ -160,9 +160,11 @@ static const char *findProblem(const Entry &entry, const auto &routine,
   if (routine.numSlots > maxSlots || numTensorMaps > maxTensorMaps)
     return "has too many slots or tensor maps";
   if (routine.numSlots < entry.getFirstSlot(entry.arguments.size()) ||
-      std::ranges::any_of(routine.constants, [&](const Constant &constant) {
-        return constant.slot >= routine.numSlots;
-      }))
+      std::ranges::any_of(
+          routine.constants,
+          [&](const Constant &constant) {
+            return constant.slot >= routine.numSlots;
+          }))
     return "has too few slots for its arguments and constants";
   if (!StepVerifier{routine.numSlots, numTensorMaps}(routine.steps))
     return "has a step with a slot or a size that is out of range";
@@ -171,11 +173,14 @@ static const char *findProblem(const Entry &entry, const auto &routine,
 
 static bool onlyComputes(const Estimate &estimate) {
   return estimate.microseconds < estimate.numSlots &&
-         std::ranges::all_of(estimate.steps, [](const Step &step) {
-           return std::holds_alternative<Compute>(step.action) ||
-                  std::holds_alternative<CountMultiprocessors>(step.action) ||
-                  std::holds_alternative<Share>(step.action);
-         });
+         std::ranges::all_of(
+             estimate.steps,
+             [](const Step &step) {
+               return std::holds_alternative<Compute>(step.action) ||
+                      std::holds_alternative<CountMultiprocessors>(
+                          step.action) ||
+                      std::holds_alternative<Share>(step.action);
+             });
 }
 
 static const char *findProblem(const Entry &entry) {

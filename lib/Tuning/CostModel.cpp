@@ -1,12 +1,15 @@
 //===- CostModel.cpp - How long work takes on a chip ----------------------===//
 //
 // A roofline with latencies. A tile takes as long as its computing warps need
-// alone, or as its loads need to arrive. The tiles of a multiprocessor share its
-// units, and all of them share L2 and DRAM.
+// alone, or as its loads need to arrive. The tiles of a multiprocessor share
+// its units, and all of them share L2 and DRAM.
 //
 //===----------------------------------------------------------------------===//
 
 #include "CostModel.h"
+
+#include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/TileGPU/Analysis/Registers.h"
 
 #include <cmath>
 
@@ -108,23 +111,22 @@ Cycles GridModel::getDemand(const Part &part, Quantity &stored) const {
                         usage.globalAccesses * chip.globalAccess +
                         usage.guardedAccesses * chip.guard;
   if (!part.isConcurrent)
-    instructions += static_cast<double>(grid.warps) *
-                    (std::max(grid.spills, 0.0) * chip.spill +
-                     (part.isLoop ? chip.tripInstructions : chip.tileInstructions));
-  Cycles cycles{.tensor = usage.asyncProducts / chip.asyncProducts +
-                          usage.asyncInstructions * chip.asyncInstruction +
-                          usage.mmaProducts / chip.mmaProducts,
-                .issue = instructions / chip.instructions,
-                .special =
-                    std::max(usage.specialFunctions / chip.specialFunctions,
-                             usage.doubles / chip.doubles),
-                .shared = usage.sharedBytes / chip.sharedBytes +
-                          usage.copiedBytes / chip.copiedBytes,
-                .ingest = usage.slots > 0 ? usage.copiedBytes / chip.tmaBytes : 0};
+    instructions +=
+        static_cast<double>(grid.warps) *
+        (std::max(grid.spills, 0.0) * chip.spill +
+         (part.isLoop ? chip.tripInstructions : chip.tileInstructions));
+  Cycles cycles{
+      .tensor = usage.asyncProducts / chip.asyncProducts +
+                usage.asyncInstructions * chip.asyncInstruction +
+                usage.mmaProducts / chip.mmaProducts,
+      .issue = instructions / chip.instructions,
+      .special = std::max(usage.specialFunctions / chip.specialFunctions,
+                          usage.doubles / chip.doubles),
+      .shared = usage.sharedBytes / chip.sharedBytes +
+                usage.copiedBytes / chip.copiedBytes,
+      .ingest = usage.slots > 0 ? usage.copiedBytes / chip.tmaBytes : 0};
   for (const Transfer &transfer : part.transfers) {
     double weight = getWaste(transfer.request, chip.requestBytes);
-    if (transfer.splitsSectors)
-      weight *= transfer.isWrite ? chip.splitWrite : chip.splitRead;
     if (transfer.isWrite) {
       stored += transfer.bytes * weight;
       weight *= chip.l2Write;
@@ -160,20 +162,25 @@ Cycles GridModel::price(const Part &part) {
             cycles.special);
   double mma = usage.mmaProducts / chip.mmaProducts;
   Quantity tensor = cycles.tensor + mma * std::max(1 / warpsOfEach - 1, 0.0);
-  double waiting =
-      usage.shuffles * chip.shuffle + usage.productWaits * chip.productWait;
-  Quantity alone = units(products(tensor, busy), cycles.shared) +
-                   usage.barriers * chip.barrier +
-                   usage.clusterBarriers * chip.clusterBarrier +
-                   usage.handovers * chip.handover +
-                   (usage.waitsForLoad ? chip.load : 0) +
-                   (part.isLoop ? chip.trip : 0) + stored * chip.storedByte;
+  double waiting = usage.shuffles * chip.shuffle +
+                   usage.productWaits * chip.productWait +
+                   usage.promotions * chip.promotion;
+  Quantity alone =
+      units(products(tensor, busy), cycles.shared) +
+      usage.barriers * chip.barrier +
+      usage.clusterBarriers * chip.clusterBarrier +
+      usage.handovers * chip.handover +
+      (usage.waitsForLoad ? chip.load + cycles.ingest * chip.awaitedBytes : 0) +
+      (part.isLoop ? chip.trip : 0) + stored * chip.storedByte;
   if (part.scheduledCycles > 0)
     alone += waiting * chip.scheduledWaits +
-             max(part.scheduledCycles - tensor, 0) * chip.stalls;
+             max(part.scheduledCycles - tensor, 0) *
+                 (warpsOfEach > 1 ? chip.stalls : chip.loneStalls);
   else
     alone += waiting + min(part.isLoop ? mma : tensor, busy) *
                            (chip.loneWarp / warpsOfEach);
+  if (usage.turnsSums && grid.isPersistent)
+    alone += cycles.issue * chip.turnedEpilogue;
   if (grid.overlapsTiles && !part.isLoop) {
     Quantity felt = tensor + (alone - tensor) * chip.overlappedEpilogue;
     ends += alone - felt;
@@ -212,17 +219,33 @@ double GridModel::getHandicap() const {
     return llvm::any_of(grid.parts,
                         [&](const Part &part) { return holds(part.usage); });
   };
-  bool isAsync = any([](const Usage &usage) { return usage.asyncProducts > 0; });
+  bool isAsync =
+      any([](const Usage &usage) { return usage.asyncProducts > 0; });
+  auto getCrowding = [&](double lack) {
+    return 1 + chip.serialProducts / (1 + std::exp(-lack / chip.serialSpills));
+  };
+  // Other products want a quarter of the registers, to load operands ahead.
+  double ahead =
+      static_cast<double>(getRegisterLimit(grid.warps * kWarpSize)) / 4;
   if (!isAsync)
-    return (any([](const Usage &usage) { return usage.mmaProducts > 0; })
+    return (any([](const Usage &usage) {
+             return usage.productInstructions > 0;
+           })
+                ? getCrowding(grid.spills + ahead)
+                : 1) *
+           (any([](const Usage &usage) { return usage.mmaProducts > 0; })
                 ? chip.withMma
                 : 1) *
            std::pow(chip.withCluster, std::log2(grid.clusterSize));
   // ptxas serialises the products of a thread that is short of registers. It
   // needs more of them for reductions than tiles show.
   bool reduces = any([](const Usage &usage) { return usage.shuffles > 0; });
-  double lack = grid.spills + (reduces ? chip.reducingRegisters : 0) - chip.spareRegisters;
-  return (1 + chip.serialProducts / (1 + std::exp(-lack / chip.serialSpills))) *
+  double lack = grid.spills + (reduces ? chip.reducingRegisters : 0) -
+                chip.spareRegisters;
+  // A plain product holds both slots while it overlaps the one before it.
+  bool starves =
+      !reduces && any([](const Usage &usage) { return usage.slots == 2; });
+  return (starves ? chip.withTwoSlots : 1) * getCrowding(lack) *
          (grid.isPersistent ? 1 : chip.withoutProducer) *
          (grid.clusterSize > 1 ? chip.inPairs : 1) *
          (grid.occupancy > 1 ? chip.withNeighbour
@@ -232,10 +255,11 @@ double GridModel::getHandicap() const {
 }
 
 Pace GridModel::getPace(const Cycles &cycles) const {
-  return {waits(cycles.alone, cycles.fetch),
-          max(units(products(cycles.tensor, units(cycles.issue, cycles.special)),
-                    cycles.shared),
-              cycles.ingest)};
+  return {
+      waits(cycles.alone, cycles.fetch),
+      max(units(products(cycles.tensor, units(cycles.issue, cycles.special)),
+                cycles.shared),
+          cycles.ingest)};
 }
 
 /// Of the multiprocessor that ends last.
@@ -263,18 +287,23 @@ Quantity GridModel::getDramBytes() const {
     for (bool isWrite : {false, true}) {
       Quantity perTile;
       double run = HUGE_VAL;
+      bool splitsSectors = false;
       for (const Part &part : grid.parts)
         for (const Transfer &transfer : part.transfers)
           if (transfer.array == array && transfer.isWrite == isWrite) {
             perTile += part.count.mean * transfer.bytes;
             run = std::min(run, transfer.run);
+            splitsSectors |= transfer.splitsSectors;
           }
       if (perTile.isZero())
         continue;
       Quantity all = perTile * grid.tiles;
       Quantity distinct = use.bytes ? min(all, *use.bytes) : all;
-      double weight = getWaste(run, chip.runBytes) * (isWrite ? chip.dramWrite : 1);
-      first += (use.isWorkspace ? max(distinct - capacity, 0) : distinct) * weight;
+      double weight = getWaste(run, chip.runBytes) *
+                      (isWrite ? chip.dramWrite : 1) *
+                      (isWrite && splitsSectors ? chip.splitWrite : 1);
+      first +=
+          (use.isWorkspace ? max(distinct - capacity, 0) : distinct) * weight;
       if (isWrite)
         continue;
       footprint += distinct;
@@ -301,7 +330,9 @@ Quantity GridModel::getSharedWaves(const Quantity &memory,
   Pace rest{max(all.latency - loop.latency, 0),
             max(all.throughput - loop.throughput, 0)};
   Quantity trips = max(split.trips, 1);
-  double blocks = whole.tensor.isZero() ? grid.occupancy : 1;
+  double blocks = whole.tensor.isZero()
+                      ? std::min<double>(grid.occupancy, kMaxOccupancy)
+                      : 1;
   auto getAmong = [&](const Pace &pace) {
     return waits(pace.throughput * blocks,
                  pace.latency * (blocks / grid.occupancy));
@@ -342,7 +373,12 @@ Quantity GridModel::getCycles(Prediction &prediction) {
   Quantity dram = getDramBytes() / chip.dramBytes;
   Quantity onChip = grid.split ? getSharedWaves(max(l2, dram), prediction)
                                : getWaves(grid.tiles, getPace(whole));
-  return fromDram(fromL2(onChip * getHandicap(), l2), dram) + ends;
+  // Memory idles while the first blocks start and the last ones end.
+  if (!grid.isPersistent)
+    ends += dram * (chip.drain * min(multiprocessors / max(grid.tiles, 1), 1));
+  // Certain spills also hold up the loads and stores around them.
+  double spilling = grid.spills > kRegisterDoubt ? 1 + chip.serialProducts : 1;
+  return fromDram(fromL2(onChip * getHandicap(), l2 * spilling), dram) + ends;
 }
 
 Prediction tuning::predict(const Work &work, const Chip &chip,
@@ -351,10 +387,10 @@ Prediction tuning::predict(const Work &work, const Chip &chip,
   Prediction prediction;
   Quantity cycles = work.empty() ? 0 : chip.launch - chip.laterLaunch;
   for (const GridWork &grid : work)
-    cycles += (GridModel(grid, chip, multiprocessors, builder)
-                   .getCycles(prediction) +
-               chip.laterLaunch) *
-              grid.launches * min(grid.tiles, 1);
+    cycles +=
+        (GridModel(grid, chip, multiprocessors, builder).getCycles(prediction) +
+         chip.laterLaunch) *
+        grid.launches * min(grid.tiles, 1);
   prediction.microseconds = max(cycles, 1) / (1000 * chip.gigahertz);
   return prediction;
 }

@@ -81,7 +81,8 @@ Counts::Scalar Counts::evaluateArgument(BlockArgument argument, Place place) {
     return {};
   Slot trip = builder.getConstant(0);
   if (place == Middle || !isa<GridOp>(owner))
-    trip = builder.compute(Operator::Shr, {*trips.slot, builder.getConstant(1)});
+    trip =
+        builder.compute(Operator::Shr, {*trips.slot, builder.getConstant(1)});
   else if (place == Last)
     trip = builder.add(*trips.slot, builder.getConstant(-1));
   return {builder.add(*evaluate(lower, place).slot,
@@ -103,9 +104,9 @@ Counts::Scalar Counts::evaluateResult(OpResult result, Place place) {
       return {};
     // A base and an offset come before the sizes and the strides.
     unsigned number = result.getResultNumber();
-    return {number == 1 ? builder.getConstant(0)
-                        : signature.getFirstSlot(argument.getArgNumber()) +
-                              number - 1};
+    return {number == 1
+                ? builder.getConstant(0)
+                : signature.getFirstSlot(argument.getArgNumber()) + number - 1};
   }
 
   Scalar scalar;
@@ -135,7 +136,9 @@ Counts::Scalar Counts::evaluateSize(Value memref, int64_t axis, Place place) {
     auto function = dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
     if (!function || !function.isPublic())
       return {};
-    if (isBlindToBatch && axis == 0 && type.getRank() > 1)
+    if (isBlindToBatch && axis == 0 &&
+        (type.getRank() > 1 ||
+         signature.arguments[argument.getArgNumber()].isWritten))
       return {builder.getConstant(type.getRank() > 2 ? kTypicalBatch
                                                      : kTypicalRows)};
     return {static_cast<Slot>(signature.getFirstSlot(argument.getArgNumber()) +
@@ -219,10 +222,9 @@ SmallVector<Quantity> Counts::countTiles(GridOp grid) {
                                  attributes.getIndexAttr(step), Middle);
     // Of lengths that differ, the last tile is half empty.
     auto size = static_cast<double>(step);
-    counts.push_back(count.slot ? Quantity::ofInteger(builder, *count.slot)
-                                : max((guessLength(index) + (size - 1) / 2) /
-                                          size,
-                                      1));
+    counts.push_back(
+        count.slot ? Quantity::ofInteger(builder, *count.slot)
+                   : max((guessLength(index) + (size - 1) / 2) / size, 1));
   }
   return counts;
 }

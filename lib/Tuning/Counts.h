@@ -20,8 +20,10 @@ struct Spread {
 /// slots. What only the device knows gets a typical value.
 class Counts {
 public:
-  Counts(const plan::Entry &signature, StepBuilder &builder, bool isBlindToBatch)
-      : signature(signature), builder(builder), isBlindToBatch(isBlindToBatch) {}
+  Counts(const plan::Entry &signature, StepBuilder &builder,
+         bool isBlindToBatch)
+      : signature(signature), builder(builder), isBlindToBatch(isBlindToBatch) {
+  }
 
   /// The tiles along each index of a grid.
   llvm::SmallVector<Quantity> countTiles(GridOp grid);

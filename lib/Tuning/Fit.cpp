@@ -17,6 +17,8 @@ using Vector = std::vector<double>;
 constexpr double kForgiven = 0.8;
 /// Larger errors, as logarithms, count linearly.
 constexpr double kOutlier = 0.05;
+/// The weight of a slow setting that the model would choose.
+constexpr double kChosen = 2;
 /// What moving a constant by a factor of e counts as.
 constexpr double kPrior = 0.15;
 
@@ -42,9 +44,9 @@ static int64_t measure(const Source &source, const CompileOptions &options,
     return 0;
   Formula formula(*signature);
   size_t ops = 0;
-  work = (*prober)->measure(
-      (*parsed)->getModule(), [](ArrayRef<VariantOutline>) { return 0; },
-      formula, ops);
+  work = (*prober)->measure((*parsed)->getModule(),
+                            [](ArrayRef<VariantOutline>) { return 0; }, formula,
+                            ops);
   // Work that depends on a launch would outlive its formula.
   if (work && !tuning::predict(*work, (*prober)->chip, 1, formula.builder)
                    .microseconds.getConstant())
@@ -60,17 +62,19 @@ Fitter::Fitter(ArrayRef<Timing> timings, const CompileOptions &options)
   });
   llvm::StringMap<std::pair<size_t, double>> problems;
   for (const Timing &timing : timings) {
-    double &least = problems.try_emplace(timing.problem, problems.size(), HUGE_VAL)
-                        .first->second.second;
+    double &least =
+        problems.try_emplace(timing.problem, problems.size(), HUGE_VAL)
+            .first->second.second;
     least = std::min(least, timing.microseconds);
   }
   numProblems = problems.size();
-  if (std::getenv("TILE_TRACE")) for (auto &c : cases) { llvm::errs() << "@"; if (c.work) for (auto &g : *c.work) { if (&g != &c.work->back() && g.parts.size() < 2) continue; llvm::errs() << llvm::formatv("sp{0:f0} R{1:f0} P{2:d} o{3:d} c{4}", g.spills, g.occupancy, (int)g.isPersistent, (int)g.overlapsTiles, g.clusterSize); for (auto &p : g.parts) if (p.isLoop) llvm::errs() << llvm::formatv(" [s{0:f0} l{1:f0} w{2} cy{3:f0} b{4:f0}]", p.usage.slots, p.usage.lookahead, (int)p.usage.waitsForLoad, p.scheduledCycles, p.usage.barriers); } llvm::errs() << "\n"; }
   for (auto [timing, added] : llvm::zip_equal(timings, cases)) {
     auto [number, least] = problems[timing.problem];
     added.problem = number;
     added.microseconds = timing.microseconds;
-    added.weight = added.work ? std::max(std::pow(least / timing.microseconds, 3), 0.15) : 0;
+    added.weight =
+        added.work ? std::max(std::pow(least / timing.microseconds, 3), 0.15)
+                   : 0;
   }
 }
 
@@ -91,19 +95,31 @@ Vector Fitter::predict(const Chip &chip) const {
 
 Vector Fitter::getResiduals(const Chip &chip) const {
   Vector errors = predict(chip);
+  // What the model would choose matters as much as what it should.
+  Vector least(numProblems, HUGE_VAL), importance;
+  for (auto [time, each] : llvm::zip_equal(errors, cases))
+    if (each.work)
+      least[each.problem] = std::min(least[each.problem], time);
+  for (auto [time, each] : llvm::zip_equal(errors, cases))
+    importance.push_back(
+        each.work ? each.weight + kChosen * (1 - each.weight) *
+                                      std::pow(least[each.problem] / time, 10)
+                  : 0);
+
   Vector sums(numProblems), weights(numProblems);
   for (auto [error, each] : llvm::zip_equal(errors, cases)) {
     error = each.work ? std::log(error / each.microseconds) : 0;
     sums[each.problem] += each.weight * error;
     weights[each.problem] += each.weight;
   }
-  for (auto [error, each] : llvm::zip_equal(errors, cases)) {
+  for (auto [error, each, weight] :
+       llvm::zip_equal(errors, cases, importance)) {
     if (!each.work)
       continue;
     error -= kForgiven * sums[each.problem] / weights[each.problem];
     // Its square is the pseudo-Huber loss.
     double loss = 2 * (std::hypot(error, kOutlier) - kOutlier) * kOutlier;
-    error = std::copysign(std::sqrt(loss * each.weight), error);
+    error = std::copysign(std::sqrt(loss * weight), error);
   }
   return errors;
 }
@@ -131,7 +147,8 @@ Chip Fitter::fit(const Chip &start) const {
   constexpr int mostRounds = 40;
   constexpr double nudge = 0.02;
   auto free = llvm::filter_to_vector(
-      Chip::getConstants(), [](const Chip::Constant &each) { return each.isFitted; });
+      Chip::getConstants(),
+      [](const Chip::Constant &each) { return each.isFitted; });
   auto getChip = [&](const Vector &moves) {
     Chip chip = start;
     for (auto [constant, move] : llvm::zip_equal(free, moves))
@@ -169,7 +186,8 @@ Chip Fitter::fit(const Chip &start) const {
       Vector next = solve(std::move(system));
       for (auto [step, move] : llvm::zip_equal(next, moves))
         step = move + std::clamp(step, -1.0, 1.0);
-      if (Vector left = evaluate(next); dot(left, left) < dot(residuals, residuals)) {
+      if (Vector left = evaluate(next);
+          dot(left, left) < dot(residuals, residuals)) {
         std::tie(moves, residuals) = std::pair(next, left);
         damping /= 4;
         break;

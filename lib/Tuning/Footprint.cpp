@@ -2,6 +2,7 @@
 
 #include "Footprint.h"
 
+#include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Transforms/Utils.h"
@@ -13,17 +14,20 @@ using namespace mlir;
 using namespace tile;
 using namespace tile::tuning;
 
+/// What addresses and guards take while sums leave tensor memory.
+constexpr int64_t kEpilogueRegisters = 80;
+
 static int64_t countResident(const Target &target, int64_t threads,
                              int64_t registers, int64_t sharedBytes) {
   constexpr int64_t mostBlocks = 32;
   constexpr int64_t granule = 8;
   return std::clamp<int64_t>(
-      std::min({getResidentThreads(target) / threads,
-                Target::kRegistersPerBlock /
-                    (threads * llvm::divideCeilSigned(registers, granule) *
-                     granule),
-                (target.sharedBytes + Target::kReservedSharedBytes) /
-                    (sharedBytes + Target::kReservedSharedBytes)}),
+      std::min(
+          {getResidentThreads(target) / threads,
+           Target::kRegistersPerBlock /
+               (threads * llvm::divideCeilSigned(registers, granule) * granule),
+           (target.sharedBytes + Target::kReservedSharedBytes) /
+               (sharedBytes + Target::kReservedSharedBytes)}),
       1, mostBlocks);
 }
 
@@ -35,8 +39,9 @@ bool tuning::willBeSwapped(GemmOp gemm) {
         return other == gemm || (isa<BlockArgument>(other.getC()) &&
                                  isa<BlockArgument>(gemm.getC()));
       });
-  return types && areApart && isBetterSwapped(getTarget(gemm), *types, gemm.getM(),
-                                  gemm.getN(), gemm.getK(), /*warps=*/4);
+  return types && areApart &&
+         isBetterSwapped(getTarget(gemm), *types, gemm.getM(), gemm.getN(),
+                         gemm.getK(), /*warps=*/4);
 }
 
 static int64_t countBytes(Value value) {
@@ -54,6 +59,22 @@ bool tuning::feedsProduct(Value tile) {
     return user->getNumResults() == 1 && user->getNumOperands() == 1 &&
            feedsProduct(user->getResult(0));
   });
+}
+
+/// The product in the same block that `gemm`'s A is computed from. Its sums lie
+/// in one run of registers, which ptxas does not reuse piecemeal for A.
+static GemmOp findSourceOfA(GemmOp gemm) {
+  if (!isa<TensorType>(gemm.getA().getType()))
+    return {};
+  BackwardSliceOptions options(
+      [&](Operation *op) { return op->getBlock() == gemm->getBlock(); });
+  options.omitBlockArguments = true;
+  llvm::SetVector<Operation *> slice;
+  (void)getBackwardSlice(gemm.getA(), &slice, options);
+  for (Operation *op : llvm::reverse(slice))
+    if (auto source = dyn_cast<GemmOp>(op); source && op->getNumResults() == 1)
+      return source;
+  return {};
 }
 
 namespace {
@@ -86,19 +107,22 @@ Holdings::Holdings(GridOp grid) {
     if (isa<LoadOp, GatherOp>(op) && feedsProduct(tile))
       (op->getParentOfType<scf::ForOp>() ? streamed : shared) +=
           countBytes(tile);
-    if (!isa<GemmOp>(op) &&
-        (!isa<LoadOp, GatherOp>(op) || feedsProduct(tile)))
+    if (!isa<GemmOp>(op) && (!isa<LoadOp, GatherOp>(op) || feedsProduct(tile)))
       return;
     // What the loop around it carries is live too, unless it is that.
     // Arithmetic widens what is loaded.
-    int64_t bytes = std::max(countBytes(tile),
-                             4 * cast<ShapedType>(tile.getType()).getNumElements());
+    int64_t bytes =
+        std::max(countBytes(tile),
+                 4 * cast<ShapedType>(tile.getType()).getNumElements());
     if (auto loop = dyn_cast<scf::ForOp>(op->getParentOp())) {
       if (llvm::is_contained(loop.getYieldedValues(), tile))
         bytes = 0;
       for (Value carried : loop.getResults())
         bytes += countBytes(carried);
     }
+    if (auto gemm = dyn_cast<GemmOp>(op))
+      if (GemmOp source = findSourceOfA(gemm))
+        bytes += countBytes(gemm.getA()) + countBytes(source->getResult(0));
     inRegisters = std::max(inRegisters, bytes);
   });
 }
@@ -109,13 +133,15 @@ SmallVector<int64_t, 4> Holdings::listSuitableWarps() const {
   };
   SmallVector<int64_t, 4> suitable;
   if (rows == 0) {
-    // Each thread should have enough loads in flight, and leave room for others.
+    // Each thread should have enough loads in flight, and leave room for
+    // others.
     constexpr int64_t registers = 32;
     int64_t likeliest = 1;
     while (likeliest < kMaxWarps && getShare(likeliest) > registers * 5 / 4)
       likeliest *= 2;
     likeliest = std::max<int64_t>(likeliest, getShare(4) >= 4 ? 4 : 1);
-    for (int64_t warps : {likeliest, 2 * likeliest, likeliest / 2, 4 * likeliest})
+    for (int64_t warps :
+         {likeliest, 2 * likeliest, likeliest / 2, 4 * likeliest})
       if (warps > 0 && warps <= kMaxWarps && getShare(warps / 2 + 1) > 0)
         suitable.push_back(warps);
     return suitable.empty() ? decltype(suitable){1} : suitable;
@@ -123,12 +149,13 @@ SmallVector<int64_t, 4> Holdings::listSuitableWarps() const {
   // Warps share the rows out evenly, or else the columns too.
   constexpr int64_t warpRows = 16;
   constexpr int64_t working = 56;
-  for (int64_t warps : {4, 8, 12, 16, 2})
-    if (getShare(warps) + working <= getRegisterLimit(warps * kWarpSize) +
-                                         (warps > 8 ? working / 2 : 0) &&
-        (rows % (warps * warpRows) == 0 || warps <= 8) &&
-        (warps > 2 || rows <= warps * warpRows))
-      suitable.push_back(warps);
+  for (bool isEven : {true, false})
+    for (int64_t warps : {4, 8, 12, 16, 2})
+      if (getShare(warps) + working <= getRegisterLimit(warps * kWarpSize) +
+                                           (warps > 8 ? working / 2 : 0) &&
+          isEven == (rows % (warps * warpRows) == 0) &&
+          (isEven || warps <= 8) && (warps > 2 || rows <= warps * warpRows))
+        suitable.push_back(warps);
   return suitable.empty() ? decltype(suitable){8, 16} : suitable;
 }
 
@@ -140,20 +167,42 @@ std::optional<Footprint> Footprint::getLeast(GridOp grid) {
       holdings.inRegisters > 4 * Target::kRegistersPerBlock * 13 / 16 *
                                  (target.hasTensorMemory() ? 2 : 1))
     return std::nullopt;
+  // Larger sums spill in the epilogue, whatever the warps.
+  constexpr int64_t mostSums = Target::kRegistersPerBlock / 2;
+  for (GemmOp gemm : collect<GemmOp>(grid))
+    if (target.hasTensorMemory() && gemm.getM() * gemm.getN() > mostSums)
+      return std::nullopt;
   SmallVector<int64_t, 4> suitable = holdings.listSuitableWarps();
   auto warps = static_cast<int64_t>(grid.getWarps().value_or(suitable.front()));
   int64_t threads = warps * kWarpSize;
   int64_t registers = holdings.inRegisters / 4 / threads + 2 * kScalarRegisters;
-  return Footprint{
-      warps, countResident(target, threads, registers, holdings.shared + 3 * holdings.streamed),
-      (target.hasTensorMemory() ? 0 : registers) - getRegisterLimit(threads),
-      (target.sharedBytes - holdings.shared) /
-          std::max<int64_t>(holdings.streamed, 1),
-      suitable};
+  return Footprint{warps,
+                   countResident(target, threads, registers,
+                                 holdings.shared + 3 * holdings.streamed),
+                   (target.hasTensorMemory() ? 0 : registers) -
+                       getRegisterLimit(threads),
+                   (target.sharedBytes - holdings.shared) /
+                       std::max<int64_t>(holdings.streamed, 1),
+                   suitable};
 }
 
 Footprint Footprint::get(LaunchOp launch, GridOp grid) {
   int64_t needed = estimateRegisters(grid.getBody());
+  for (GemmOp gemm : collect<GemmOp>(grid))
+    if (GemmOp source = findSourceOfA(gemm);
+        source && gemm.getVia() == GemmFamily::Wgmma &&
+        gemm->getNumResults() == 1)
+      needed = std::max(needed, countRegisters(source->getResult(0)) +
+                                    countRegisters(gemm.getA()) +
+                                    countRegisters(gemm->getResult(0)) +
+                                    2 * kScalarRegisters);
+  // An epilogue whose output is odd may hold all sums of tensor memory.
+  for (GemmOp gemm : collect<GemmOp>(grid))
+    if (gemm.getVia() == GemmFamily::Tcgen05)
+      needed = std::max(
+          needed, gemm.getM() * gemm.getN() /
+                          static_cast<int64_t>(launch.getWarps() * kWarpSize) +
+                      kEpilogueRegisters);
   // Partial sums wait beside those that they are promoted to.
   for (GemmOp gemm : collect<GemmOp>(grid))
     if (gemm.getVia() == GemmFamily::Wgmma && needsPromotion(gemm))

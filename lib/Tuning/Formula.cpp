@@ -41,8 +41,8 @@ plan::Estimate Formula::finish(llvm::MutableArrayRef<Slot> results) const {
   for (Slot result : results)
     isLive[result] = true;
   auto isNeeded = [&](const StepSlots &slots) {
-    return llvm::any_of(slots.outputs,
-                        [&](const Slot *slot) -> bool { return isLive[*slot]; });
+    return llvm::any_of(
+        slots.outputs, [&](const Slot *slot) -> bool { return isLive[*slot]; });
   };
   for (plan::Step &step : llvm::reverse(all))
     if (StepSlots slots(step); isNeeded(slots))
@@ -54,7 +54,8 @@ plan::Estimate Formula::finish(llvm::MutableArrayRef<Slot> results) const {
   std::iota(renamed.begin(), renamed.end(), 0);
   for (auto [slot, value] : steps.constants)
     if (isLive[slot])
-      estimate.constants.push_back({renamed[slot] = estimate.numSlots++, value});
+      estimate.constants.push_back(
+          {renamed[slot] = estimate.numSlots++, value});
   llvm::DenseMap<std::tuple<unsigned, Slot, Slot, Slot>, Slot> computed;
   for (plan::Step &step : all) {
     StepSlots slots(step);

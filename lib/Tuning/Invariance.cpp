@@ -13,7 +13,8 @@ static bool turnsSplittingOff(scf::ForOp loop) {
   return parts && parts.getInt() == 1;
 }
 
-/// Even a static one changes the code that is priced, so it is left open.
+/// Even a static one, or its range, changes the code that is priced, so it is
+/// left open.
 static void openBatchSize(Prober &prober) {
   const std::vector<plan::ArgumentType> &types = prober.signature.arguments;
   auto written = llvm::find_if(types, [](const plan::ArgumentType &type) {
@@ -22,12 +23,19 @@ static void openBatchSize(Prober &prober) {
   if (written == types.end())
     return;
   for (const auto &[name, value] : prober.parsed.getFixedValues()) {
-    if (value != std::to_string(written->sizes.front()))
-      continue;
-    auto module = prober.instantiate({{name, "?"}});
-    if (module && cast<MemRefType>(prober.getProgram(**module)
-                                       .getArgumentTypes()[written - types.begin()])
-                      .isDynamicDim(0))
+    auto isDynamicWith = [&](StringRef size) -> std::optional<bool> {
+      auto module = prober.instantiate({{name, size.str()}});
+      if (!module)
+        return std::nullopt;
+      return cast<MemRefType>(prober.getProgram(**module)
+                                  .getArgumentTypes()[written - types.begin()])
+          .isDynamicDim(0);
+    };
+    StringRef most = StringRef(value).split("..").second;
+    if (most.empty() ? value == std::to_string(written->sizes.front()) &&
+                           isDynamicWith("?") == true
+                     : written->sizes.front() == plan::kDynamic &&
+                           isDynamicWith(most) == false)
       prober.overrides[name] = "?";
   }
 }
@@ -38,9 +46,9 @@ bool tuning::hideBatchSize(Prober &prober, func::FuncOp program) {
   // The older instructions keep other bits of a sum of fp8.
   if (prober.target.hasWgmma() || prober.target.hasTensorMemory())
     prober.chip.mmaProducts /= 1000;
-  prober.isBlindToBatch =
-      llvm::any_of(collect<Operation *>(program),
-                   llvm::IsaPred<ReduceOp, CombineOp, ScanOp, AssociativeScanOp>);
+  prober.isBlindToBatch = llvm::any_of(
+      collect<Operation *>(program),
+      llvm::IsaPred<ReduceOp, CombineOp, ScanOp, AssociativeScanOp>);
   if (prober.isBlindToBatch)
     openBatchSize(prober);
   return true;

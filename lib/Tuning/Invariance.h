@@ -1,8 +1,8 @@
 //===- Invariance.h - Keeps rounding apart from the batch size --*- C++ -*-===//
 //
 // A product adds its terms in one order whatever its tiles are, as long as one
-// kind of instruction does it. A reduction does not, so there the model must not
-// see the batch size at all.
+// kind of instruction does it. A reduction does not, so there the model must
+// not see the batch size at all.
 //
 //===----------------------------------------------------------------------===//
 

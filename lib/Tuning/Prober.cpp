@@ -147,14 +147,15 @@ std::optional<Work> Prober::measure(ModuleOp module, Picker pick,
     return std::nullopt;
   ops = countOps(module);
   Work work = measureDecisions(variant, *source, splits, formula.counts);
-  if (llvm::none_of(work, [](const GridWork &grid) { return grid.isPersistent; }))
+  if (llvm::none_of(work,
+                    [](const GridWork &grid) { return grid.isPersistent; }))
     return work;
   if (!run(module, PipelinePart::Distribution))
     return std::nullopt;
   variant.walk([&](LaunchOp launch) {
     for (GridWork &grid : work)
-      grid.overlapsTiles |=
-          grid.launch == launch.getOperation() && launch->hasAttr(kOverlapsTilesAttr);
+      grid.overlapsTiles |= grid.launch == launch.getOperation() &&
+                            launch->hasAttr(kOverlapsTilesAttr);
   });
   return work;
 }

@@ -56,9 +56,9 @@ Quantity roundUp(const Quantity &x);
 /// The shared tiles and the ranges that the runtime's function of this name
 /// gives. `costs` are the members of `SharingCosts`.
 std::pair<Quantity, Quantity>
-chooseSharing(StepBuilder &builder, const Quantity &tiles, const Quantity &trips,
-              const Quantity &residentBlocks, llvm::ArrayRef<Quantity> costs,
-              SharingScope scope);
+chooseSharing(StepBuilder &builder, const Quantity &tiles,
+              const Quantity &trips, const Quantity &residentBlocks,
+              llvm::ArrayRef<Quantity> costs, SharingScope scope);
 
 } // namespace tile::tuning
 

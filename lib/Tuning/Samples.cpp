@@ -139,7 +139,8 @@ bool Sampler::repair(Sample &sample) const {
     if (slots.empty())
       return false;
     bool passes = true;
-    for (ArrayRef<Slot> rest = results; !rest.empty(); rest = rest.drop_front(3)) {
+    for (ArrayRef<Slot> rest = results; !rest.empty();
+         rest = rest.drop_front(3)) {
       if (slots[rest[0]])
         continue;
       passes = false;
@@ -185,8 +186,9 @@ tuning::drawSamples(func::FuncOp program, const plan::Entry &signature,
   size_t failures = 0;
   for (size_t tries = 0; tries < count * triesForEach && samples.size() < count;
        ++tries) {
-    Sample sample = sampler.draw(samples.size() % kOddPeriod == kOddPeriod - 1 &&
-                                 failures++ < triesForEach);
+    Sample sample =
+        sampler.draw(samples.size() % kOddPeriod == kOddPeriod - 1 &&
+                     failures++ < triesForEach);
     bool passes = sampler.repair(sample);
     double bytes = sampler.layOut(sample);
     if (passes && bytes <= kMostBytes && isWanted(sample)) {

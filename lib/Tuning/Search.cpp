@@ -13,6 +13,7 @@ using namespace tile::tuning;
 /// The effort of each phase, in ops, for one launch and for many.
 constexpr size_t kBoundingEffort = 12000;
 constexpr size_t kDecidingEffort = 5000;
+constexpr size_t kMostSweeps = 200;
 constexpr size_t kDynamicFactor = 5;
 /// What a build or a trial costs beside its ops.
 constexpr size_t kFixedEffort = 40;
@@ -45,7 +46,8 @@ Search::Shape &Search::bound(const Point &point) {
   shape.start = point;
   boundingEffort += kFixedEffort;
   auto module = prober.instantiate(space.getSettings(point));
-  std::optional<Bound> least = module ? prober.getBound(**module) : std::nullopt;
+  std::optional<Bound> least =
+      module ? prober.getBound(**module) : std::nullopt;
   if (!least)
     return shape;
   boundingEffort += least->ops;
@@ -67,9 +69,10 @@ Search::Shape &Search::bound(const Point &point) {
 }
 
 /// Bounds one line through the best shape that has one left.
-bool Search::sweep(size_t sample) {
+void Search::sweep(size_t sample) {
   ArrayRef<Knob> knobs = space.getKnobs();
-  auto shaping = static_cast<size_t>(llvm::count_if(knobs, [](const Knob &knob) { return knob.shapes(); }));
+  auto shaping = static_cast<size_t>(
+      llvm::count_if(knobs, [](const Knob &knob) { return knob.shapes(); }));
   const Point *best = nullptr;
   double least = HUGE_VAL;
   bool anyFits = false;
@@ -82,10 +85,12 @@ bool Search::sweep(size_t sample) {
   // A listed value may fit where a smaller one does not.
   for (const auto &[point, shape] : shapes)
     if (!anyFits && !best && shape.swept.size() < shaping &&
-        llvm::is_contained(llvm::map_range(knobs, [](const Knob &knob) { return knob.kind; }), Knob::Kind::Listed))
+        llvm::is_contained(
+            llvm::map_range(knobs, [](const Knob &knob) { return knob.kind; }),
+            Knob::Kind::Listed))
       best = &point;
   if (!best)
-    return false;
+    return;
 
   size_t along = 0;
   while (!knobs[along].shapes() || shapes[*best].swept.contains(along))
@@ -106,7 +111,6 @@ bool Search::sweep(size_t sample) {
     }
   }
   shapes[*best].swept.insert(along);
-  return true;
 }
 
 std::optional<size_t> Search::pickVariant(const Attempt &attempt,
@@ -131,8 +135,9 @@ std::optional<double> Search::getTime(const Point &point, size_t sample) const {
   return outcome->second ? outcome->second->times[sample] : HUGE_VAL;
 }
 
-void Search::attempt(const Point &point,
-                     function_ref<std::optional<size_t>(const Attempt &)> pick) {
+void Search::attempt(
+    const Point &point,
+    function_ref<std::optional<size_t>(const Attempt &)> pick) {
   Attempt &record = attempts[point];
   std::optional<size_t> picked;
   std::optional<Forecast> forecast = prober.decide(
@@ -150,7 +155,6 @@ void Search::attempt(const Point &point,
   std::vector<plan::Fact> facts = space.getFacts(point);
   llvm::append_range(facts, variant.facts);
   std::vector<double> times = evaluate(*forecast, facts);
-  if (std::getenv("TILE_TRACE")) { auto &b = shapes.at(space.getShape(point)).bounds; llvm::errs() << formatParameters(space.getSettings(point)) << " " << variant.suffix << llvm::formatv(" {0:f1} bound {1:f1} ops {2} shapes {3}\n", times[0], b.empty() ? 0 : b[0], forecast->ops, shapes.size()); }
   for (const Trial &other : trials)
     if (other.times == times && other.suffix == variant.suffix &&
         space.getShape(other.point) == space.getShape(point)) {
@@ -158,9 +162,9 @@ void Search::attempt(const Point &point,
       record.changesNothing = true;
       return;
     }
-  record.outcomes[*picked] = &trials.emplace_back(
-      std::move(*forecast), point, variant.suffix,
-      picked == pickVariant(record, 0), std::move(times));
+  record.outcomes[*picked] =
+      &trials.emplace_back(std::move(*forecast), point, variant.suffix,
+                           picked == pickVariant(record, 0), std::move(times));
 }
 
 void Search::complete(const Point &point) {
@@ -185,18 +189,23 @@ void Search::addHintChanges(const Point &point, const Shape &shape,
     if (knob.kind != Knob::Kind::Stages)
       continue;
     for (int number : {point[along] - 1, point[along] + 1})
-      if (number > (shape.multiplies ? 1 : 0) && number < std::ssize(knob.values))
+      if (number > (shape.multiplies ? 1 : 0) &&
+          number < std::ssize(knob.values))
         add(along, number, 0.98);
   }
+}
+
+double Search::getBest(size_t sample) const {
+  double best = HUGE_VAL;
+  for (const Trial &trial : trials)
+    best = std::min(best, trial.times[sample]);
+  return best;
 }
 
 /// Tries a new shape, or other hints for a good one, if that may beat the best
 /// so far. The two take turns.
 bool Search::advance(size_t sample, bool mustTry) {
-  double best = HUGE_VAL;
-  for (const Trial &trial : trials)
-    best = std::min(best, trial.times[sample]);
-
+  double best = getBest(sample);
   std::array<std::vector<Promise>, 2> promises;
   for (const Shape &shape : llvm::make_second_range(shapes))
     if (!shape.bounds.empty())
@@ -233,28 +242,37 @@ bool Search::advance(size_t sample, bool mustTry) {
 
 void Search::run(size_t count) {
   size_t factor = samples.size() > 1 ? kDynamicFactor : 1;
-  // Each sample gets its turn, until none has anything left to do.
-  auto goRound = [&](function_ref<bool()> mayGoOn,
-                     function_ref<bool(size_t)> step) {
-    std::vector<bool> isDone(samples.size());
-    for (size_t left = samples.size(), sample = 0; left > 0 && mayGoOn();
-         sample = (sample + 1) % samples.size())
-      if (!isDone[sample] && !step(sample)) {
-        isDone[sample] = true;
-        --left;
-      }
-  };
   bound(space.getUsual());
   bound(space.getSmallest());
-  goRound([&] { return boundingEffort < factor * kBoundingEffort; },
-          [&](size_t sample) { return sweep(sample); });
-  goRound(
-      [&] {
-        return decidingEffort < factor * kDecidingEffort ||
-               (trials.size() < std::max(count, kFewestTrials) &&
-                attempts.size() < 4 * std::max(count, kFewestTrials));
-      },
-      [&](size_t sample) { return advance(sample, trials.size() < count); });
+  for (size_t turn = 0;
+       boundingEffort < factor * kBoundingEffort && turn < kMostSweeps * factor;
+       ++turn)
+    sweep(turn % samples.size());
+
+  std::vector<double> least(samples.size(), HUGE_VAL);
+  for (const Shape &shape : llvm::make_second_range(shapes))
+    for (auto [lowest, own] : llvm::zip(least, shape.bounds))
+      lowest = std::min(lowest, own);
+  const size_t wanted = std::max(count, kFewestTrials);
+  while (decidingEffort < factor * kDecidingEffort ||
+         (trials.size() < wanted && attempts.size() < 4 * wanted)) {
+    // The launch that is furthest from its bound goes next, unless it has had
+    // many turns.
+    auto getUrgency = [&](size_t sample) {
+      return std::isinf(least[sample])
+                 ? -HUGE_VAL
+                 : (std::log(std::min(getBest(sample) / least[sample], 8.0)) +
+                    0.3) /
+                       static_cast<double>(1 + turns[sample]);
+    };
+    size_t next = 0;
+    for (size_t sample = 1; sample < samples.size(); ++sample)
+      next = getUrgency(sample) > getUrgency(next) ? sample : next;
+    if (std::isinf(least[next]))
+      break;
+    if (!advance(next, trials.size() < count))
+      least[next] = HUGE_VAL;
+  }
 
   // Some trial must serve every launch.
   auto isGeneral = [&](const Trial &trial) {

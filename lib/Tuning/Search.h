@@ -27,8 +27,7 @@ struct Trial : Forecast {
 class Search {
 public:
   Search(Prober &prober, const Space &space, llvm::ArrayRef<Sample> samples)
-      : prober(prober), space(space), samples(samples),
-        turns(samples.size()) {}
+      : prober(prober), space(space), samples(samples), turns(samples.size()) {}
 
   /// Goes on past its budget until there are `count` trials, if it can.
   void run(size_t count);
@@ -64,15 +63,17 @@ private:
   std::vector<double> evaluate(const Forecast &forecast,
                                llvm::ArrayRef<plan::Fact> facts) const;
   Shape &bound(const Point &shape);
-  bool sweep(size_t sample);
+  void sweep(size_t sample);
 
-  std::optional<size_t> pickVariant(const Attempt &attempt, size_t sample) const;
+  std::optional<size_t> pickVariant(const Attempt &attempt,
+                                    size_t sample) const;
   /// Nothing if it has not been tried, and infinite if that has failed.
   std::optional<double> getTime(const Point &point, size_t sample) const;
   void attempt(const Point &point,
                llvm::function_ref<std::optional<size_t>(const Attempt &)> pick);
   void addHintChanges(const Point &point, const Shape &shape, double promise,
                       std::vector<Promise> &promises) const;
+  double getBest(size_t sample) const;
   bool advance(size_t sample, bool mustTry);
 
   Prober &prober;

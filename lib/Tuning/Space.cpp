@@ -15,7 +15,8 @@ constexpr int64_t kLongestTile = 1 << 16;
 constexpr int64_t kLongestSide = 256;
 constexpr int64_t kClusters[] = {2, 4, 8, 16};
 
-static SmallVector<int64_t> listSizes(const language::OpenValue &open, bool mayShare) {
+static SmallVector<int64_t> listSizes(const language::OpenValue &open,
+                                      bool mayShare, bool isDynamic) {
   SmallVector<int64_t> sizes;
   auto addUpTo = [&](int64_t first, int64_t last, auto getNext) {
     for (int64_t size = first; size <= last; size = getNext(size)) {
@@ -26,11 +27,18 @@ static SmallVector<int64_t> listSizes(const language::OpenValue &open, bool mayS
   };
   auto twice = [](int64_t size) { return 2 * size; };
   // Tensor cores sum 32 bytes at a time.
-  int64_t unit = open.summedBits ? std::max<int64_t>(256 / open.summedBits, 8) : 8;
+  int64_t unit =
+      open.summedBits ? std::max<int64_t>(256 / open.summedBits, 8) : 8;
   if (open.isInResult) {
     addUpTo(unit, kLongestSide, [&](int64_t size) {
       return size + std::max<int64_t>(unit, size < 16 ? 8 : 16);
     });
+    // The sizes between pay only by filling the last wave of one launch, and
+    // would use up the search's effort.
+    if (int64_t whole = sizes.back(); isDynamic)
+      erase_if(sizes, [&](int64_t size) {
+        return size != whole && !isPowerOf2_64(size);
+      });
     // Padding may be worth a faster instruction.
     for (int64_t size : {16, 64, 128})
       if (size > sizes.back())
@@ -70,7 +78,8 @@ uint8_t Knob::find(int64_t wanted) const {
   return std::ranges::min_element(values, {}, getDistance) - values.begin();
 }
 
-Space::Space(ArrayRef<language::OpenValue> open, const ParameterValues &fixed)
+Space::Space(ArrayRef<language::OpenValue> open, const ParameterValues &fixed,
+             bool isDynamic)
     : fixed(fixed) {
   bool hasCluster = any_of(open, [](const language::OpenValue &value) {
     return value.kind == Kind::Cluster;
@@ -86,8 +95,9 @@ Space::Space(ArrayRef<language::OpenValue> open, const ParameterValues &fixed)
       knob.values.emplace_back("1");
     else if (!isSize)
       knob.values.emplace_back();
-    for (int64_t size : isSize ? listSizes(value, hasCluster && value.isOfLoop)
-                               : listHints(knob.kind))
+    for (int64_t size :
+         isSize ? listSizes(value, hasCluster && value.isOfLoop, isDynamic)
+                : listHints(knob.kind))
       knob.values.push_back(std::to_string(size));
     // A product's loop gains nothing from having one trip.
     if (knob.loopAxis && !knob.isInResult && !knob.summedBits) {

@@ -27,7 +27,8 @@ struct Knob : language::OpenValue {
 class Space {
 public:
   /// `fixed` has the values that the user gives.
-  Space(llvm::ArrayRef<language::OpenValue> open, const ParameterValues &fixed);
+  Space(llvm::ArrayRef<language::OpenValue> open, const ParameterValues &fixed,
+        bool isDynamic);
 
   llvm::ArrayRef<Knob> getKnobs() const { return knobs; }
   /// The sizes that fit every target, and the least of all. No hint is set.

@@ -121,7 +121,8 @@ Tiling Selection::makeTiling(ArrayRef<const Trial *> variants,
   return tiling;
 }
 
-std::vector<double> Selection::getFastest(ArrayRef<const Trial *> trials) const {
+std::vector<double>
+Selection::getFastest(ArrayRef<const Trial *> trials) const {
   std::vector<double> fastest(samples.size(), HUGE_VAL);
   for (const Trial *trial : trials)
     for (auto [least, time] : llvm::zip_equal(fastest, trial->times))
@@ -191,7 +192,8 @@ static std::string findObstacle(Prober &prober, const Space &space) {
   ParameterValues settings = space.getSettings(space.getSmallest());
   std::vector<std::pair<int64_t, std::string>> values;
   for (const auto &[name, text] : prober.parsed.getFixedValues())
-    if (int64_t value = 0; !StringRef(text).getAsInteger(10, value) && value > 1)
+    if (int64_t value = 0;
+        !StringRef(text).getAsInteger(10, value) && value > 1)
       values.emplace_back(value, name);
   llvm::sort(values, std::greater());
   values.resize(std::min(values.size(), mostValues));
@@ -239,8 +241,8 @@ static void dropIdleHints(std::vector<language::OpenValue> &open,
   });
 }
 
-static Result<std::vector<Sample>> getSamples(Prober &prober, ModuleOp usual,
-                                              const std::optional<Bound> &bound) {
+static Result<std::vector<Sample>>
+getSamples(Prober &prober, ModuleOp usual, const std::optional<Bound> &bound) {
   if (prober.options.arguments) {
     Sample sample;
     if (Status status =
@@ -291,14 +293,20 @@ Result<TilingChoices> tile::chooseTilings(ParsedSource &parsed,
     return samples.error();
   prober.isDynamic = samples->size() > 1;
 
-  Space space(open, parsed.getFixedValues());
+  Space space(open, parsed.getFixedValues(), prober.isDynamic);
   Search search(prober, space, *samples);
   search.run(count > kUsualRunnersUp ? count + 1 : 1);
   Selection selection(prober, space, *samples, search);
   std::vector<const Trial *> ranked = selection.rank();
-  if (ranked.empty())
-    return TilingChoices{.tilings = {{}},
+  // Bounds are rough, and may rule out all that fits.
+  if (ranked.empty()) {
+    if (prober.decide({}, [](ArrayRef<VariantOutline>) { return 0; }))
+      return TilingChoices{.tilings = {{}}};
+    Tiling smallest;
+    smallest.settings = space.getSettings(space.getSmallest());
+    return TilingChoices{.tilings = {smallest},
                          .failure = explainFailure(prober, space)};
+  }
 
   TilingChoices choices;
   choices.tilings = prober.isDynamic
@@ -321,8 +329,8 @@ Result<std::vector<Candidate>> tile::rankSettings(const Source &source,
   FailureOr<plan::Entry> signature = getSignature(*program);
   if (failed(signature))
     return (*parsed)->takeError();
-  Result<TilingChoices> choices = chooseTilings(
-      **parsed, *signature, options, std::max<size_t>(count, 1) - 1);
+  Result<TilingChoices> choices = chooseTilings(**parsed, *signature, options,
+                                                std::max<size_t>(count, 1) - 1);
   if (!choices)
     return choices.error();
   if (!choices->failure.empty())

@@ -106,7 +106,8 @@ static Transfer describe(Value map, ShapedType buffer, Counts &counts) {
       sides.push_back({axis, extent});
   int64_t boxes = buffer.getNumElements() / llvm::product_of(plain.getBox());
   if (buffer.getRank() > 0 && buffer.getShape().back() % sides[0].extent == 0) {
-    int64_t across = std::gcd(boxes, buffer.getShape().back() / sides[0].extent);
+    int64_t across =
+        std::gcd(boxes, buffer.getShape().back() / sides[0].extent);
     sides[0].extent *= across;
     boxes /= across;
   }
@@ -114,9 +115,12 @@ static Transfer describe(Value map, ShapedType buffer, Counts &counts) {
   Transfer transfer = describe(plain.getMemref(), sides, counts);
   constexpr int64_t sectorBytes = 32;
   if (sides.size() > 1)
-    if (auto pitch =
-            Facts().getMemRef(plain.getMemref()).strides[sides[1].axis].getValue())
-      transfer.splitsSectors = *pitch * getElementBytes(buffer) % sectorBytes != 0;
+    if (auto pitch = Facts()
+                         .getMemRef(plain.getMemref())
+                         .strides[sides[1].axis]
+                         .getValue())
+      transfer.splitsSectors =
+          *pitch * getElementBytes(buffer) % sectorBytes != 0;
   transfer.request =
       std::min(transfer.request, static_cast<double>(plain.getBox().front() *
                                                      getElementBytes(buffer)));
@@ -128,7 +132,9 @@ std::optional<Transfer> Transfer::measure(Operation *op, Counts &counts) {
     ShapedType buffer = load.getBuffer().getType();
     Transfer transfer = describe(
         load.getMap(),
-        load.getCorner().empty() ? buffer : ShapedType(RankedTensorType::get(load.getBox(), buffer.getElementType())),
+        load.getCorner().empty() ? buffer
+                                 : ShapedType(RankedTensorType::get(
+                                       load.getBox(), buffer.getElementType())),
         counts);
     transfer.receivers = static_cast<double>(load.getMulticast());
     return transfer;

@@ -133,7 +133,7 @@ void Counter::addProduct(GemmOp gemm) {
       // Each instruction's partial sums are awaited, and then added.
       double promotions = std::ceil(k / kPromotionInterval);
       usage.instructions += promotions * getShare(gemm.getResult()) * warps;
-      usage.productWaits += promotions * sideBySide * m / (kWarpRows * warps);
+      usage.promotions += promotions * sideBySide * m / (kWarpRows * warps);
     }
     bool isOnlyCarried =
         llvm::all_of(gemm->getUsers(), llvm::IsaPred<scf::YieldOp>) &&
@@ -187,11 +187,19 @@ void Counter::addAccess(AccessOpInterface access) {
   AccessAttr plan = access.getAccessAttr();
   double width = widest;
   if (plan && !plan.getMatrix())
-    width = static_cast<double>(
-        std::max(plan.getWidth(), plan.getInteriorWidth()));
+    width =
+        static_cast<double>(std::max(plan.getWidth(), plan.getInteriorWidth()));
   double count = std::ceil(share / width) * warps;
 
   if (!isGlobalMemRef(window.getType())) {
+    // A tile may pass through a smaller buffer, a part in each round.
+    if (window.getType().hasStaticShape()) {
+      double inside = std::min(
+          static_cast<double>(window.getType().getNumElements()) / elements,
+          1.0);
+      share *= inside;
+      count *= inside;
+    }
     usage.instructions += count;
     // Lanes that read the same bytes get them at once.
     usage.sharedBytes +=
@@ -231,10 +239,10 @@ void Counter::addAccess(AccessOpInterface access) {
 void Counter::addElementwise(Operation *op) {
   double count = getShare(op->getResult(0)) * warps;
   auto flags = dyn_cast<arith::ArithFastMathInterface>(op);
-  bool isFast = flags && flags.getFastMathFlagsAttr() &&
-                arith::bitEnumContainsAny(
-                    flags.getFastMathFlagsAttr().getValue(),
-                    arith::FastMathFlags::afn);
+  bool isFast =
+      flags && flags.getFastMathFlagsAttr() &&
+      arith::bitEnumContainsAny(flags.getFastMathFlagsAttr().getValue(),
+                                arith::FastMathFlags::afn);
   int64_t bytes = getElementBytes(op->getResult(0).getType());
   double instructions = 1;
   if (isa<arith::DivFOp, arith::DivSIOp, arith::DivUIOp, arith::RemSIOp,
@@ -262,7 +270,8 @@ void Counter::addReduction(Operation *op) {
       lanes *= digit.axis == Axis::Lane ? static_cast<double>(digit.size) : 1;
   // No layout has fewer lanes along a row than a product's.
   double steps = isDecided(op) ? std::log2(lanes) : 2;
-  double results = isa<ReduceOp, CombineOp>(op) ? getShare(op->getResult(0)) : 1;
+  double results =
+      isa<ReduceOp, CombineOp>(op) ? getShare(op->getResult(0)) : 1;
   usage.instructions += (share + 2 * steps * results) * warps;
   usage.sharedBytes += steps * results * warps * kWarpSize * 4;
   usage.shuffles += steps;
@@ -288,6 +297,9 @@ void Counter::add(Operation *op) {
       })
       .Case<ReduceOp, CombineOp, ScanOp, AssociativeScanOp>(
           [&](Operation *reduction) { addReduction(reduction); })
+      .Case([&](TransposeOp) {
+        usage.turnsSums |= isDecided(op) && isa<GridOp>(op->getParentOp());
+      })
       .Case([&](BarrierOp) { ++usage.barriers; })
       .Case([&](AllGatherOp) { ++usage.clusterBarriers; })
       .Case<ReceiveOp, AwaitReleaseOp>([&](Operation *) { ++usage.handovers; })

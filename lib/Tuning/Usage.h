@@ -37,7 +37,10 @@ struct Usage {
   double clusterBarriers = 0;
   double shuffles = 0;
   double productWaits = 0;
+  double promotions = 0;
   double handovers = 0;
+  /// A product's result is transposed.
+  bool turnsSums = false;
   /// Some load is needed at once.
   bool waitsForLoad = false;
   /// How many trips ahead its other loads run; zero if it has none.

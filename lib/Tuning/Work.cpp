@@ -152,7 +152,8 @@ void PartFinder::addTransfer(const Transfer &transfer, Operation *op,
     use.isWorkspace = isa<OpResult>(transfer.array);
   }
   if (auto loop = op->getParentOfType<scf::ForOp>(); loop && !transfer.isWrite)
-    use.isReread |= readers.try_emplace(transfer.array, loop).first->second != loop;
+    use.isReread |=
+        readers.try_emplace(transfer.array, loop).first->second != loop;
 }
 
 void PartFinder::addBlock(Block &block, size_t part) {
@@ -262,8 +263,8 @@ std::optional<Work> tuning::measureSource(func::FuncOp program,
     for (Part &part : added.parts)
       if (part.usage.multiplies() && part.usage.lookahead > 0) {
         part.usage.lookahead = 0;
-        part.usage.slots =
-            static_cast<double>(std::clamp<int64_t>(footprint->stages, 1, deepest));
+        part.usage.slots = static_cast<double>(
+            std::clamp<int64_t>(footprint->stages, 1, deepest));
         // A pair of blocks can share one of two operands.
         for (Transfer &transfer : part.transfers)
           transfer.receivers = getTarget(grid).hasMulticast() ? 1.5 : 1;

@@ -133,10 +133,10 @@ func.func @embed(%x: !matrix, %rows: memref<?x?xi32>, %y: memref<16x64xf16>) {
 // ADDED-NEXT: accesses of width 16{{ +}}1024
 // However large the program, the others keep TMA.
 // DEFINE: %{library} = tile-run - --arch=sm_90 --device=sim --general --check --bench
-// RUN: tile-gen gemm m=64 n=64 k=64 epilogue=bias --arch=sm_90 | %{library} \
+// RUN: tile-gen gemm m=64 n=64 k=64 epilogue=bias --arch=sm_90 -DBM=64 -DBN=64 -DBK=64 -DWARPS=4 | %{library} \
 // RUN:   --arg random --arg random --arg random@offset=1 --arg zeros | FileCheck %s --check-prefix=BULK
 // Queries feed a whole loop, so a launch repacks them, and nothing else.
-// RUN: tile-gen attention batch=1 heads=1 seq=256 dim=64 --arch=sm_90 | %{library} \
+// RUN: tile-gen attention batch=1 heads=1 seq=256 dim=64 --arch=sm_90 -DBM=64 -DBN=64 | %{library} \
 // RUN:   --arg random@offset=1 --arg random --arg random --arg zeros | FileCheck %s --check-prefix=QUERIES
 // QUERIES:      global bytes stored{{ +}}65536
 // QUERIES:      bytes in bulk{{ +}}32768

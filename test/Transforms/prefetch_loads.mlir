@@ -7,6 +7,7 @@
 // RUN: %{check} 2>&1 | FileCheck %s --check-prefixes=RING,PRODUCER
 // RUN: %{check} -DTRIPS=1 && %{check} -DTRIPS=0
 // RUN: tile-compile %s --emit=ptx | FileCheck %s --check-prefix=PTX
+// RUN: %{check} 2>&1 | grep "load cannot use TMA: its buffer is laid out for the threads"
 
 // RING-COUNT-2: load is prefetched through shared memory
 // PRODUCER-COUNT-2: the producer copies it into a slot, on 32 threads

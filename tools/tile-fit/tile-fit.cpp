@@ -61,7 +61,8 @@ static Result<Timing> parseTiming(StringRef line) {
   return timing;
 }
 
-static Result<std::vector<Timing>> readTimings(std::vector<std::string> &lines) {
+static Result<std::vector<Timing>>
+readTimings(std::vector<std::string> &lines) {
   std::vector<Timing> timings;
   for (const std::string &path : inputs) {
     Result<std::string> text = readFile(path);
@@ -100,10 +101,10 @@ static void report(StringRef title, ArrayRef<Timing> timings,
     double sum = 0, worst = 1, error = 0, count = 0;
     for (const std::vector<size_t> &settings : make_second_range(problems)) {
       auto measured = [&](size_t index) { return timings[index].microseconds; };
-      double speed =
-          measured(std::ranges::min(settings, {}, measured)) /
-          measured(std::ranges::min(settings, {},
-                                    [&](size_t index) { return expected[index]; }));
+      double speed = measured(std::ranges::min(settings, {}, measured)) /
+                     measured(std::ranges::min(settings, {}, [&](size_t index) {
+                       return expected[index];
+                     }));
       sum += std::log(speed);
       worst = std::min(worst, speed);
       for (size_t index : settings)
@@ -138,7 +139,8 @@ static Status run() {
   if (!timings)
     return timings.error();
   for (const std::string &path : inputs)
-    if (Status status = checkDistinctFiles({{"the timings", path}}, {{"-o", output}});
+    if (Status status =
+            checkDistinctFiles({{"the timings", path}}, {{"-o", output}});
         !status)
       return status;
 

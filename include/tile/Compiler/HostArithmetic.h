@@ -3,8 +3,8 @@
 #ifndef TILE_COMPILER_HOSTARITHMETIC_H
 #define TILE_COMPILER_HOSTARITHMETIC_H
 
-#include "tile/Compiler/StepBuilder.h"
 #include "mlir/IR/Operation.h"
+#include "tile/Compiler/StepBuilder.h"
 
 namespace tile {
 

@@ -68,6 +68,7 @@ struct Chip {
   double clusterBarrier = 0;
   double shuffle = 0;
   double productWait = 0;
+  double promotion = 0;
   double handover = 0;
   double trip = 0;
   double block = 0;
@@ -77,21 +78,26 @@ struct Chip {
   double requestBytes = 0;
   double runBytes = 0;
 
-  /// What a written byte counts as, in L2 and in DRAM.
+  /// What a written byte counts as: in L2, in DRAM, and in a part of a sector.
   double l2Write = 0;
   double dramWrite = 0;
   double splitWrite = 0;
-  double splitRead = 0;
+
+  /// The share of its instructions that an epilogue adds if it transposes.
+  double turnedEpilogue = 0;
 
   /// The share that is left of a read that blocks share, and of an epilogue
   /// that overlaps.
   double multicast = 0;
   double overlappedEpilogue = 0;
 
-  /// The share of the scheduler's stalls that is felt, and of the time for
-  /// which a lone warp's products and other work do not overlap.
+  /// The shares that are felt of the scheduler's stalls, of those of a lone
+  /// warpgroup, and of the latencies in a scheduled loop.
   double stalls = 0;
+  double loneStalls = 0;
   double scheduledWaits = 0;
+  /// The share of the time for which a lone warp's products and other work do
+  /// not overlap.
   double loneWarp = 0;
 
   /// Scales the reads that leave L2 again before the last block needs them.
@@ -99,6 +105,10 @@ struct Chip {
 
   /// The tiles that an uneven grid ends late by.
   double unevenTail = 0;
+  /// The share of a wave's time in DRAM for which memory idles at the ends.
+  double drain = 0;
+  /// Scales the transfer of a load that nothing overlaps.
+  double awaitedBytes = 0;
 
   /// Cycles for each byte of a partial state: to write it, and to pass it
   /// through the GPU; and for each part of a tile in the second launch.
@@ -126,6 +136,8 @@ struct Chip {
   /// registers that must be lacking for half of that.
   double serialProducts = 0;
   double serialSpills = 0;
+  /// The registers that ptxas needs for reductions, and those that it finds
+  /// beyond our count.
   double reducingRegisters = 0;
   double spareRegisters = 0;
 
@@ -137,6 +149,7 @@ struct Chip {
   double withNeighbour = 0;
   double withOneGroup = 0;
   double withManyGroups = 0;
+  double withTwoSlots = 0;
 };
 
 } // namespace tile

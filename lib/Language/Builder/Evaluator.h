@@ -43,7 +43,9 @@ private:
                                llvm::SmallVectorImpl<OpenSize> &open);
   bool hasUnboundName(const Expr &expr) const;
   void solve(const Expr &size, mlir::Value value);
-  void bindSizes(llvm::ArrayRef<OpenSize> open);
+  /// Returns each size of an argument that has a stated range, with its value.
+  llvm::SmallVector<std::pair<mlir::Operation *, mlir::Value>>
+  bindSizes(llvm::ArrayRef<OpenSize> open);
 
   // Expressions.cpp
   Object evaluate(const Expr &expr);

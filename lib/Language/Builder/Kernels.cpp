@@ -210,7 +210,6 @@ void Evaluator::addArgument(const Routine::Parameter &parameter, Block &entry,
 /// Binds the one unknown name in a sum or product that equals `value`.
 void Evaluator::solve(const Expr &size, Value value) {
   if (size.kind == Expr::Name) {
-    e.sizes.noteSize(value, size.token);
     if (auto range = settings.getRange(size.token)) {
       auto [least, most] = *range;
       Value isInside = arith::CmpIOp::create(
@@ -249,7 +248,21 @@ void Evaluator::solve(const Expr &size, Value value) {
   solve(*size.operands[isLeft ? 0 : 1], value);
 }
 
-void Evaluator::bindSizes(ArrayRef<OpenSize> open) {
+/// Lets every later question for one of these sizes see its range.
+static void shareRanges(func::FuncOp program,
+                        ArrayRef<std::pair<Operation *, Value>> ranged) {
+  program.walk([&](memref::DimOp dim) {
+    for (auto [first, assumed] : ranged)
+      if (auto size = dyn_cast<memref::DimOp>(first);
+          size && size != dim && size.getSource() == dim.getSource() &&
+          size.getConstantIndex() == dim.getConstantIndex())
+        dim.replaceAllUsesWith(assumed);
+  });
+}
+
+SmallVector<std::pair<Operation *, Value>>
+Evaluator::bindSizes(ArrayRef<OpenSize> open) {
+  SmallVector<std::pair<Operation *, Value>> ranged;
   SmallVector<std::pair<const OpenSize *, Value>> actual;
   for (const OpenSize &size : open) {
     Emitter::PlaceGuard place(e, size.size->text);
@@ -273,8 +286,13 @@ void Evaluator::bindSizes(ArrayRef<OpenSize> open) {
   for (auto [size, value] : actual) {
     Emitter::PlaceGuard place(e, size->size->text);
     Value wanted = toIndex(e, "a size", evaluate(*size->size));
-    if (auto assume = wanted ? wanted.getDefiningOp<AssumeOp>() : nullptr)
+    if (size->size->kind == Expr::Name &&
+        size->size->declaration->kind == Declaration::Size)
+      e.sizes.noteSize(value, size->size->token);
+    if (auto assume = wanted ? wanted.getDefiningOp<AssumeOp>() : nullptr) {
+      ranged.emplace_back(value.getDefiningOp(), assume);
       wanted = assume.getValue();
+    }
     if (!wanted || wanted == value)
       continue;
     std::string message =
@@ -288,6 +306,7 @@ void Evaluator::bindSizes(ArrayRef<OpenSize> open) {
         e, arith::CmpIOp::create(e, arith::CmpIPredicate::eq, value, wanted),
         message);
   }
+  return ranged;
 }
 
 void Evaluator::buildKernel(const Routine &kernel, ModuleOp module) {
@@ -318,7 +337,7 @@ void Evaluator::buildKernel(const Routine &kernel, ModuleOp module) {
   }
   for (auto [name, value] : scalars)
     frame->values[name] = makeTile(e, value, {});
-  bindSizes(open);
+  auto ranged = bindSizes(open);
 
   run(kernel.body);
   if (frame->result && *frame->result && !frame->result->is<None>())
@@ -327,6 +346,8 @@ void Evaluator::buildKernel(const Routine &kernel, ModuleOp module) {
   if (e.hasErrors())
     return;
   finishReads(e, program);
+  if (!ranged.empty())
+    shareRanges(program, ranged);
   eraseDeadOps(program);
   fuseAccumulators(program);
   settings.applyHints(program);

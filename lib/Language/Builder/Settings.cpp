@@ -46,7 +46,8 @@ static constexpr Hint kHints[] = {
      OpenValue::Kind::Stages},
     {"CLUSTER", kClusterAttr, 1, kMaxCluster, isOuterGrid,
      OpenValue::Kind::Cluster},
-    {"SPLIT", kSplitAttr, kOpenSplit, kMaxSplit, isOuterLoopWithState, std::nullopt}};
+    {"SPLIT", kSplitAttr, kOpenSplit, kMaxSplit, isOuterLoopWithState,
+     std::nullopt}};
 
 /// Calls `visit` for each op that could take the hint and has none.
 static void forEachSite(Operation *kernel, const Hint &hint,
@@ -166,7 +167,8 @@ std::optional<int64_t> Settings::getInteger(StringRef name, int64_t least,
   return std::nullopt;
 }
 
-std::optional<int64_t> Settings::getCount(StringRef name, unsigned line, int64_t least, int64_t most) {
+std::optional<int64_t> Settings::getCount(StringRef name, unsigned line,
+                                          int64_t least, int64_t most) {
   std::optional<int64_t> general = getInteger(name, least, most);
   std::optional<int64_t> here = getInteger(getNameAt(name, line), least, most);
   return here ? here : general;

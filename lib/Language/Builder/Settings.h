@@ -43,7 +43,8 @@ public:
 
 private:
   /// What `NAME@LINE` gives, or else `NAME`.
-  std::optional<int64_t> getCount(llvm::StringRef name, unsigned line, int64_t least, int64_t most);
+  std::optional<int64_t> getCount(llvm::StringRef name, unsigned line,
+                                  int64_t least, int64_t most);
   unsigned getLine(const Declaration &name) const;
 
   const ParameterValues &values;

@@ -44,6 +44,23 @@ TileSizes::Amount TileSizes::measureBits(const TileState &tile) {
   return measure(tile.axes, getBits(tile));
 }
 
+/// The argument and the axis of which `size` is the size, if it is one.
+static std::optional<std::pair<uint32_t, uint32_t>> findAxis(Value size) {
+  if (auto assume = size.getDefiningOp<AssumeOp>())
+    size = assume.getValue();
+  auto dim = size.getDefiningOp<memref::DimOp>();
+  auto array = dim ? dyn_cast<BlockArgument>(dim.getSource()) : nullptr;
+  if (!array || !array.getOwner()->isEntryBlock() || !dim.getConstantIndex() ||
+      !isa<FunctionOpInterface>(array.getOwner()->getParentOp()))
+    return std::nullopt;
+  return std::pair(array.getArgNumber(), *dim.getConstantIndex());
+}
+
+void TileSizes::noteSize(Value value, StringRef name) {
+  if (auto axis = findAxis(value))
+    names[*axis] = name;
+}
+
 void TileSizes::noteRange(Choice choice, const Span &span, bool isLoop) {
   if (!choice)
     return;
@@ -56,14 +73,9 @@ void TileSizes::noteRange(Choice choice, const Span &span, bool isLoop) {
   size.extent = std::max(size.extent, std::clamp<int64_t>(length, 1, longest));
   size.isOfLoop |= isLoop;
 
-  Value end = span.hi;
-  if (auto assume = end.getDefiningOp<AssumeOp>())
-    end = assume.getValue();
-  if (auto dim = end.getDefiningOp<memref::DimOp>();
-      dim && isLoop && start.getValue() == 0 && names.contains(end))
-    size.loopAxis = {names[end].str(),
-                     cast<BlockArgument>(dim.getSource()).getArgNumber(),
-                     static_cast<uint32_t>(*dim.getConstantIndex())};
+  if (auto axis = findAxis(span.hi);
+      axis && isLoop && start.getValue() == 0 && names.contains(*axis))
+    size.loopAxis = {names[*axis].str(), axis->first, axis->second};
 }
 
 void TileSizes::noteTile(const Axes &axes) { tiles.insert(measure(axes)); }
@@ -162,6 +174,7 @@ std::vector<std::pair<const Declaration *, OpenValue>> TileSizes::list() const {
                                              .extent = size.extent,
                                              .isInResult = size.isInResult,
                                              .summedBits = size.summedBits,
-                                             .isOfLoop = size.isOfLoop, .loopAxis = size.loopAxis});
+                                             .isOfLoop = size.isOfLoop,
+                                             .loopAxis = size.loopAxis});
   return open;
 }

@@ -27,8 +27,8 @@ public:
   void noteRange(Choice choice, const Span &span, bool isLoop);
   /// Notes that the parameter only gives a hint, which then stays open.
   void noteHint(Choice choice) { sizes[*choice].isHint = true; }
-  /// Notes the name of a run-time size.
-  void noteSize(mlir::Value size, llvm::StringRef name) { names[size] = name; }
+  /// Notes the run-time size that is `value`, by a name that `-D` takes.
+  void noteSize(mlir::Value value, llvm::StringRef name);
   void noteTile(const Axes &axes);
   void noteAccess(const Axes &axes);
   void noteProduct(const TileState &a, const TileState &b);
@@ -84,7 +84,8 @@ private:
 
   llvm::DenseMap<const Declaration *, unsigned> numbers;
   std::vector<Size> sizes;
-  llvm::DenseMap<mlir::Value, llvm::StringRef> names;
+  /// By the argument and its axis.
+  std::map<std::pair<uint32_t, uint32_t>, llvm::StringRef> names;
   std::set<Amount> tiles;
   std::set<std::vector<Amount>> carried;
   std::vector<std::map<const void *, Amount>> operandsOfGrids;

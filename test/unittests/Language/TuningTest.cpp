@@ -106,7 +106,8 @@ kernel fill(y: f32[N, 64, 64, 16]) {
 })",
                 "fill.tile",
                 {{"N", "3"}}};
-  expectResults("sm_90", source, {makeOutput(ElementType::F32, {3, 64, 64, 16})},
+  expectResults("sm_90", source,
+                {makeOutput(ElementType::F32, {3, 64, 64, 16})},
                 {{0, [](const Index &) { return 2; }}});
 }
 
@@ -161,9 +162,11 @@ TEST(Tilings, ServeProductsOfAnyShape) {
     taken.insert(stored.run({a, b, c}));
     for (int64_t i = 0; i < m; i += 1 + i / 4)
       for (int64_t j = n - 1; j >= 0; j -= 7)
-        ASSERT_NEAR(at(c, {i, j}), sumOver(k, [&](int64_t p) {
-                      return at(a, {i, p}) * at(b, {j, p});
-                    }), 1e-3)
+        ASSERT_NEAR(
+            at(c, {i, j}),
+            sumOver(k,
+                    [&](int64_t p) { return at(a, {i, p}) * at(b, {j, p}); }),
+            1e-3)
             << m << "x" << n << "x" << k;
   }
   EXPECT_GE(taken.size(), 3U);
@@ -177,8 +180,8 @@ TEST(Tilings, ServeRowsOfAnyLength) {
     Array x = makeRandom(ElementType::F32, {m, n});
     Array y = makeOutput(ElementType::F32, {m, n});
     taken.insert(stored.run({x, y}));
-    double norm = std::sqrt(sumOver(
-        n, [&](int64_t j) { return std::pow(at(x, {m - 1, j}), 2); }));
+    double norm = std::sqrt(
+        sumOver(n, [&](int64_t j) { return std::pow(at(x, {m - 1, j}), 2); }));
     for (int64_t j = 0; j < n; ++j)
       ASSERT_NEAR(at(y, {m - 1, j}), at(x, {m - 1, j}) / norm, 1e-5) << n;
   }
@@ -224,6 +227,23 @@ TEST(Tilings, GiveARowTheSameBitsAtEveryBatchSizeWithoutSplits) {
     results.insert(first);
   }
   EXPECT_EQ(results.size(), 1U);
+}
+
+TEST(Tilings, AreTheSameForEveryBatchOfARowSumWithoutSplits) {
+  constexpr const char *sum = R"(
+kernel sum(x: f32[M, 20000], y: f32[M]) {
+  grid i in tiles(M) {
+    var s = zeros(i);
+    for j in tiles(20000) with(split = 1) { s += x[i, j].sum(1); }
+    y[i] = s;
+  }
+})";
+  std::set<ParameterValues> settings;
+  for (const char *m : {"1", "16384", "32768", "1..64", "?"})
+    settings.insert(
+        take(rankSettings({sum, "sum.tile", {{"M", m}}}, {"sm_90"}, 1))[0]
+            .settings);
+  EXPECT_EQ(settings.size(), 1U);
 }
 
 TEST(Fitter, FindsTheConstantThatTimingsCameFrom) {

@@ -159,9 +159,11 @@ TEST(Attention, SplitsTheKeysOfASingleQueryUnasked) {
   request.kvHeads = 8;
   request.kvSeq = 20000;
   for (const char *arch : {"sm_70", "sm_80", "sm_90", "sm_100"}) {
-    std::string remarks = take(compile(take(request.generate(take(Machine::get(arch)))),
-                                       {.arch = arch, .explain = true}, Stage::NVVM))
-                              .explanation;
-    EXPECT_NE(remarks.find("parts, which are merged"), std::string::npos) << arch;
+    std::string remarks =
+        take(compile(take(request.generate(take(Machine::get(arch)))),
+                     {.arch = arch, .explain = true}, Stage::NVVM))
+            .explanation;
+    EXPECT_NE(remarks.find("parts, which are merged"), std::string::npos)
+        << arch;
   }
 }

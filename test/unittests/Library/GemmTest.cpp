@@ -78,8 +78,8 @@ TEST(GemmRequest, ChoosesAroundFixedParameters) {
   EXPECT_EQ(chosen["BK"], "256");
   EXPECT_LE((48 + std::stoi(chosen["BN"])) * 512, machine.target->sharedBytes);
 
-  EXPECT_TRUE(failsWith(request.generate(machine, {{"BM", "0"}}),
-                        "must be from 1 to"));
+  EXPECT_TRUE(
+      failsWith(request.generate(machine, {{"BM", "0"}}), "must be from 1 to"));
   EXPECT_TRUE(failsWith(request.generate(machine, {{"M", "1"}}),
                         "gemm has no parameter 'M'; it has BM, BN, BK, WARPS, "
                         "STAGES, SPLIT, SWAP"));

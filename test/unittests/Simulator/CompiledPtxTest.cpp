@@ -69,7 +69,7 @@ TEST(CompiledPtxTest, BlackwellPairs) {
                   {"tcgen05.wait::st", "//", "in flight"},
                   {"tcgen05.commit", "//", "deadlock"},
                   {"tcgen05.dealloc", "//", "tensor memory allocated"},
-                  {"bytes.cta_group::2", "bytes", "not in the block"},
+                  {"hint.cta_group::2", "hint", "not in the block"},
                   {"fence.proxy.async", "//", "fence.proxy.async"}},
                  /*rows=*/256);
 }

@@ -2,13 +2,13 @@
 
 #include "Dispatch/MaskBounds.h"
 
-#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;

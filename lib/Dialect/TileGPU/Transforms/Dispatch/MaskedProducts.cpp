@@ -21,7 +21,6 @@
 
 #include "Dispatch/MaskedProducts.h"
 
-#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "Dispatch/MaskBounds.h"
 #include "Dispatch/MaskSpeculation.h"
 #include "PassSupport.h"
@@ -33,6 +32,7 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "tile/Layout/Shared.h"
 #include "tile/Layout/Tiling.h"
 

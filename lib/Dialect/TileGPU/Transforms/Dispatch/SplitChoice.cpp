@@ -257,6 +257,17 @@ static Value estimateTrips(ImplicitLocOpBuilder &b, GridOp grid,
   return most;
 }
 
+/// Sums leave tensor memory through registers. If they are many, code for both
+/// whole tiles and parts spills, which a last wave is not worth.
+static bool spillsParts(scf::ForOp loop) {
+  return getTarget(loop).hasTensorMemory() &&
+         llvm::any_of(loop.getResultTypes(), [](Type type) {
+           auto tile = dyn_cast<RankedTensorType>(type);
+           return tile &&
+                  tile.getNumElements() > Target::kRegistersPerBlock / 4;
+         });
+}
+
 /// Nothing, if no launch on the target's usual chip would gain.
 static Split chooseOpenSplit(GridOp grid, scf::ForOp loop, bool isLegal) {
   constexpr int64_t longest = 1 << 24;
@@ -275,7 +286,8 @@ static Split chooseOpenSplit(GridOp grid, scf::ForOp loop, bool isLegal) {
       knownTiles.value_or(1), std::min(facts.get(trips).max, longest),
       getTarget(grid).multiprocessors * occupancy, costs, scope);
   Split split;
-  if (sharing.tiles > 0) {
+  if (sharing.tiles > 0 &&
+      (sharing.tiles == knownTiles.value_or(1) || !spillsParts(loop))) {
     split = {loop, sharing.ranges / sharing.tiles};
     // Constant parts make a simpler first launch, and a faster second one.
     if (isLegal &&

@@ -8,11 +8,11 @@
 
 #include "Layouts/HeldOperands.h"
 
-#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "PassSupport.h"
 #include "Transfers/TmaLegality.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "tile/Dialect/TileGPU/Analysis/Registers.h"
 
 using namespace mlir;

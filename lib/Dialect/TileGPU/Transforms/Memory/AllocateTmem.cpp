@@ -1,12 +1,12 @@
 //===- AllocateTmem.cpp - Places buffers in tensor memory -----------------===//
 
-#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "Layouts/TmemLayouts.h"
 #include "Memory/TmemAccumulators.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "tile/Dialect/TileGPU/Analysis/SharedMemory.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 #include "tile/Target/TensorMemory.h"

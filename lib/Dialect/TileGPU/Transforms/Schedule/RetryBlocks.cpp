@@ -1,8 +1,8 @@
 //===- RetryBlocks.cpp - Repeats a block whose first attempt failed -------===//
 
-#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "PassSupport.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "tile/Dialect/TileGPU/Analysis/SharedMemory.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 #include "llvm/ADT/MapVector.h"

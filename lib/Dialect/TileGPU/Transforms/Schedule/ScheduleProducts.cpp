@@ -1,9 +1,9 @@
 //===- ScheduleProducts.cpp - Overlaps products with other work -----------===//
 
-#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "PassSupport.h"
 #include "Schedule/Expander.h"
 #include "Schedule/Scheduler.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "tile/Dialect/TileGPU/Analysis/Registers.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 #include "llvm/ADT/StringExtras.h"
@@ -97,9 +97,10 @@ static void explainRegisters(LaunchOp launch) {
                 llvm::formatv("a thread needs about {0} of its {1} registers, "
                               "so expect {2}",
                               needed, budget,
-                              needed > budget + kRegisterDoubt   ? "spills"
-                              : needed > budget - kRegisterDoubt ? "spills only if ptxas is unlucky"
-                                                                 : "no spills"));
+                              needed > budget + kRegisterDoubt ? "spills"
+                              : needed > budget - kRegisterDoubt
+                                  ? "spills only if ptxas is unlucky"
+                                  : "no spills"));
 }
 
 static void declineIdleHints(LaunchOp launch) {

@@ -6,11 +6,11 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "PassSupport.h"
 #include "Schedule/TaskGraph.h"
 #include "tile/Dialect/Tile/Analysis/Dependences.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "tile/Dialect/TileGPU/Analysis/SharedMemory.h"
 #include "tile/Dialect/TileGPU/Transforms/Passes.h"
 

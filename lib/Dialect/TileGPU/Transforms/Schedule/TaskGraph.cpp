@@ -2,11 +2,11 @@
 
 #include "Schedule/TaskGraph.h"
 
-#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "PassSupport.h"
 #include "Schedule/Latencies.h"
 #include "Schedule/OpEffects.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
+#include "tile/Dialect/TileGPU/Analysis/Marks.h"
 #include "tile/Dialect/TileGPU/Analysis/Registers.h"
 #include "llvm/ADT/SmallBitVector.h"
 
