@@ -47,7 +47,7 @@ private:
     bool dependsOnPlace = false;
   };
 
-  Scalar evaluate(mlir::OpFoldResult value, Place place);
+  Scalar evaluate(mlir::OpFoldResult given, Place place);
   Scalar evaluateArgument(mlir::BlockArgument argument, Place place);
   Scalar evaluateResult(mlir::OpResult result, Place place);
   Scalar evaluateSize(mlir::Value memref, int64_t axis, Place place);

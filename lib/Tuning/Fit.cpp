@@ -174,7 +174,7 @@ Chip Fitter::fit(const Chip &start) const {
       for (auto [slope, residual] : llvm::zip_equal(slopes[index], residuals))
         slope = (slope - residual) / nudge;
     });
-    for (; damping < 1e5; damping *= 4) {
+    while (damping < 1e5) {
       std::vector<Vector> system;
       for (auto [index, slope] : llvm::enumerate(slopes)) {
         Vector &row = system.emplace_back();
@@ -192,6 +192,7 @@ Chip Fitter::fit(const Chip &start) const {
         damping /= 4;
         break;
       }
+      damping *= 4;
     }
   }
   return getChip(moves);

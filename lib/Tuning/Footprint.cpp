@@ -2,7 +2,6 @@
 
 #include "Footprint.h"
 
-#include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tile/Dialect/Tile/Analysis/Products.h"
 #include "tile/Dialect/Tile/Transforms/Utils.h"
@@ -64,17 +63,24 @@ bool tuning::feedsProduct(Value tile) {
 /// The product in the same block that `gemm`'s A is computed from. Its sums lie
 /// in one run of registers, which ptxas does not reuse piecemeal for A.
 static GemmOp findSourceOfA(GemmOp gemm) {
-  if (!isa<TensorType>(gemm.getA().getType()))
+  Value a = gemm.getA();
+  if (!isa<TensorType>(a.getType()) || a.getParentBlock() != gemm->getBlock() ||
+      a.getDefiningOp<LoadOp>())
     return {};
-  BackwardSliceOptions options(
-      [&](Operation *op) { return op->getBlock() == gemm->getBlock(); });
-  options.omitBlockArguments = true;
-  llvm::SetVector<Operation *> slice;
-  (void)getBackwardSlice(gemm.getA(), &slice, options);
-  for (Operation *op : llvm::reverse(slice))
-    if (auto source = dyn_cast<GemmOp>(op); source && op->getNumResults() == 1)
-      return source;
+  // A schedule may pass A through the loop's arguments, so shapes must tell.
+  for (GemmOp other : gemm->getBlock()->getOps<GemmOp>())
+    if (other != gemm && other->getNumResults() == 1 &&
+        other.getM() == gemm.getM() && other.getN() == gemm.getK())
+      return other;
   return {};
+}
+
+/// What ptxas copies of wide sums while it masks them, in the unit of `sums`.
+static int64_t countCopies(GemmOp gemm, int64_t sums) {
+  constexpr int64_t widest = 128;
+  constexpr int64_t copies = 3;
+  return copies * sums * std::max<int64_t>(gemm.getN() - widest, 0) /
+         gemm.getN();
 }
 
 namespace {
@@ -121,8 +127,10 @@ Holdings::Holdings(GridOp grid) {
         bytes += countBytes(carried);
     }
     if (auto gemm = dyn_cast<GemmOp>(op))
-      if (GemmOp source = findSourceOfA(gemm))
-        bytes += countBytes(gemm.getA()) + countBytes(source->getResult(0));
+      if (GemmOp source = findSourceOfA(gemm)) {
+        int64_t run = countBytes(source->getResult(0));
+        bytes += countBytes(gemm.getA()) + run + countCopies(source, run);
+      }
     inRegisters = std::max(inRegisters, bytes);
   });
 }
@@ -191,11 +199,13 @@ Footprint Footprint::get(LaunchOp launch, GridOp grid) {
   for (GemmOp gemm : collect<GemmOp>(grid))
     if (GemmOp source = findSourceOfA(gemm);
         source && gemm.getVia() == GemmFamily::Wgmma &&
-        gemm->getNumResults() == 1)
-      needed = std::max(needed, countRegisters(source->getResult(0)) +
+        gemm->getNumResults() == 1) {
+      int64_t run = countRegisters(source->getResult(0));
+      needed = std::max(needed, run + countCopies(source, run) +
                                     countRegisters(gemm.getA()) +
                                     countRegisters(gemm->getResult(0)) +
                                     2 * kScalarRegisters);
+    }
   // An epilogue whose output is odd may hold all sums of tensor memory.
   for (GemmOp gemm : collect<GemmOp>(grid))
     if (gemm.getVia() == GemmFamily::Tcgen05)

@@ -93,6 +93,7 @@ void Sampler::readChecks(func::FuncOp program) {
     checks = formula.finish(results);
 }
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): plans must be reproducible.
 Sampler::Sampler(func::FuncOp program, const plan::Entry &signature)
     : signature(signature) {
   for (auto [index, type] : llvm::enumerate(signature.arguments)) {

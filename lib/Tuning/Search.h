@@ -62,7 +62,7 @@ private:
 
   std::vector<double> evaluate(const Forecast &forecast,
                                llvm::ArrayRef<plan::Fact> facts) const;
-  Shape &bound(const Point &shape);
+  Shape &bound(const Point &point);
   void sweep(size_t sample);
 
   std::optional<size_t> pickVariant(const Attempt &attempt,

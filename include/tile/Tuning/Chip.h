@@ -20,7 +20,7 @@ struct Chip {
 
   static const Chip &get(const Target &generation);
   /// What the JSON lacks comes from the generation that its "like" names.
-  static Result<Chip> parse(llvm::StringRef json);
+  static Result<Chip> parse(llvm::StringRef text);
   std::string toJson() const;
 
   /// Where the constants come from, for people.

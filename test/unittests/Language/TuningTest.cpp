@@ -51,7 +51,7 @@ TEST(CostModel, SuitsTheTilesToTheProblem) {
 }
 
 TEST(CostModel, ExpectsMoreOfALargerGpu) {
-  auto expect = [](CompileOptions options) {
+  auto expect = [](const CompileOptions &options) {
     return take(rankSettings(getMatmul(4096, 4096, 4096), options, 1))[0]
         .microseconds;
   };
